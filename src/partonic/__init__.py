@@ -1,0 +1,68 @@
+"""Parton momentum fractions from photon + hadron events."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from partonic.analysis.description import Analysis as Analysis
+    from partonic.analysis.loading import load_analysis as load_analysis
+    from partonic.errors import InputError as InputError
+    from partonic.evaluation.result import Evaluation as Evaluation
+    from partonic.grid.result import Grid as Grid
+    from partonic.grid.storage import load_grid as load_grid
+    from partonic.grid.storage import save_grid as save_grid
+    from partonic.pipeline.evaluating import evaluate as evaluate
+    from partonic.pipeline.fitting import fit as fit
+    from partonic.pipeline.gridding import fill_grid as fill_grid
+    from partonic.pipeline.predicting import predict as predict
+    from partonic.pipeline.predicting import write_predictions as write_predictions
+    from partonic.pipeline.running import demo as demo
+    from partonic.pipeline.running import demo_sample as demo_sample
+    from partonic.pipeline.running import run as run
+    from partonic.pipeline.selecting import select as select
+    from partonic.plots.resolution import plot_resolution as plot_resolution
+    from partonic.plots.response import plot_response as plot_response
+    from partonic.plots.spectra import plot_spectra as plot_spectra
+    from partonic.reconstruct.correction import Correction as Correction
+    from partonic.reconstruct.formulas import Formulas as Formulas
+    from partonic.reconstruct.model import Model as Model
+    from partonic.reconstruct.model import load_model as load_model
+    from partonic.reconstruct.model import save_model as save_model
+    from partonic.runner import Runner as Runner
+
+# Imported on first use, so that a command loads only the libraries it needs.
+_NAMES = {
+    "analysis.description": ["Analysis"],
+    "analysis.loading": ["load_analysis"],
+    "errors": ["InputError"],
+    "evaluation.result": ["Evaluation"],
+    "grid.result": ["Grid"],
+    "grid.storage": ["load_grid", "save_grid"],
+    "pipeline.evaluating": ["evaluate"],
+    "pipeline.fitting": ["fit"],
+    "pipeline.gridding": ["fill_grid"],
+    "pipeline.predicting": ["predict", "write_predictions"],
+    "pipeline.running": ["demo", "demo_sample", "run"],
+    "pipeline.selecting": ["select"],
+    "plots.resolution": ["plot_resolution"],
+    "plots.response": ["plot_response"],
+    "plots.spectra": ["plot_spectra"],
+    "reconstruct.correction": ["Correction"],
+    "reconstruct.formulas": ["Formulas"],
+    "reconstruct.model": ["Model", "load_model", "save_model"],
+    "runner": ["Runner"],
+}
+_MODULES = {name: module for module, names in _NAMES.items() for name in names}
+__all__ = sorted(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version(__name__)
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

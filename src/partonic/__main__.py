@@ -1,0 +1,3 @@
+from partonic.cli.main import main
+
+main()

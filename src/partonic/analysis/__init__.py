@@ -1,0 +1,1 @@
+"""The typed description of an analysis: its tables, expressions and presets."""

@@ -1,0 +1,244 @@
+"""The whole analysis: its tables checked against each other, and its expressions parsed."""
+
+import json
+import math
+import re
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from pydantic import model_validator
+
+from partonic.analysis.axes import Axis
+from partonic.analysis.expressions import Expression, Node, parse
+from partonic.analysis.tables import (
+    Beams,
+    Finite,
+    Generator,
+    Input,
+    Name,
+    Observable,
+    PhysicsObject,
+    Quantity,
+    Table,
+    Target,
+)
+from partonic.errors import nearest
+
+MAX_CELLS = 2_000_000
+DEFAULT_BINS = 40
+LEADING_ORDER = "leading-order"
+PARTICLE = "Particle"
+MOMENTUM_FIELDS = ("pt", "eta", "phi", "px", "py", "pz")
+
+
+class Analysis(Table):
+    """Objects, cuts, observables, bins and targets. Make one with `load_analysis`."""
+
+    input: Input = Input()
+    beams: Beams
+    constants: dict[Name, Finite] = {}
+    objects: dict[Name, PhysicsObject] = {}
+    cuts: dict[str, str] = {}
+    observables: dict[Name, Observable]
+    targets: dict[Name, Target] = {}
+    generator: Generator = Generator()
+
+    @cached_property
+    def values(self) -> dict[str, float]:
+        """The named numbers that every expression may use."""
+        return self._built_in_values() | self.constants
+
+    def _built_in_values(self) -> dict[str, float]:
+        values = {"pi": math.pi, "sqrt_s": self.beams.sqrt_s}
+        for name, definition in self.objects.items():
+            for field, (lower, upper) in (("pt", definition.pt), ("eta", definition.eta)):
+                values |= {f"{name}_{field}_min": lower, f"{name}_{field}_max": upper}
+        return values
+
+    @cached_property
+    def object_variables(self) -> tuple[str, ...]:
+        return tuple(f"{name}_{field}" for name in self.objects for field in ("pt", "eta", "phi"))
+
+    @cached_property
+    def observable_expressions(self) -> dict[str, Expression]:
+        return {
+            name: _parse(f"observables.{name}", observable.expression or name, self.values)
+            for name, observable in self.observables.items()
+        }
+
+    @cached_property
+    def cut_expressions(self) -> dict[str, Expression]:
+        return {
+            name: _parse(f"cuts.{name}", text, self._definitions, condition=True)
+            for name, text in self.cuts.items()
+        }
+
+    @cached_property
+    def truth_expressions(self) -> dict[str, list[Expression]]:
+        """Per target, the ways to get its true value. A file uses the first that it supports."""
+        return {
+            name: [
+                _parse(f"targets.{name}.truth", text, self._definitions)
+                for text in target.truth or (name,)
+            ]
+            for name, target in self.targets.items()
+        }
+
+    @cached_property
+    def formulas(self) -> dict[str, dict[str, Expression]]:
+        """Reference formulas by set and target, in terms of the observables."""
+        sets: dict[str, dict[str, Expression]] = {}
+        for name, target in self.targets.items():
+            for family, text in target.formulas.items():
+                key = f"targets.{name}.formulas.{family}"
+                formula = sets.setdefault(family, {})[name] = _parse(key, text, self.values)
+                _check_variables(key, formula, [*self.observables, *self.values])
+        return sets
+
+    @cached_property
+    def axes(self) -> dict[str, Axis]:
+        """The bins of every observable, then of every target."""
+        groups: dict[str, Mapping[str, Quantity]] = {
+            "observables": self.observables,
+            "targets": self.targets,
+        }
+        return {
+            name: self._axis(f"{group}.{name}", name, quantity)
+            for group, quantities in groups.items()
+            for name, quantity in quantities.items()
+        }
+
+    @cached_property
+    def grid_axes(self) -> tuple[Axis, ...]:
+        """The axes of the observables that state their bins."""
+        return tuple(
+            self.axes[name]
+            for name, observable in self.observables.items()
+            if observable.bins or observable.edges
+        )
+
+    @cached_property
+    def measured_variables(self) -> tuple[str, ...]:
+        """The variables that cuts and observables use."""
+        expressions = [*self.cut_expressions.values(), *self.observable_expressions.values()]
+        return tuple(dict.fromkeys(name for item in expressions for name in item.variables))
+
+    def differences(self, other: "Analysis") -> list[str]:
+        """The tables whose physics differs. Labels, spelling and `input` do not count."""
+        mine, theirs = self._physics(), other._physics()
+        return [table for table in mine if mine[table] != theirs[table]]
+
+    def _physics(self) -> dict[str, Any]:
+        return {
+            "beams": self.beams,
+            "objects": list(self.objects.items()),
+            "cuts": list(self.cut_expressions.items()),
+            "observables": list(self.observable_expressions.items()),
+            "targets": [(name, target.limits) for name, target in self.targets.items()],
+            "truth": self.truth_expressions,
+            "formulas": self.formulas,
+            "bins": [(axis.edges.tolist(), axis in self.grid_axes) for axis in self.axes.values()],
+        }
+
+    @property
+    def _definitions(self) -> dict[str, Node]:
+        return {name: item.root for name, item in self.observable_expressions.items()} | self.values
+
+    def _axis(self, key: str, name: str, quantity: Quantity) -> Axis:
+        if quantity.range is None:
+            edges = np.array(quantity.edges)
+        else:
+            ends = [_parse(f"{key}.range", text, self.values) for text in quantity.range]
+            for end in ends:
+                _check_variables(f"{key}.range", end, list(self.values))
+            lower, upper = (float(end({}, 1)[0]) for end in ends)
+            if not (0 if quantity.log else -math.inf) < lower < upper < math.inf:
+                raise ValueError(
+                    f"{key}.range is [{lower}, {upper}], from {list(quantity.range)}. "
+                    f"Set it to a finite, rising{', positive' if quantity.log else ''} range"
+                )
+            spacing = np.geomspace if quantity.log else np.linspace
+            edges = spacing(lower, upper, (quantity.bins or DEFAULT_BINS) + 1)
+        if not np.all(np.diff(edges) > 0) or (quantity.log and edges[0] <= 0):
+            raise ValueError(f"{key}.edges must rise, and be positive with log = true")
+        return Axis(
+            name, edges, quantity.log, quantity.label or name, quantity.latex, quantity.unit
+        )
+
+    @model_validator(mode="after")
+    def _check_whole(self) -> Self:
+        if not self.observables:
+            raise ValueError("observables: give at least one")
+        self._check_names()
+        self._check_observables()
+        self._check_mapping()
+        self._physics()  # parses every expression now, so that a fault shows before any work
+        if self.generator.scale is not None:
+            _parse("generator.scale", self.generator.scale, self._definitions)
+        cells = math.prod(len(axis) for axis in self.grid_axes)
+        if cells > MAX_CELLS:
+            raise ValueError(f"the grid has {cells:,} cells, above the limit of {MAX_CELLS:,}")
+        return self
+
+    def _check_names(self) -> None:
+        taken = {"weight", "event", "entry", "index", *self._built_in_values()}
+        groups = {
+            "constants": (self.constants, self.object_variables),
+            "observables": (self.observables, ()),
+            "targets": (self.targets, self.object_variables),
+        }
+        for group, (names, also_taken) in groups.items():
+            for name in names:
+                if name in taken or name in also_taken:
+                    raise ValueError(
+                        f"{group}.{name}: the name already has a meaning; pick another"
+                    )
+            taken |= set(names)
+        # A misspelt constant would leave the inherited one in force.
+        words = set(re.findall(r"\w+", json.dumps(self.model_dump(exclude={"constants"}))))
+        for name in self.constants.keys() - words:
+            hint = nearest(name, self.constants.keys() & words)
+            raise ValueError(f"constants.{name}: no expression uses it. {hint}")
+
+    def _check_observables(self) -> None:
+        derived = {name for name, item in self.observable_expressions.items() if item.root != name}
+        for name, expression in self.observable_expressions.items():
+            if name in derived and name in self.object_variables:
+                raise ValueError(f"observables.{name}: that is an object's variable; rename it")
+            for other in derived.intersection(expression.variables):
+                raise ValueError(
+                    f"observables.{name} uses the observable {other!r}; write it in terms of "
+                    "objects, branches and constants"
+                )
+
+    def _check_mapping(self) -> None:
+        native = {"weight", "event", *self.measured_variables}
+        for name in (PARTICLE, *self.objects):
+            native |= {f"{name}_{field}" for field in (*MOMENTUM_FIELDS, "pdgId")}
+        for choices in self.truth_expressions.values():
+            native |= {name for choice in choices for name in choice.variables}
+        for name, branch in self.input.branches.items():
+            if name not in native:
+                raise ValueError(
+                    f"input.branches: {name!r} is not a name that this analysis reads (write "
+                    f"native name = the file's name). {nearest(name, sorted(native))}"
+                )
+            if branch is False and name not in ("weight", "event"):
+                raise ValueError(f"input.branches.{name}: only weight and event can be false")
+
+
+def _parse(
+    key: str, text: str, known: Mapping[str, Node], *, condition: bool = False
+) -> Expression:
+    try:
+        return parse(text, known, condition=condition)
+    except ValueError as error:
+        raise ValueError(f"{key}: {error}") from None
+
+
+def _check_variables(key: str, expression: Expression, valid: list[str]) -> None:
+    for name in expression.variables:
+        if name not in valid:
+            raise ValueError(f"{key}: {name!r} cannot be used here. {nearest(name, valid)}")

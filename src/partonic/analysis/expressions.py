@@ -1,0 +1,176 @@
+"""Arithmetic and conditions over columns. Text is parsed into a tree and never executed."""
+
+import ast
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from partonic.errors import nearest
+
+MAX_CHARACTERS = 2000
+MAX_NODES = 500
+
+
+def delta_phi(first: NDArray[Any], second: NDArray[Any]) -> NDArray[Any]:
+    """The azimuthal distance, in [0, π], for angles in any range."""
+    difference = np.abs(first - second) % (2 * np.pi)
+    return np.asarray(np.minimum(difference, 2 * np.pi - difference))
+
+
+class Operation(NamedTuple):
+    """`takes` has a letter per argument and `gives` one: n for a number, c for a condition."""
+
+    apply: Callable[..., Any]
+    takes: str
+    gives: str = "n"
+
+
+_ONE_ARGUMENT = ("abs", "sqrt", "exp", "log", "log10", "sin", "cos", "tan", "sinh", "cosh", "tanh")
+_INVERSES = ("asin", "acos", "atan", "asinh")
+FUNCTIONS = {name: Operation(getattr(np, name), "n") for name in _ONE_ARGUMENT + _INVERSES} | {
+    "atan2": Operation(np.atan2, "nn"),
+    "hypot": Operation(np.hypot, "nn"),
+    "min": Operation(np.minimum, "nn"),
+    "max": Operation(np.maximum, "nn"),
+    "pow": Operation(np.power, "nn"),
+    "delta_phi": Operation(delta_phi, "nn"),
+    "where": Operation(np.where, "cnn"),
+}
+_OPERATORS = {
+    "Add": Operation(np.add, "nn"),
+    "Sub": Operation(np.subtract, "nn"),
+    "Mult": Operation(np.multiply, "nn"),
+    "Div": Operation(np.divide, "nn"),
+    "Pow": Operation(np.power, "nn"),
+    "UAdd": Operation(np.positive, "n"),
+    "USub": Operation(np.negative, "n"),
+    "Lt": Operation(np.less, "nn", "c"),
+    "LtE": Operation(np.less_equal, "nn", "c"),
+    "Gt": Operation(np.greater, "nn", "c"),
+    "GtE": Operation(np.greater_equal, "nn", "c"),
+    "Eq": Operation(np.equal, "nn", "c"),
+    "NotEq": Operation(np.not_equal, "nn", "c"),
+    "And": Operation(np.logical_and, "cc", "c"),
+    "Or": Operation(np.logical_or, "cc", "c"),
+    "Not": Operation(np.logical_not, "c", "c"),
+}
+_OPERATIONS = FUNCTIONS | _OPERATORS
+
+# Replaced before parsing, so `a > 1 & b > 2` has the precedence of `and`, as its author meant.
+_SPELLINGS = {"&": " and ", "|": " or ", "!": " not ", "~": " not ", "^": "**"}
+_SYMBOLS = re.compile(r"&&?|\|\|?|!(?!=)|~|\^")
+
+
+@dataclass(frozen=True)
+class Call:
+    operation: str
+    arguments: tuple["Node", ...]
+
+
+Node = float | str | Call
+"""A number, a variable's name, or an operation on other nodes."""
+
+
+@dataclass(frozen=True)
+class Expression:
+    """Equal expressions compute the same thing, however they were spelt."""
+
+    root: Node
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(_variables(self.root)))
+
+    def __call__(self, columns: Mapping[str, Any], length: int) -> NDArray[Any]:
+        with np.errstate(all="ignore"):
+            return np.broadcast_to(_evaluate(self.root, columns), length)
+
+
+def parse(text: str, known: Mapping[str, Node], *, condition: bool = False) -> Expression:
+    """Parse `text`, putting the `known` names' definitions in their place.
+
+    >>> parse("2 * a^2", {"a": 3.0})({}, 1)
+    array([18.])
+    """
+    too_long = f"the expression is too long: at most {MAX_CHARACTERS} characters, {MAX_NODES} parts"
+    if len(text) > MAX_CHARACTERS:
+        raise ValueError(too_long)
+    if "#" in text:
+        raise ValueError(f"{text!r} holds a comment; put it outside the quotes")
+    python = " ".join(_SYMBOLS.sub(lambda symbol: _SPELLINGS[symbol[0][0]], text).split())
+    try:
+        tree = ast.parse(python, mode="eval").body
+    except SyntaxError as error:
+        raise ValueError(f"cannot read {text!r}: {error.msg}") from None
+    if sum(1 for _ in ast.walk(tree)) > MAX_NODES:
+        raise ValueError(too_long)
+    try:
+        return Expression(_as_kind(_convert(tree, known), "c" if condition else "n"))
+    except (ValueError, OverflowError) as error:
+        raise ValueError(f"in {text!r}, {error}") from None
+
+
+def _convert(tree: ast.expr, known: Mapping[str, Node]) -> Node:
+    def operate(operator: ast.AST, *operands: ast.expr) -> Node:
+        if type(operator).__name__ not in _OPERATORS:
+            raise ValueError(f"the operator in {ast.unparse(tree)!r} is not supported")
+        return _call(type(operator).__name__, [_convert(operand, known) for operand in operands])
+
+    def join(name: str, conditions: list[Node]) -> Node:
+        first, *rest = conditions
+        return _call(name, [first, join(name, rest)]) if rest else first
+
+    match tree:
+        case ast.Constant(value=int() | float() as value) if not isinstance(value, bool):
+            return float(value)
+        case ast.Name(id=name):
+            return known.get(name, name)
+        case ast.UnaryOp(op=operator, operand=operand):
+            return operate(operator, operand)
+        case ast.BinOp(left=left, op=binary, right=right):
+            return operate(binary, left, right)
+        case ast.BoolOp(op=logical, values=values):
+            return join(type(logical).__name__, [_convert(value, known) for value in values])
+        case ast.Compare(left=left, ops=comparisons, comparators=others):
+            links = zip(comparisons, [left, *others], others, strict=False)
+            return join("And", [operate(*link) for link in links])
+        case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]):
+            if name not in FUNCTIONS:
+                raise ValueError(f"there is no function {name!r}. {nearest(name, FUNCTIONS)}")
+            return _call(name, [_convert(argument, known) for argument in arguments])
+    raise ValueError(f"{ast.unparse(tree)!r} is not a number, a name, an operator or a function")
+
+
+def _call(name: str, arguments: list[Node]) -> Call:
+    kinds = _OPERATIONS[name].takes
+    if len(arguments) != len(kinds):
+        raise ValueError(f"{name} takes {len(kinds)} argument(s), not {len(arguments)}")
+    return Call(name, tuple(map(_as_kind, arguments, kinds)))
+
+
+def _as_kind(node: Node, wanted: str) -> Node:
+    kind = _OPERATIONS[node.operation].gives if isinstance(node, Call) else "n"
+    if kind == wanted:
+        return node
+    if wanted == "n":
+        raise ValueError("a condition stands where a number belongs; use where(condition, 1, 0)")
+    if isinstance(node, str):  # a flag, such as a trigger branch
+        return Call("NotEq", (node, 0.0))
+    raise ValueError("a number stands where a condition belongs; compare it with something")
+
+
+def _variables(node: Node) -> list[str]:
+    if isinstance(node, Call):
+        return [name for argument in node.arguments for name in _variables(argument)]
+    return [node] if isinstance(node, str) else []
+
+
+def _evaluate(node: Node, columns: Mapping[str, Any]) -> Any:
+    if isinstance(node, Call):
+        arguments = [_evaluate(argument, columns) for argument in node.arguments]
+        return _OPERATIONS[node.operation].apply(*arguments)
+    return columns[node] if isinstance(node, str) else node

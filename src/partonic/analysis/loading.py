@@ -1,0 +1,98 @@
+"""Analysis files and presets, and how `extends` merges them."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from partonic.analysis.description import Analysis
+from partonic.errors import InputError, explain, nearest
+
+PRESETS = {path.stem: path for path in sorted((Path(__file__).parent / "presets").glob("*.toml"))}
+
+Config = Analysis | str | os.PathLike[str] | Mapping[str, Any]
+
+
+def load_analysis(config: Config, *, base: Analysis | None = None) -> Analysis:
+    """Load a preset by name, a TOML file, or a dict with the same tables.
+
+    A description that extends nothing starts from `base`, without its `input` table.
+
+    >>> load_analysis({"extends": "rhic", "beams": {"sqrt_s": 200}}).beams.sqrt_s
+    200.0
+    """
+    if isinstance(config, Analysis):
+        return config
+    start = base.model_dump(exclude={"input"}, exclude_none=True) if base else {}
+    if isinstance(config, Mapping):
+        origin = "the analysis"
+        tables = _extend(dict(config), origin, Path(), start, ())
+    else:
+        origin = os.fspath(config)
+        tables = _read(origin, Path(), start, ())
+    try:
+        return Analysis.model_validate(tables)
+    except ValidationError as error:
+        hint = "" if "beams" in tables else '. To build on a preset, begin with extends = "rhic"'
+        raise InputError(f"{origin}: {explain(error)}{hint}") from None
+
+
+def _read(
+    name: str, folder: Path, start: dict[str, Any], chain: tuple[Path, ...]
+) -> dict[str, Any]:
+    path = PRESETS.get(name) or folder / Path(name).expanduser()
+    if path.resolve() in chain:
+        raise InputError(f"{path}: it extends itself; remove the loop")
+    try:
+        tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        where = f"{chain[-1]}: extends " if chain else ""
+        raise InputError(
+            f"{where}{name!r} is neither a preset nor a readable file ({error.strerror}). "
+            f"{nearest(name, PRESETS)}"
+        ) from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8 text; save the analysis file as UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: not valid TOML: {error}") from None
+    # A preset is complete, and must not inherit what a model's analysis added.
+    start = {} if name in PRESETS else start
+    return _extend(tables, str(path), path.parent, start, (*chain, path.resolve()))
+
+
+def _extend(
+    tables: dict[str, Any],
+    origin: str,
+    folder: Path,
+    start: dict[str, Any],
+    chain: tuple[Path, ...],
+) -> dict[str, Any]:
+    parent = tables.pop("extends", None)
+    if parent is not None and not isinstance(parent, str):
+        raise InputError(f"{origin}: extends must be one preset's name or one path, in quotes")
+    for key in tables.keys() - Analysis.model_fields.keys():
+        hint = nearest(key, ["extends", *Analysis.model_fields])
+        raise InputError(f"{origin}: unknown key {key!r}. {hint}")
+    return _merge(start if parent is None else _read(parent, folder, start, chain), tables)
+
+
+# In these keys false is a value, and removes nothing.
+_SWITCHES = {"log", "weight", "event"}
+
+
+def _merge(base: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    if changes.get("kind", base.get("kind")) != base.get("kind"):
+        return dict(changes)
+    replaced = ("range", "bins") if "edges" in changes else ("edges",) if "range" in changes else ()
+    merged = {key: value for key, value in base.items() if key not in replaced}
+    for key, value in changes.items():
+        if value is False and key in merged and key not in _SWITCHES:
+            del merged[key]
+        elif isinstance(value, Mapping) and isinstance(merged.get(key), dict):
+            merged[key] = _merge(merged[key], value)
+        else:
+            merged[key] = value
+    return merged

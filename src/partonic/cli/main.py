@@ -1,0 +1,175 @@
+"""The commands. Each calls one public function and prints its result."""
+
+import logging
+import signal
+import sys
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from typer import Exit, Option, Typer
+
+import partonic
+from partonic.cli import options, report
+
+app = Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def main() -> None:
+    logging.basicConfig(format="Warning: %(message)s", level=logging.WARNING)
+    # A batch system stops a job with SIGTERM. Unwinding removes the unfinished outputs.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        app(prog_name="partonic")
+    except ValueError as error:
+        if not isinstance(error, partonic.InputError):
+            raise
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)
+
+
+def _runner(workers: int | None, chunk_size: int | None = None) -> "partonic.Runner":
+    return partonic.Runner(workers, chunk_size, progress=True)
+
+
+def _show(summary: dict[str, Any], as_json: bool, tables: Callable[[dict[str, Any]], None]) -> None:
+    (report.print_json if as_json else tables)(summary)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"partonic {partonic.__version__}")
+        raise Exit
+
+
+@app.callback()
+def _common(
+    version: Annotated[
+        bool, Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Parton momentum fractions x1, x2 and z from photon + hadron events."""
+
+
+@app.command()
+def demo(
+    output: options.Folder = "partonic-demo",
+    force: options.Force = False,
+    json: options.Json = False,
+    workers: options.Workers = None,
+) -> None:
+    """Run the whole chain on the built-in Pythia sample."""
+    results = partonic.demo(output, force=force, runner=_runner(workers))
+    _show(results.summary(), json, report.print_run)
+
+
+@app.command()
+def run(
+    inputs: options.Inputs,
+    config: options.Config,
+    output: options.Folder,
+    method: options.Method = "correction",
+    holdout: options.Holdout = 0.2,
+    distributions: options.Distributions = False,
+    force: options.Force = False,
+    json: options.Json = False,
+    workers: options.Workers = None,
+    chunk_size: options.ChunkSize = None,
+) -> None:
+    """Grid, fit, scores on held-out events, branches and plots."""
+    results = partonic.run(
+        inputs,
+        config,
+        output,
+        method=method,
+        holdout=holdout,
+        distributions=distributions,
+        force=force,
+        runner=_runner(workers, chunk_size),
+    )
+    _show(results.summary(), json, report.print_run)
+
+
+@app.command()
+def grid(
+    inputs: options.Inputs,
+    config: options.Config,
+    output: options.File,
+    distributions: options.Distributions = False,
+    force: options.Force = False,
+    json: options.Json = False,
+    workers: options.Workers = None,
+    chunk_size: options.ChunkSize = None,
+) -> None:
+    """Select pairs and fill the grid, or add grid files."""
+    runner = _runner(workers, chunk_size)
+    filled = partonic.fill_grid(
+        inputs, config, output, distributions=distributions, force=force, runner=runner
+    )
+    _show(filled.summary() | {"outputs": [output]}, json, report.print_grid)
+
+
+@app.command()
+def fit(
+    inputs: options.Inputs,
+    config: options.Config,
+    output: options.File,
+    method: options.Method = "correction",
+    holdout: options.Holdout = 0.0,
+    force: options.Force = False,
+    json: options.Json = False,
+    workers: options.Workers = None,
+    chunk_size: options.ChunkSize = None,
+) -> None:
+    """Train a reconstructor and save it as a model file."""
+    runner = _runner(workers, chunk_size)
+    model = partonic.fit(
+        inputs, config, output, method=method, holdout=holdout, force=force, runner=runner
+    )
+    _show(model.summary() | {"outputs": [output]}, json, report.print_fit)
+
+
+@app.command()
+def predict(
+    inputs: options.Inputs,
+    model: Annotated[str, Option("--model", "-m", metavar="MODEL", help="A model file.")],
+    output: Annotated[
+        str, Option("--output", "-o", metavar="OUT", help="A file, or a folder for several inputs.")
+    ],
+    config: options.OtherConfig = None,
+    force: options.Force = False,
+    json: options.Json = False,
+    workers: options.Workers = None,
+    chunk_size: options.ChunkSize = None,
+) -> None:
+    """Write predictions as a friend tree. Needs no truth."""
+    runner = _runner(workers, chunk_size)
+    friends = partonic.write_predictions(inputs, model, output, config, force=force, runner=runner)
+    _show(friends.summary(), json, report.print_predict)
+
+
+@app.command()
+def evaluate(
+    inputs: options.Inputs,
+    models: Annotated[
+        list[str], Option("--model", "-m", metavar="MODEL", help="A model file. May be repeated.")
+    ],
+    output: Annotated[
+        str | None, Option("--output", "-o", metavar="DIR", help="A folder for scores and plots.")
+    ] = None,
+    config: options.OtherConfig = None,
+    force: options.Force = False,
+    json: options.Json = False,
+    workers: options.Workers = None,
+    chunk_size: options.ChunkSize = None,
+) -> None:
+    """Score models beside the leading-order formulas."""
+    runner = _runner(workers, chunk_size)
+    evaluation = partonic.evaluate(inputs, models, output, config, force=force, runner=runner)
+    outputs = [] if output is None else [output]
+    _show(evaluation.summary() | {"outputs": outputs}, json, report.print_evaluate)

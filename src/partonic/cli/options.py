@@ -1,0 +1,42 @@
+"""The arguments and options that commands share."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+Inputs = Annotated[
+    list[str],
+    Argument(metavar="INPUT...", help="ROOT files: paths, globs, URLs, or file.root:dir/tree."),
+]
+Config = Annotated[
+    str, Option("--config", "-c", metavar="CONFIG", help="A preset's name or a TOML file.")
+]
+OtherConfig = Annotated[
+    str | None,
+    Option(
+        "--config",
+        "-c",
+        metavar="CONFIG",
+        help="Changes to the model's analysis, such as this input's branch names.",
+    ),
+]
+File = Annotated[str, Option("--output", "-o", metavar="FILE", help="The file to write.")]
+Folder = Annotated[str, Option("--output", "-o", metavar="DIR", help="The folder to write into.")]
+Method = Annotated[
+    str,
+    Option(metavar="NAME", help="correction, or a set of formulas: leading-order, azimuthal."),
+]
+Holdout = Annotated[
+    float, Option(metavar="FRACTION", help="The share of events kept from the fit, to score on.")
+]
+Distributions = Annotated[
+    bool, Option("--distributions", help="Also fill each cell's histogram in every target.")
+]
+Force = Annotated[bool, Option("--force", help="Replace existing outputs.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object instead of tables.")]
+Workers = Annotated[
+    int | None, Option(metavar="N", min=1, help="Cores to use. Default: all that are available.")
+]
+ChunkSize = Annotated[
+    int | None, Option(metavar="N", min=1, help="Entries per chunk. Default: follow the baskets.")
+]

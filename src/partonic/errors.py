@@ -1,0 +1,34 @@
+"""The one error that users are meant to see, and helpers that word it."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+from pydantic import ValidationError
+
+
+class InputError(ValueError):
+    """Bad input. The message names the file, the cause and the cure."""
+
+
+def nearest(name: str, valid: Iterable[str]) -> str:
+    """A sentence that offers the valid names closest to a misspelt one."""
+    by_lower_case = {candidate.lower(): candidate for candidate in valid}
+    close = get_close_matches(name.lower(), by_lower_case, n=3, cutoff=0.6)
+    if close:
+        return f"Did you mean {' or '.join(repr(by_lower_case[match]) for match in close)}?"
+    names = list(by_lower_case.values())
+    if not names:
+        return "There are none."
+    return f"Valid names: {', '.join(names[:20])}{', ...' if len(names) > 20 else '.'}"
+
+
+def explain(error: ValidationError) -> str:
+    """What a file got wrong, as `key.path: problem` for each fault."""
+    faults = []
+    for fault in error.errors():
+        key = ".".join(str(part) for part in fault["loc"])
+        problem = fault["msg"].removeprefix("Value error, ")
+        if fault["type"] != "value_error" and isinstance(fault["input"], str | int | float):
+            problem += f", not {fault['input']!r:.60}"
+        faults.append(f"{key}: {problem}" if key else problem)
+    return "; ".join(faults[:5])

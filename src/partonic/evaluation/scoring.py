@@ -1,0 +1,63 @@
+"""Scores models chunk by chunk, keeping apart the events that their fits may have seen."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from partonic.analysis.description import Analysis
+from partonic.errors import InputError
+from partonic.evaluation.filling import fill_scores, fill_spectra
+from partonic.evaluation.result import Evaluation, SampleKind
+from partonic.provenance import Provenance
+from partonic.reconstruct.model import Model
+from partonic.reconstruct.sampling import event_keys, is_held_out
+from partonic.runner import add
+from partonic.selection.cutflow import CutFlow
+from partonic.selection.pairs import Pairs
+
+
+class Scorer:
+    """Whether the input holds training events is known only at its end, so both parts are kept."""
+
+    def __init__(self, models: Mapping[str, Model], analysis: Analysis) -> None:
+        self.analysis = analysis
+        self._estimators = {name: model.estimator for name, model in models.items()}
+        trainings = [model.training for model in models.values()]
+        self._holdouts = np.array([training.holdout for training in trainings])
+        self._fingerprints = [
+            np.array([int(key, 16) for key in training.fingerprints], dtype=np.uint64)
+            for training in trainings
+        ]
+        self._holdout = min(self._holdouts[self._holdouts > 0], default=0.0)
+
+    def __call__(self, pairs: Pairs) -> dict[str, Any]:
+        """An addable result for one chunk."""
+        keys = event_keys(pairs.X, pairs.y, pairs.event)
+        held_out = is_held_out(keys, self._holdout)
+        parts = {"held_out": pairs[held_out], "others": pairs[~held_out]}
+        return {
+            "recognised": np.array([np.isin(keys, known).sum() for known in self._fingerprints]),
+            "spectra": fill_spectra(pairs, self.analysis),
+            **{
+                name: (len(part), fill_scores(part, self.analysis, self._estimators))
+                for name, part in parts.items()
+            },
+        }
+
+    def finish(self, total: dict[str, Any], cutflow: CutFlow, provenance: Provenance) -> Evaluation:
+        holdouts = self._holdouts[total["recognised"] > 0]
+        sample: SampleKind
+        if len(holdouts) and holdouts.min() > 0:
+            sample, (pairs, scores) = "held-out", total["held_out"]
+        else:
+            sample = "training" if len(holdouts) else "independent"
+            pairs, scores = add(total["held_out"], total["others"])
+        if not pairs:
+            cause = "none was held out; give more events" if cutflow.pairs.count else None
+            raise InputError(
+                f"{provenance.name}: no pairs to evaluate on: {cause or cutflow.why_empty()}"
+            )
+        return Evaluation(
+            self.analysis, sample, pairs, cutflow, provenance, scores, total["spectra"]
+        )

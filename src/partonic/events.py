@@ -1,0 +1,110 @@
+"""The one layout in which every source delivers events."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel
+
+from partonic.analysis.expressions import Expression
+from partonic.errors import InputError
+from partonic.numeric import Bools, Floats, Ints
+
+
+@dataclass(frozen=True)
+class Particles:
+    """The buffers of a jagged array: entry i holds particles offsets[i] to offsets[i + 1].
+
+    Momenta keep the file's precision, to spare a copy. Calculate with them in float64.
+    """
+
+    offsets: Ints
+    pt: NDArray[np.floating[Any]]
+    eta: NDArray[np.floating[Any]]
+    phi: NDArray[np.floating[Any]]
+    pdg_id: Ints
+
+
+def entries_of(offsets: Ints, positions: Ints) -> Ints:
+    """The entry that holds each position of a flattened jagged array."""
+    return np.searchsorted(offsets, positions, side="right") - 1
+
+
+class Screen:
+    """Refuses a chunk's invalid entries or, if the analysis says so, marks them to be skipped."""
+
+    def __init__(self, source: str, first_entry: int, entries: int, *, skip: bool) -> None:
+        self.invalid: Bools = np.zeros(entries, dtype=bool)
+        self._source = source
+        self._first_entry = first_entry
+        self._skip = skip
+
+    def require(
+        self,
+        good: Bools,
+        values: NDArray[Any],
+        what: str,
+        problem: str,
+        entry_of: Callable[[Ints], Ints] = lambda positions: positions,
+    ) -> None:
+        if good.all():
+            return
+        positions = np.flatnonzero(~good)
+        entries = entry_of(positions)
+        if not self._skip:
+            raise InputError(
+                f"{self._source}: {what} is {values[positions[0]]:.6g} in entry "
+                f"{self._first_entry + entries[0]}, {problem}. To leave out and count such "
+                'events, set invalid = "skip" under [input]'
+            )
+        self.invalid[entries] = True
+
+
+@dataclass(frozen=True)
+class Events:
+    """Consecutive entries that hold whole events, in GeV."""
+
+    first_entry: int
+    particles: Particles | None
+    """None for a pair table, whose objects are among the columns."""
+    columns: Mapping[str, Floats]
+    weight: Floats
+    event: Ints
+    """Counts the chunk's events from 0. Rows of one event share a number."""
+    truth: Mapping[str, Expression]
+    """How each available target follows from the objects and columns."""
+    branches: Mapping[str, str]
+    """The file's names for the columns, for messages."""
+    screen: Screen
+
+    def __len__(self) -> int:
+        return len(self.weight)
+
+
+class Origin(BaseModel, frozen=True):
+    """Where events came from, as saved files record it."""
+
+    name: str
+    tree: str = ""
+    uuid: str = ""
+    entries: int
+    weight_branch: str | None = None
+
+
+class Source(Protocol):
+    """Delivers events in chunks that can be read in any order."""
+
+    @property
+    def origin(self) -> Origin: ...
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        """The targets whose truth it holds."""
+
+    def chunks(self, chunk_size: int | None) -> Sequence[tuple[int, int]]:
+        """Ranges of entries that cover the source. There is at least one, which may be empty."""
+
+    def read(self, start: int, stop: int) -> Events:
+        """The events whose first row lies in the range."""

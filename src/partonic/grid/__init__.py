@@ -1,0 +1,1 @@
+"""Cross sections and mean targets per cell."""

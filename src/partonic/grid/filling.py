@@ -1,0 +1,85 @@
+"""The sums behind a grid, filled from one chunk's pairs."""
+
+import math
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Self
+
+import numpy as np
+
+from partonic.analysis.description import Analysis
+from partonic.errors import InputError
+from partonic.numeric import Ints
+from partonic.runner import add
+from partonic.selection.pairs import Pairs
+from partonic.sums import Sums, fill_with_flow
+
+MAX_DISTRIBUTION_BINS = 20_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class GridSums:
+    overall: Sums
+    """All selected pairs, with the targets as quantities."""
+    outside: Sums
+    """The pairs that fall in no cell."""
+    cells: Sums
+    """Quantities: the targets, then the observables."""
+    pairs: Ints
+    views: dict[tuple[str, ...], Sums]
+    """Filled from events, since projecting the cells would give wrong variances."""
+    distributions: dict[str, Sums]
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(**add(vars(self), vars(other)))
+
+
+def view_names(analysis: Analysis, targets: tuple[str, ...]) -> list[tuple[str, ...]]:
+    """Every observable and target alone, and every two of the grid's axes and the targets."""
+    single = [(name,) for name in (*analysis.observables, *targets)]
+    return [*single, *combinations([*(axis.name for axis in analysis.grid_axes), *targets], 2)]
+
+
+def check_size(analysis: Analysis, targets: tuple[str, ...], *, distributions: bool) -> None:
+    if not analysis.grid_axes:
+        raise InputError("the analysis has no grid: give at least one observable its bins")
+    cells = math.prod(len(axis) for axis in analysis.grid_axes)
+    bins = cells * sum(len(analysis.axes[name]) + 2 for name in targets)
+    if distributions and bins > MAX_DISTRIBUTION_BINS:
+        raise InputError(
+            f"the cells' distributions would have {bins:,} bins, above the limit of "
+            f"{MAX_DISTRIBUTION_BINS:,}. Use fewer bins"
+        )
+
+
+def fill(pairs: Pairs, analysis: Analysis, *, distributions: bool) -> GridSums:
+    event, weight, axes = pairs.event, pairs.weight, analysis.axes
+    columns = pairs.truth | pairs.observables
+    index = {name: axes[name].index(values) for name, values in columns.items()}
+
+    shape = tuple(len(axis) for axis in analysis.grid_axes)
+    cell = np.zeros(len(pairs), dtype=np.int64)
+    inside = np.ones(len(pairs), dtype=bool)
+    for axis in analysis.grid_axes:
+        cell = cell * len(axis) + index[axis.name] - 1
+        inside &= (index[axis.name] > 0) & (index[axis.name] <= len(axis))
+    cell[~inside] = -1
+
+    def distribution(name: str) -> Sums:
+        size = len(axes[name]) + 2
+        bins = np.where(inside, cell * size + index[name], -1)
+        return Sums.fill(event, weight, (), bins, (*shape, size))
+
+    return GridSums(
+        overall=Sums.fill(event, weight, list(pairs.truth.values())),
+        outside=Sums.fill(event[~inside], weight[~inside]),
+        cells=Sums.fill(event, weight, list(columns.values()), cell, shape),
+        pairs=np.bincount(cell[inside], minlength=math.prod(shape)).reshape(shape),
+        views={
+            names: fill_with_flow(
+                [axes[name] for name in names], [index[name] for name in names], event, weight
+            )
+            for names in view_names(analysis, tuple(pairs.truth))
+        },
+        distributions={name: distribution(name) for name in pairs.truth if distributions},
+    )

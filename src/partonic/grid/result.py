@@ -1,0 +1,115 @@
+"""A filled grid, as users read it."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import hist
+import numpy as np
+
+from partonic.analysis.description import Analysis
+from partonic.errors import InputError, nearest
+from partonic.grid.filling import GridSums
+from partonic.numeric import Floats
+from partonic.provenance import Provenance
+from partonic.selection.cutflow import CutFlow, Tally
+
+Histogram = hist.Hist[Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """Cross sections and means per cell, with variances by events. Grids of one analysis add."""
+
+    analysis: Analysis
+    targets: tuple[str, ...]
+    """The targets whose truth the input had."""
+    cutflow: CutFlow
+    sums: GridSums
+    provenance: Provenance
+
+    @property
+    def cross_section(self) -> Histogram:
+        """Σw per cell. For a spectrum use `view`: a projection gets the variances wrong."""
+        return self.sums.cells.to_hist(self.hist_axes())
+
+    @property
+    def outside(self) -> Tally:
+        """The selected pairs that fall in no cell."""
+        return Tally(
+            count=self.cutflow.pairs.count - int(self.sums.pairs.sum()),
+            sum_weights=self.sums.outside.weight,
+            variance=self.sums.outside.variance,
+        )
+
+    @property
+    def quantities(self) -> tuple[str, ...]:
+        return (*self.targets, *self.analysis.observables)
+
+    def mean(self, name: str) -> Histogram:
+        """Σwy / Σw per cell for a target, or an observable's centroid. NaN where Σw = 0."""
+        if name not in self.quantities:
+            raise InputError(f"the grid has no {name!r}. {nearest(name, self.quantities)}")
+        mean, error = self.sums.cells.mean(self.quantities.index(name))
+        histogram = hist.Hist(*self.hist_axes(), storage=hist.storage.Weight())
+        histogram.view()[...] = np.stack([mean, error**2], axis=-1)
+        return histogram
+
+    def view(self, *names: str) -> Histogram:
+        """All selected pairs in one or two observables or targets, with flow bins."""
+        for order in (names, names[::-1]):
+            if order in self.sums.views:
+                axes = [self.analysis.axes[name].to_hist(flow=True) for name in order]
+                view = self.sums.views[order].to_hist(axes)
+                return view if order == names else view.project(*names)
+        known = [", ".join(order) for order in self.sums.views]
+        raise InputError(f"the grid has no view {names}. {nearest(', '.join(names), known)}")
+
+    def distribution(self, target: str) -> Histogram:
+        """Each cell's histogram in a target, which is the last axis."""
+        if target not in self.sums.distributions:
+            raise InputError(
+                f"the grid has no distribution of {target!r}. Fill it with distributions=True "
+                "(--distributions), from input that has the truth"
+            )
+        axes = [*self.hist_axes(), self.analysis.axes[target].to_hist(flow=True)]
+        return self.sums.distributions[target].to_hist(axes)
+
+    def hist_axes(self) -> list[Any]:
+        return [axis.to_hist(flow=False) for axis in self.analysis.grid_axes]
+
+    def summary(self) -> dict[str, Any]:
+        """The totals over all selected pairs."""
+        means: dict[str, tuple[Floats, Floats]] = {
+            name: self.sums.overall.mean(column) for column, name in enumerate(self.targets)
+        }
+        return self.cutflow.summary() | {
+            "mean": {name: float(mean) for name, (mean, _) in means.items()},
+            "mean_error": {name: float(error) for name, (_, error) in means.items()},
+            "cells": math.prod(self.sums.pairs.shape),
+            "filled_cells": int(np.count_nonzero(self.sums.pairs)),
+            "negative_cells": int(np.count_nonzero(self.sums.cells.weight < 0)),
+            "outside": self.outside.summary("pairs"),
+            "normalisation": self.provenance.normalisation,
+        }
+
+    def __add__(self, other: "Grid") -> "Grid":
+        if differing := self.analysis.differences(other.analysis):
+            raise InputError(f"the grids' analyses differ in {', '.join(differing)}")
+        if self.targets != other.targets:
+            raise InputError(f"one grid has the targets {self.targets}, the other {other.targets}")
+        if self.sums.distributions.keys() != other.sums.distributions.keys():
+            raise InputError("only one of the grids has distributions")
+        if self.provenance.weighted != other.provenance.weighted:
+            raise InputError("only one of the grids was filled with weights")
+        mine = {(origin.uuid, origin.tree) for origin in self.provenance.inputs if origin.uuid}
+        for origin in other.provenance.inputs:
+            if (origin.uuid, origin.tree) in mine:
+                raise InputError(f"both grids hold {origin.name}, which would count twice")
+        return Grid(
+            self.analysis,
+            self.targets,
+            self.cutflow + other.cutflow,
+            self.sums + other.sums,
+            Provenance.now(self.provenance.inputs + other.provenance.inputs),
+        )

@@ -1,0 +1,137 @@
+"""The grid file: `hist` objects in the UHI format, and a tree and histograms for ROOT users."""
+
+import json
+import math
+import os
+from pathlib import Path
+from typing import Any, Literal
+
+import hist
+import numpy as np
+import uhi.io.uproot
+from pydantic import BaseModel, ValidationError
+
+from partonic.analysis.description import Analysis
+from partonic.errors import InputError, explain
+from partonic.grid.filling import GridSums, view_names
+from partonic.grid.result import Grid
+from partonic.io.inputs import GRID_KEY
+from partonic.io.outputs import PathLike, create_root, staged
+from partonic.io.root import open_root
+from partonic.provenance import Provenance, check_format
+from partonic.selection.cutflow import CutFlow
+from partonic.sums import Sums
+
+FORMAT_VERSION = 1
+
+
+class Header(BaseModel):
+    format: Literal["partonic-grid"] = "partonic-grid"
+    format_version: int = FORMAT_VERSION
+    analysis: Analysis
+    provenance: Provenance
+    targets: tuple[str, ...]
+    distributions: tuple[str, ...]
+    cutflow: CutFlow
+    overall: list[tuple[float, float, float]]
+    outside: list[tuple[float, float, float]]
+
+
+def save_grid(grid: Grid, path: PathLike, *, force: bool = False) -> None:
+    """Save a grid as a ROOT file."""
+    inputs = [origin.name for origin in grid.provenance.inputs]
+    with staged([Path(path)], force=force, inputs=inputs) as drafts:
+        write_grid(grid, drafts[Path(path)])
+
+
+def write_grid(grid: Grid, path: Path) -> None:
+    sums = grid.sums
+    header = Header(
+        analysis=grid.analysis,
+        provenance=grid.provenance,
+        targets=grid.targets,
+        distributions=tuple(sums.distributions),
+        cutflow=grid.cutflow,
+        overall=sums.overall.moments.tolist(),
+        outside=sums.outside.moments.tolist(),
+    )
+    moments = hist.Hist(
+        *grid.hist_axes(),
+        hist.axis.StrCategory(["weight", *grid.quantities], name="_quantity", overflow=False),
+        hist.axis.StrCategory(["total", "squares", "products"], name="_moment", overflow=False),
+        data=sums.cells.moments,
+    )
+    histograms = {"cross_section": grid.cross_section, "moments": moments}
+    histograms |= {f"distribution_{name}": grid.distribution(name) for name in sums.distributions}
+    with create_root(path) as directory:
+        directory[GRID_KEY] = header.model_dump_json()
+        for name, histogram in histograms.items():
+            uhi.io.uproot.write(directory, name, histogram)
+        cells = _cell_columns(grid)
+        directory.mktree("cells", {name: values.dtype for name, values in cells.items()})
+        directory["cells"].extend(cells)
+        for names in sums.views:
+            directory[_view_key(names)] = grid.view(*names)
+
+
+def _view_key(names: tuple[str, ...]) -> str:
+    return f"views/{'_vs_'.join(reversed(names))}"
+
+
+def _cell_columns(grid: Grid) -> dict[str, Any]:
+    cells = grid.sums.cells
+    columns = {
+        "pairs": grid.sums.pairs,
+        "cross_section": cells.weight,
+        "cross_section_err": np.sqrt(cells.variance),
+    }
+    for axis, index in zip(grid.analysis.grid_axes, np.indices(cells.weight.shape), strict=True):
+        columns[f"bin_{axis.name}"] = index.astype(np.int32)
+        columns[f"centre_{axis.name}"] = axis.centres[index]
+    for column, name in enumerate(grid.quantities):
+        columns[f"mean_{name}"], columns[f"err_mean_{name}"] = cells.mean(column)
+    return {name: np.ravel(values) for name, values in columns.items()}
+
+
+def is_grid_file(path: str) -> bool:
+    with open_root(path) as directory:
+        return GRID_KEY in directory
+
+
+def load_grid(path: PathLike) -> Grid:
+    """Open a grid file."""
+    path = os.fspath(path)
+    with open_root(path) as directory:
+        document = json.loads(str(directory[GRID_KEY])) if GRID_KEY in directory else None
+        check_format(document, path, "grid", FORMAT_VERSION)
+        try:
+            header = Header.model_validate(document)
+        except ValidationError as error:
+            raise InputError(f"{path}: the grid is damaged ({explain(error)})") from None
+        shape = tuple(len(axis) for axis in header.analysis.grid_axes)
+        if directory["cells"].num_entries != math.prod(shape):
+            raise InputError(
+                f"{path}: holds several grids, as hadd leaves them. Add the original files "
+                "with 'partonic grid a.root b.root -o sum.root'"
+            )
+
+        def storage(name: str) -> Any:
+            return uhi.io.uproot.read(directory, name)["storage"]
+
+        def distribution(name: str) -> Sums:
+            stored = storage(f"distribution_{name}")
+            return Sums.of_weights(stored["values"], stored["variances"])
+
+        def view(names: tuple[str, ...]) -> Sums:
+            stored = directory[_view_key(names)]
+            return Sums.of_weights(stored.values(flow=True), stored.variances(flow=True))
+
+        sums = GridSums(
+            overall=Sums(np.array(header.overall)),
+            outside=Sums(np.array(header.outside)),
+            cells=Sums(storage("moments")["values"]),
+            pairs=directory["cells"]["pairs"].array(library="np").reshape(shape),
+            views={names: view(names) for names in view_names(header.analysis, header.targets)},
+            distributions={name: distribution(name) for name in header.distributions},
+        )
+    return Grid(header.analysis, header.targets, header.cutflow, sums, header.provenance)

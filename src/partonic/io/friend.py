@@ -1,0 +1,51 @@
+"""Writes predictions as a TTree that ROOT can attach with AddFriend."""
+
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import awkward as ak
+
+from partonic.errors import InputError
+from partonic.events import Origin
+from partonic.io.outputs import create_root
+
+TREE = "partonic"
+COLLECTION = "Pair"
+# uproot writes a basket per call, and ROOT reads small baskets slowly.
+BASKET_ENTRIES = 100_000
+
+
+def write_friend(path: Path, chunks: Iterable[ak.Array], provenance: str) -> None:
+    """Write jagged records, one list per entry. At least one chunk must come, for its type."""
+    with create_root(path) as directory:
+        directory[f"{TREE}_provenance"] = provenance
+        tree = None
+        waiting: list[ak.Array] = []
+        entries = 0
+        for chunk in chunks:
+            if tree is None:
+                # mktree, because assigning to the file would write an RNTuple.
+                tree = directory.mktree(TREE, {COLLECTION: chunk.type.content})
+            waiting.append(chunk)
+            entries += len(chunk)
+            if entries >= BASKET_ENTRIES:
+                tree.extend({COLLECTION: ak.concatenate(waiting)})
+                waiting, entries = [], 0
+        if tree is not None and entries:
+            tree.extend({COLLECTION: ak.concatenate(waiting)})
+
+
+def friend_paths(origins: Sequence[Origin], folder: Path) -> list[Path]:
+    """One file in `folder` per input, named after it, and after its folders and tree if need be."""
+    paths = [Path(origin.name).absolute() for origin in origins]
+    common = os.path.commonpath([path.parent for path in paths])
+    with_folders = ["_".join(path.relative_to(common).parts) for path in paths]
+    with_trees = [
+        f"{origin.tree.replace('/', '_')}_{name}"
+        for origin, name in zip(origins, with_folders, strict=True)
+    ]
+    for names in ([path.name for path in paths], with_folders, with_trees):
+        if len({name.lower() for name in names}) == len(names):
+            return [folder / name for name in names]
+    raise InputError(f"{folder}: the inputs' names are too alike to name a file after each")

@@ -1,0 +1,103 @@
+"""Opens inputs as sources, checking all of them before any is read."""
+
+import os
+from collections.abc import Iterable
+
+import awkward as ak
+
+from partonic.analysis.description import Analysis
+from partonic.errors import InputError, nearest
+from partonic.io.layout import Need, find_layout
+from partonic.io.memory import ArrayTable
+from partonic.io.paths import Location, locate
+from partonic.io.root import RootTable, open_root, tree_names
+from partonic.io.source import TableSource
+from partonic.io.table import ColumnTable
+
+GRID_KEY = "partonic_grid"
+
+Input = str | os.PathLike[str] | ak.Array
+Inputs = Input | Iterable[Input]
+
+
+def as_list(inputs: Inputs) -> list[Input]:
+    items = [inputs] if isinstance(inputs, str | os.PathLike | ak.Array) else list(inputs)
+    if not items:
+        raise InputError("no input was given")
+    return items
+
+
+def open_sources(inputs: Inputs, analysis: Analysis, need: Need) -> list[TableSource]:
+    sources = []
+    for item in as_list(inputs):
+        if isinstance(item, str | os.PathLike):
+            sources += [_open_file(location, analysis, need) for location in locate([item])]
+        elif isinstance(item, ak.Array):
+            sources.append(_source(ArrayTable(item), analysis, need))
+        else:
+            raise InputError(f"an input is a path or an awkward array, not {type(item).__name__}")
+    _refuse_repeats(sources)
+    _refuse_mixtures(sources)
+    return sources
+
+
+def _source(table: ColumnTable, analysis: Analysis, need: Need) -> TableSource:
+    return TableSource(table, find_layout(table, analysis, need), analysis)
+
+
+def _open_file(location: Location, analysis: Analysis, need: Need) -> TableSource:
+    path, wanted = location.path, location.tree or analysis.input.tree
+    with open_root(path) as directory:
+        if GRID_KEY in directory:
+            raise InputError(f"{path}: is a grid, but events are needed. Give the ntuple")
+        names = tree_names(directory)
+        if not names:
+            raise InputError(f"{path}: holds no TTree or RNTuple. Give an ntuple")
+        if wanted is not None:
+            wanted = wanted.strip("/")
+            if wanted.partition(";")[0] not in names:
+                raise InputError(f"{path}: has no tree {wanted!r}. {nearest(wanted, names)}")
+            names = [wanted]
+        tables = [RootTable(path, directory, name) for name in names]
+    if len(tables) == 1:
+        return _source(tables[0], analysis, need)
+
+    # Judged without truth or weights, so that every stage picks the same tree.
+    fitting, faults = [], []
+    for table in tables:
+        try:
+            find_layout(table, analysis, Need.NOTHING)
+            fitting.append(table)
+        except InputError as fault:
+            faults.append(str(fault))
+    if not fitting:
+        raise InputError(f"{path}: none of its trees fits the analysis.\n" + "\n".join(faults[:5]))
+    if len(fitting) > 1:
+        names = [table.origin.tree for table in fitting]
+        raise InputError(
+            f"{path}: several trees fit: {', '.join(names)}. Choose one, as in '{path}:{names[0]}'"
+        )
+    return _source(fitting[0], analysis, need)
+
+
+def _refuse_repeats(sources: list[TableSource]) -> None:
+    seen = set()
+    for origin in (source.origin for source in sources if source.origin.tree):
+        place = (os.path.abspath(origin.name), origin.tree)  # noqa: PTH100 - links may repeat a file
+        if place in seen:
+            raise InputError(f"{origin.name}: is given twice, and would count twice. Give it once")
+        seen.add(place)
+
+
+def _refuse_mixtures(sources: list[TableSource]) -> None:
+    def contents(source: TableSource) -> set[str]:
+        return {*source.targets, *source.layout.branches.keys() & {"weight"}}
+
+    first, *others = sources
+    for other in others:
+        for name in sorted(contents(first) ^ contents(other)):
+            has, lacks = (first, other) if name in contents(first) else (other, first)
+            raise InputError(
+                f"{lacks.origin.name}: has no {name}, but {has.origin.name} has. "
+                "They cannot be summed; give them separately"
+            )

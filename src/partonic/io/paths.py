@@ -1,0 +1,47 @@
+"""What users type as an input: a path, a glob, a URL, each with an optional `:tree`."""
+
+import glob
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from partonic.errors import InputError, nearest
+from partonic.io.root import is_url
+
+
+class Location(NamedTuple):
+    path: str
+    tree: str | None
+
+
+def locate(inputs: Iterable[str | os.PathLike[str]]) -> list[Location]:
+    return [location for text in inputs for location in _locate(os.fspath(text))]
+
+
+def _locate(text: str) -> list[Location]:
+    head, _, tree = text.rpartition(":")
+    if is_url(text):
+        parts = urlsplit(text)
+        names_tree = ":" in parts.path and not parts.query
+        return [Location(head, tree) if names_tree else Location(text, None)]
+    # The whole text comes first, since a file's name may hold a colon.
+    if paths := _files(text):
+        return [Location(path, None) for path in paths]
+    if head and (paths := _files(head)):
+        return [Location(path, tree or None) for path in paths]
+    path = Path(text).expanduser()
+    if path.is_dir():
+        raise InputError(f"{text}: is a folder. To read its files, give '{path / '*.root'}'")
+    neighbours = [other.name for other in path.parent.glob("*.root*")]
+    hint = nearest(path.name, neighbours) if neighbours else "Check the path."
+    raise InputError(f"{text}: no such file. {hint}")
+
+
+def _files(pattern: str) -> list[str]:
+    pattern = os.path.expanduser(pattern)  # noqa: PTH111 - Path would rewrite the rest
+    if os.path.isfile(pattern):  # noqa: PTH113 - Path raises on a name that is too long
+        return [pattern]
+    matches = glob.glob(pattern, recursive=True)  # noqa: PTH207 - Path takes no absolute pattern
+    return sorted(match for match in matches if not Path(match).is_dir())

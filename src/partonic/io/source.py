@@ -1,0 +1,169 @@
+"""Reads a table's columns into whole, checked events in GeV."""
+
+from collections.abc import Sequence
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+import awkward as ak
+import numpy as np
+from numpy.typing import NDArray
+
+from partonic.analysis.description import PARTICLE, Analysis
+from partonic.errors import InputError
+from partonic.events import Events, Particles, Screen, entries_of
+from partonic.io.layout import Layout
+from partonic.io.table import ColumnTable, Reader
+from partonic.numeric import Ints, starts_of_runs
+
+MAX_ROWS_PER_EVENT = 1000
+MOMENTUM_SUFFIXES = ("_pt", "_px", "_py", "_pz", "_energy", "_mass")
+
+Columns = dict[str, NDArray[Any]]
+
+
+class TableSource:
+    def __init__(self, table: ColumnTable, layout: Layout, analysis: Analysis) -> None:
+        weight = layout.branches.get("weight")
+        self.origin = table.origin.model_copy(update={"weight_branch": weight})
+        self.targets = tuple(layout.truth)
+        self.layout = layout
+        self._table = table
+        self._analysis = analysis
+
+    def chunks(self, chunk_size: int | None) -> Sequence[tuple[int, int]]:
+        entries = self.origin.entries
+        if entries == 0:
+            return [(0, 0)]
+        if chunk_size is not None:
+            return list(pairwise([*range(0, entries, chunk_size), entries]))
+        return list(pairwise(self._table.boundaries(self.layout.branches.values())))
+
+    def read(self, start: int, stop: int) -> Events:
+        branches = self.layout.branches
+        with self._table.reader() as read:
+            start, stop, event = self._whole_events(read, start, stop)
+            arrays = {
+                name: read(branch, start, stop)
+                for name, branch in branches.items()
+                if name != "event" or name in self._analysis.measured_variables
+            }
+        screen = Screen(
+            self.origin.name, start, stop - start, skip=self._analysis.input.invalid == "skip"
+        )
+        particles = None
+        if self.layout.collections == (PARTICLE,):
+            lists = [name for name in arrays if name.startswith(f"{PARTICLE}_")]
+            particles = self._particles({name: arrays.pop(name) for name in lists}, start, screen)
+        columns = {
+            name: self._numbers(name, array).astype(np.float64) for name, array in arrays.items()
+        }
+        self._prepare(columns, () if particles else self.layout.collections, screen.require)
+        weight = columns.get("weight", np.ones(stop - start))
+        return Events(start, particles, columns, weight, event, self.layout.truth, branches, screen)
+
+    def _whole_events(self, read: Reader, start: int, stop: int) -> tuple[int, int, Ints]:
+        """Move both ends forward to the next first row of an event, and count the events."""
+        if "event" not in self.layout.branches or start == stop:
+            return start, stop, np.arange(stop - start)
+        branch = self.layout.branches["event"]
+        first, last = max(start - 1, 0), min(stop + MAX_ROWS_PER_EVENT + 1, self.origin.entries)
+        numbers = self._numbers("event", read(branch, first, last))
+        if numbers.dtype.kind == "f":
+            self._check_float_event_numbers(numbers, first)
+        beginnings = np.append(first + np.flatnonzero(starts_of_runs(numbers)), last)
+        rows = np.diff(beginnings)
+        if rows.max() > MAX_ROWS_PER_EVENT:
+            entry = beginnings[np.argmax(rows > MAX_ROWS_PER_EVENT)]
+            raise InputError(
+                f"{self.origin.name}: branch {branch!r} stays at {numbers[entry - first]} for "
+                f"over {MAX_ROWS_PER_EVENT:,} entries from entry {entry}, so it cannot number "
+                "events. Under [input], set branches.event to the right branch, or to false if "
+                "every entry is its own event"
+            )
+        begin, end = np.searchsorted(beginnings, [start, stop])
+        event = np.repeat(np.arange(end - begin), rows[begin:end])
+        return int(beginnings[begin]), int(beginnings[end]), event
+
+    def _check_float_event_numbers(self, numbers: NDArray[Any], first_entry: int) -> None:
+        exact = np.abs(numbers) < 2.0 ** (np.finfo(numbers.dtype).nmant + 1)
+        if not exact.all():
+            position = np.argmin(exact)
+            raise InputError(
+                f"{self.origin.name}: branch {self.layout.branches['event']!r} is "
+                f"{numbers[position]} in entry {first_entry + position}, which as {numbers.dtype} "
+                "cannot tell events apart. Store it as an integer, or set branches.event = false "
+                "under [input] if every entry is its own event"
+            )
+
+    def _particles(self, arrays: dict[str, ak.Array], start: int, screen: Screen) -> Particles:
+        fields = {name: self._numbers(name, array, depth=2) for name, array in arrays.items()}
+        first, *others = arrays
+        counts = ak.to_numpy(ak.num(arrays[first]))
+        for name in others:
+            unequal = np.flatnonzero(ak.to_numpy(ak.num(arrays[name])) != counts)
+            if len(unequal):
+                raise InputError(
+                    f"{self.origin.name}: branches {self.layout.branches[first]!r} and "
+                    f"{self.layout.branches[name]!r} differ in length in entry "
+                    f"{start + unequal[0]}. They must belong to one collection"
+                )
+        offsets = np.concatenate([[0], np.cumsum(counts)])
+        require = partial(screen.require, entry_of=partial(entries_of, offsets))
+        self._prepare(fields, (PARTICLE,), require)
+        momentum = [fields[f"{PARTICLE}_{field}"] for field in ("pt", "eta", "phi")]
+        precision = np.result_type(np.float32, *momentum)
+        pt, eta, phi = (values.astype(precision, copy=False) for values in momentum)
+        return Particles(offsets, pt, eta, phi, fields[f"{PARTICLE}_pdgId"])
+
+    def _numbers(self, name: str, array: ak.Array, depth: int = 1) -> NDArray[Any]:
+        """The numbers in a branch that must hold one, or one list of them, per entry."""
+        content = array.type.content
+        if depth == 2 and isinstance(content, ak.types.ListType | ak.types.RegularType):
+            content, depth = content.content, 1
+        if depth == 1 and isinstance(content, ak.types.NumpyType | ak.types.UnknownType):
+            is_text = content.parameter("__array__") in ("char", "byte")
+            if not is_text:
+                return np.asarray(ak.to_numpy(ak.flatten(array) if array.ndim > 1 else array))
+        expected = "a list of numbers" if name.startswith(f"{PARTICLE}_") else "one number"
+        raise InputError(
+            f"{self.origin.name}: branch {self.layout.branches[name]!r} holds "
+            f"{array.type.content}, but {name} must be {expected} per entry. Check branches "
+            "under [input]"
+        )
+
+    def _prepare(self, columns: Columns, collections: Sequence[str], require: Any) -> None:
+        """Check the values, convert to GeV, and give every collection pt, eta and phi."""
+        branches, analysis = self.layout.branches, self._analysis
+        # Truth is checked once a pair is selected: rejected entries may hold placeholders.
+        truth = {name for item in self.layout.truth.values() for name in item.variables}
+        truth -= {*analysis.measured_variables, *analysis.object_variables}
+        for name, values in columns.items():
+            if name not in truth:
+                require(np.isfinite(values), values, f"branch {branches[name]!r}", "not finite")
+            if analysis.input.units == "MeV" and name.endswith(MOMENTUM_SUFFIXES):
+                columns[name] = np.divide(values, 1000, dtype=np.float64)
+        for prefix in collections:
+            if f"{prefix}_pt" in columns:
+                what = f"branch {branches[f'{prefix}_pt']!r}"
+            else:
+                what = f"pT from {branches[f'{prefix}_px']!r} and {branches[f'{prefix}_py']!r}"
+                polar = to_polar(*(columns[f"{prefix}_p{axis}"] for axis in "xyz"))
+                columns |= {f"{prefix}_{field}": values for field, values in polar.items()}
+            pt, beam = columns[f"{prefix}_pt"], analysis.beams.sqrt_s / 2
+            require(pt >= 0, pt, what, "but pT cannot be negative")
+            require(
+                pt <= beam,
+                pt,
+                what,
+                f"which exceeds the beams' momentum of {beam:g} GeV. If the file is in MeV, set "
+                'units = "MeV" under [input]; otherwise check sqrt_s under [beams]',
+            )
+
+
+def to_polar(px: NDArray[Any], py: NDArray[Any], pz: NDArray[Any]) -> Columns:
+    """pT, η and φ in float64. Along the beam, η is infinite."""
+    pt = np.hypot(px, py, dtype=np.float64)
+    with np.errstate(all="ignore"):
+        eta = np.where(pz == 0, 0.0, np.arcsinh(pz / pt))
+    return {"pt": pt, "eta": eta, "phi": np.arctan2(py, px, dtype=np.float64)}

@@ -1,0 +1,88 @@
+"""Scores models against the truth."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from partonic.analysis.description import LEADING_ORDER
+from partonic.analysis.loading import Config
+from partonic.errors import InputError
+from partonic.evaluation.result import Evaluation
+from partonic.evaluation.scoring import Scorer
+from partonic.io.inputs import Inputs, open_sources
+from partonic.io.json_text import json_text
+from partonic.io.layout import Need
+from partonic.io.outputs import PathLike, staged
+from partonic.pipeline.models import ModelLike, analysis_for, as_model
+from partonic.pipeline.passes import DEFAULT_RUNNER, files_read, sum_over_pairs
+from partonic.reconstruct.model import Model
+from partonic.runner import Runner
+
+log = logging.getLogger(__name__)
+
+
+def evaluate(
+    inputs: Inputs,
+    models: ModelLike | Sequence[ModelLike],
+    output: PathLike | None = None,
+    config: Config | None = None,
+    *,
+    force: bool = False,
+    runner: Runner = DEFAULT_RUNNER,
+) -> Evaluation:
+    """Score models beside the leading-order formulas. `output` is a folder for scores and plots.
+
+    If the input holds a model's training events, only those it held out are scored.
+    """
+    given = list(models) if isinstance(models, list | tuple) else [models]
+    named = name_models(given)
+    (first_name, first), *others = named.items()
+    for name, model in others:
+        if differing := set(model.analysis.differences(first.analysis)) - {"bins", "formulas"}:
+            raise InputError(
+                f"the models {first_name} and {name} differ in {', '.join(sorted(differing))}, so "
+                "their scores cannot be compared. Evaluate them separately"
+            )
+    analysis = analysis_for(first, config)
+    sources = open_sources(inputs, analysis, Need.TRUTH)
+    scorer = Scorer(named, analysis)
+    outputs = [] if output is None else report_paths(Path(output))
+    with staged(outputs, force=force, inputs=files_read(sources, config, *given)) as drafts:
+        evaluation = scorer.finish(*sum_over_pairs(scorer, sources, analysis, runner, "Scoring"))
+        if output is not None:
+            write_report(evaluation, Path(output), drafts)
+    if evaluation.sample == "training":
+        log.warning(
+            f"{evaluation.provenance.name}: holds events that a model was trained on, so its "
+            "scores are optimistic. Evaluate on another sample, or fit with --holdout 0.2"
+        )
+    return evaluation
+
+
+def name_models(models: Sequence[ModelLike]) -> dict[str, Model]:
+    """Name each model after its file, or else its method, and number any that clash."""
+    if not models:
+        raise InputError("no model was given")
+    named: dict[str, Model] = {}
+    for item in models:
+        model = as_model(item)
+        name = stem = item.method if isinstance(item, Model) else Path(item).stem
+        copies = 1
+        while name in (LEADING_ORDER, *named):
+            copies += 1
+            name = f"{stem} ({copies})"
+        named[name] = model
+    return named
+
+
+def report_paths(folder: Path) -> list[Path]:
+    from partonic.plots.report import figure_paths  # matplotlib is slow to import
+
+    return [folder / "evaluation.json", *figure_paths(folder / "plots")]
+
+
+def write_report(evaluation: Evaluation, folder: Path, drafts: Mapping[Path, Path]) -> None:
+    from partonic.plots.report import write_figures
+
+    drafts[folder / "evaluation.json"].write_text(json_text(evaluation.summary()), encoding="utf-8")
+    write_figures(evaluation, folder / "plots", drafts)

@@ -1,0 +1,57 @@
+"""What every pass over the input shares: the selection, and its checks at the end."""
+
+import logging
+import os
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from partonic.analysis.description import Analysis
+from partonic.errors import InputError
+from partonic.events import Events, Source
+from partonic.provenance import Provenance
+from partonic.runner import Runner
+from partonic.selection.cutflow import CutFlow
+from partonic.selection.pairs import Pairs, select_pairs
+
+log = logging.getLogger(__name__)
+
+Result = TypeVar("Result")
+
+DEFAULT_RUNNER = Runner()
+
+
+def sum_over_pairs(
+    function: Callable[[Pairs], Result],
+    sources: Sequence[Source],
+    analysis: Analysis,
+    runner: Runner,
+    label: str,
+) -> tuple[Result, CutFlow, Provenance]:
+    """Select each chunk's pairs, and add up what `function` makes of them."""
+
+    def process(events: Events) -> tuple[Result, CutFlow]:
+        pairs, cutflow = select_pairs(events, analysis)
+        return function(pairs), cutflow
+
+    total, cutflow = runner.sum(process, sources, label)
+    provenance = Provenance.now(source.origin for source in sources)
+    review(cutflow, provenance)
+    return total, cutflow, provenance
+
+
+def review(cutflow: CutFlow, provenance: Provenance) -> None:
+    if 2 * cutflow.skipped > cutflow.entries:
+        raise InputError(
+            f"{provenance.name}: {cutflow.skipped:,} of {cutflow.entries:,} entries are invalid, "
+            'too many to skip. Remove invalid = "skip" from [input] to see the cause'
+        )
+    if cutflow.skipped:
+        log.warning(f"{provenance.name}: skipped {cutflow.skipped:,} entries of invalid events")
+    if not cutflow.pairs.count:
+        log.warning(f"{provenance.name}: no pair is selected: {cutflow.why_empty()}")
+
+
+def files_read(sources: Sequence[Source], *others: Any) -> list[str | os.PathLike[str]]:
+    """The paths that no output may replace: the sources', and any among `others`."""
+    paths = [item for item in others if isinstance(item, str | os.PathLike)]
+    return [*(source.origin.name for source in sources), *paths]

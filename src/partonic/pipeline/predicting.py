@@ -1,0 +1,143 @@
+"""Applies a model, giving one list of pairs per input entry."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from itertools import groupby
+from operator import itemgetter
+from pathlib import Path
+from typing import Any, TypeVar
+
+import awkward as ak
+import numpy as np
+
+from partonic.analysis.description import Analysis
+from partonic.analysis.loading import Config
+from partonic.errors import InputError
+from partonic.events import Events, Source
+from partonic.io.friend import friend_paths, write_friend
+from partonic.io.inputs import Inputs, open_sources
+from partonic.io.json_text import json_text
+from partonic.io.layout import Need
+from partonic.io.outputs import PathLike, staged
+from partonic.pipeline.models import ModelLike, analysis_for, as_model
+from partonic.pipeline.passes import DEFAULT_RUNNER, files_read, review
+from partonic.provenance import Provenance
+from partonic.reconstruct.model import Model
+from partonic.runner import Runner, add
+from partonic.selection.cutflow import CutFlow
+from partonic.selection.pairs import Pairs, select_pairs
+
+Extra = TypeVar("Extra")
+
+
+@dataclass(frozen=True)
+class Friends:
+    """What `write_predictions` wrote."""
+
+    paths: list[Path]
+    entries: int
+    skipped: int
+    pairs: int
+    out_of_range: int
+
+    def summary(self) -> dict[str, Any]:
+        counts = {name: value for name, value in vars(self).items() if name != "paths"}
+        return counts | {"outputs": [str(path) for path in self.paths]}
+
+
+def predict(
+    inputs: Inputs,
+    model: ModelLike,
+    config: Config | None = None,
+    *,
+    runner: Runner = DEFAULT_RUNNER,
+) -> ak.Array:
+    """The predictions in memory: per entry, a list of records with the friend tree's fields."""
+    model = as_model(model)
+    analysis = analysis_for(model, config)
+    sources = open_sources(inputs, analysis, Need.NOTHING)
+
+    def process(events: Events) -> tuple[ak.Array, CutFlow]:
+        pairs, cutflow = select_pairs(events, analysis)
+        return _branches(model, pairs, len(events)), cutflow
+
+    with runner.map(process, sources, "Predicting") as results:
+        arrays, cutflows = zip(*(result for _, result in results), strict=True)
+    review(reduce(add, cutflows), Provenance.now(source.origin for source in sources))
+    return ak.concatenate(arrays)
+
+
+def write_predictions(
+    inputs: Inputs,
+    model: ModelLike,
+    output: PathLike,
+    config: Config | None = None,
+    *,
+    force: bool = False,
+    runner: Runner = DEFAULT_RUNNER,
+) -> Friends:
+    """Write a friend tree. For several inputs, `output` is a folder with one file each."""
+    loaded = as_model(model)
+    analysis = analysis_for(loaded, config)
+    sources = open_sources(inputs, analysis, Need.NOTHING)
+    paths = [Path(output)]
+    if len(sources) > 1 or paths[0].is_dir() or os.fspath(output).endswith(os.sep):
+        paths = friend_paths([source.origin for source in sources], Path(output))
+    with staged(paths, force=force, inputs=files_read(sources, config, model)) as drafts:
+        friends, cutflow, _ = write_friends(sources, loaded, analysis, drafts, runner, len)
+        review(cutflow, Provenance.now(source.origin for source in sources))
+    return friends
+
+
+def write_friends(
+    sources: Sequence[Source],
+    model: Model,
+    analysis: Analysis,
+    drafts: dict[Path, Path],
+    runner: Runner,
+    also_sum: Callable[[Pairs], Extra],
+) -> tuple[Friends, CutFlow, Extra]:
+    """Write a draft per source. `also_sum` lets another stage share the pass."""
+
+    def process(events: Events) -> tuple[ak.Array, tuple[CutFlow, int, Extra]]:
+        pairs, cutflow = select_pairs(events, analysis)
+        branches = _branches(model, pairs, len(events))
+        return branches, (cutflow, len(pairs) - int(ak.sum(branches.inRange)), also_sum(pairs))
+
+    total = None
+
+    def keep_totals(results: Iterator[tuple[int, Any]]) -> Iterator[ak.Array]:
+        nonlocal total
+        for _, (branches, sums) in results:
+            total = sums if total is None else add(total, sums)
+            yield branches
+
+    with runner.map(process, sources, "Predicting") as results:
+        by_source = groupby(results, itemgetter(0))
+        for (position, chunks), draft in zip(by_source, drafts.values(), strict=True):
+            record = {
+                "provenance": Provenance.now([sources[position].origin]),
+                "analysis": analysis,
+                "model": {"method": model.method, "provenance": model.provenance},
+            }
+            write_friend(draft, keep_totals(chunks), json_text(record))
+    assert total is not None  # every source has a chunk
+    cutflow, out_of_range, extra = total
+    counts = cutflow.entries, cutflow.skipped, cutflow.pairs.count, out_of_range
+    return Friends(list(drafts), *counts), cutflow, extra
+
+
+def _branches(model: Model, pairs: Pairs, entries: int) -> ak.Array:
+    estimator, X, targets = model.estimator, pairs.X, model.analysis.targets
+    columns: list[tuple[str, Any]] = [
+        *zip(targets, estimator.predict(X).T, strict=True),
+        *zip((f"{name}_err" for name in targets), estimator.resolution(X).T, strict=True),
+        *((f"{name}Idx", index.astype(np.int32)) for name, index in pairs.indices.items()),
+        ("inRange", estimator.in_range(X)),
+    ]
+    fields = {name: np.ascontiguousarray(values) for name, values in columns}
+    if len(fields) < len(columns):
+        raise InputError("a target's name repeats another branch of the friend tree; rename it")
+    return ak.unflatten(ak.zip(fields), np.bincount(pairs.entry, minlength=entries))

@@ -1,0 +1,97 @@
+"""The whole job, in two passes over the input."""
+
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from partonic.analysis.loading import Config, load_analysis
+from partonic.errors import InputError
+from partonic.evaluation.result import Evaluation
+from partonic.evaluation.scoring import Scorer
+from partonic.grid.filling import GridSums, check_size, fill
+from partonic.grid.result import Grid
+from partonic.grid.storage import write_grid
+from partonic.io.friend import friend_paths
+from partonic.io.inputs import Inputs, open_sources
+from partonic.io.layout import Need
+from partonic.io.outputs import PathLike, staged
+from partonic.pipeline.evaluating import name_models, report_paths, write_report
+from partonic.pipeline.fitting import Trainer
+from partonic.pipeline.passes import DEFAULT_RUNNER, files_read, sum_over_pairs
+from partonic.pipeline.predicting import Friends, write_friends
+from partonic.reconstruct.base import Reconstructor, Summary
+from partonic.reconstruct.model import DEFAULT_METHOD, Model, write_model
+from partonic.runner import Runner
+from partonic.selection.pairs import Pairs
+
+
+@dataclass(frozen=True)
+class Results:
+    grid: Grid
+    model: Model
+    evaluation: Evaluation
+    friends: Friends
+    paths: list[Path]
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "grid": self.grid.summary(),
+            "fit": self.model.summary(),
+            "evaluate": self.evaluation.summary(),
+            "predict": self.friends.summary(),
+            "outputs": [str(path) for path in self.paths],
+        }
+
+
+def run(
+    inputs: Inputs,
+    config: Config,
+    output: PathLike,
+    *,
+    method: str | Reconstructor = DEFAULT_METHOD,
+    holdout: float = 0.2,
+    distributions: bool = False,
+    force: bool = False,
+    runner: Runner = DEFAULT_RUNNER,
+) -> Results:
+    """Fill the grid, fit, score on held-out events, and write branches and plots into a folder."""
+    if holdout == 0:
+        raise InputError("run needs held-out events to score on. To train on all events, use fit")
+    analysis, folder = load_analysis(config), Path(output)
+    trainer = Trainer(method, analysis, holdout)
+    sources = open_sources(inputs, analysis, Need.TRUTH)
+    check_size(analysis, sources[0].targets, distributions=distributions)
+    grid_path, model_path = folder / "grid.root", folder / "model.json"
+    predictions = friend_paths([source.origin for source in sources], folder / "predictions")
+    paths = [grid_path, model_path, *predictions, *report_paths(folder)]
+
+    def fill_and_train(pairs: Pairs) -> tuple[GridSums, Summary]:
+        return fill(pairs, analysis, distributions=distributions), trainer(pairs)
+
+    with staged(paths, force=force, inputs=files_read(sources, config)) as drafts:
+        (sums, summary), cutflow, provenance = sum_over_pairs(
+            fill_and_train, sources, analysis, runner, "Filling and training"
+        )
+        grid = Grid(analysis, sources[0].targets, cutflow, sums, provenance)
+        model = trainer.finish(summary, cutflow, provenance)
+        scorer = Scorer(name_models([model]), analysis)
+        friend_drafts = {path: drafts[path] for path in predictions}
+        friends, _, scores = write_friends(sources, model, analysis, friend_drafts, runner, scorer)
+        evaluation = scorer.finish(scores, cutflow, provenance)
+        write_grid(grid, drafts[grid_path])
+        write_model(model, drafts[model_path])
+        write_report(evaluation, folder, drafts)
+    return Results(grid, model, evaluation, friends, paths)
+
+
+def demo_sample() -> Path:
+    """The built-in Pythia sample: p p at 500 GeV, as a particle list."""
+    return Path(str(files("partonic_data") / "pythia_rhic_demo.root"))
+
+
+def demo(
+    output: PathLike = "partonic-demo", *, force: bool = False, runner: Runner = DEFAULT_RUNNER
+) -> Results:
+    """`run` with the preset `rhic` on the built-in sample."""
+    return run(demo_sample(), "rhic", output, force=force, runner=runner)

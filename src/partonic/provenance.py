@@ -1,0 +1,54 @@
+"""What a saved file records of its making, and the check of its format's version."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from importlib.metadata import version
+from typing import Any, Self
+
+from pydantic import BaseModel
+
+from partonic.errors import InputError
+from partonic.events import Origin
+
+
+class Provenance(BaseModel, frozen=True):
+    created: str
+    partonic: str
+    inputs: tuple[Origin, ...]
+
+    @classmethod
+    def now(cls, inputs: Iterable[Origin]) -> Self:
+        created = datetime.now(UTC).isoformat(timespec="seconds")
+        return cls(created=created, partonic=version("partonic"), inputs=tuple(inputs))
+
+    @property
+    def name(self) -> str:
+        """The inputs in a few words, for messages."""
+        first, *others = self.inputs
+        return f"{first.name} and {len(others)} more" if others else first.name
+
+    @property
+    def weighted(self) -> bool:
+        return any(origin.weight_branch for origin in self.inputs)
+
+    @property
+    def normalisation(self) -> str:
+        """How the inputs' weights were pooled, in words."""
+        if not self.weighted:
+            return "no weights, so every entry counts 1"
+        branches = sorted({repr(origin.weight_branch) for origin in self.inputs})
+        return f"weights of branch {', '.join(branches)}, added as stored"
+
+
+def check_format(document: Any, path: str, kind: str, newest: int) -> None:
+    """Refuse a JSON document that is not a `kind` of file that this version reads."""
+    if not isinstance(document, dict) or document.get("format") != f"partonic-{kind}":
+        raise InputError(f"{path}: is not a partonic {kind} file")
+    found = document.get("format_version")
+    if type(found) is not int or found < 1:
+        raise InputError(f"{path}: is damaged, with no valid format version. Make it again")
+    if found > newest:
+        raise InputError(
+            f"{path}: has the newer {kind} format {found}, and this partonic reads up to "
+            f"{newest}. Upgrade partonic"
+        )

@@ -1,0 +1,1 @@
+"""Estimators of the targets, and the model file."""

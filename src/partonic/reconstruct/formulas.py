@@ -1,0 +1,35 @@
+"""Closed formulas from the analysis file, as a reconstructor."""
+
+from typing import Self
+
+from partonic.analysis.description import LEADING_ORDER
+from partonic.analysis.loading import Config
+from partonic.errors import InputError, nearest
+from partonic.numeric import Floats
+from partonic.reconstruct.base import Reconstructor, apply_formulas
+
+
+class Formulas(Reconstructor):
+    """A named set of the analysis' formulas. Fitting learns only resolutions and the range.
+
+    The presets have two sets, with c = cos Δφ:
+
+    - `leading-order`: x1,2 = pTγ (e^±ηh + e^±ηγ)/√S and z = pTh/pTγ, exact for 2 → 2.
+    - `azimuthal`: x1,2 = pTγ (e^±ηh − c e^±ηγ)/√S and z = −c pTh/pTγ.
+    """
+
+    def __init__(self, analysis: Config = "rhic", name: str = LEADING_ORDER) -> None:
+        self.analysis = analysis
+        self.name = name
+
+    def prepare(self) -> Self:
+        analysis = super().prepare().analysis_
+        if self.name not in analysis.formulas:
+            hint = nearest(self.name, analysis.formulas)
+            raise InputError(f"the analysis has no formulas {self.name!r}. {hint}")
+        for target in analysis.targets.keys() - analysis.formulas[self.name].keys():
+            raise InputError(f"the analysis lacks targets.{target}.formulas.{self.name}")
+        return self
+
+    def _predict(self, X: Floats) -> Floats:
+        return apply_formulas(self.analysis_.formulas[self.name], X, self.analysis_)

@@ -1,0 +1,74 @@
+"""Polynomials in the observables, each scaled from its range in the analysis to [−1, 1]."""
+
+import math
+from collections.abc import Iterator
+from itertools import combinations_with_replacement
+
+import numpy as np
+
+from partonic.analysis.description import Analysis
+from partonic.numeric import Floats
+
+MAX_TERMS = 300
+# Scaled values stop here, so that one far outlier cannot dominate a polynomial.
+REACH = 3.0
+BLOCK_ROWS = 2048
+
+
+def scaled(X: Floats, analysis: Analysis) -> Floats:
+    """One row per observable. One whose range is positive, such as pT, is scaled in its log."""
+    result = np.empty(X.T.shape)
+    for row, name in enumerate(analysis.observables):
+        values, ends = X[:, row], analysis.axes[name].edges[[0, -1]]
+        if ends[0] > 0:
+            values, ends = np.log(np.maximum(values, np.finfo(float).tiny)), np.log(ends)
+        result[row] = (2 * values - ends.sum()) / (ends[1] - ends[0])
+    return np.clip(result, -REACH, REACH, out=result)
+
+
+def count_terms(variables: int, degree: int) -> int:
+    return math.comb(variables + degree, degree)
+
+
+def affordable_degree(variables: int, wanted: int) -> int:
+    return max(d for d in range(wanted + 1) if count_terms(variables, d) <= MAX_TERMS)
+
+
+def terms(variables: int, degree: int) -> list[tuple[int, ...]]:
+    """Each monomial as the variables it multiplies, by rising degree.
+
+    >>> terms(2, 2)
+    [(), (0,), (1,), (0, 0), (0, 1), (1, 1)]
+    """
+    return [
+        term
+        for order in range(degree + 1)
+        for term in combinations_with_replacement(range(variables), order)
+    ]
+
+
+def monomials(u: Floats, degree: int) -> Iterator[tuple[slice, Floats]]:
+    """The monomials, one row each, for blocks of points small enough to stay in the cache."""
+    place = {term: row for row, term in enumerate(terms(len(u), degree))}
+    products = [(row, place[term[:-1]], term[-1]) for term, row in place.items() if term]
+    for start in range(0, u.shape[1], BLOCK_ROWS):
+        block = slice(start, start + BLOCK_ROWS)
+        points = u[:, block]
+        values = np.empty((len(place), points.shape[1]))
+        values[0] = 1.0
+        for row, lower_row, variable in products:
+            np.multiply(values[lower_row], points[variable], out=values[row])
+        yield block, values
+
+
+def evaluate(u: Floats, coefficients: list[tuple[float, ...]]) -> Floats:
+    """Several polynomials, one column each. A short list of coefficients ends in zeros."""
+    longest = max(map(len, coefficients))
+    degree = next(d for d in range(longest) if count_terms(len(u), d) >= longest)
+    matrix = np.zeros((len(coefficients), count_terms(len(u), degree)))
+    for row, values in zip(matrix, coefficients, strict=True):
+        row[: len(values)] = values
+    result = np.empty((len(matrix), u.shape[1]))
+    for block, values_of_terms in monomials(u, degree):
+        result[:, block] = matrix @ values_of_terms
+    return result.T

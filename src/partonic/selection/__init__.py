@@ -1,0 +1,1 @@
+"""From events to pairs: isolation, objects, cuts and the cut flow."""

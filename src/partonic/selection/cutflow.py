@@ -1,0 +1,90 @@
+"""How many entries, and how much weight, pass each step of the selection."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, Self
+
+from pydantic import BaseModel
+
+from partonic.events import Events
+from partonic.numeric import Ints, starts_of_runs
+from partonic.sums import Sums
+
+
+class Tally(BaseModel, frozen=True):
+    """A number of rows, their weight, and its variance by events."""
+
+    count: int
+    sum_weights: float
+    variance: float
+
+    @classmethod
+    def of(cls, events: Events, entry: Ints) -> Self:
+        """Count the entries' weights, once for each time an entry is listed."""
+        sums = Sums.fill(events.event[entry], events.weight[entry])
+        return cls(count=len(entry), sum_weights=sums.weight, variance=sums.variance)
+
+    @property
+    def error(self) -> float:
+        return math.sqrt(self.variance)
+
+    def summary(self, counted: str) -> dict[str, Any]:
+        return {
+            counted: self.count,
+            "sum_weights": self.sum_weights,
+            "sum_weights_error": self.error,
+        }
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(
+            count=self.count + other.count,
+            sum_weights=self.sum_weights + other.sum_weights,
+            variance=self.variance + other.variance,
+        )
+
+
+class CutFlow(BaseModel, frozen=True):
+    entries: int
+    skipped: int
+    """Entries left out because their event was invalid. No step counts them."""
+    steps: dict[str, Tally]
+    """The entries that pass each step and all before it."""
+    pairs: Tally
+
+    @classmethod
+    def of(cls, events: Events, steps: Mapping[str, Ints], pairs: Ints, skipped: int) -> Self:
+        """From the entry of each row that is left after each step."""
+        return cls(
+            entries=len(events),
+            skipped=skipped,
+            steps={
+                name: Tally.of(events, entry[starts_of_runs(entry)])
+                for name, entry in steps.items()
+            },
+            pairs=Tally.of(events, pairs),
+        )
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(
+            entries=self.entries + other.entries,
+            skipped=self.skipped + other.skipped,
+            steps={name: tally + other.steps[name] for name, tally in self.steps.items()},
+            pairs=self.pairs + other.pairs,
+        )
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "entries": self.entries,
+            "skipped": self.skipped,
+            **self.pairs.summary("pairs"),
+            "cutflow": [
+                {"step": name, **tally.summary("entries")} for name, tally in self.steps.items()
+            ],
+        }
+
+    def why_empty(self) -> str:
+        """For a flow without pairs: the step that lost the last entry."""
+        if not self.entries:
+            return "there are no entries"
+        step = next(name for name, tally in self.steps.items() if not tally.count)
+        return f"none of {self.entries:,} entries passes {step!r}; check the cuts and the units"

@@ -1,0 +1,99 @@
+"""The selection of one chunk: objects, cuts, and the observables and truth of each pair."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from partonic.analysis.description import Analysis
+from partonic.analysis.expressions import Expression
+from partonic.events import Events
+from partonic.numeric import Bools, Floats, Ints
+from partonic.selection.cutflow import CutFlow
+from partonic.selection.objects import Rows, find_objects
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """One row per selected pair, ordered by entry. Entries and events count within the chunk."""
+
+    entry: Ints
+    event: Ints
+    weight: Floats
+    indices: dict[str, Ints]
+    observables: dict[str, Floats]
+    truth: dict[str, Floats]
+
+    def __len__(self) -> int:
+        return len(self.entry)
+
+    def __getitem__(self, keep: Bools) -> "Pairs":
+        def pick(columns: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
+            return {name: values[keep] for name, values in columns.items()}
+
+        return Pairs(
+            self.entry[keep],
+            self.event[keep],
+            self.weight[keep],
+            pick(self.indices),
+            pick(self.observables),
+            pick(self.truth),
+        )
+
+    @property
+    def X(self) -> Floats:
+        """The observables as scikit-learn takes them."""
+        return np.array(list(self.observables.values())).T
+
+    @property
+    def y(self) -> Floats:
+        return np.array(list(self.truth.values())).T
+
+
+def select_pairs(events: Events, analysis: Analysis) -> tuple[Pairs, CutFlow]:
+    start = Rows(events, np.flatnonzero(~events.screen.invalid), {})
+    rows, object_steps = find_objects(start, analysis.objects)
+    steps = {"all entries": start.entry} | object_steps
+    for name, cut in analysis.cut_expressions.items():
+        rows = rows[_evaluate(cut, rows)]
+        steps[f"cut {name}"] = rows.entry
+    pairs = Pairs(
+        rows.entry,
+        events.event[rows.entry],
+        events.weight[rows.entry],
+        {name: rows.index(name) for name in analysis.objects},
+        {name: _evaluate(item, rows) for name, item in analysis.observable_expressions.items()},
+        {name: _evaluate(item, rows) for name, item in events.truth.items()},
+    )
+    _check(pairs, events, analysis)
+
+    # An event goes as a whole: without one of its rows, the others' weights would not cancel.
+    skipped = np.zeros(len(events), dtype=bool)
+    if events.screen.invalid.any():
+        skipped = np.isin(events.event, events.event[events.screen.invalid])
+        steps = {name: entry[~skipped[entry]] for name, entry in steps.items()}
+        pairs = pairs[~skipped[pairs.entry]]
+    return pairs, CutFlow.of(events, steps, pairs.entry, int(skipped.sum()))
+
+
+def _evaluate(expression: Expression, rows: Rows) -> NDArray[Any]:
+    return expression({name: rows.variable(name) for name in expression.variables}, len(rows))
+
+
+def _check(pairs: Pairs, events: Events, analysis: Analysis) -> None:
+    def named(what: str, expression: Expression) -> str:
+        branches = [
+            events.branches[name] for name in expression.variables if name in events.branches
+        ]
+        return f"{what} (from branch {', '.join(map(repr, branches))})" if branches else what
+
+    require, entry_of = events.screen.require, pairs.entry.__getitem__
+    for name, values in pairs.observables.items():
+        what = named(f"observable {name}", analysis.observable_expressions[name])
+        require(np.isfinite(values), values, what, "not finite", entry_of)
+    for name, values in pairs.truth.items():
+        lower, upper = analysis.targets[name].limits
+        good = np.isfinite(values) & (values > lower) & (values <= upper)
+        what = named(f"true {name}", events.truth[name])
+        require(good, values, what, f"not a finite number in ({lower:g}, {upper:g}]", entry_of)

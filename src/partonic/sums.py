@@ -1,0 +1,116 @@
+"""Binned sums of signed weights, with errors that respect events.
+
+Rows of one event are correlated, so the variance of any sum is Σ_events (Σ_rows w)².
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from partonic.analysis.axes import Axis
+from partonic.numeric import Floats, Ints, compiled
+
+TOTAL, SQUARES, PRODUCTS = range(3)
+
+
+@dataclass(frozen=True, eq=False)
+class Sums:
+    """Per bin, Σw and Σwy for any number of quantities y.
+
+    `moments` has the shape (*bins, 1 + quantities, 3). With s an event's sum of w or of wy in
+    the bin, the last axis holds Σs, Σs² and Σ s·(the event's sum of w).
+    """
+
+    moments: Floats
+
+    @classmethod
+    def fill(
+        cls,
+        event: Ints,
+        weight: Floats,
+        quantities: Sequence[NDArray[Any]] = (),
+        bins: Ints | None = None,
+        shape: tuple[int, ...] = (),
+    ) -> Self:
+        """Sum rows into flat `bins`, leaving out negative ones. An event's rows are adjacent."""
+        values = np.array(quantities, dtype=np.float64).reshape(len(quantities), len(weight))
+        moments = np.zeros((math.prod(shape), 1 + len(quantities), 3))
+        _accumulate(np.zeros_like(event) if bins is None else bins, event, weight, values, moments)
+        return cls(moments.reshape(*shape, *moments.shape[1:]))
+
+    @classmethod
+    def of_weights(cls, weight: Floats, variance: Floats) -> Self:
+        """Sums without quantities, as a histogram holds them."""
+        return cls(np.stack([weight, variance, variance], axis=-1)[..., np.newaxis, :])
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(self.moments + other.moments)
+
+    @property
+    def weight(self) -> Floats:
+        return self.moments[..., 0, TOTAL]
+
+    @property
+    def variance(self) -> Floats:
+        return self.moments[..., 0, SQUARES]
+
+    def mean(self, quantity: int) -> tuple[Floats, Floats]:
+        """Σwy / Σw and its error. Both are NaN where the weights sum to zero."""
+        total, squares, products = np.moveaxis(self.moments[..., 1 + quantity, :], -1, 0)
+        weight = np.where(self.weight == 0, np.nan, self.weight)
+        mean = total / weight
+        spread = squares - 2 * mean * products + mean**2 * self.variance
+        return mean, np.sqrt(np.maximum(spread, 0)) / np.abs(weight)
+
+    def to_hist(self, axes: Sequence[Any]) -> Any:
+        """Σw and its variance as a `hist.Hist` on the given `hist` axes."""
+        import hist  # slow to import, and only results need it
+
+        histogram = hist.Hist(*axes, storage=hist.storage.Weight())
+        histogram.view(flow=True)[...] = self.moments[..., 0, :PRODUCTS]
+        return histogram
+
+
+def fill_with_flow(
+    axes: Sequence[Axis],
+    indices: Sequence[Ints],
+    event: Ints,
+    weight: Floats,
+    quantities: Sequence[Floats] = (),
+) -> Sums:
+    """Sums on axes that have an underflow and an overflow bin, from each `Axis.index`."""
+    shape = tuple(len(axis) + 2 for axis in axes)
+    bins = indices[0]
+    for index, size in zip(indices[1:], shape[1:], strict=True):
+        bins = bins * size + index
+    return Sums.fill(event, weight, quantities, bins, shape)
+
+
+@compiled
+def _accumulate(bins: Ints, event: Ints, weight: Floats, values: Floats, moments: Floats) -> None:
+    pending = np.zeros(moments.shape[:2])
+    first = 0
+    for row in range(len(bins)):
+        cell = bins[row]
+        if cell >= 0:
+            pending[cell, 0] += weight[row]
+            for quantity in range(len(values)):
+                pending[cell, 1 + quantity] += weight[row] * values[quantity, row]
+        if row + 1 < len(bins) and event[row + 1] == event[row]:
+            continue
+        # The event is complete. A bin that it hit twice is empty on the second visit.
+        for member in range(first, row + 1):
+            cell = bins[member]
+            if cell >= 0:
+                event_weight = pending[cell, 0]
+                for column in range(pending.shape[1]):
+                    value = pending[cell, column]
+                    moments[cell, column, TOTAL] += value
+                    moments[cell, column, SQUARES] += value * value
+                    moments[cell, column, PRODUCTS] += value * event_weight
+                    pending[cell, column] = 0.0
+        first = row + 1
