@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from partonic.analysis.expressions import Expression
 from partonic.errors import InputError
-from partonic.numeric import Bools, Floats, Ints
+from partonic.numeric import AnyFloats, Bools, Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -21,9 +21,9 @@ class Particles:
     """
 
     offsets: Ints
-    pt: NDArray[np.floating[Any]]
-    eta: NDArray[np.floating[Any]]
-    phi: NDArray[np.floating[Any]]
+    pt: AnyFloats
+    eta: AnyFloats
+    phi: AnyFloats
     pdg_id: Ints
 
 

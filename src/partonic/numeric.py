@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+AnyFloats = NDArray[np.floating[Any]]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 Keys = NDArray[np.uint64]
@@ -17,6 +18,10 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def compiled(function: Function) -> Function:
     """Compile with numba, cached on disk and free of the GIL so that threads run in parallel."""
     import numba  # slow to import, and reading an analysis file does not need it
+    from numba.core.entrypoints import init_all
+
+    # Left to the first call, this runs outside numba's lock and races with other threads.
+    init_all()
 
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 

@@ -8,11 +8,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
+import hist
 import numpy as np
 from numpy.typing import NDArray
 
 from partonic.analysis.axes import Axis
 from partonic.numeric import Floats, Ints, compiled
+
+Histogram = hist.Hist[Any]
 
 TOTAL, SQUARES, PRODUCTS = range(3)
 
@@ -66,10 +69,8 @@ class Sums:
         spread = squares - 2 * mean * products + mean**2 * self.variance
         return mean, np.sqrt(np.maximum(spread, 0)) / np.abs(weight)
 
-    def to_hist(self, axes: Sequence[Any]) -> Any:
+    def to_hist(self, axes: Sequence[Any]) -> Histogram:
         """Σw and its variance as a `hist.Hist` on the given `hist` axes."""
-        import hist  # slow to import, and only results need it
-
         histogram = hist.Hist(*axes, storage=hist.storage.Weight())
         histogram.view(flow=True)[...] = self.moments[..., 0, :PRODUCTS]
         return histogram
@@ -107,7 +108,7 @@ def _accumulate(bins: Ints, event: Ints, weight: Floats, values: Floats, moments
             cell = bins[member]
             if cell >= 0:
                 event_weight = pending[cell, 0]
-                for column in range(pending.shape[1]):
+                for column in range(1 + len(values)):
                     value = pending[cell, column]
                     moments[cell, column, TOTAL] += value
                     moments[cell, column, SQUARES] += value * value

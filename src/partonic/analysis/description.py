@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cached_property
 from typing import Any, Self
 
@@ -184,7 +184,7 @@ class Analysis(Table):
 
     def _check_names(self) -> None:
         taken = {"weight", "event", "entry", "index", *self._built_in_values()}
-        groups = {
+        groups: dict[str, tuple[Collection[str], Collection[str]]] = {
             "constants": (self.constants, self.object_variables),
             "observables": (self.observables, ()),
             "targets": (self.targets, self.object_variables),

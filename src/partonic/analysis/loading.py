@@ -15,6 +15,16 @@ PRESETS = {path.stem: path for path in sorted((Path(__file__).parent / "presets"
 
 Config = Analysis | str | os.PathLike[str] | Mapping[str, Any]
 
+# In these keys false is a value, and removes nothing.
+_SWITCHES = {"log", "weight", "event"}
+_NEEDED_KEYS = {
+    "constants": (),
+    "objects": ("pdg_ids",),
+    "cuts": (),
+    "observables": ("range", "edges"),
+    "targets": ("range", "edges"),
+}
+
 
 def load_analysis(config: Config, *, base: Analysis | None = None) -> Analysis:
     """Load a preset by name, a TOML file, or a dict with the same tables.
@@ -76,11 +86,23 @@ def _extend(
     for key in tables.keys() - Analysis.model_fields.keys():
         hint = nearest(key, ["extends", *Analysis.model_fields])
         raise InputError(f"{origin}: unknown key {key!r}. {hint}")
-    return _merge(start if parent is None else _read(parent, folder, start, chain), tables)
+    base = start if parent is None else _read(parent, folder, start, chain)
+    _refuse_misspelt_names(base, tables, origin)
+    return _merge(base, tables)
 
 
-# In these keys false is a value, and removes nothing.
-_SWITCHES = {"log", "weight", "event"}
+def _refuse_misspelt_names(base: dict[str, Any], tables: dict[str, Any], origin: str) -> None:
+    """A name that the base lacks starts something new, so it must be complete."""
+    for group, needed in _NEEDED_KEYS.items():
+        known, given = base.get(group), tables.get(group)
+        if not isinstance(known, dict) or not isinstance(given, Mapping):
+            continue
+        for name, value in given.items():
+            incomplete = isinstance(value, Mapping) and needed and not value.keys() & needed
+            if name not in known and (value is False or incomplete):
+                fault = f"lacks {' or '.join(needed)}" if incomplete else "cannot be removed"
+                hint = nearest(name, known)
+                raise InputError(f"{origin}: {group}.{name} is not inherited, and {fault}. {hint}")
 
 
 def _merge(base: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

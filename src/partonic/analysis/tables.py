@@ -69,6 +69,7 @@ Bound = Annotated[
     PlainSerializer(lambda value: value if math.isfinite(value) else str(value)),
 ]
 Interval = Annotated[tuple[Bound, Bound], BeforeValidator(_check_two), AfterValidator(_check_order)]
+PdgIds = Annotated[tuple[StrictInt, ...], AfterValidator(lambda ids: tuple(sorted(set(ids))))]
 Beam = Annotated[Literal["p", "pbar"], _one_of("p", "pbar")]
 
 
@@ -104,7 +105,7 @@ class Beams(Table):
 
 class Cone(Table):
     radius: Annotated[Positive, Field(le=math.pi)]
-    ignored_pdg_ids: tuple[StrictInt, ...] = (-16, -14, -13, -12, 12, 13, 14, 16)
+    ignored_pdg_ids: PdgIds = (-16, -14, -13, -12, 12, 13, 14, 16)
 
 
 class Frixione(Cone):
@@ -129,7 +130,7 @@ Isolation = Annotated[Frixione | FixedCone, Field(discriminator="kind")]
 
 
 class PhysicsObject(Table):
-    pdg_ids: Annotated[tuple[StrictInt, ...], Field(min_length=1)]
+    pdg_ids: Annotated[PdgIds, Field(min_length=1)]
     pt: Interval = (0.0, math.inf)
     eta: Interval = (-math.inf, math.inf)
     isolation: Isolation | None = None

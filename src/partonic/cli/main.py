@@ -21,7 +21,9 @@ app = Typer(
 
 
 def main() -> None:
-    logging.basicConfig(format="Warning: %(message)s", level=logging.WARNING)
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("Warning: %(message)s"))
+    logging.getLogger("partonic").addHandler(handler)
     # A batch system stops a job with SIGTERM. Unwinding removes the unfinished outputs.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:

@@ -35,8 +35,8 @@ def fill_scores(
         for target, values in zip(formulas, apply_formulas(formulas, X, analysis).T, strict=True):
             scores[LEADING_ORDER, target] = _fill(pairs, analysis.axes[target], values, np.nan)
     for method, estimator in estimators.items():
-        columns = zip(analysis.targets, estimator.predict(X).T, estimator.resolution(X).T)
-        for target, values, resolution in columns:
+        columns = analysis.targets, estimator.predict(X).T, estimator.resolution(X).T
+        for target, values, resolution in zip(*columns, strict=True):
             scores[method, target] = _fill(pairs, analysis.axes[target], values, resolution)
     return scores
 

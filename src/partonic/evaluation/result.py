@@ -17,7 +17,7 @@ from partonic.evaluation.filling import (
 from partonic.numeric import Floats
 from partonic.provenance import Provenance
 from partonic.selection.cutflow import CutFlow
-from partonic.sums import Sums
+from partonic.sums import Histogram, Sums
 
 Against = Literal["true", "reconstructed"]
 SampleKind = Literal["independent", "held-out", "training"]
@@ -75,7 +75,7 @@ class Evaluation:
         inner = Sums(self.scores[method, target][against].moments[1:-1])
         return profile_axis(self.analysis.axes[target]), Score.of(inner)
 
-    def response(self, method: str, target: str) -> Any:
+    def response(self, method: str, target: str) -> Histogram:
         """The scored pairs as a `hist.Hist` with the axes `true` and `reconstructed`."""
         axis = self.analysis.axes[target]
         axes = [
@@ -84,7 +84,7 @@ class Evaluation:
         ]
         return self.scores[method, target]["response"].to_hist(axes)
 
-    def spectrum(self, observable: str) -> Any:
+    def spectrum(self, observable: str) -> Histogram:
         """All selected pairs, scored or not, as a `hist.Hist`."""
         return self.spectra[observable].to_hist([self.analysis.axes[observable].to_hist(flow=True)])
 

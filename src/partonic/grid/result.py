@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-import hist
 import numpy as np
 
 from partonic.analysis.description import Analysis
@@ -13,8 +12,7 @@ from partonic.grid.filling import GridSums
 from partonic.numeric import Floats
 from partonic.provenance import Provenance
 from partonic.selection.cutflow import CutFlow, Tally
-
-Histogram = hist.Hist[Any]
+from partonic.sums import Histogram, Sums
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,11 +34,8 @@ class Grid:
     @property
     def outside(self) -> Tally:
         """The selected pairs that fall in no cell."""
-        return Tally(
-            count=self.cutflow.pairs.count - int(self.sums.pairs.sum()),
-            sum_weights=self.sums.outside.weight,
-            variance=self.sums.outside.variance,
-        )
+        count = self.cutflow.pairs.count - int(self.sums.pairs.sum())
+        return Tally.of_sums(count, self.sums.outside)
 
     @property
     def quantities(self) -> tuple[str, ...]:
@@ -51,9 +46,7 @@ class Grid:
         if name not in self.quantities:
             raise InputError(f"the grid has no {name!r}. {nearest(name, self.quantities)}")
         mean, error = self.sums.cells.mean(self.quantities.index(name))
-        histogram = hist.Hist(*self.hist_axes(), storage=hist.storage.Weight())
-        histogram.view()[...] = np.stack([mean, error**2], axis=-1)
-        return histogram
+        return Sums.of_weights(mean, error**2).to_hist(self.hist_axes())
 
     def view(self, *names: str) -> Histogram:
         """All selected pairs in one or two observables or targets, with flow bins."""
@@ -61,7 +54,7 @@ class Grid:
             if order in self.sums.views:
                 axes = [self.analysis.axes[name].to_hist(flow=True) for name in order]
                 view = self.sums.views[order].to_hist(axes)
-                return view if order == names else view.project(*names)
+                return view if order == names else view.T
         known = [", ".join(order) for order in self.sums.views]
         raise InputError(f"the grid has no view {names}. {nearest(', '.join(names), known)}")
 

@@ -20,7 +20,7 @@ from partonic.io.outputs import PathLike, create_root, staged
 from partonic.io.root import open_root
 from partonic.provenance import Provenance, check_format
 from partonic.selection.cutflow import CutFlow
-from partonic.sums import Sums
+from partonic.sums import Histogram, Sums
 
 FORMAT_VERSION = 1
 
@@ -55,7 +55,7 @@ def write_grid(grid: Grid, path: Path) -> None:
         overall=sums.overall.moments.tolist(),
         outside=sums.outside.moments.tolist(),
     )
-    moments = hist.Hist(
+    moments: Histogram = hist.Hist(
         *grid.hist_axes(),
         hist.axis.StrCategory(["weight", *grid.quantities], name="_quantity", overflow=False),
         hist.axis.StrCategory(["total", "squares", "products"], name="_moment", overflow=False),
@@ -80,7 +80,7 @@ def _view_key(names: tuple[str, ...]) -> str:
 
 def _cell_columns(grid: Grid) -> dict[str, Any]:
     cells = grid.sums.cells
-    columns = {
+    columns: dict[str, Any] = {
         "pairs": grid.sums.pairs,
         "cross_section": cells.weight,
         "cross_section_err": np.sqrt(cells.variance),

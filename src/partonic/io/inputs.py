@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from typing import TypeAlias
 
 import awkward as ak
 
@@ -16,8 +17,8 @@ from partonic.io.table import ColumnTable
 
 GRID_KEY = "partonic_grid"
 
-Input = str | os.PathLike[str] | ak.Array
-Inputs = Input | Iterable[Input]
+Input: TypeAlias = str | os.PathLike[str] | ak.Array
+Inputs: TypeAlias = Input | Iterable[Input]
 
 
 def as_list(inputs: Inputs) -> list[Input]:

@@ -14,7 +14,7 @@ CHUNK_ENTRIES = 100_000
 class ArrayTable:
     def __init__(self, array: ak.Array) -> None:
         self.origin = Origin(name="the array", entries=len(array))
-        self._columns = {}
+        self._columns: dict[str, ak.Array] = {}
         for field in array.fields:
             # A collection of records reads as NanoAOD stores it: Particle.pt is Particle_pt.
             members = {f"{field}_{member}": array[field, member] for member in array[field].fields}

@@ -34,7 +34,7 @@ def evaluate(
 
     If the input holds a model's training events, only those it held out are scored.
     """
-    given = list(models) if isinstance(models, list | tuple) else [models]
+    given = [models] if isinstance(models, str) or not isinstance(models, Sequence) else models
     named = name_models(given)
     (first_name, first), *others = named.items()
     for name, model in others:

@@ -16,8 +16,8 @@ def plot_response(evaluation: Evaluation) -> Figure:
     methods, targets = evaluation.methods, list(evaluation.analysis.targets)
     shares = {}
     for method, target in evaluation.scores:
-        response = evaluation.response(method, target)
-        shares[method, target] = response.values() / (abs(response.sum(flow=True).value) or 1.0)
+        weight = evaluation.response(method, target).values(flow=True)
+        shares[method, target] = weight[1:-1, 1:-1] / (abs(weight.sum()) or 1.0)
     top = max(share.max() for share in shares.values())
     top = top if top > 0 else 1.0
     norm = LogNorm(top / 10**DECADES, top)

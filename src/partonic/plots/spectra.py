@@ -21,9 +21,9 @@ def plot_spectra(evaluation: Evaluation) -> Figure:
     with style():
         figure, grid = panels(rows, columns, heading(evaluation, scored=False))
         for name, axes in zip(names, grid.flat, strict=False):
-            axis, spectrum = evaluation.analysis.axes[name], evaluation.spectrum(name)
+            axis, sums = evaluation.analysis.axes[name], evaluation.spectra[name]
             widths = np.diff(axis.edges)
-            values, errors = spectrum.values() / widths, np.sqrt(spectrum.variances()) / widths
+            values, errors = sums.weight[1:-1] / widths, np.sqrt(sums.variance[1:-1]) / widths
             mplhep.histplot(values, axis.edges, yerr=errors, color=COLOURS[1], edges=False, ax=axes)
             show_range(axes, axis, np.ones(len(axis), dtype=bool))
             if values.min() < 0:

@@ -63,7 +63,7 @@ def heading(evaluation: Evaluation, *, scored: bool = True) -> str:
     sample = f"{evaluation.cutflow.pairs.count:,} selected pairs"
     if scored:
         sample = f"{evaluation.pairs:,} {_SAMPLES[evaluation.sample]}"
-    return rf"${names}$, $\sqrt{{s}}$ = {beams.sqrt_s:g} GeV, {sample}"
+    return rf"${names}$, √s = {beams.sqrt_s:g} GeV, {sample}"
 
 
 def as_text(text: str) -> str:

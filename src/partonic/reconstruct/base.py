@@ -2,6 +2,7 @@
 
 import logging
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -103,10 +104,10 @@ class Reconstructor(RegressorMixin, BaseEstimator, ABC):  # type: ignore[misc]
         self.state_ = State(ranges=ranges, corrections=self._corrections(summary))
         sample = summary["sample"].trimmed()
         u, fold = self._scaled(sample.X), fold_of(sample.keys)
-        residuals = dict(zip(self.analysis_.targets, (self._predict(sample.X) - sample.y).T))
+        residuals = (self._predict(sample.X) - sample.y).T
         resolutions = {
             target: fit_resolution(u, residual, sample.weight, fold)
-            for target, residual in residuals.items()
+            for target, residual in zip(self.analysis_.targets, residuals, strict=True)
         }
         for target in (name for name, fitted in resolutions.items() if fitted.rms is None):
             log.warning(
@@ -153,7 +154,7 @@ class Reconstructor(RegressorMixin, BaseEstimator, ABC):  # type: ignore[misc]
         return _matrix(X, list(self.analysis_.observables))
 
     def _clipped(self, X: Floats) -> Floats:
-        return np.clip(X, *np.array(list(self.state_.ranges.values())).T)
+        return clip_columns(X, list(self.state_.ranges.values()))
 
     def _scaled(self, X: Floats) -> Floats:
         """Held at the edge of the training range, beyond which a polynomial runs wild."""
@@ -161,7 +162,12 @@ class Reconstructor(RegressorMixin, BaseEstimator, ABC):  # type: ignore[misc]
 
     def _evaluate(self, fitted: list[Polynomial], X: Floats) -> Floats:
         values = polynomials.evaluate(self._scaled(X), [item.coefficients for item in fitted])
-        return np.clip(values, *np.array([item.limits for item in fitted]).T)
+        return clip_columns(values, [item.limits for item in fitted])
+
+
+def clip_columns(values: Floats, spans: Sequence[tuple[float, float]]) -> Floats:
+    lower, upper = np.transpose(spans)
+    return np.asarray(np.clip(values, lower, upper))
 
 
 def apply_formulas(formulas: dict[str, Expression], X: Floats, analysis: Analysis) -> Floats:

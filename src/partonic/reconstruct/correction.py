@@ -10,7 +10,7 @@ from partonic.analysis.loading import Config
 from partonic.errors import InputError
 from partonic.numeric import Floats, Keys
 from partonic.reconstruct import polynomials
-from partonic.reconstruct.base import Extent, Reconstructor, Summary, apply_formulas
+from partonic.reconstruct.base import Extent, Reconstructor, Summary, apply_formulas, clip_columns
 from partonic.reconstruct.least_squares import NormalEquations
 from partonic.reconstruct.sampling import fold_of
 from partonic.reconstruct.state import Polynomial
@@ -64,5 +64,7 @@ class Correction(Reconstructor):
 
     def _predict(self, X: Floats) -> Floats:
         factor = self._evaluate(list(self.state_.corrections.values()), X)
-        lower, upper = np.array([target.limits for target in self.analysis_.targets.values()]).T
-        return np.clip(self._baseline(X) * factor, np.nextafter(lower, upper), upper)
+        limits = [target.limits for target in self.analysis_.targets.values()]
+        # The lower limit is open. This close to it, a value stays inside even as a float32.
+        spans = [(lower + 1e-30, upper) for lower, upper in limits]
+        return clip_columns(self._baseline(X) * factor, spans)

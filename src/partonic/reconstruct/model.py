@@ -112,12 +112,11 @@ def load_model(path: PathLike) -> Model:
     """Open a model file. It holds only data, and loading it runs none of it."""
     name = os.fspath(path)
     try:
-        if Path(name).stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{name}: is not a model file, which has at most 64 MB")
-        document = json.loads(Path(name).read_bytes())
+        with Path(name).open("rb") as file:
+            document = json.loads(file.read(MAX_FILE_BYTES))
     except OSError as error:
         raise InputError(f"{name}: cannot be read ({error.strerror}). Check the path") from None
-    except (json.JSONDecodeError, UnicodeDecodeError, RecursionError):
+    except (ValueError, RecursionError):
         raise InputError(
             f"{name}: is not a model file, or is damaged. Give a file that 'partonic fit' wrote"
         ) from None

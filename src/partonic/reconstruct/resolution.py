@@ -34,7 +34,7 @@ def fit_resolution(u: Floats, residual: Floats, weight: Floats, fold: Ints) -> R
         solution = _minimise(values[used], relative, weight)
         if solution is not None:
             shape = solution @ values[used]
-            coefficients = (solution @ basis[used])[equations.degrees <= degree]
+            coefficients = (solution @ basis[used])[equations.degrees <= degree].tolist()
             limits = shape.min(), shape.max()
             return Resolution(rms=rms, shape=Polynomial(coefficients=coefficients, limits=limits))
     return Resolution(rms=rms)

@@ -23,7 +23,7 @@ def event_keys(X: Floats, y: Floats, event: Ints) -> Keys:
     for column in (*X.T, *y.T):
         # Rounded, so that the last bits of a platform's cosine do not matter.
         keys = _mix(keys + column[starts].astype(np.float32).view(np.uint32))
-    return keys[np.cumsum(starts) - 1]
+    return keys.take(np.cumsum(starts) - 1)
 
 
 def _mix(keys: Keys) -> Keys:

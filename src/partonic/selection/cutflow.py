@@ -21,8 +21,11 @@ class Tally(BaseModel, frozen=True):
     @classmethod
     def of(cls, events: Events, entry: Ints) -> Self:
         """Count the entries' weights, once for each time an entry is listed."""
-        sums = Sums.fill(events.event[entry], events.weight[entry])
-        return cls(count=len(entry), sum_weights=sums.weight, variance=sums.variance)
+        return cls.of_sums(len(entry), Sums.fill(events.event[entry], events.weight[entry]))
+
+    @classmethod
+    def of_sums(cls, count: int, sums: Sums) -> Self:
+        return cls(count=count, sum_weights=float(sums.weight), variance=float(sums.variance))
 
     @property
     def error(self) -> float:

@@ -6,7 +6,7 @@ import numpy as np
 
 from partonic.analysis.tables import FixedCone, Frixione
 from partonic.events import Particles
-from partonic.numeric import Bools, Floats, Ints, compiled
+from partonic.numeric import AnyFloats, Bools, Floats, Ints, compiled
 
 
 def is_isolated(
@@ -49,9 +49,9 @@ def is_isolated(
 @compiled
 def _cones(
     offsets: Ints,
-    pt: Floats,
-    eta: Floats,
-    phi: Floats,
+    pt: AnyFloats,
+    eta: AnyFloats,
+    phi: AnyFloats,
     pdg_id: Ints,
     entry: Ints,
     position: Ints,

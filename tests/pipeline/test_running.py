@@ -1,0 +1,47 @@
+import json
+
+import awkward as ak
+import numpy as np
+import plain_loops
+import pytest
+import uproot
+
+import partonic
+
+
+def test_the_demo_writes_everything(demo_results):
+    folder = demo_results.paths[0].parent
+    assert {path for path in folder.rglob("*") if path.is_file()} == set(demo_results.paths)
+    starts = {".png": b"\x89PNG", ".pdf": b"%PDF", ".root": b"root", ".json": b"{"}
+    for path in demo_results.paths:
+        assert path.read_bytes().startswith(starts[path.suffix])
+    assert partonic.demo_sample().stat().st_size <= 5_000_000
+
+
+def test_the_demo_beats_the_formulas_on_held_out_events(demo_results):
+    stored = json.loads((demo_results.paths[0].parent / "evaluation.json").read_text())
+    assert stored["sample"] == "held-out"
+    assert stored["pairs"] + demo_results.model.training.pairs == demo_results.friends.pairs
+    for target, score in stored["scores"]["correction"].items():
+        assert score["rms"] < stored["scores"]["leading-order"][target]["rms"]
+        assert score["pull_width"] == pytest.approx(1, abs=0.1)
+
+
+def test_the_demos_friend_agrees_with_a_plain_loop(demo_results):
+    names = [f"Particle_{field}" for field in ("pt", "eta", "phi", "pdgId")]
+    with uproot.open(partonic.demo_sample()) as file:
+        events = ak.zip(file["events"].arrays(names, entry_stop=2000, how=tuple)).tolist()
+    with uproot.open(demo_results.friends.paths[0]) as file:
+        friend = file["partonic"].arrays(entry_stop=2000)
+    entry = np.repeat(np.arange(2000), np.asarray(friend.nPair))
+    indices = ak.flatten(friend.Pair_photonIdx), ak.flatten(friend.Pair_hadronIdx)
+    assert list(zip(entry, *indices, strict=True)) == plain_loops.rhic_pairs(events)
+
+
+def test_run_gives_what_its_stages_give(demo_results):
+    sample, model = partonic.demo_sample(), demo_results.paths[1]
+    assert partonic.fill_grid(sample, "rhic").summary() == demo_results.grid.summary()
+    refitted = partonic.fit(sample, "rhic", holdout=0.2)
+    assert refitted.estimator.state_ == partonic.load_model(model).estimator.state_
+    scores = partonic.evaluate(sample, model).summary()["scores"]
+    assert scores["model"] == demo_results.evaluation.summary()["scores"]["correction"]

@@ -1,0 +1,67 @@
+import io
+
+import awkward as ak
+import matplotlib
+import numpy as np
+import pytest
+from builders import rhic, rows, signed_toy_pairs, toy_pairs
+
+import partonic
+
+PLOTS = [partonic.plot_response, partonic.plot_resolution, partonic.plot_spectra]
+
+
+@pytest.fixture(scope="module")
+def evaluation(toy_model):
+    table = signed_toy_pairs(3000, 21)
+    return partonic.evaluate(ak.Array(table | {"weight": table["weight"] * 1e-9}), toy_model)
+
+
+def half_lengths(bars):
+    return np.array([np.ptp(bar[:, 1]) / 2 for bar in bars.get_segments() if len(bar)])
+
+
+def test_spectra_have_errors_by_events_even_for_tiny_weights(evaluation):
+    axes, spectrum = partonic.plot_spectra(evaluation).axes[1], evaluation.spectrum("hadron_pt")
+    np.testing.assert_allclose(axes.patches[0].get_data().values, spectrum.values() / 1.3)
+    errors = np.sqrt(spectrum.variances()) / 1.3
+    np.testing.assert_allclose(half_lengths(axes.collections[0]), errors)
+    assert axes.get_xlabel().endswith("[GeV]")
+
+
+def test_resolution_shows_the_scores(evaluation):
+    figure = partonic.plot_resolution(evaluation, "reconstructed")
+    _, score = evaluation.profile("toy_model", "z", "reconstructed")
+    for axes, expected in ((figure.axes[2], score.rms), (figure.axes[5], score.bias)):
+        drawn = np.asarray(axes.containers[-1].lines[0].get_ydata(), float)
+        shown = np.isfinite(drawn)
+        assert shown.sum() > 10
+        np.testing.assert_allclose(drawn[shown], expected[shown])
+
+
+def test_response_has_truth_along_x_and_marks_negative_bins(evaluation):
+    positive, negative = partonic.plot_response(evaluation).axes[5].collections
+    response = evaluation.response("toy_model", "z")
+    share = response.values().T / response.sum(flow=True).value
+    np.testing.assert_allclose(positive.get_array().filled(0), np.maximum(share, 0))
+    np.testing.assert_array_equal(~negative.get_array().mask, share < 0)
+
+
+@pytest.mark.parametrize("plot", PLOTS)
+def test_one_pair_can_be_drawn_and_settings_are_restored(toy_model, plot):
+    before = dict(matplotlib.rcParams)
+    figure = plot(partonic.evaluate(ak.Array(rows(1)), toy_model))
+    figure.savefig(io.BytesIO(), dpi=20)
+    assert figure.get_suptitle().endswith(("1 independent pairs", "1 selected pairs"))
+    assert dict(matplotlib.rcParams) == before
+
+
+def test_names_and_labels_stay_text(toy_file, tmp_path):
+    analysis = rhic(targets={"z": {"latex": "", "label": r"$\nonsense$"}})
+    partonic.fit(toy_file, analysis, tmp_path / "_a$^$b.json")
+    figure = partonic.plot_resolution(
+        partonic.evaluate(ak.Array(toy_pairs(300, 22)), tmp_path / "_a$^$b.json")
+    )
+    figure.savefig(io.BytesIO(), dpi=20)
+    assert figure.axes[0].get_legend().texts[1].get_text() == r"_a\$^\$b"
+    assert figure.axes[5].get_xlabel() == r"True \$\nonsense\$"

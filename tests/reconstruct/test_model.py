@@ -1,0 +1,90 @@
+import json
+import pickle
+from pathlib import Path
+
+import awkward as ak
+import numpy as np
+import pytest
+from builders import rows
+
+import partonic
+from partonic import InputError
+from partonic.reconstruct.model import _checksum
+
+STORED = Path(__file__).parents[1] / "stored"
+
+
+@pytest.mark.parametrize("method", ["correction", "leading-order", "azimuthal"])
+def test_a_saved_model_predicts_the_same(toy_file, tmp_path, method):
+    model = partonic.fit(toy_file, "rhic", method=method)
+    partonic.save_model(model, tmp_path / "model")
+    loaded = partonic.load_model(tmp_path / "model")
+    assert partonic.predict(toy_file, loaded).tolist() == partonic.predict(toy_file, model).tolist()
+    assert (loaded.method, loaded.analysis) == (method, partonic.load_analysis("rhic"))
+    assert [(origin.name, origin.entries) for origin in loaded.provenance.inputs] == [
+        (str(toy_file), 5000)
+    ]
+    json.loads((tmp_path / "model").read_text(), parse_constant=pytest.fail)
+
+
+def test_line_ends_and_indentation_do_not_matter(toy_model, tmp_path):
+    text = json.dumps(json.loads(toy_model.read_text()), indent=4).replace("\n", "\r\n")
+    (tmp_path / "model").write_bytes(text.encode("utf-8-sig"))
+    state = partonic.load_model(tmp_path / "model").estimator.state_
+    assert state == partonic.load_model(toy_model).estimator.state_
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda data: data[: len(data) // 2], "is damaged"),
+        (lambda data: b"", "is damaged"),
+        (lambda data: pickle.dumps({"a": 1}), "not a model file"),
+        (lambda data: b"[" * 100_000, "not a model file"),
+        (lambda data: b"1" * 100_000, "not a model file"),
+        (lambda data: b"{}", "not a partonic model"),
+        (lambda data: data.replace(b"500.0", b"200.0"), "checksum"),
+        (lambda data: data.replace(b'"format_version": 1', b'"format_version": 99'), "Upgrade"),
+    ],
+)
+def test_damaged_files_are_refused(toy_model, tmp_path, damage, message):
+    (tmp_path / "bad").write_bytes(damage(toy_model.read_bytes()))
+    with pytest.raises(InputError, match=f"bad: .*{message}"):
+        partonic.load_model(tmp_path / "bad")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda model: model["state"]["corrections"].pop("z"),
+        lambda model: model["state"]["corrections"]["z"].update(coefficients=[np.nan]),
+        lambda model: model["parameters"].update(depth=3),
+        lambda model: model.update(estimator="os.system"),
+        lambda model: model["analysis"]["cuts"].update(a="open('x', 'w') > 0"),
+    ],
+)
+def test_contents_are_checked_even_with_a_right_checksum(toy_model, tmp_path, change):
+    document = json.loads(toy_model.read_text())
+    del document["sha256"]
+    change(document)
+    (tmp_path / "bad").write_text(json.dumps(document | {"sha256": _checksum(document)}))
+    with pytest.raises(InputError, match="the model is damaged"):
+        partonic.load_model(tmp_path / "bad")
+
+
+def test_format_1_still_opens():
+    """Trained on `toy_pairs`, where this pair has z = 0.4028 ± 0.0287."""
+    [[pair]] = partonic.predict(ak.Array(rows(1)), STORED / "model_v1.json").tolist()
+    assert pair == pytest.approx(
+        {
+            "x1": 0.0292285577,
+            "x2": 0.0292487102,
+            "z": 0.402659388,
+            "x1_err": 0.00210137341,
+            "x2_err": 0.00209548518,
+            "z_err": 0.0279578946,
+            "photonIdx": 0,
+            "hadronIdx": 0,
+            "inRange": True,
+        }
+    )

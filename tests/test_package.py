@@ -1,0 +1,48 @@
+import doctest
+import importlib
+import pkgutil
+import re
+from pathlib import Path
+
+import pytest
+
+import partonic
+
+ROOT = Path(__file__).parents[1]
+MODULES = [
+    module.name
+    for module in pkgutil.walk_packages(partonic.__path__, "partonic.")
+    if not module.name.endswith("__main__")
+]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(f"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+
+
+def test_public_names_resolve_and_are_documented():
+    manual = (ROOT / "docs/python.md").read_text(encoding="utf-8")
+    for name in partonic.__all__:
+        assert getattr(partonic, name).__name__ == name
+        assert f"`{name}" in manual
+
+
+def test_docstring_examples():
+    results = [doctest.testmod(importlib.import_module(name)) for name in MODULES]
+    assert sum(result.attempted for result in results) > 0
+    assert sum(result.failed for result in results) == 0
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "toml")], ids=str)
+def test_analysis_files_in_the_docs_load(page, tmp_path):
+    for text in blocks(page, "toml"):
+        start = "" if "extends" in text else 'extends = "rhic"\n'
+        (tmp_path / "example.toml").write_text(start + text, encoding="utf-8")
+        assert partonic.load_analysis(tmp_path / "example.toml").observables
+
+
+def test_the_python_example_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec("\n".join(blocks(ROOT / "docs/python.md", "python")), {})
+    assert {"friend.root", "model.json", "response.png"} <= {p.name for p in tmp_path.iterdir()}
