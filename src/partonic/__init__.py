@@ -8,11 +8,13 @@ if TYPE_CHECKING:
     from partonic.analysis.loading import load_analysis as load_analysis
     from partonic.errors import InputError as InputError
     from partonic.evaluation.result import Evaluation as Evaluation
+    from partonic.generate.source import Generated as Generated
     from partonic.grid.result import Grid as Grid
     from partonic.grid.storage import load_grid as load_grid
     from partonic.grid.storage import save_grid as save_grid
     from partonic.pipeline.evaluating import evaluate as evaluate
     from partonic.pipeline.fitting import fit as fit
+    from partonic.pipeline.generating import generate_events as generate_events
     from partonic.pipeline.gridding import fill_grid as fill_grid
     from partonic.pipeline.predicting import predict as predict
     from partonic.pipeline.predicting import write_predictions as write_predictions
@@ -36,10 +38,12 @@ _NAMES = {
     "analysis.loading": ["load_analysis"],
     "errors": ["InputError"],
     "evaluation.result": ["Evaluation"],
+    "generate.source": ["Generated"],
     "grid.result": ["Grid"],
     "grid.storage": ["load_grid", "save_grid"],
     "pipeline.evaluating": ["evaluate"],
     "pipeline.fitting": ["fit"],
+    "pipeline.generating": ["generate_events"],
     "pipeline.gridding": ["fill_grid"],
     "pipeline.predicting": ["predict", "write_predictions"],
     "pipeline.running": ["demo", "demo_sample", "run"],

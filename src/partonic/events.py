@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel
+from pydantic import BaseModel, PositiveInt
 
 from partonic.analysis.expressions import Expression
 from partonic.errors import InputError
@@ -83,6 +83,16 @@ class Events:
         return len(self.weight)
 
 
+class Run(BaseModel, frozen=True):
+    """One run of one of our generators."""
+
+    generator: str
+    seed: int
+    points: PositiveInt
+    settings: str
+    """A digest of all that decides the cross section, apart from the cuts."""
+
+
 class Origin(BaseModel, frozen=True):
     """Where events came from, as saved files record it."""
 
@@ -91,6 +101,7 @@ class Origin(BaseModel, frozen=True):
     uuid: str = ""
     entries: int
     weight_branch: str | None = None
+    run: Run | None = None
 
 
 class Source(Protocol):

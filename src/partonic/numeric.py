@@ -11,6 +11,7 @@ AnyFloats = NDArray[np.floating[Any]]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 Keys = NDArray[np.uint64]
+Columns = dict[str, NDArray[Any]]
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -37,7 +37,14 @@ class Provenance(BaseModel, frozen=True):
         if not self.weighted:
             return "no weights, so every entry counts 1"
         branches = sorted({repr(origin.weight_branch) for origin in self.inputs})
-        return f"weights of branch {', '.join(branches)}, added as stored"
+        runs = [origin.run for origin in self.inputs if origin.run]
+        pooling = "added as stored"
+        if runs:
+            points = sum(run.points for run in runs)
+            pooling = (
+                f"in pb, pooled over {len(runs)} {runs[0].generator} run(s) of {points:,} points"
+            )
+        return f"weights of branch {', '.join(branches)}, {pooling}"
 
 
 def check_format(document: Any, path: str, kind: str, newest: int) -> None:

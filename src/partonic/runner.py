@@ -4,7 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -40,14 +40,17 @@ class Runner:
             if value is not None and value < 1:
                 raise InputError(f"{name} must be at least 1, not {value}")
 
-    @contextmanager
     def map(
         self, function: Callable[[Events], Result], sources: Sequence[Source], label: str
-    ) -> Iterator[Iterator[tuple[int, Result]]]:
-        """Give each chunk's result, in order, with the position of its source.
+    ) -> AbstractContextManager[Iterator[tuple[int, Result]]]:
+        """Give each chunk's result, in order, with the position of its source."""
+        return self.map_ranges(lambda source, *ends: function(source.read(*ends)), sources, label)
 
-        Only a few chunks are in flight at once, so memory does not grow with the input.
-        """
+    @contextmanager
+    def map_ranges(
+        self, function: Callable[[Source, int, int], Result], sources: Sequence[Source], label: str
+    ) -> Iterator[Iterator[tuple[int, Result]]]:
+        """Only a few chunks are in flight at once, so memory does not grow with the input."""
         workers = self.workers or available_cores()
         bar = Progress(
             *Progress.get_default_columns(),
@@ -59,7 +62,7 @@ class Runner:
         task = bar.add_task(label, total=sum(source.origin.entries for source in sources))
 
         def process(position: int, start: int, stop: int) -> tuple[int, Result]:
-            result = function(sources[position].read(start, stop))
+            result = function(sources[position], start, stop)
             bar.advance(task, stop - start)
             return position, result
 

@@ -53,6 +53,10 @@ class Sums:
     def __add__(self, other: Self) -> Self:
         return type(self)(self.moments + other.moments)
 
+    def scaled(self, factor: float) -> Self:
+        """As if every weight had been multiplied by `factor`."""
+        return type(self)(self.moments * [factor, factor**2, factor**2])
+
     @property
     def weight(self) -> Floats:
         return self.moments[..., 0, TOTAL]

@@ -6,7 +6,7 @@ from builders import particle_list, random_events, rhic, rows, write_tree
 
 import partonic
 from partonic import InputError
-from partonic.io import friend
+from partonic.io import trees
 
 BRANCHES = {
     "nPair": "int32_t",
@@ -25,7 +25,7 @@ def read(path):
 
 
 def test_the_friend_has_an_entry_per_input_entry(toy_model, tmp_path, monkeypatch):
-    monkeypatch.setattr(friend, "BASKET_ENTRIES", 70)
+    monkeypatch.setattr(trees, "BASKET_ENTRIES", 70)
     data = write_tree(tmp_path / "data.root", particle_list(random_events(200, 5)))
     runner = partonic.Runner(chunk_size=9)
     written = partonic.write_predictions(data, toy_model, tmp_path / "out.root", runner=runner)

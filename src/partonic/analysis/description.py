@@ -120,10 +120,20 @@ class Analysis(Table):
         )
 
     @cached_property
+    def scale_expression(self) -> Expression:
+        """The generator's scale: by default, the mean pT of the objects."""
+        total = " + ".join(f"{name}_pt" for name in self.objects)
+        mean = f"({total}) / {len(self.objects)}" if total else "sqrt_s"
+        return _parse("generator.scale", self.generator.scale or mean, self._definitions)
+
+    @cached_property
+    def cut_variables(self) -> tuple[str, ...]:
+        return _variables_of(self.cut_expressions)
+
+    @cached_property
     def measured_variables(self) -> tuple[str, ...]:
         """The variables that cuts and observables use."""
-        expressions = [*self.cut_expressions.values(), *self.observable_expressions.values()]
-        return tuple(dict.fromkeys(name for item in expressions for name in item.variables))
+        return tuple(dict.fromkeys(self.cut_variables + _variables_of(self.observable_expressions)))
 
     def differences(self, other: "Analysis") -> list[str]:
         """The tables whose physics differs. Labels, spelling and `input` do not count."""
@@ -175,8 +185,9 @@ class Analysis(Table):
         self._check_observables()
         self._check_mapping()
         self._physics()  # parses every expression now, so that a fault shows before any work
-        if self.generator.scale is not None:
-            _parse("generator.scale", self.generator.scale, self._definitions)
+        # An event and its counter-events must share their scale, and they differ in azimuth.
+        shared = [name for name in self.object_variables if not name.endswith("_phi")]
+        _check_variables("generator.scale", self.scale_expression, [*shared, *self.values])
         cells = math.prod(len(axis) for axis in self.grid_axes)
         if cells > MAX_CELLS:
             raise ValueError(f"the grid has {cells:,} cells, above the limit of {MAX_CELLS:,}")
@@ -236,6 +247,10 @@ def _parse(
         return parse(text, known, condition=condition)
     except ValueError as error:
         raise ValueError(f"{key}: {error}") from None
+
+
+def _variables_of(expressions: Mapping[str, Expression]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(name for item in expressions.values() for name in item.variables))
 
 
 def _check_variables(key: str, expression: Expression, valid: list[str]) -> None:

@@ -68,6 +68,11 @@ def _read(
         raise InputError(f"{path}: not UTF-8 text; save the analysis file as UTF-8") from None
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path}: not valid TOML: {error}") from None
+    generator = tables.get("generator")
+    for key in ("pdf", "fragmentation") if isinstance(generator, dict) else ():
+        # A set's folder, like extends, is relative to the file that names it.
+        if generator and (path.parent / str(generator.get(key)).split("/")[0]).is_dir():
+            generator[key] = str(path.parent.absolute() / str(generator[key]))
     # A preset is complete, and must not inherit what a model's analysis added.
     start = {} if name in PRESETS else start
     return _extend(tables, str(path), path.parent, start, (*chain, path.resolve()))

@@ -174,5 +174,26 @@ class Target(Quantity):
     formulas: dict[str, str] = {}
 
 
+class ScaleFactors(Table):
+    renormalisation: Positive = 1.0
+    factorisation: Positive = 1.0
+    fragmentation: Positive = 1.0
+
+
+class Pythia(Table):
+    settings: tuple[str, ...] = ()
+    particle_pt_min: NonNegative = 0.0
+    particle_eta_max: Annotated[Bound, Field(gt=0)] = math.inf
+
+
 class Generator(Table):
     scale: Formula | None = None
+    scale_factors: ScaleFactors = ScaleFactors()
+    pdf: str = "NNPDF31_nlo_as_0118_luxqed"
+    fragmentation: str = "KKP"
+    fragmentation_hadrons: Annotated[PdgIds, Field(min_length=1)] | None = None
+    alpha_inverse: Positive = 137.036
+    alpha_s: Annotated[Finite, Field(ge=0.05, le=0.14)] = 0.118
+    soft_cut: Annotated[Finite, Field(ge=0.01, le=1)] = 1.0
+    collinear_cut: Annotated[Finite, Field(ge=0.01, le=1.2)] = 1.0
+    pythia: Pythia = Pythia()

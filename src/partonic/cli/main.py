@@ -1,12 +1,13 @@
 """The commands. Each calls one public function and prints its result."""
 
 import logging
+import re
 import signal
 import sys
 from collections.abc import Callable
 from typing import Annotated, Any
 
-from typer import Exit, Option, Typer
+from typer import Argument, Exit, Option, Typer
 
 import partonic
 from partonic.cli import options, report
@@ -37,6 +38,21 @@ def main() -> None:
 
 def _runner(workers: int | None, chunk_size: int | None = None) -> "partonic.Runner":
     return partonic.Runner(workers, chunk_size, progress=True)
+
+
+def _inputs(texts: list[str]) -> list[Any]:
+    """Paths stay as they are, and `generate:...` becomes a generator."""
+    inputs: list[Any] = []
+    for text in texts:
+        if match := re.fullmatch(
+            r"generate:([\w+]+),n=(\d+(?:\.\d+)?(?:e\d+)?)(?:,seed=(\d+))?", text
+        ):
+            inputs.append(partonic.Generated(match[1], float(match[2]), int(match[3] or 1)))
+        elif text.startswith("generate:"):
+            raise partonic.InputError(f"{text}: write it like generate:nlo,n=1e6,seed=1")
+        else:
+            inputs.append(text)
+    return inputs
 
 
 def _show(summary: dict[str, Any], as_json: bool, tables: Callable[[dict[str, Any]], None]) -> None:
@@ -85,7 +101,7 @@ def run(
 ) -> None:
     """Grid, fit, scores on held-out events, branches and plots."""
     results = partonic.run(
-        inputs,
+        _inputs(inputs),
         config,
         output,
         method=method,
@@ -111,7 +127,7 @@ def grid(
     """Select pairs and fill the grid, or add grid files."""
     runner = _runner(workers, chunk_size)
     filled = partonic.fill_grid(
-        inputs, config, output, distributions=distributions, force=force, runner=runner
+        _inputs(inputs), config, output, distributions=distributions, force=force, runner=runner
     )
     _show(filled.summary() | {"outputs": [output]}, json, report.print_grid)
 
@@ -131,7 +147,7 @@ def fit(
     """Train a reconstructor and save it as a model file."""
     runner = _runner(workers, chunk_size)
     model = partonic.fit(
-        inputs, config, output, method=method, holdout=holdout, force=force, runner=runner
+        _inputs(inputs), config, output, method=method, holdout=holdout, force=force, runner=runner
     )
     _show(model.summary() | {"outputs": [output]}, json, report.print_fit)
 
@@ -172,6 +188,28 @@ def evaluate(
 ) -> None:
     """Score models beside the leading-order formulas."""
     runner = _runner(workers, chunk_size)
-    evaluation = partonic.evaluate(inputs, models, output, config, force=force, runner=runner)
+    evaluation = partonic.evaluate(
+        _inputs(inputs), models, output, config, force=force, runner=runner
+    )
     outputs = [] if output is None else [output]
     _show(evaluation.summary() | {"outputs": outputs}, json, report.print_evaluate)
+
+
+@app.command()
+def generate(
+    generator: Annotated[str, Argument(metavar="{pythia,lo,nlo,nlo+qed}", help="The generator.")],
+    config: options.Config,
+    points: Annotated[
+        float, Option("--points", "-n", metavar="N", help="Points to sample, such as 1e6.")
+    ],
+    output: options.File,
+    seed: Annotated[int, Option(metavar="S", help="Runs with different seeds can be pooled.")] = 1,
+    force: options.Force = False,
+    json: options.Json = False,
+    workers: options.Workers = None,
+) -> None:
+    """Make an ntuple with Pythia or the fixed-order calculation."""
+    sample = partonic.generate_events(
+        generator, config, output, points=points, seed=seed, force=force, runner=_runner(workers)
+    )
+    _show(sample.summary() | {"outputs": [output]}, json, report.print_generate)

@@ -63,7 +63,18 @@ def print_run(run: Summary) -> None:
     print(f"\nFitted {run['fit']['method']} on {run['fit']['pairs']:,} pairs")
     _print_scores(run["evaluate"])
     print()
-    print_predict(run["predict"] | {"outputs": run["outputs"]})
+    if run["predict"]:
+        print_predict(run["predict"] | {"outputs": []})
+    _print_outputs(run)
+
+
+def print_generate(sample: Summary) -> None:
+    print(
+        f"Sampled {sample['points']:,} points ({sample['generator']}, seed {sample['seed']}): "
+        f"{sample['entries']:,} entries, {sample['pairs']:,} selected pairs"
+    )
+    print(f"Cross section: {_measured(sample['cross_section'], sample['cross_section_error'])} pb")
+    _print_outputs(sample)
 
 
 def _print_scores(evaluation: Summary) -> None:

@@ -33,6 +33,16 @@ class GridSums:
     def __add__(self, other: Self) -> Self:
         return type(self)(**add(vars(self), vars(other)))
 
+    def scaled(self, factor: float) -> Self:
+        return type(self)(
+            self.overall.scaled(factor),
+            self.outside.scaled(factor),
+            self.cells.scaled(factor),
+            self.pairs,
+            {names: sums.scaled(factor) for names, sums in self.views.items()},
+            {name: sums.scaled(factor) for name, sums in self.distributions.items()},
+        )
+
 
 def view_names(analysis: Analysis, targets: tuple[str, ...]) -> list[tuple[str, ...]]:
     """Every observable and target alone, and every two of the grid's axes and the targets."""

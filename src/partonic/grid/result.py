@@ -9,6 +9,7 @@ import numpy as np
 from partonic.analysis.description import Analysis
 from partonic.errors import InputError, nearest
 from partonic.grid.filling import GridSums
+from partonic.io.generated import pooling_shares
 from partonic.numeric import Floats
 from partonic.provenance import Provenance
 from partonic.selection.cutflow import CutFlow, Tally
@@ -99,10 +100,13 @@ class Grid:
         for origin in other.provenance.inputs:
             if (origin.uuid, origin.tree) in mine:
                 raise InputError(f"both grids hold {origin.name}, which would count twice")
+        own, others = 1.0, 1.0
+        if self.provenance.weighted:
+            own, others = pooling_shares([self.provenance.inputs, other.provenance.inputs])
         return Grid(
             self.analysis,
             self.targets,
-            self.cutflow + other.cutflow,
-            self.sums + other.sums,
+            self.cutflow.scaled(own) + other.cutflow.scaled(others),
+            self.sums.scaled(own) + other.sums.scaled(others),
             Provenance.now(self.provenance.inputs + other.provenance.inputs),
         )

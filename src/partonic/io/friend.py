@@ -9,31 +9,17 @@ import awkward as ak
 from partonic.errors import InputError
 from partonic.events import Origin
 from partonic.io.outputs import create_root
+from partonic.io.trees import write_tree
 
 TREE = "partonic"
 COLLECTION = "Pair"
-# uproot writes a basket per call, and ROOT reads small baskets slowly.
-BASKET_ENTRIES = 100_000
 
 
 def write_friend(path: Path, chunks: Iterable[ak.Array], provenance: str) -> None:
-    """Write jagged records, one list per entry. At least one chunk must come, for its type."""
+    """Write jagged records, one list per entry."""
     with create_root(path) as directory:
         directory[f"{TREE}_provenance"] = provenance
-        tree = None
-        waiting: list[ak.Array] = []
-        entries = 0
-        for chunk in chunks:
-            if tree is None:
-                # mktree, because assigning to the file would write an RNTuple.
-                tree = directory.mktree(TREE, {COLLECTION: chunk.type.content})
-            waiting.append(chunk)
-            entries += len(chunk)
-            if entries >= BASKET_ENTRIES:
-                tree.extend({COLLECTION: ak.concatenate(waiting)})
-                waiting, entries = [], 0
-        if tree is not None and entries:
-            tree.extend({COLLECTION: ak.concatenate(waiting)})
+        write_tree(directory, TREE, (ak.Array({COLLECTION: chunk}) for chunk in chunks))
 
 
 def friend_paths(origins: Sequence[Origin], folder: Path) -> list[Path]:

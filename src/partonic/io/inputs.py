@@ -2,48 +2,63 @@
 
 import os
 from collections.abc import Iterable
-from typing import TypeAlias
+from typing import Protocol, TypeAlias, runtime_checkable
 
 import awkward as ak
 
 from partonic.analysis.description import Analysis
 from partonic.errors import InputError, nearest
+from partonic.events import Source
+from partonic.io.generated import Scaled, pooling_shares, read_run
 from partonic.io.layout import Need, find_layout
 from partonic.io.memory import ArrayTable
 from partonic.io.paths import Location, locate
 from partonic.io.root import RootTable, open_root, tree_names
 from partonic.io.source import TableSource
-from partonic.io.table import ColumnTable
 
 GRID_KEY = "partonic_grid"
 
-Input: TypeAlias = str | os.PathLike[str] | ak.Array
+
+@runtime_checkable
+class Opens(Protocol):
+    """An input that makes its own source, as a generator does."""
+
+    def open(self, analysis: Analysis, need: Need) -> Source: ...
+
+
+Input: TypeAlias = str | os.PathLike[str] | ak.Array | Opens
 Inputs: TypeAlias = Input | Iterable[Input]
 
 
 def as_list(inputs: Inputs) -> list[Input]:
-    items = [inputs] if isinstance(inputs, str | os.PathLike | ak.Array) else list(inputs)
+    items = (
+        [inputs]
+        if isinstance(inputs, str | ak.Array) or not isinstance(inputs, Iterable)
+        else list(inputs)
+    )
     if not items:
         raise InputError("no input was given")
     return items
 
 
-def open_sources(inputs: Inputs, analysis: Analysis, need: Need) -> list[TableSource]:
-    sources = []
+def open_sources(inputs: Inputs, analysis: Analysis, need: Need) -> list[Source]:
+    sources: list[Source] = []
     for item in as_list(inputs):
         if isinstance(item, str | os.PathLike):
             sources += [_open_file(location, analysis, need) for location in locate([item])]
         elif isinstance(item, ak.Array):
-            sources.append(_source(ArrayTable(item), analysis, need))
+            table = ArrayTable(item)
+            sources.append(TableSource(table, find_layout(table, analysis, need), analysis))
+        elif isinstance(item, Opens):
+            sources.append(item.open(analysis, need))
         else:
             raise InputError(f"an input is a path or an awkward array, not {type(item).__name__}")
     _refuse_repeats(sources)
     _refuse_mixtures(sources)
-    return sources
-
-
-def _source(table: ColumnTable, analysis: Analysis, need: Need) -> TableSource:
-    return TableSource(table, find_layout(table, analysis, need), analysis)
+    if not sources[0].origin.weight_branch:
+        return sources
+    shares = zip(sources, pooling_shares([[source.origin] for source in sources]), strict=True)
+    return [source if share == 1 else Scaled(source, share) for source, share in shares]
 
 
 def _open_file(location: Location, analysis: Analysis, need: Need) -> TableSource:
@@ -60,11 +75,14 @@ def _open_file(location: Location, analysis: Analysis, need: Need) -> TableSourc
                 raise InputError(f"{path}: has no tree {wanted!r}. {nearest(wanted, names)}")
             names = [wanted]
         tables = [RootTable(path, directory, name) for name in names]
-    if len(tables) == 1:
-        return _source(tables[0], analysis, need)
+        table = tables[0] if len(tables) == 1 else _only_fitting(tables, analysis)
+        run = read_run(directory, table.origin, analysis)
+    return TableSource(table, find_layout(table, analysis, need), analysis, run)
 
-    # Judged without truth or weights, so that every stage picks the same tree.
-    fitting, faults = [], []
+
+def _only_fitting(tables: list[RootTable], analysis: Analysis) -> RootTable:
+    """Judged without truth or weights, so that every stage picks the same tree."""
+    path, fitting, faults = tables[0].origin.name, [], []
     for table in tables:
         try:
             find_layout(table, analysis, Need.NOTHING)
@@ -78,10 +96,10 @@ def _open_file(location: Location, analysis: Analysis, need: Need) -> TableSourc
         raise InputError(
             f"{path}: several trees fit: {', '.join(names)}. Choose one, as in '{path}:{names[0]}'"
         )
-    return _source(fitting[0], analysis, need)
+    return fitting[0]
 
 
-def _refuse_repeats(sources: list[TableSource]) -> None:
+def _refuse_repeats(sources: list[Source]) -> None:
     seen = set()
     for origin in (source.origin for source in sources if source.origin.tree):
         place = (os.path.abspath(origin.name), origin.tree)  # noqa: PTH100 - links may repeat a file
@@ -90,9 +108,9 @@ def _refuse_repeats(sources: list[TableSource]) -> None:
         seen.add(place)
 
 
-def _refuse_mixtures(sources: list[TableSource]) -> None:
-    def contents(source: TableSource) -> set[str]:
-        return {*source.targets, *source.layout.branches.keys() & {"weight"}}
+def _refuse_mixtures(sources: list[Source]) -> None:
+    def contents(source: Source) -> set[str]:
+        return {*source.targets, *(["weight"] if source.origin.weight_branch else [])}
 
     first, *others = sources
     for other in others:

@@ -12,8 +12,8 @@ CHUNK_ENTRIES = 100_000
 
 
 class ArrayTable:
-    def __init__(self, array: ak.Array) -> None:
-        self.origin = Origin(name="the array", entries=len(array))
+    def __init__(self, array: ak.Array, name: str = "the array") -> None:
+        self.origin = Origin(name=name, entries=len(array))
         self._columns: dict[str, ak.Array] = {}
         for field in array.fields:
             # A collection of records reads as NanoAOD stores it: Particle.pt is Particle_pt.

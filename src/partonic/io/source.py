@@ -11,21 +11,21 @@ from numpy.typing import NDArray
 
 from partonic.analysis.description import PARTICLE, Analysis
 from partonic.errors import InputError
-from partonic.events import Events, Particles, Screen, entries_of
+from partonic.events import Events, Particles, Run, Screen, entries_of
 from partonic.io.layout import Layout
 from partonic.io.table import ColumnTable, Reader
-from partonic.numeric import Ints, starts_of_runs
+from partonic.numeric import Columns, Ints, starts_of_runs
 
 MAX_ROWS_PER_EVENT = 1000
 MOMENTUM_SUFFIXES = ("_pt", "_px", "_py", "_pz", "_energy", "_mass")
 
-Columns = dict[str, NDArray[Any]]
-
 
 class TableSource:
-    def __init__(self, table: ColumnTable, layout: Layout, analysis: Analysis) -> None:
+    def __init__(
+        self, table: ColumnTable, layout: Layout, analysis: Analysis, run: Run | None = None
+    ) -> None:
         weight = layout.branches.get("weight")
-        self.origin = table.origin.model_copy(update={"weight_branch": weight})
+        self.origin = table.origin.model_copy(update={"weight_branch": weight, "run": run})
         self.targets = tuple(layout.truth)
         self.layout = layout
         self._table = table

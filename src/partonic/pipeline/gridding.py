@@ -39,10 +39,11 @@ def fill_grid(
     """
     analysis, inputs = load_analysis(config), as_list(inputs)
     outputs = [] if output is None else [Path(output)]
-    first = inputs[0]
-    if isinstance(first, str | os.PathLike) and is_grid_file(locate([first])[0].path):
-        paths = [location.path for location in locate(inputs)]
-        read, make = files_read([], config, *paths), partial(_add_files, paths, analysis)
+    named = [item for item in inputs if isinstance(item, str | os.PathLike)]
+    paths = [location.path for location in locate(named)]
+    if len(named) == len(inputs) and is_grid_file(paths[0]):
+        read = files_read([], config, *paths)
+        make = partial(_add_files, paths, analysis, distributions)
     else:
         sources = open_sources(inputs, analysis, Need.WEIGHTS)
         read = files_read(sources, config)
@@ -66,8 +67,10 @@ def _fill(
     return Grid(analysis, targets, cutflow, sums, provenance)
 
 
-def _add_files(paths: list[str], analysis: Analysis) -> Grid:
+def _add_files(paths: list[str], analysis: Analysis, distributions: bool) -> Grid:
     total = load_grid(paths[0])
+    if distributions and not total.sums.distributions:
+        raise InputError(f"{paths[0]}: has no distributions. Fill them from the events")
     if differing := total.analysis.differences(analysis):
         raise InputError(
             f"{paths[0]}: was filled with other {', '.join(differing)}. Give the analysis that "

@@ -31,7 +31,8 @@ class Results:
     grid: Grid
     model: Model
     evaluation: Evaluation
-    friends: Friends
+    friends: Friends | None
+    """None unless the inputs are files, since a friend tree needs a tree to go with."""
     paths: list[Path]
 
     def summary(self) -> dict[str, Any]:
@@ -39,7 +40,7 @@ class Results:
             "grid": self.grid.summary(),
             "fit": self.model.summary(),
             "evaluate": self.evaluation.summary(),
-            "predict": self.friends.summary(),
+            "predict": self.friends and self.friends.summary(),
             "outputs": [str(path) for path in self.paths],
         }
 
@@ -63,7 +64,9 @@ def run(
     sources = open_sources(inputs, analysis, Need.TRUTH)
     check_size(analysis, sources[0].targets, distributions=distributions)
     grid_path, model_path = folder / "grid.root", folder / "model.json"
-    predictions = friend_paths([source.origin for source in sources], folder / "predictions")
+    origins = [source.origin for source in sources]
+    in_files = all(origin.tree for origin in origins)
+    predictions = friend_paths(origins, folder / "predictions") if in_files else []
     paths = [grid_path, model_path, *predictions, *report_paths(folder)]
 
     def fill_and_train(pairs: Pairs) -> tuple[GridSums, Summary]:
@@ -76,8 +79,14 @@ def run(
         grid = Grid(analysis, sources[0].targets, cutflow, sums, provenance)
         model = trainer.finish(summary, cutflow, provenance)
         scorer = Scorer(name_models([model]), analysis)
-        friend_drafts = {path: drafts[path] for path in predictions}
-        friends, _, scores = write_friends(sources, model, analysis, friend_drafts, runner, scorer)
+        if in_files:
+            targets = {path: drafts[path] for path in predictions}
+            friends, _, scores = write_friends(sources, model, analysis, targets, runner, scorer)
+        else:
+            friends, (scores, *_) = (
+                None,
+                sum_over_pairs(scorer, sources, analysis, runner, "Scoring"),
+            )
         evaluation = scorer.finish(scores, cutflow, provenance)
         write_grid(grid, drafts[grid_path])
         write_model(model, drafts[model_path])

@@ -31,6 +31,10 @@ class Tally(BaseModel, frozen=True):
     def error(self) -> float:
         return math.sqrt(self.variance)
 
+    def scaled(self, factor: float) -> Self:
+        weights = {"sum_weights": self.sum_weights * factor, "variance": self.variance * factor**2}
+        return self.model_copy(update=weights)
+
     def summary(self, counted: str) -> dict[str, Any]:
         return {
             counted: self.count,
@@ -74,6 +78,10 @@ class CutFlow(BaseModel, frozen=True):
             steps={name: tally + other.steps[name] for name, tally in self.steps.items()},
             pairs=self.pairs + other.pairs,
         )
+
+    def scaled(self, factor: float) -> Self:
+        steps = {name: tally.scaled(factor) for name, tally in self.steps.items()}
+        return self.model_copy(update={"steps": steps, "pairs": self.pairs.scaled(factor)})
 
     def summary(self) -> dict[str, Any]:
         return {

@@ -51,13 +51,19 @@ class Pairs:
         return np.array(list(self.truth.values())).T
 
 
-def select_pairs(events: Events, analysis: Analysis) -> tuple[Pairs, CutFlow]:
+def apply_cuts(events: Events, analysis: Analysis) -> tuple[Rows, dict[str, Ints]]:
+    """The rows that pass, and the entries that are left after each step."""
     start = Rows(events, np.flatnonzero(~events.screen.invalid), {})
     rows, object_steps = find_objects(start, analysis.objects)
     steps = {"all entries": start.entry} | object_steps
     for name, cut in analysis.cut_expressions.items():
         rows = rows[_evaluate(cut, rows)]
         steps[f"cut {name}"] = rows.entry
+    return rows, steps
+
+
+def select_pairs(events: Events, analysis: Analysis) -> tuple[Pairs, CutFlow]:
+    rows, steps = apply_cuts(events, analysis)
     pairs = Pairs(
         rows.entry,
         events.event[rows.entry],

@@ -1,0 +1,86 @@
+"""Whether events that were generated for one analysis hold all that another selects."""
+
+from partonic.analysis.description import Analysis
+from partonic.analysis.expressions import Call, Expression, Node
+from partonic.analysis.tables import PhysicsObject
+
+_LOWER_BOUNDS = {"Gt": True, "GtE": True, "Lt": False, "LtE": False}
+
+
+def find_gap(generated: Analysis, wanted: Analysis, generator: str) -> str | None:
+    """What `wanted` asks for that the generator left out, in words."""
+    if generated.beams != wanted.beams:
+        beams = generated.beams
+        return f"its beams are {' '.join(beams.particles)} at {beams.sqrt_s:g} GeV"
+    for name, made in generated.objects.items():
+        asked = wanted.objects.get(name)
+        if asked is None:
+            return f"all its events have a {name}, which this analysis does not ask for"
+        for field in ("pt", "eta"):
+            (lower, upper), (least, most) = getattr(asked, field), getattr(made, field)
+            if lower < least or upper > most:
+                return f"it has {name} {field} in [{least:g}, {most:g}] only"
+        if not set(asked.pdg_ids) <= set(made.pdg_ids):
+            return f"its {name} has the pdg_ids {list(made.pdg_ids)}"
+    if generator == "pythia":
+        gaps = (_gap_in_particles(generated, *item) for item in wanted.objects.items())
+        return next(filter(None, gaps), None)
+    return _gap_in_pairs(generated, wanted, isolation_matters=generator != "lo")
+
+
+def _gap_in_particles(generated: Analysis, name: str, asked: PhysicsObject) -> str | None:
+    stored = generated.generator.pythia
+    reach = max(map(abs, asked.eta)) + (asked.isolation.radius if asked.isolation else 0.0)
+    if asked.pt[0] < stored.particle_pt_min or reach > stored.particle_eta_max:
+        return (
+            f"it keeps particles of pT ≥ {stored.particle_pt_min:g} GeV and |η| ≤ "
+            f"{stored.particle_eta_max:g}, too few for the {name} and its isolation"
+        )
+    return None
+
+
+def _gap_in_pairs(generated: Analysis, wanted: Analysis, *, isolation_matters: bool) -> str | None:
+    for name, asked in wanted.objects.items():
+        made = generated.objects.get(name)
+        if made is None:
+            return f"it has no {name}"
+        if asked.pdg_ids != made.pdg_ids:
+            return f"its {name} is the sum over the pdg_ids {list(made.pdg_ids)}"
+        if name != "photon" and asked.take != made.take:
+            return f"it counts every {name}"
+        if asked.isolation != made.isolation and (isolation_matters or name != "photon"):
+            return f"its {name} has the isolation {made.isolation or 'none'}, which is final"
+    conditions = [part for cut in wanted.cut_expressions.values() for part in _parts(cut.root)]
+    for name, cut in generated.cut_expressions.items():
+        for needed in _parts(cut.root):
+            if not any(_implies(condition, needed) for condition in conditions):
+                constants = "".join(f", {key} = {v:g}" for key, v in generated.constants.items())
+                return f"it has the cut {name} = {generated.cuts[name]!r}{constants}"
+    return None
+
+
+def _parts(node: Node) -> list[Node]:
+    if isinstance(node, Call) and node.operation == "And":
+        return [part for argument in node.arguments for part in _parts(argument)]
+    return [node]
+
+
+def _implies(condition: Node, needed: Node) -> bool:
+    """True for the same condition, and for a tighter bound on the same quantity."""
+    ours, theirs = _bound(condition), _bound(needed)
+    return condition == needed or bool(
+        ours and theirs and ours[0] == theirs[0] and ours[1] >= theirs[1]
+    )
+
+
+def _bound(node: Node) -> tuple[tuple[Node, bool], tuple[float, bool]] | None:
+    """A comparison with a number, as (quantity, is a lower bound) and how tight it is."""
+    if not isinstance(node, Call) or node.operation not in _LOWER_BOUNDS:
+        return None
+    is_lower = _LOWER_BOUNDS[node.operation]
+    for quantity, limit in (node.arguments, node.arguments[::-1]):
+        if not Expression(limit).variables:
+            value = float(Expression(limit)({}, 1)[0])
+            return (quantity, is_lower), (value if is_lower else -value, "E" not in node.operation)
+        is_lower = not is_lower
+    return None

@@ -1,0 +1,1 @@
+"""Event generators: Pythia, and the fixed-order calculation."""

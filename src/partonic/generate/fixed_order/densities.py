@@ -1,0 +1,118 @@
+"""Parton densities and fragmentation functions on a grid, interpolated as LHAPDF6 does.
+
+Both are stored as x f(x, Q), and interpolated by cubic Hermite splines in ln x and ln Q² with
+finite-difference slopes (arXiv:1412.7420). Outside the grid, x f keeps its value at the edge.
+"""
+
+import hashlib
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from partonic.generate.fixed_order.qcd import SLOTS
+from partonic.numeric import Floats, Ints, compiled
+
+
+@dataclass(frozen=True)
+class Stencil:
+    """For each value, the first of four neighbouring knots and the weights of the four."""
+
+    first: Ints
+    weights: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Density:
+    name: str
+    log_x: Floats
+    log_q2: Floats
+    """A repeated knot is a threshold, across which nothing is interpolated."""
+    values: Floats
+    """By x, Q and parton, with a border of zeros so that every stencil has four knots."""
+    floor: float = -np.inf
+
+    @classmethod
+    def on_grid(cls, name: str, x: Floats, q: Floats, values: Floats) -> Self:
+        return cls(name, np.log(x), 2 * np.log(q), np.pad(values, ((1, 1), (1, 1), (0, 0))))
+
+    @property
+    def digest(self) -> str:
+        """Identifies the set by its numbers, wherever its files lie."""
+        return hashlib.sha256(self.values.astype(np.float32).tobytes()).hexdigest()[:16]
+
+    def at_scales(self, log_q2: Floats) -> Stencil:
+        """Prepare ln Q², of shape (points, variations), for any number of x."""
+        first, weights = _stencil(self.log_q2, log_q2.ravel())
+        return Stencil(first.reshape(log_q2.shape), weights.reshape(*log_q2.shape, 4))
+
+    def __call__(self, x: Floats, scales: Stencil) -> Floats:
+        """x f by point, variation and parton. It vanishes from x = 1 on."""
+        first, weights = _stencil(self.log_x, np.log(x))
+        result = np.zeros((*scales.first.shape, SLOTS))
+        _interpolate(self.values, x, first, weights, scales.first, scales.weights, result)
+        return result if self.floor == -np.inf else np.maximum(result, self.floor, out=result)
+
+
+@compiled
+def _stencil(knots: Floats, values: Floats) -> tuple[Ints, Floats]:
+    last = len(knots) - 2
+    # Per interval: its width over that of each neighbour, or 0 where the slope is one-sided.
+    before, after = np.zeros(last + 1), np.zeros(last + 1)
+    for i in range(last):
+        left, right = knots[i + 1] - knots[i], knots[i + 2] - knots[i + 1]
+        if left > 0 and right > 0:
+            after[i], before[i + 1] = left / right, right / left
+    first, weights = np.empty(len(values), np.int64), np.empty((len(values), 4))
+    for row in range(len(values)):
+        value = min(max(values[row], knots[0]), knots[-1])
+        i, span = 0, last + 1
+        while span > 1:  # a binary search without branches, which random values would mispredict
+            half = span // 2
+            i += half * (knots[i + half] <= value)
+            span -= half
+        t = (value - knots[i]) / (knots[i + 1] - knots[i])
+        rise, start, end = t * t * (3 - 2 * t), t * (1 - t) ** 2, t * t * (t - 1)
+        if before[i] > 0:
+            start /= 2
+        if after[i] > 0:
+            end /= 2
+        first[row] = i
+        weights[row, 0] = -start * before[i]
+        weights[row, 1] = 1 - rise + start * (before[i] - 1) - end
+        weights[row, 2] = rise + start + end * (1 - after[i])
+        weights[row, 3] = end * after[i]
+    return first, weights
+
+
+@compiled
+def _interpolate(
+    grid: Floats,
+    x: Floats,
+    x_first: Ints,
+    x_weights: Floats,
+    q_first: Ints,
+    q_weights: Floats,
+    result: Floats,
+) -> None:
+    flat = grid.ravel()
+    stride = np.uint64(grid.shape[1] * SLOTS)
+    line = np.empty(4 * SLOTS)
+    for row in range(len(x)):
+        if x[row] >= 1:
+            continue
+        a, b, c, d = x_weights[row, 0], x_weights[row, 1], x_weights[row, 2], x_weights[row, 3]
+        for scale in range(q_first.shape[1]):
+            # Unsigned indices need no test for wrapping around, so the loops vectorise.
+            corner = np.uint64(x_first[row]) * stride + np.uint64(q_first[row, scale] * SLOTS)
+            for offset in range(4 * SLOTS):
+                at = corner + np.uint64(offset)
+                line[offset] = (a * flat[at] + b * flat[at + stride]) + (
+                    c * flat[at + stride + stride] + d * flat[at + stride + stride + stride]
+                )
+            e, f = q_weights[row, scale, 0], q_weights[row, scale, 1]
+            g, h = q_weights[row, scale, 2], q_weights[row, scale, 3]
+            for slot in range(SLOTS):
+                result[row, scale, slot] = (e * line[slot] + f * line[SLOTS + slot]) + (
+                    g * line[2 * SLOTS + slot] + h * line[3 * SLOTS + slot]
+                )

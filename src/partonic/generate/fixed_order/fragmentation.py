@@ -1,0 +1,55 @@
+"""The fragmentation functions into an analysis' hadrons."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from partonic.analysis.tables import Generator
+from partonic.errors import InputError
+from partonic.generate.fixed_order import kkp
+from partonic.generate.fixed_order.densities import Density
+from partonic.generate.fixed_order.lhapdf import load_set
+from partonic.generate.fixed_order.qcd import CONJUGATE, SLOTS
+
+CHARGED_PIONS = frozenset({211, -211})
+NEUTRAL_PION = frozenset({111})
+
+HARDER_PARTON = Density.on_grid(
+    "", np.array([1e-9, 1]), np.array([1e-9, 1e9]), np.ones((2, 2, SLOTS))
+)
+"""Stands in where there is no hadron: with z = (pTj + pTk) / 2pTj, it picks the harder parton."""
+
+
+def load_fragmentation(settings: Generator, hadrons: tuple[int, ...], *, nlo: bool) -> Density:
+    """The sum over `hadrons`, by charge conjugation and by π⁰ = (π⁺ + π⁻)/2 where need be."""
+    name = settings.fragmentation
+    built_in = {"KKP": "NLO" if nlo else "LO", "KKP-LO": "LO", "KKP-NLO": "NLO"}.get(name.upper())
+    described = settings.fragmentation_hadrons
+    if built_in and described not in (None, kkp.HADRONS):
+        raise InputError("KKP describes [211, -211]; remove fragmentation_hadrons from [generator]")
+    if not built_in and described is None:
+        raise InputError(
+            f"{name}: a set's files do not say which hadrons it describes, and a wrong guess "
+            "doubles or halves the rate. Under [generator], set fragmentation_hadrons = [211] "
+            "for π⁺ alone, or [211, -211] for the sum of π⁺ and π⁻"
+        )
+    density = kkp.kkp(built_in) if built_in else load_set(name)
+
+    own = frozenset(described or kkp.HADRONS)
+    conjugate = frozenset(-hadron for hadron in own)
+    known = {conjugate: density.values[..., CONJUGATE], own: density.values}
+    if own <= CHARGED_PIONS:
+        known[NEUTRAL_PION] = np.sum(list(known.values()), axis=0) / 2
+    elif own == NEUTRAL_PION:
+        known[CHARGED_PIONS] = 2 * density.values
+    missing, total = set(hadrons), np.zeros_like(density.values)
+    for group, values in known.items():
+        if group <= missing:
+            missing, total = missing - group, total + values
+    if missing:
+        raise InputError(
+            f"{name} describes the sum over the hadrons {sorted(own)}, from which "
+            f"{sorted(missing)} does not follow. Change objects.hadron.pdg_ids, or set "
+            "fragmentation under [generator] to a set for them"
+        )
+    return replace(density, values=total)

@@ -1,0 +1,38 @@
+"""What generators need of an analysis."""
+
+from partonic.analysis.description import Analysis
+from partonic.analysis.tables import PhysicsObject
+from partonic.errors import InputError, nearest
+from partonic.events import Events, Screen
+from partonic.numeric import Columns
+from partonic.selection.pairs import apply_cuts
+
+
+def photon_and_hadron(analysis: Analysis) -> tuple[PhysicsObject, PhysicsObject | None]:
+    objects = analysis.objects
+    if list(objects) not in (["photon"], ["photon", "hadron"]) or objects["photon"].pdg_ids != (
+        22,
+    ):
+        raise InputError(
+            "the generators need the object photon, with pdg_ids = [22], and at most one more, "
+            "named hadron. Extend a preset"
+        )
+    if objects["photon"].pt[0] <= 0:
+        raise InputError("the cross section is infinite without a lower pt in objects.photon")
+    for name, definition in objects.items():
+        if definition.pt[0] >= analysis.beams.sqrt_s / 2:
+            raise InputError(f"the beams cannot make a {name} with pT ≥ {definition.pt[0]:g} GeV")
+    return objects["photon"], objects.get("hadron")
+
+
+def passing_rows(table: Columns, analysis: Analysis) -> Columns:
+    """The rows of a generated pair table that the analysis selects."""
+    for name in analysis.cut_variables:
+        if name not in table:
+            raise InputError(
+                f"a cut uses {name!r}, which the calculation does not make. {nearest(name, table)}"
+            )
+    weight = table["weight"]
+    screen = Screen("", 0, len(weight), skip=False)
+    rows, _ = apply_cuts(Events(0, None, table, weight, table["event"], {}, {}, screen), analysis)
+    return {name: values[rows.entry] for name, values in table.items()}

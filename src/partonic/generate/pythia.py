@@ -1,0 +1,85 @@
+"""Prompt-photon events from Pythia 8, as a particle list."""
+
+import math
+import re
+from importlib.metadata import version
+from typing import Any
+
+import awkward as ak
+import numpy as np
+from loky import get_reusable_executor
+
+from partonic.analysis.description import PARTICLE, Analysis
+from partonic.errors import InputError
+from partonic.generate.objects import photon_and_hadron
+from partonic.generate.pythia_worker import Job, Wanted, Window, run_block
+from partonic.runner import available_cores
+
+BEAM_IDS = {"p": 2212, "pbar": -2212}
+# How far showers commonly move the photon and the recoiling parton in rapidity.
+PHOTON_MARGIN, RECOIL_MARGIN = 0.55, 1.0
+# The beams and seeds are ours to set, and a setting must not load a library or another file.
+_ALLOWED = re.compile(r"(?!beams:|random:|init:plugins)\w+(:\w+)+ *=.+", re.IGNORECASE)
+LARGEST_SEED = 900_000_000
+
+
+class Pythia:
+    block = 2500
+    keeps_rejected_events = True
+    columns = (
+        *(f"{PARTICLE}_{field}" for field in ("pt", "eta", "phi", "pdgId")),
+        *("x1", "x2", "parton_pt", "weight", "event"),
+    )
+
+    def __init__(self, analysis: Analysis) -> None:
+        photon, hadron = photon_and_hadron(analysis)
+        user, beams = analysis.generator.pythia, analysis.beams
+        for line in user.settings:
+            if not _ALLOWED.fullmatch(line.strip()):
+                raise InputError(
+                    f"generator.pythia.settings: {line!r} must be one 'Group:name = value', and "
+                    "cannot set beams, seeds or plugins. The beams come from [beams]"
+                )
+        defaults = {
+            "Print:quiet": "on",
+            "Beams:idA": BEAM_IDS[beams.particles[0]],
+            "Beams:idB": BEAM_IDS[beams.particles[1]],
+            "Beams:eCM": beams.sqrt_s,
+            "PromptPhoton:qg2qgamma": "on",
+            "PromptPhoton:qqbar2ggamma": "on",
+            "PhaseSpace:pTHatMin": 0.6 * photon.pt[0],
+            "PhaseSpace:bias2Selection": "on",
+            "PhaseSpace:bias2SelectionPow": 3,
+            "PartonLevel:MPI": "off",
+            "111:mayDecay": "off",
+        }
+        self._job = Job(
+            (*(f"{key} = {value}" for key, value in defaults.items()), *user.settings),
+            tuple(Wanted(item.pdg_ids, item.pt, item.eta) for item in analysis.objects.values()),
+            _widened(photon.eta, PHOTON_MARGIN),
+            _widened(hadron.eta, RECOIL_MARGIN) if hadron else (-math.inf, math.inf),
+            1.5 * photon.pt[1] + 3.0,
+            user.particle_pt_min,
+            user.particle_eta_max,
+        )
+
+    @property
+    def physics(self) -> Any:
+        job = self._job
+        return version("pythia8mc"), job.settings, job.particle_pt_min, job.particle_eta_max
+
+    def sample(
+        self, rng: np.random.Generator, points: int, first_event: int, total: int
+    ) -> ak.Array:
+        # Pythia holds the GIL, so it needs processes. Loky's do not run the user's script again.
+        pool = get_reusable_executor(max_workers=available_cores())
+        seed = int(rng.integers(1, LARGEST_SEED))
+        columns, particles = pool.submit(run_block, self._job, seed, points).result()
+        lists = ak.unflatten(ak.zip(particles), columns.pop("count"))
+        columns["weight"] *= points / total
+        columns["event"] += first_event
+        return ak.Array({PARTICLE: lists} | columns)
+
+
+def _widened(window: Window, margin: float) -> Window:
+    return window[0] - margin, window[1] + margin

@@ -1,0 +1,114 @@
+"""A generator's run as a source of events."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.util import find_spec
+from itertools import pairwise
+from numbers import Real
+from typing import Any, Protocol
+
+import awkward as ak
+import numpy as np
+
+from partonic.analysis.description import Analysis
+from partonic.errors import InputError, nearest
+from partonic.events import Events, Origin, Run
+from partonic.io.generated import check_coverage
+from partonic.io.layout import Need, find_layout
+from partonic.io.memory import ArrayTable
+from partonic.io.source import TableSource
+
+GENERATORS = ("pythia", "lo", "nlo", "nlo+qed")
+MAX_POINTS = 10**11
+
+
+class Engine(Protocol):
+    block: int
+    """Points per block. Each block has its own random stream, whichever worker runs it."""
+    keeps_rejected_events: bool
+    """Whether a file keeps entries that the analysis' isolation and cuts reject."""
+
+    @property
+    def columns(self) -> Sequence[str]: ...
+
+    @property
+    def physics(self) -> Any:
+        """All that decides the cross section, apart from the cuts."""
+
+    def sample(
+        self, rng: np.random.Generator, points: int, first_event: int, total: int
+    ) -> ak.Array:
+        """One block of a run of `total` points, weighted in pb."""
+
+
+@dataclass(frozen=True)
+class Generated:
+    """An input that is generated as it is read, and never touches the disk."""
+
+    generator: str
+    points: float
+    seed: int = 1
+
+    def __post_init__(self) -> None:
+        if self.generator not in GENERATORS:
+            hint = nearest(self.generator, GENERATORS)
+            raise InputError(f"there is no generator {self.generator!r}. {hint}")
+        for name, least, most in (("points", 1, MAX_POINTS), ("seed", 0, 2**63 - 1)):
+            value = getattr(self, name)
+            if not isinstance(value, Real) or not least <= float(value) <= most or value % 1:
+                raise InputError(
+                    f"{name} must be a whole number from {least} to {most:.0e}, not {value}"
+                )
+
+    def open(self, analysis: Analysis, need: Need) -> "GeneratedSource":
+        return GeneratedSource(self, analysis, need)
+
+
+class GeneratedSource:
+    def __init__(self, request: Generated, analysis: Analysis, need: Need) -> None:
+        points, seed = int(request.points), int(request.seed)
+        name = f"generate:{request.generator},n={points},seed={seed}"
+        check_coverage(name, analysis, analysis, request.generator)
+        try:
+            self.engine = _engine(request.generator, analysis)
+        except InputError as error:
+            raise InputError(f"{name}: {error}") from None
+        settings = hashlib.sha256(repr(self.engine.physics).encode()).hexdigest()[:16]
+        self.run = Run(generator=request.generator, seed=seed, points=points, settings=settings)
+        self._analysis = analysis
+        empty = ArrayTable(ak.Array({column: [] for column in self.engine.columns}), name)
+        self._layout = find_layout(empty, analysis, need)
+        self.targets = tuple(self._layout.truth)
+        weight = self._layout.branches.get("weight")
+        self.origin = Origin(name=name, entries=points, weight_branch=weight, run=self.run)
+
+    def chunks(self, chunk_size: int | None) -> Sequence[tuple[int, int]]:
+        """Ranges of points. They are fixed, so that the events depend on the seed alone."""
+        return list(pairwise([*range(0, self.run.points, self.engine.block), self.run.points]))
+
+    def table(self, start: int, stop: int) -> ak.Array:
+        rng = np.random.default_rng(np.random.SeedSequence(self.run.seed, spawn_key=[start]))
+        return self.engine.sample(rng, stop - start, start, self.run.points)
+
+    def events(self, table: ak.Array) -> Events:
+        source = TableSource(ArrayTable(table, self.origin.name), self._layout, self._analysis)
+        return source.read(0, len(table))
+
+    def read(self, start: int, stop: int) -> Events:
+        return self.events(self.table(start, stop))
+
+
+def _engine(generator: str, analysis: Analysis) -> Engine:
+    if missing := [name for name in ("pythia8mc", "vegas", "loky") if not find_spec(name)]:
+        raise InputError(
+            f"the generators need {', '.join(missing)}. Install them with "
+            'pip install ".[generate]" in your clone of partonic'
+        )
+    if generator == "pythia":
+        from partonic.generate.pythia import Pythia
+
+        return Pythia(analysis)
+    from partonic.generate.fixed_order.generator import FixedOrder
+
+    return FixedOrder(generator, analysis)

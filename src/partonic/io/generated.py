@@ -1,0 +1,113 @@
+"""The record that our generators leave in a file, and how their runs are pooled."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from pydantic import BaseModel, ValidationError
+
+from partonic.analysis.coverage import find_gap
+from partonic.analysis.description import Analysis
+from partonic.errors import InputError, explain
+from partonic.events import Events, Origin, Run, Source
+from partonic.provenance import Provenance, check_format
+
+KEY = "partonic_generator"
+TREE = "events"
+FORMAT_VERSION = 1
+
+
+class Header(BaseModel):
+    format: Literal["partonic-events"] = "partonic-events"
+    format_version: int = FORMAT_VERSION
+    run: Run
+    entries: int
+    cross_section: float
+    cross_section_error: float
+    analysis: Analysis
+    provenance: Provenance
+
+
+def read_run(directory: Any, origin: Origin, analysis: Analysis) -> Run | None:
+    """The run that made this tree, once it is clear that the tree can serve the analysis."""
+    if KEY not in directory or origin.tree.partition(";")[0] != TREE:
+        return None
+    document = json.loads(str(directory[KEY]))
+    check_format(document, origin.name, "events", FORMAT_VERSION)
+    try:
+        header = Header.model_validate(document)
+    except ValidationError as error:
+        raise InputError(
+            f"{origin.name}: its generator record is damaged ({explain(error)})"
+        ) from None
+    if header.entries != origin.entries:
+        raise InputError(
+            f"{origin.name}: has {origin.entries:,} entries, but its generator wrote "
+            f"{header.entries:,}, so its normalisation is lost. Give the original files instead "
+            "of merging or skimming them"
+        )
+    check_coverage(origin.name, header.analysis, analysis, header.run.generator)
+    return header.run
+
+
+def check_coverage(name: str, generated: Analysis, wanted: Analysis, generator: str) -> None:
+    if gap := find_gap(generated, wanted, generator):
+        raise InputError(f"{name}: cannot serve this analysis: {gap}. Generate events for it")
+    if wanted.input.units != "GeV":
+        raise InputError(f"{name}: is in GeV. Remove units from [input]")
+
+
+def pooling_shares(groups: Sequence[Sequence[Origin]]) -> list[float]:
+    """The factor on each group's weights, where each group is already pooled in itself.
+
+    Every run estimates the whole cross section, so runs are averaged by their points.
+    """
+    origins = [origin for group in groups for origin in group]
+    runs = {origin.name: origin.run for origin in origins if origin.run}
+    if not runs:
+        return [1.0] * len(groups)
+    first_name, first = next(iter(runs.items()))
+    seeds: dict[int, str] = {}
+    for origin in origins:
+        if origin.run is None:
+            raise InputError(
+                f"{origin.name}: its weights add as stored, but {first_name} is pooled by its "
+                "points. Give them separately"
+            )
+        if (origin.run.generator, origin.run.settings) != (first.generator, first.settings):
+            raise InputError(
+                f"{origin.name} and {first_name}: were generated at another order or with other "
+                "settings, so they have no common cross section. Give them separately"
+            )
+        if origin.run.seed in seeds:
+            raise InputError(
+                f"{origin.name} and {seeds[origin.run.seed]}: share the seed {origin.run.seed}, "
+                "and so their events. Generate each run with its own seed"
+            )
+        seeds[origin.run.seed] = origin.name
+    points = [sum(origin.run.points for origin in group if origin.run) for group in groups]
+    return [count / sum(points) for count in points]
+
+
+@dataclass(frozen=True)
+class Scaled:
+    """A source whose weights are multiplied by its share of a pool."""
+
+    source: Source
+    share: float
+
+    @property
+    def origin(self) -> Origin:
+        return self.source.origin
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        return self.source.targets
+
+    def chunks(self, chunk_size: int | None) -> Sequence[tuple[int, int]]:
+        return self.source.chunks(chunk_size)
+
+    def read(self, start: int, stop: int) -> Events:
+        events = self.source.read(start, stop)
+        return replace(events, weight=events.weight * self.share)
