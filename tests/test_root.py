@@ -8,7 +8,7 @@ from pathlib import Path
 import awkward as ak
 import numpy as np
 import pytest
-from builders import rows
+from builders import rhic, rows
 
 import partonic
 
@@ -65,3 +65,24 @@ def test_root_reads_the_views_and_the_cells(tmp_path):
     """
     result = root("-e", " ".join(code.split()), folder=tmp_path)
     assert result.stdout.split() == ["4", "10", "4", "8.5", "4", "0.5"]
+
+
+def test_leaf_lists_and_short_branches(tmp_path):
+    code = """
+        TFile f("a.root", "recreate"); TTree t("t", "");
+        float photon[] = {8, 0, 0}, hadron[] = {3, 0, 3}; double late = 2;
+        t.Branch("ph", photon, "pt/F:eta:phi"); t.Branch("h", hadron, "pt/F:eta:phi");
+        t.Fill(); t.Branch("late", &late); t.Fill(); t.Write();
+    """
+    root("-e", " ".join(code.split()), folder=tmp_path)
+    branches = {
+        f"{ours}_{field}": f"{theirs}.{field}"
+        for ours, theirs in (("photon", "ph"), ("hadron", "h"))
+        for field in ("pt", "eta", "phi")
+    }
+    pairs = partonic.select(tmp_path / "a.root", rhic(input={"branches": branches}))
+    assert pairs.hadron_pt.tolist() == [3, 3]
+    with pytest.raises(partonic.InputError, match="'late' has 1 entries, but its tree has 2"):
+        partonic.select(
+            tmp_path / "a.root", rhic(input={"branches": branches | {"weight": "late"}})
+        )

@@ -32,6 +32,13 @@ def entries_of(offsets: Ints, positions: Ints) -> Ints:
     return np.searchsorted(offsets, positions, side="right") - 1
 
 
+def beyond_the_beams(beam: float) -> str:
+    return (
+        f"which exceeds the beams' momentum of {beam:g} GeV. If the file is in MeV, set "
+        'units = "MeV" under [input]; otherwise check sqrt_s under [beams]'
+    )
+
+
 class Screen:
     """Refuses a chunk's invalid entries or, if the analysis says so, marks them to be skipped."""
 
@@ -66,7 +73,6 @@ class Screen:
 class Events:
     """Consecutive entries that hold whole events, in GeV."""
 
-    first_entry: int
     particles: Particles | None
     """None for a pair table, whose objects are among the columns."""
     columns: Mapping[str, Floats]
@@ -100,6 +106,7 @@ class Origin(BaseModel, frozen=True):
     tree: str = ""
     uuid: str = ""
     entries: int
+    layout: str = ""
     weight_branch: str | None = None
     run: Run | None = None
 

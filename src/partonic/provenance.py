@@ -27,6 +27,11 @@ class Provenance(BaseModel, frozen=True):
         first, *others = self.inputs
         return f"{first.name} and {len(others)} more" if others else first.name
 
+    def shared_input(self, other: "Provenance") -> Origin | None:
+        """A tree that both were made from."""
+        mine = {(origin.uuid, origin.tree) for origin in self.inputs if origin.uuid}
+        return next((item for item in other.inputs if (item.uuid, item.tree) in mine), None)
+
     @property
     def weighted(self) -> bool:
         return any(origin.weight_branch for origin in self.inputs)

@@ -68,3 +68,11 @@ def test_several_models(toy_file, toy_model):
     other = partonic.fit(toy_file, rhic(cuts={"hard": "hadron_pt > 3"}))
     with pytest.raises(InputError, match="differ in cuts"):
         partonic.evaluate(test, [toy_model, other])
+
+
+def test_a_split_does_not_hold_under_other_cuts_or_truth(toy_file):
+    model = partonic.fit(toy_file, "rhic", holdout=0.2)
+    for change in ({"cuts": {"c": "hadron_pt > 3"}}, {"targets": {"z": {"truth": "z * 1.01"}}}):
+        assert partonic.evaluate(toy_file, model, config=change).sample == "training"
+    with pytest.raises(InputError, match="Did you mean 'correction'"):
+        partonic.evaluate(toy_file, model).score("corection", "z")

@@ -75,7 +75,7 @@ def test_unreadable_files_are_named(tmp_path):
         file["note"] = "nothing"
     causes = {
         "short": "cut short",
-        "text": "cannot be read as a ROOT file",
+        "text": "is not a ROOT file",
         "zero": "cannot be read as a ROOT file",
         "treeless": "no TTree or RNTuple",
         "god": "no such file. Did you mean 'good.root'",
@@ -109,3 +109,13 @@ def test_inputs_that_would_give_a_wrong_sum(tmp_path):
         count([weighted, plain])
     with pytest.raises(InputError, match=r"data\.root: has no x1"):
         count([plain, data])
+
+
+def test_copies_are_pointed_out(tmp_path, caplog):
+    path = write_tree(tmp_path / "a.root", rows(3))
+    for again in (f"file://{path}", f"{path}:events;1"):
+        with pytest.raises(InputError, match="given twice"):
+            count([path, again])
+    (tmp_path / "latest.root").symlink_to(path)
+    assert count(f"{tmp_path}/*.root") == 6
+    assert "latest.root is a copy of" in caplog.text

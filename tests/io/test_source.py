@@ -132,3 +132,51 @@ def test_branches_that_do_not_fit(select, columns, branches, message):
 def test_a_branch_name_is_not_evaluated(select):
     with pytest.raises(InputError, match="has no branch"):
         select(rows(1), branches={"x1": "x2 * 2"})
+
+
+def test_a_full_record_is_reduced_to_its_final_state(select, toy_model):
+    columns = particle_list([[(8, 0, 0, 22), *PAIR]]) | {"Particle_status": [[23, 1, 1]]}
+    assert len(select(columns)) == 1
+    assert partonic.predict(ak.Array(columns), toy_model).photonIdx.tolist() == [[1]]
+    assert len(select(columns, branches={"Particle_status": False})) == 0
+    with pytest.raises(InputError, match="marks the final state"):
+        select(columns | {"Particle_status": [[-23, 62, 83]]})
+
+
+def test_a_pruned_record_cannot_be_isolated(select):
+    columns = {key.replace("Particle", "GenPart"): v for key, v in particle_list([PAIR]).items()}
+    with pytest.raises(InputError, match="prunes GenPart"):
+        select(columns, branches={key.replace("GenPart", "Particle"): key for key in columns})
+
+
+def test_lists_of_one_and_unused_options_are_numbers():
+    columns = rows(2) | {"weight": [[2.0], [3.0]], "x1": ak.firsts([[0.1], [0.2]])}
+    pairs = partonic.select(ak.Array(columns), "rhic")
+    assert (pairs.weight.tolist(), pairs.x1.tolist()) == ([2, 3], [0.1, 0.2])
+
+
+def test_a_pair_tables_ids_are_used():
+    table = ak.Array(rows(3, hadron_pdgId=[211, -211, 321]))
+    assert partonic.select(table, "rhic").entry.tolist() == [0, 1]
+
+
+def test_truth_in_other_units_is_refused(select):
+    with pytest.raises(InputError, match="'parton_pt' is 9000 in entry 0.*MeV"):
+        select(rows(1, z=None, parton_pt=9000.0))
+
+
+def test_most_pairs_cannot_be_skipped(select):
+    table = rows(10, photon_pt=[1.0] * 7 + [8.0] * 3, x1=[0.1] * 8 + [2.0] * 2)
+    with pytest.raises(InputError, match="2 of 3 pairs are invalid"):
+        select(table, invalid="skip")
+
+
+def test_predict_skips_whole_events_too(toy_model):
+    table = ak.Array(rows(5, hadron_pt=[np.nan, 3, 3, 3, 3], event=[1, 1, 2, 3, 4]))
+    predictions = partonic.predict(table, toy_model, {"input": {"invalid": "skip"}})
+    assert ak.num(predictions).tolist() == [0, 0, 1, 1, 1]
+
+
+def test_a_file_of_one_event_is_pointed_out(select, caplog):
+    select(rows(300, event=0))
+    assert "never changes" in caplog.text

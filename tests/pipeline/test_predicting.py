@@ -102,3 +102,12 @@ def test_training_on_nothing_is_an_error(tmp_path, table, cause):
 def test_training_needs_the_truth():
     with pytest.raises(InputError, match="lacks the truth of z.*'z' or 'parton_pt'"):
         partonic.fit(ak.Array(rows(2, z=None)), "rhic")
+
+
+def test_inputs_are_protected_under_any_name(toy_file, toy_model, tmp_path):
+    with pytest.raises(InputError, match="is an input"):
+        partonic.write_predictions(f"file://{toy_file}", toy_model, toy_file, force=True)
+    (tmp_path / "base.toml").write_text('extends = "rhic"')
+    (tmp_path / "child.toml").write_text('extends = "base.toml"')
+    with pytest.raises(InputError, match="is an input"):
+        partonic.fit(toy_file, tmp_path / "child.toml", tmp_path / "base.toml", force=True)

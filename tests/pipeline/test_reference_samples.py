@@ -21,6 +21,19 @@ SPLIT = {
     for ours, theirs in (("photon", "photon"), ("hadron", "pion"))
     for field in ("Pt", "Eta", "Phi")
 }
+DELPHES = {
+    f"Particle_{ours}": f"Particle/Particle.{theirs}"
+    for ours, theirs in (("pt", "PT"), ("eta", "Eta"), ("phi", "Phi"), ("pdgId", "PID"))
+} | {name.lower(): f"Event/Event.{name}" for name in ("Weight", "X1", "X2")}
+
+
+def test_a_mapped_delphes_file_gives_its_final_state(reference):
+    grid = partonic.fill_grid(
+        reference / "samples/formats/delphes.root", rhic(input={"branches": DELPHES})
+    )
+    expected = json.loads((reference / "samples/expected.json").read_text())["formats/delphes.root"]
+    assert grid.cutflow.pairs.count == expected["selected_pairs"]
+    assert grid.summary()["mean"]["x1"] == pytest.approx(expected["mean_x1"], rel=1e-6)
 
 
 @pytest.mark.parametrize(

@@ -63,5 +63,5 @@ def test_names_and_labels_stay_text(toy_file, tmp_path):
         partonic.evaluate(ak.Array(toy_pairs(300, 22)), tmp_path / "_a$^$b.json")
     )
     figure.savefig(io.BytesIO(), dpi=20)
-    assert figure.axes[0].get_legend().texts[1].get_text() == r"_a\$^\$b"
+    assert figure.legends[0].texts[1].get_text() == r"_a\$^\$b"
     assert figure.axes[5].get_xlabel() == r"True \$\nonsense\$"

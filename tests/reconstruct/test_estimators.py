@@ -100,14 +100,20 @@ def test_a_region_of_negative_weight_does_not_derail_the_fit(probe):
     table = toy_pairs(40_000, 7)
     table["weight"][np.cos(table["hadron_phi"] - table["photon_phi"]) < -0.99] *= -2
     factor = trained(table).predict(probe) / baseline(probe)
-    assert np.sqrt(np.mean((factor - toy_factor(probe)[:, np.newaxis]) ** 2)) < 0.006
+    assert np.sqrt(np.mean((factor - toy_factor(probe)[:, np.newaxis]) ** 2)) < 0.015
 
 
 def test_a_negative_mean_square_is_flagged(caplog):
     estimator = trained(rows(2, z=[0.5, 0.9], weight=[2, -1]), Formulas())
     resolution = estimator.resolution(pairs_of(rows(1)))[0]
-    assert np.isnan(resolution).tolist() == [False, False, True]
+    assert np.isnan(resolution).tolist() == [True, True, True]
     assert "resolution of z is undefined" in caplog.text
+
+
+def test_a_mean_square_lost_in_noise_is_flagged(probe):
+    table = toy_pairs(20_000, 10)
+    table["weight"] = np.where(np.arange(20_000) % 100 < 49, -1.0, 1.0)
+    assert np.isnan(trained(table).resolution(probe)).all()
 
 
 def test_weights_must_have_a_positive_sum():

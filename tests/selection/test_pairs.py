@@ -94,3 +94,11 @@ def test_truth_is_checked_for_selected_pairs_only(branch, value):
     assert len(partonic.select(ak.Array(table), "rhic")) == 1
     with pytest.raises(partonic.InputError, match=f"branch '{branch}'.* in entry 1"):
         partonic.select(ak.Array(table | {branch: [0.5, value]}), "rhic")
+
+
+def test_a_cut_on_nan_is_refused_unless_guarded():
+    table = ak.Array(rows(2, photon_eta=[0.2, -0.2]))
+    with pytest.raises(partonic.InputError, match="cut c is nan in entry 1"):
+        partonic.select(table, rhic(cuts={"c": "sqrt(photon_eta) < 10"}))
+    guarded = rhic(cuts={"c": "photon_eta > 0 && sqrt(photon_eta) < 10"})
+    assert partonic.select(table, guarded).entry.tolist() == [0]

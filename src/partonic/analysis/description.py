@@ -30,6 +30,7 @@ MAX_CELLS = 2_000_000
 DEFAULT_BINS = 40
 LEADING_ORDER = "leading-order"
 PARTICLE = "Particle"
+OPTIONAL_BRANCHES = ("weight", "event", f"{PARTICLE}_status")
 MOMENTUM_FIELDS = ("pt", "eta", "phi", "px", "py", "pz")
 
 
@@ -225,7 +226,7 @@ class Analysis(Table):
                 )
 
     def _check_mapping(self) -> None:
-        native = {"weight", "event", *self.measured_variables}
+        native = {*OPTIONAL_BRANCHES, *self.measured_variables}
         for name in (PARTICLE, *self.objects):
             native |= {f"{name}_{field}" for field in (*MOMENTUM_FIELDS, "pdgId")}
         for choices in self.truth_expressions.values():
@@ -236,8 +237,9 @@ class Analysis(Table):
                     f"input.branches: {name!r} is not a name that this analysis reads (write "
                     f"native name = the file's name). {nearest(name, sorted(native))}"
                 )
-            if branch is False and name not in ("weight", "event"):
-                raise ValueError(f"input.branches.{name}: only weight and event can be false")
+            if branch is False and name not in OPTIONAL_BRANCHES:
+                optional = ", ".join(OPTIONAL_BRANCHES)
+                raise ValueError(f"input.branches.{name}: only {optional} can be false")
 
 
 def _parse(

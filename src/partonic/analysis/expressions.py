@@ -13,6 +13,9 @@ from partonic.errors import nearest
 
 MAX_CHARACTERS = 2000
 MAX_NODES = 500
+# A condition is 1, 0, or this if it compares a NaN. Then `and` is the minimum and `or` the maximum,
+# so `a > 0 and log(a) < 1` is always decided.
+UNDECIDED = 0.5
 
 
 def delta_phi(first: NDArray[Any], second: NDArray[Any]) -> NDArray[Any]:
@@ -29,6 +32,16 @@ class Operation(NamedTuple):
     gives: str = "n"
 
 
+def _comparison(compare: np.ufunc) -> Operation:
+    return Operation(
+        lambda a, b: np.where(np.isnan(a) | np.isnan(b), UNDECIDED, compare(a, b)), "nn", "c"
+    )
+
+
+def _where(verdict: Any, if_true: Any, if_false: Any) -> Any:
+    return np.where(verdict == 1, if_true, np.where(verdict == 0, if_false, np.nan))
+
+
 _ONE_ARGUMENT = ("abs", "sqrt", "exp", "log", "log10", "sin", "cos", "tan", "sinh", "cosh", "tanh")
 _INVERSES = ("asin", "acos", "atan", "asinh")
 FUNCTIONS = {name: Operation(getattr(np, name), "n") for name in _ONE_ARGUMENT + _INVERSES} | {
@@ -38,7 +51,7 @@ FUNCTIONS = {name: Operation(getattr(np, name), "n") for name in _ONE_ARGUMENT +
     "max": Operation(np.maximum, "nn"),
     "pow": Operation(np.power, "nn"),
     "delta_phi": Operation(delta_phi, "nn"),
-    "where": Operation(np.where, "cnn"),
+    "where": Operation(_where, "cnn"),
 }
 _OPERATORS = {
     "Add": Operation(np.add, "nn"),
@@ -48,15 +61,15 @@ _OPERATORS = {
     "Pow": Operation(np.power, "nn"),
     "UAdd": Operation(np.positive, "n"),
     "USub": Operation(np.negative, "n"),
-    "Lt": Operation(np.less, "nn", "c"),
-    "LtE": Operation(np.less_equal, "nn", "c"),
-    "Gt": Operation(np.greater, "nn", "c"),
-    "GtE": Operation(np.greater_equal, "nn", "c"),
-    "Eq": Operation(np.equal, "nn", "c"),
-    "NotEq": Operation(np.not_equal, "nn", "c"),
-    "And": Operation(np.logical_and, "cc", "c"),
-    "Or": Operation(np.logical_or, "cc", "c"),
-    "Not": Operation(np.logical_not, "c", "c"),
+    "Lt": _comparison(np.less),
+    "LtE": _comparison(np.less_equal),
+    "Gt": _comparison(np.greater),
+    "GtE": _comparison(np.greater_equal),
+    "Eq": _comparison(np.equal),
+    "NotEq": _comparison(np.not_equal),
+    "And": Operation(np.minimum, "cc", "c"),
+    "Or": Operation(np.maximum, "cc", "c"),
+    "Not": Operation(lambda verdict: 1 - verdict, "c", "c"),
 }
 _OPERATIONS = FUNCTIONS | _OPERATORS
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from partonic.analysis.description import Analysis
+from partonic.analysis.description import OPTIONAL_BRANCHES, Analysis
 from partonic.errors import InputError, explain, nearest
 
 PRESETS = {path.stem: path for path in sorted((Path(__file__).parent / "presets").glob("*.toml"))}
@@ -16,7 +16,7 @@ PRESETS = {path.stem: path for path in sorted((Path(__file__).parent / "presets"
 Config = Analysis | str | os.PathLike[str] | Mapping[str, Any]
 
 # In these keys false is a value, and removes nothing.
-_SWITCHES = {"log", "weight", "event"}
+_SWITCHES = {"log", *OPTIONAL_BRANCHES}
 _NEEDED_KEYS = {
     "constants": (),
     "objects": ("pdg_ids",),
@@ -46,18 +46,38 @@ def load_analysis(config: Config, *, base: Analysis | None = None) -> Analysis:
     try:
         return Analysis.model_validate(tables)
     except ValidationError as error:
-        hint = "" if "beams" in tables else '. To build on a preset, begin with extends = "rhic"'
+        hint = (
+            "" if "observables" in tables else '. To build on a preset, begin with extends = "rhic"'
+        )
         raise InputError(f"{origin}: {explain(error)}{hint}") from None
+
+
+def files_of(config: Config | None) -> list[Path]:
+    """The files that a valid config is read from: itself and all that it extends."""
+    name = config.get("extends") if isinstance(config, Mapping) else config
+    files: list[Path] = []
+    while isinstance(name, str | os.PathLike):
+        files.append(_locate(os.fspath(name), files[-1].parent if files else Path()))
+        name = _parse(files[-1]).get("extends")
+    return files
+
+
+def _locate(name: str, folder: Path) -> Path:
+    return PRESETS.get(name) or folder / Path(name).expanduser()
+
+
+def _parse(path: Path) -> dict[str, Any]:
+    return tomllib.loads(path.read_text(encoding="utf-8-sig"))
 
 
 def _read(
     name: str, folder: Path, start: dict[str, Any], chain: tuple[Path, ...]
 ) -> dict[str, Any]:
-    path = PRESETS.get(name) or folder / Path(name).expanduser()
+    path = _locate(name, folder)
     if path.resolve() in chain:
         raise InputError(f"{path}: it extends itself; remove the loop")
     try:
-        tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        tables = _parse(path)
     except OSError as error:
         where = f"{chain[-1]}: extends " if chain else ""
         raise InputError(

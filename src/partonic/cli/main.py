@@ -25,8 +25,10 @@ def main() -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter("Warning: %(message)s"))
     logging.getLogger("partonic").addHandler(handler)
-    # A batch system stops a job with SIGTERM. Unwinding removes the unfinished outputs.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # How batch systems and closed terminals stop a job. Unwinding removes unfinished outputs.
+    for stop in (member for member in signal.Signals if member.name in ("SIGTERM", "SIGHUP")):
+        if signal.getsignal(stop) == signal.SIG_DFL:  # nohup must keep working
+            signal.signal(stop, lambda number, _: sys.exit(128 + number))
     try:
         app(prog_name="partonic")
     except ValueError as error:
@@ -157,7 +159,14 @@ def predict(
     inputs: options.Inputs,
     model: Annotated[str, Option("--model", "-m", metavar="MODEL", help="A model file.")],
     output: Annotated[
-        str, Option("--output", "-o", metavar="OUT", help="A file, or a folder for several inputs.")
+        str,
+        Option(
+            "--output",
+            "-o",
+            metavar="OUT",
+            callback=options.expanded,
+            help="A file, or a folder for several inputs.",
+        ),
     ],
     config: options.OtherConfig = None,
     force: options.Force = False,
@@ -178,7 +187,14 @@ def evaluate(
         list[str], Option("--model", "-m", metavar="MODEL", help="A model file. May be repeated.")
     ],
     output: Annotated[
-        str | None, Option("--output", "-o", metavar="DIR", help="A folder for scores and plots.")
+        str | None,
+        Option(
+            "--output",
+            "-o",
+            metavar="DIR",
+            callback=options.expanded,
+            help="A folder for scores and plots.",
+        ),
     ] = None,
     config: options.OtherConfig = None,
     force: options.Force = False,

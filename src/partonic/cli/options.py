@@ -1,8 +1,21 @@
 """The arguments and options that commands share."""
 
+import os
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
+
+
+def expanded(path: str | None) -> str | None:
+    """A shell leaves the ~ in --output=~/a.root alone."""
+    return path and os.path.expanduser(path)  # noqa: PTH111 - Path would drop a final slash
+
+
+def _one_file(path: str) -> str | None:
+    if path.endswith(os.sep):
+        raise BadParameter(f"{path} names a folder. Give a file's name")
+    return expanded(path)
+
 
 Inputs = Annotated[
     list[str],
@@ -20,8 +33,13 @@ OtherConfig = Annotated[
         help="Changes to the model's analysis, such as this input's branch names.",
     ),
 ]
-File = Annotated[str, Option("--output", "-o", metavar="FILE", help="The file to write.")]
-Folder = Annotated[str, Option("--output", "-o", metavar="DIR", help="The folder to write into.")]
+File = Annotated[
+    str, Option("--output", "-o", metavar="FILE", callback=_one_file, help="The file to write.")
+]
+Folder = Annotated[
+    str,
+    Option("--output", "-o", metavar="DIR", callback=expanded, help="The folder to write into."),
+]
 Method = Annotated[
     str,
     Option(metavar="NAME", help="correction, or a set of formulas: leading-order, azimuthal."),

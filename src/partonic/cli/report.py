@@ -26,6 +26,8 @@ def print_grid(grid: Summary) -> None:
     rows.append(["pairs", f"{grid['pairs']:,}", _weight(grid)])
     rows.append(["pairs outside the grid", f"{outside['pairs']:,}", _weight(outside)])
     _print_table(["Cut flow", "Count", "Weight"], rows)
+    if "pair table" in grid["layouts"]:
+        print("A pair table's objects are taken to be isolated already")
     _print_input(grid)
     print(
         f"Grid: {grid['filled_cells']:,} of {grid['cells']:,} cells filled, "

@@ -1,5 +1,6 @@
 """An evaluation, as users read it."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from partonic.analysis.axes import Axis
 from partonic.analysis.description import Analysis
+from partonic.errors import InputError, nearest
 from partonic.evaluation.filling import (
     RESIDUAL,
     SQUARED_PULL,
@@ -68,24 +70,25 @@ class Evaluation:
         return list(dict.fromkeys(method for method, _ in self.scores))
 
     def score(self, method: str, target: str) -> Score:
-        return Score.of(self.scores[method, target]["overall"])
+        return Score.of(self._sums(method, target)["overall"])
 
     def profile(self, method: str, target: str, against: Against) -> tuple[Axis, Score]:
         """The score in bins of the true or the reconstructed value."""
-        inner = Sums(self.scores[method, target][against].moments[1:-1])
+        inner = Sums(self._sums(method, target)[against].moments[1:-1])
         return profile_axis(self.analysis.axes[target]), Score.of(inner)
 
     def response(self, method: str, target: str) -> Histogram:
         """The scored pairs as a `hist.Hist` with the axes `true` and `reconstructed`."""
-        axis = self.analysis.axes[target]
+        sums, axis = self._sums(method, target), self.analysis.axes[target]
         axes = [
             replace(axis, name=name, label=f"{name} {axis.label}").to_hist(flow=True)
             for name in ("true", "reconstructed")
         ]
-        return self.scores[method, target]["response"].to_hist(axes)
+        return sums["response"].to_hist(axes)
 
     def spectrum(self, observable: str) -> Histogram:
         """All selected pairs, scored or not, as a `hist.Hist`."""
+        _require("observable", observable, self.spectra)
         return self.spectra[observable].to_hist([self.analysis.axes[observable].to_hist(flow=True)])
 
     def summary(self) -> dict[str, Any]:
@@ -101,3 +104,13 @@ class Evaluation:
             "normalisation": self.provenance.normalisation,
             "scores": scores,
         }
+
+    def _sums(self, method: str, target: str) -> dict[str, Sums]:
+        _require("method", method, self.methods)
+        _require("target", target, [name for owner, name in self.scores if owner == method])
+        return self.scores[method, target]
+
+
+def _require(kind: str, name: str, known: Collection[str]) -> None:
+    if name not in known:
+        raise InputError(f"the evaluation has no {kind} {name!r}. {nearest(name, known)}")

@@ -16,6 +16,8 @@ from partonic.runner import add
 from partonic.selection.cutflow import CutFlow
 from partonic.selection.pairs import Pairs
 
+SPLIT = {"objects", "cuts", "truth"}
+
 
 class Scorer:
     """Whether the input holds training events is known only at its end, so both parts are kept."""
@@ -23,13 +25,13 @@ class Scorer:
     def __init__(self, models: Mapping[str, Model], analysis: Analysis) -> None:
         self.analysis = analysis
         self._estimators = {name: model.estimator for name, model in models.items()}
+        self._models = list(models.values())
         trainings = [model.training for model in models.values()]
-        self._holdouts = np.array([training.holdout for training in trainings])
         self._fingerprints = [
             np.array([int(key, 16) for key in training.fingerprints], dtype=np.uint64)
             for training in trainings
         ]
-        self._holdout = min(self._holdouts[self._holdouts > 0], default=0.0)
+        self._holdout = min((item.holdout for item in trainings if item.holdout), default=0.0)
 
     def __call__(self, pairs: Pairs) -> dict[str, Any]:
         """An addable result for one chunk."""
@@ -46,7 +48,16 @@ class Scorer:
         }
 
     def finish(self, total: dict[str, Any], cutflow: CutFlow, provenance: Provenance) -> Evaluation:
-        holdouts = self._holdouts[total["recognised"] > 0]
+        holdouts = np.array(
+            [
+                # An event's side of the split holds only for the selection that drew it.
+                0.0
+                if SPLIT & {*model.analysis.differences(self.analysis)}
+                else model.training.holdout
+                for model, recognised in zip(self._models, total["recognised"], strict=True)
+                if recognised or model.provenance.shared_input(provenance)
+            ]
+        )
         sample: SampleKind
         if len(holdouts) and holdouts.min() > 0:
             sample, (pairs, scores) = "held-out", total["held_out"]

@@ -33,6 +33,6 @@ def passing_rows(table: Columns, analysis: Analysis) -> Columns:
                 f"a cut uses {name!r}, which the calculation does not make. {nearest(name, table)}"
             )
     weight = table["weight"]
-    screen = Screen("", 0, len(weight), skip=False)
-    rows, _ = apply_cuts(Events(0, None, table, weight, table["event"], {}, {}, screen), analysis)
+    screen = Screen("the generated events", 0, len(weight), skip=False)
+    rows, _ = apply_cuts(Events(None, table, weight, table["event"], {}, {}, screen), analysis)
     return {name: values[rows.entry] for name, values in table.items()}

@@ -81,7 +81,9 @@ class GeneratedSource:
         self._layout = find_layout(empty, analysis, need)
         self.targets = tuple(self._layout.truth)
         weight = self._layout.branches.get("weight")
-        self.origin = Origin(name=name, entries=points, weight_branch=weight, run=self.run)
+        self.origin = Origin(
+            name=name, entries=points, layout=self._layout.kind, weight_branch=weight, run=self.run
+        )
 
     def chunks(self, chunk_size: int | None) -> Sequence[tuple[int, int]]:
         """Ranges of points. They are fixed, so that the events depend on the seed alone."""

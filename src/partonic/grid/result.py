@@ -84,6 +84,7 @@ class Grid:
             "filled_cells": int(np.count_nonzero(self.sums.pairs)),
             "negative_cells": int(np.count_nonzero(self.sums.cells.weight < 0)),
             "outside": self.outside.summary("pairs"),
+            "layouts": sorted({origin.layout for origin in self.provenance.inputs}),
             "normalisation": self.provenance.normalisation,
         }
 
@@ -96,10 +97,8 @@ class Grid:
             raise InputError("only one of the grids has distributions")
         if self.provenance.weighted != other.provenance.weighted:
             raise InputError("only one of the grids was filled with weights")
-        mine = {(origin.uuid, origin.tree) for origin in self.provenance.inputs if origin.uuid}
-        for origin in other.provenance.inputs:
-            if (origin.uuid, origin.tree) in mine:
-                raise InputError(f"both grids hold {origin.name}, which would count twice")
+        if shared := self.provenance.shared_input(other.provenance):
+            raise InputError(f"both grids hold {shared.name}, which would count twice")
         own, others = 1.0, 1.0
         if self.provenance.weighted:
             own, others = pooling_shares([self.provenance.inputs, other.provenance.inputs])

@@ -1,7 +1,8 @@
 """Opens inputs as sources, checking all of them before any is read."""
 
+import logging
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Protocol, TypeAlias, runtime_checkable
 
 import awkward as ak
@@ -15,6 +16,8 @@ from partonic.io.memory import ArrayTable
 from partonic.io.paths import Location, locate
 from partonic.io.root import RootTable, open_root, tree_names
 from partonic.io.source import TableSource
+
+log = logging.getLogger(__name__)
 
 GRID_KEY = "partonic_grid"
 
@@ -36,6 +39,8 @@ def as_list(inputs: Inputs) -> list[Input]:
         if isinstance(inputs, str | ak.Array) or not isinstance(inputs, Iterable)
         else list(inputs)
     )
+    if isinstance(inputs, Mapping):
+        raise InputError("an input is a path or an awkward array; wrap the dict in awkward.Array")
     if not items:
         raise InputError("no input was given")
     return items
@@ -100,12 +105,20 @@ def _only_fitting(tables: list[RootTable], analysis: Analysis) -> RootTable:
 
 
 def _refuse_repeats(sources: list[Source]) -> None:
-    seen = set()
+    places, copies = set(), []
+    contents: dict[tuple[str, str], str] = {}
     for origin in (source.origin for source in sources if source.origin.tree):
-        place = (os.path.abspath(origin.name), origin.tree)  # noqa: PTH100 - links may repeat a file
-        if place in seen:
+        tree = origin.tree.partition(";")[0]
+        place = (os.path.abspath(origin.name), tree)  # noqa: PTH100 - a link counts as a copy
+        if place in places:
             raise InputError(f"{origin.name}: is given twice, and would count twice. Give it once")
-        seen.add(place)
+        places.add(place)
+        if (original := contents.setdefault((origin.uuid, tree), origin.name)) != origin.name:
+            copies.append(f"{origin.name} is a copy of {original}")
+    # Repeating a sample under other names is how one builds a large test input.
+    if copies:
+        more = f", and {len(copies) - 1} more inputs are copies" if copies[1:] else ""
+        log.warning(f"{copies[0]}{more}. Each counts again")
 
 
 def _refuse_mixtures(sources: list[Source]) -> None:

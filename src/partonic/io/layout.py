@@ -15,8 +15,10 @@ log = logging.getLogger(__name__)
 
 POLAR = ("pt", "eta", "phi")
 CARTESIAN = ("px", "py", "pz")
+STATUS = f"{PARTICLE}_status"
+PARTICLE_COLUMNS = {STATUS, *(f"{PARTICLE}_{field}" for field in (*POLAR, *CARTESIAN, "pdgId"))}
 LOOKS_LIKE = {
-    "weight": re.compile(r".*(weight|wgt).*|w|wt", re.IGNORECASE),
+    "weight": re.compile(r".*(weight|wgh?t).*|w|wt", re.IGNORECASE),
     "event": re.compile(r"i?(event|evt)_?(number|num|no|nr|id)?", re.IGNORECASE),
 }
 
@@ -39,6 +41,10 @@ class Layout:
     """The prefixes that have a momentum: the particle list, or a pair table's objects."""
     truth: dict[str, Expression]
 
+    @property
+    def kind(self) -> str:
+        return "particle list" if self.collections == (PARTICLE,) else "pair table"
+
 
 def find_layout(table: ColumnTable, analysis: Analysis, need: Need) -> Layout:
     finder = _Finder(table, analysis)
@@ -48,19 +54,27 @@ def find_layout(table: ColumnTable, analysis: Analysis, need: Need) -> Layout:
     if collections == (PARTICLE,):
         provided |= {f"{name}_pdgId" for name in analysis.objects}
         wanted.append(f"{PARTICLE}_pdgId")
+    else:
+        wanted += filter(finder.offers, (f"{name}_pdgId" for name in collections))
     wanted += [name for name in analysis.measured_variables if name not in provided]
     for name in wanted:
         finder.require(name)
 
     truth = {}
-    if need is not Need.NOTHING:
+    if need is Need.NOTHING and analysis.input.invalid == "skip":
+        # They decide which entries go with an invalid one.
+        wanted += [name for name in ("weight", "event") if finder.finds(name)]
+    elif need is not Need.NOTHING:
         wanted += [name for name in ("weight", "event") if finder.has_optional(name)]
         for target, choices in analysis.truth_expressions.items():
             choice = finder.truth(target, choices, provided, required=need is Need.TRUTH)
             if choice is not None:
                 truth[target] = choice
                 wanted += [name for name in choice.variables if name not in provided]
-    return Layout({name: finder.require(name) for name in wanted}, collections, truth)
+    branches = {name: finder.require(name) for name in wanted}
+    if collections == (PARTICLE,):
+        branches |= finder.status(branches[f"{PARTICLE}_pdgId"])
+    return Layout(branches, collections, truth)
 
 
 class _Finder:
@@ -74,6 +88,23 @@ class _Finder:
     def offers(self, name: str) -> bool:
         """A mapped name counts even if the file lacks it, so that `require` reports the slip."""
         return name in self.mapping or name in self.columns
+
+    def finds(self, name: str) -> bool:
+        return self.mapping.get(name, name) in self.columns
+
+    def status(self, id_branch: str) -> dict[str, str]:
+        """The branch that marks the final state, if the collection is a generator's full record."""
+        isolates = any(item.isolation for item in self.analysis.objects.values())
+        if id_branch.startswith("GenPart_") and isolates:
+            raise InputError(
+                f"{self.where}: NanoAOD prunes GenPart, so isolation cannot be rebuilt from it. "
+                "Use an input with the whole final state"
+            )
+        if STATUS in self.mapping:
+            return {STATUS: self.require(STATUS)} if self.mapping[STATUS] else {}
+        sibling = re.sub(r"(?i)(pdg_?(id)?|p?id)$", "status", id_branch).lower()
+        matches = [name for name in self.columns if name.lower() == sibling and name != id_branch]
+        return {STATUS: matches[0]} if matches else {}
 
     def require(self, name: str) -> str:
         branch = self.mapping.get(name) or name

@@ -21,6 +21,7 @@ def locate(inputs: Iterable[str | os.PathLike[str]]) -> list[Location]:
 
 
 def _locate(text: str) -> list[Location]:
+    text = text.removeprefix("file://")
     head, _, tree = text.rpartition(":")
     if is_url(text):
         parts = urlsplit(text)

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import awkward as ak
 import uproot
 
 from partonic.errors import InputError
@@ -33,8 +34,12 @@ def open_root(path: str) -> Iterator[Any]:
             yield file.root_directory
     except (InputError, MemoryError):
         raise
+    except FileNotFoundError:
+        raise InputError(f"{path}: no such file. Check the path") from None
     except Exception as error:  # damaged bytes raise every kind of error in uproot
         cause = " ".join(str(error).split())[:200]
+        if cause.startswith("not a ROOT file"):
+            raise InputError(f"{path}: is not a ROOT file. Give a TTree or an RNTuple") from None
         raise InputError(
             f"{path}: cannot be read as a ROOT file ({type(error).__name__}: {cause}). "
             "Check that it is a complete, undamaged ROOT file"
@@ -61,14 +66,21 @@ class RootTable:
         self.origin = Origin(
             name=path, tree=name, uuid=directory.file.hex_uuid, entries=tree.num_entries
         )
-        self.columns = dict.fromkeys(tree.keys(full_paths=True))
+        # By name: the branch and, in a leaf list such as "pt/F:eta:phi", the leaf.
+        self.columns: dict[str, tuple[str, str | None]] = {}
+        for path_in_tree, branch in tree.items(full_paths=True):
+            leaves = branch.member("fLeaves") if isinstance(tree, uproot.TTree) else ()
+            names = [leaf.member("fName") for leaf in leaves] if len(leaves) > 1 else []
+            members = {f"{path_in_tree}.{leaf}": (path_in_tree, leaf) for leaf in names}
+            self.columns |= members or {path_in_tree: (path_in_tree, None)}
 
     def boundaries(self, columns: Collection[str]) -> Sequence[int]:
         entries = self.origin.entries
         with open_root(self.origin.name) as directory:
             tree = directory[self.origin.tree]
             if isinstance(tree, uproot.TTree):
-                sizes = {name: tree[name].uncompressed_bytes for name in columns}
+                branches = [self.columns[name][0] for name in columns]
+                sizes = {name: tree[name].uncompressed_bytes for name in branches}
                 stops = tree[max(sizes, key=sizes.__getitem__)].entry_offsets
                 step = entries * CHUNK_BYTES / max(sum(sizes.values()), 1)
             else:
@@ -84,5 +96,16 @@ class RootTable:
     def reader(self) -> Iterator[Reader]:
         with open_root(self.origin.name) as directory:
             tree = directory[self.origin.tree]
-            # One branch at a time and by name: `arrays` would evaluate the name as Python.
-            yield lambda name, start, stop: tree[name].array(entry_start=start, entry_stop=stop)
+
+            def read(name: str, start: int, stop: int) -> ak.Array:
+                branch, leaf = self.columns[name]
+                if tree[branch].num_entries != tree.num_entries:
+                    raise InputError(
+                        f"{self.origin.name}: branch {branch!r} has {tree[branch].num_entries:,} "
+                        f"entries, but its tree has {tree.num_entries:,}. Write the tree again"
+                    )
+                # One branch at a time and by name: `arrays` would evaluate the name as Python.
+                array = tree[branch].array(entry_start=start, entry_stop=stop)
+                return array if leaf is None else array[leaf]
+
+            yield read

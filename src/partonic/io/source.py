@@ -1,5 +1,6 @@
 """Reads a table's columns into whole, checked events in GeV."""
 
+import logging
 from collections.abc import Sequence
 from functools import partial
 from itertools import pairwise
@@ -11,12 +12,15 @@ from numpy.typing import NDArray
 
 from partonic.analysis.description import PARTICLE, Analysis
 from partonic.errors import InputError
-from partonic.events import Events, Particles, Run, Screen, entries_of
-from partonic.io.layout import Layout
+from partonic.events import Events, Particles, Run, Screen, beyond_the_beams, entries_of
+from partonic.io.layout import PARTICLE_COLUMNS, STATUS, Layout
 from partonic.io.table import ColumnTable, Reader
 from partonic.numeric import Columns, Ints, starts_of_runs
 
+log = logging.getLogger(__name__)
+
 MAX_ROWS_PER_EVENT = 1000
+SUSPICIOUS_ROWS = 50
 MOMENTUM_SUFFIXES = ("_pt", "_px", "_py", "_pz", "_energy", "_mass")
 
 
@@ -25,7 +29,9 @@ class TableSource:
         self, table: ColumnTable, layout: Layout, analysis: Analysis, run: Run | None = None
     ) -> None:
         weight = layout.branches.get("weight")
-        self.origin = table.origin.model_copy(update={"weight_branch": weight, "run": run})
+        self.origin = table.origin.model_copy(
+            update={"layout": layout.kind, "weight_branch": weight, "run": run}
+        )
         self.targets = tuple(layout.truth)
         self.layout = layout
         self._table = table
@@ -53,14 +59,14 @@ class TableSource:
         )
         particles = None
         if self.layout.collections == (PARTICLE,):
-            lists = [name for name in arrays if name.startswith(f"{PARTICLE}_")]
+            lists = [name for name in arrays if name in PARTICLE_COLUMNS]
             particles = self._particles({name: arrays.pop(name) for name in lists}, start, screen)
         columns = {
             name: self._numbers(name, array).astype(np.float64) for name, array in arrays.items()
         }
         self._prepare(columns, () if particles else self.layout.collections, screen.require)
         weight = columns.get("weight", np.ones(stop - start))
-        return Events(start, particles, columns, weight, event, self.layout.truth, branches, screen)
+        return Events(particles, columns, weight, event, self.layout.truth, branches, screen)
 
     def _whole_events(self, read: Reader, start: int, stop: int) -> tuple[int, int, Ints]:
         """Move both ends forward to the next first row of an event, and count the events."""
@@ -80,6 +86,11 @@ class TableSource:
                 f"over {MAX_ROWS_PER_EVENT:,} entries from entry {entry}, so it cannot number "
                 "events. Under [input], set branches.event to the right branch, or to false if "
                 "every entry is its own event"
+            )
+        if start == 0 and rows[0] == self.origin.entries > SUSPICIOUS_ROWS:
+            log.warning(
+                f"{self.origin.name}: branch {branch!r} never changes, so the whole file is one "
+                "event. If every entry is its own, set branches.event = false under [input]"
             )
         begin, end = np.searchsorted(beginnings, [start, stop])
         event = np.repeat(np.arange(end - begin), rows[begin:end])
@@ -110,6 +121,16 @@ class TableSource:
                 )
         offsets = np.concatenate([[0], np.cumsum(counts)])
         require = partial(screen.require, entry_of=partial(entries_of, offsets))
+        if STATUS in fields:
+            # Blanked and not removed, so that indices still point into the file's collection.
+            final = fields.pop(STATUS) == 1
+            if len(final) and not final.any():
+                raise InputError(
+                    f"{self.origin.name}: no particle from entry {start} on has "
+                    f"{self.layout.branches[STATUS]!r} equal to 1, which marks the final state. If "
+                    f"the list holds only that, set branches.{STATUS} = false under [input]"
+                )
+            fields = {name: np.where(final, values, 0) for name, values in fields.items()}
         self._prepare(fields, (PARTICLE,), require)
         momentum = [fields[f"{PARTICLE}_{field}"] for field in ("pt", "eta", "phi")]
         precision = np.result_type(np.float32, *momentum)
@@ -119,13 +140,17 @@ class TableSource:
     def _numbers(self, name: str, array: ak.Array, depth: int = 1) -> NDArray[Any]:
         """The numbers in a branch that must hold one, or one list of them, per entry."""
         content = array.type.content
+        if isinstance(content, ak.types.OptionType) and not ak.any(ak.is_none(array)):
+            return self._numbers(name, ak.drop_none(array, axis=0), depth)
+        if depth == 1 and array.ndim == 2 and ak.all(ak.num(array) == 1):
+            depth = 2  # a list that always has one member, as frameworks store weights
         if depth == 2 and isinstance(content, ak.types.ListType | ak.types.RegularType):
             content, depth = content.content, 1
         if depth == 1 and isinstance(content, ak.types.NumpyType | ak.types.UnknownType):
             is_text = content.parameter("__array__") in ("char", "byte")
             if not is_text:
                 return np.asarray(ak.to_numpy(ak.flatten(array) if array.ndim > 1 else array))
-        expected = "a list of numbers" if name.startswith(f"{PARTICLE}_") else "one number"
+        expected = "a list of numbers" if name in PARTICLE_COLUMNS else "one number"
         raise InputError(
             f"{self.origin.name}: branch {self.layout.branches[name]!r} holds "
             f"{array.type.content}, but {name} must be {expected} per entry. Check branches "
@@ -152,13 +177,7 @@ class TableSource:
                 columns |= {f"{prefix}_{field}": values for field, values in polar.items()}
             pt, beam = columns[f"{prefix}_pt"], analysis.beams.sqrt_s / 2
             require(pt >= 0, pt, what, "but pT cannot be negative")
-            require(
-                pt <= beam,
-                pt,
-                what,
-                f"which exceeds the beams' momentum of {beam:g} GeV. If the file is in MeV, set "
-                'units = "MeV" under [input]; otherwise check sqrt_s under [beams]',
-            )
+            require(pt <= beam, pt, what, beyond_the_beams(beam))
 
 
 def to_polar(px: NDArray[Any], py: NDArray[Any], pz: NDArray[Any]) -> Columns:

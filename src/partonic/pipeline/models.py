@@ -32,7 +32,7 @@ def analysis_for(model: Model, config: Config | None) -> Analysis:
             f"{name}: its {' and '.join(essential)} differ from the model's. Fit a model for "
             "this analysis. To name another file's branches, give only an [input] table"
         )
-    if selection := [table for table in differing if table in ("objects", "cuts")]:
+    if selection := [table for table in differing if table in ("objects", "cuts", "truth")]:
         log.warning(
             f"{name}: its {' and '.join(selection)} differ from those the model was trained "
             "with, which can bias the predictions"

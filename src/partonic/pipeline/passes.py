@@ -6,8 +6,10 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from partonic.analysis.description import Analysis
+from partonic.analysis.loading import Config, files_of
 from partonic.errors import InputError
 from partonic.events import Events, Source
+from partonic.io.outputs import PathLike
 from partonic.provenance import Provenance
 from partonic.runner import Runner
 from partonic.selection.cutflow import CutFlow
@@ -40,18 +42,22 @@ def sum_over_pairs(
 
 
 def review(cutflow: CutFlow, provenance: Provenance) -> None:
-    if 2 * cutflow.skipped > cutflow.entries:
-        raise InputError(
-            f"{provenance.name}: {cutflow.skipped:,} of {cutflow.entries:,} entries are invalid, "
-            'too many to skip. Remove invalid = "skip" from [input] to see the cause'
-        )
+    for what, skipped, total in (
+        ("entries", cutflow.skipped, cutflow.entries),
+        ("pairs", cutflow.skipped_pairs, cutflow.skipped_pairs + cutflow.pairs.count),
+    ):
+        if 2 * skipped > total:
+            raise InputError(
+                f"{provenance.name}: {skipped:,} of {total:,} {what} are invalid, too many to "
+                'skip. Remove invalid = "skip" from [input] to see the cause'
+            )
     if cutflow.skipped:
         log.warning(f"{provenance.name}: skipped {cutflow.skipped:,} entries of invalid events")
     if not cutflow.pairs.count:
         log.warning(f"{provenance.name}: no pair is selected: {cutflow.why_empty()}")
 
 
-def files_read(sources: Sequence[Source], *others: Any) -> list[str | os.PathLike[str]]:
-    """The paths that no output may replace: the sources', and any among `others`."""
+def files_read(sources: Sequence[Source], config: Config | None, *others: Any) -> list[PathLike]:
+    """The paths that no output may replace: the sources', the config's, and any among `others`."""
     paths = [item for item in others if isinstance(item, str | os.PathLike)]
-    return [*(source.origin.name for source in sources), *paths]
+    return [*(source.origin.name for source in sources), *files_of(config), *paths]

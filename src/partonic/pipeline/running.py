@@ -1,5 +1,6 @@
 """The whole job, in two passes over the input."""
 
+import logging
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -24,6 +25,8 @@ from partonic.reconstruct.base import Reconstructor, Summary
 from partonic.reconstruct.model import DEFAULT_METHOD, Model, write_model
 from partonic.runner import Runner
 from partonic.selection.pairs import Pairs
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -91,6 +94,8 @@ def run(
         write_grid(grid, drafts[grid_path])
         write_model(model, drafts[model_path])
         write_report(evaluation, folder, drafts)
+    if stale := set(folder.glob("predictions/*")) - set(predictions):
+        log.warning(f"{min(stale)}: is left from an earlier run, and not from this model")
     return Results(grid, model, evaluation, friends, paths)
 
 

@@ -56,5 +56,5 @@ def plot_resolution(evaluation: Evaluation, against: Against = "true") -> Figure
             top.set_ylabel(label(axis, "RMS of reco. − true {}"))
             bottom.set_ylabel(label(axis, "Mean of reco. − true {}"))
             bottom.set_xlabel(label(axis, f"{against.capitalize()} {{}}"))
-        grid[0, 0].legend(legend.values(), legend.keys(), loc="best")
+        figure.legend(legend.values(), legend.keys(), loc="outside lower center", ncols=4)
     return figure

@@ -112,7 +112,7 @@ class Reconstructor(RegressorMixin, BaseEstimator, ABC):  # type: ignore[misc]
         for target in (name for name, fitted in resolutions.items() if fitted.rms is None):
             log.warning(
                 f"The resolution of {target} is undefined, and is written as NaN: its signed mean "
-                "squared error is negative. Train on more events"
+                "squared error is negative or lost in the noise of cancelling weights"
             )
         self.state_ = self.state_.model_copy(update={"resolutions": resolutions})
         return self

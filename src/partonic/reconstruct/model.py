@@ -70,7 +70,7 @@ class ModelFile(BaseModel):
 
 def make_estimator(method: str, analysis: Analysis) -> Reconstructor:
     """The unfitted estimator that `--method` names."""
-    if method in (DEFAULT_METHOD, "default"):
+    if method == DEFAULT_METHOD:
         return Correction(analysis)
     if method in analysis.formulas:
         return Formulas(analysis, method)

@@ -10,15 +10,19 @@ import numpy as np
 from partonic.numeric import Floats, Ints
 from partonic.reconstruct import polynomials
 from partonic.reconstruct.least_squares import NormalEquations
+from partonic.reconstruct.sampling import FOLDS
 from partonic.reconstruct.state import Polynomial, Resolution
 
 DEGREE = 2
 ITERATIONS = 50
+# With signed weights, the mean square must exceed this many of its standard errors.
+SIGNIFICANCE = 4
 
 
 def fit_resolution(u: Floats, residual: Floats, weight: Floats, fold: Ints) -> Resolution:
     total, squares = weight.sum(), weight @ residual**2
-    if total <= 0 or squares < 0:
+    error = np.sqrt(FOLDS) * np.bincount(fold, weight * residual**2, FOLDS).std(ddof=1)
+    if total <= 0 or squares < SIGNIFICANCE * error * (weight < 0).any():
         return Resolution(rms=None)
     rms = float(np.sqrt(squares / total))
     if rms == 0:

@@ -7,7 +7,7 @@ from typing import Any, Self
 from pydantic import BaseModel
 
 from partonic.events import Events
-from partonic.numeric import Ints, starts_of_runs
+from partonic.numeric import Bools, Ints, starts_of_runs
 from partonic.sums import Sums
 
 
@@ -54,16 +54,22 @@ class CutFlow(BaseModel, frozen=True):
     entries: int
     skipped: int
     """Entries left out because their event was invalid. No step counts them."""
+    skipped_pairs: int
     steps: dict[str, Tally]
     """The entries that pass each step and all before it."""
     pairs: Tally
 
     @classmethod
-    def of(cls, events: Events, steps: Mapping[str, Ints], pairs: Ints, skipped: int) -> Self:
+    def of(cls, events: Events, steps: Mapping[str, Ints], pairs: Ints, skipped: Bools) -> Self:
         """From the entry of each row that is left after each step."""
+        selected = len(pairs)
+        if skipped.any():
+            steps = {name: entry[~skipped[entry]] for name, entry in steps.items()}
+            pairs = pairs[~skipped[pairs]]
         return cls(
             entries=len(events),
-            skipped=skipped,
+            skipped=int(skipped.sum()),
+            skipped_pairs=selected - len(pairs),
             steps={
                 name: Tally.of(events, entry[starts_of_runs(entry)])
                 for name, entry in steps.items()
@@ -75,6 +81,7 @@ class CutFlow(BaseModel, frozen=True):
         return type(self)(
             entries=self.entries + other.entries,
             skipped=self.skipped + other.skipped,
+            skipped_pairs=self.skipped_pairs + other.skipped_pairs,
             steps={name: tally + other.steps[name] for name, tally in self.steps.items()},
             pairs=self.pairs + other.pairs,
         )

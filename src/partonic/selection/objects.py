@@ -53,6 +53,8 @@ def find_objects(rows: Rows, objects: Mapping[str, PhysicsObject]) -> tuple[Rows
                 _within(rows.variable(f"{name}_pt"), definition.pt)
                 & _within(rows.variable(f"{name}_eta"), definition.eta)
             ]
+            if f"{name}_pdgId" in rows.events.columns:
+                rows = rows[np.isin(rows.variable(f"{name}_pdgId"), definition.pdg_ids)]
         else:
             rows = _combine(rows, name, _candidates(particles, definition), particles)
         steps[f"{name} in acceptance"] = rows.entry

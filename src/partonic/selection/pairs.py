@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from partonic.analysis.description import Analysis
-from partonic.analysis.expressions import Expression
-from partonic.events import Events
+from partonic.analysis.expressions import UNDECIDED, Expression
+from partonic.events import Events, beyond_the_beams
 from partonic.numeric import Bools, Floats, Ints
 from partonic.selection.cutflow import CutFlow
 from partonic.selection.objects import Rows, find_objects
@@ -57,7 +57,12 @@ def apply_cuts(events: Events, analysis: Analysis) -> tuple[Rows, dict[str, Ints
     rows, object_steps = find_objects(start, analysis.objects)
     steps = {"all entries": start.entry} | object_steps
     for name, cut in analysis.cut_expressions.items():
-        rows = rows[_evaluate(cut, rows)]
+        verdict = _evaluate(cut, rows)
+        if (undecided := verdict == UNDECIDED).any():
+            shown = np.full(len(rows), np.nan)
+            what = f"a value in the cut {name}"
+            events.screen.require(~undecided, shown, what, "not comparable", rows.entry.__getitem__)
+        rows = rows[verdict == 1]
         steps[f"cut {name}"] = rows.entry
     return rows, steps
 
@@ -78,9 +83,8 @@ def select_pairs(events: Events, analysis: Analysis) -> tuple[Pairs, CutFlow]:
     skipped = np.zeros(len(events), dtype=bool)
     if events.screen.invalid.any():
         skipped = np.isin(events.event, events.event[events.screen.invalid])
-        steps = {name: entry[~skipped[entry]] for name, entry in steps.items()}
         pairs = pairs[~skipped[pairs.entry]]
-    return pairs, CutFlow.of(events, steps, pairs.entry, int(skipped.sum()))
+    return pairs, CutFlow.of(events, steps, rows.entry, skipped)
 
 
 def _evaluate(expression: Expression, rows: Rows) -> NDArray[Any]:
@@ -102,4 +106,9 @@ def _check(pairs: Pairs, events: Events, analysis: Analysis) -> None:
         lower, upper = analysis.targets[name].limits
         good = np.isfinite(values) & (values > lower) & (values <= upper)
         what = named(f"true {name}", events.truth[name])
+        for variable in events.truth[name].variables:
+            if variable.endswith("_pt") and variable in events.branches:
+                pt, branch = events.columns[variable][pairs.entry], events.branches[variable]
+                beam = analysis.beams.sqrt_s / 2
+                require(~(pt > beam), pt, f"branch {branch!r}", beyond_the_beams(beam), entry_of)
         require(good, values, what, f"not a finite number in ({lower:g}, {upper:g}]", entry_of)
