@@ -4,6 +4,8 @@ import awkward as ak
 import numpy as np
 import uproot
 
+from partonic.generate.fixed_order.qcd import PARTONS
+
 
 def write_tree(path, columns, name="events", basket=None):
     arrays = {key: ak.Array(value) for key, value in columns.items()}
@@ -122,3 +124,10 @@ def random_events(n, seed):
 
 def rhic(**tables):
     return {"extends": "rhic"} | tables
+
+
+def at(density, x, q):
+    """x f by parton."""
+    x, q = np.broadcast_arrays(np.atleast_1d(x).astype(float), q)
+    values = density(x.copy(), density.at_scales(np.log(q[:, np.newaxis] ** 2)))[:, 0]
+    return dict(zip(PARTONS, values.T, strict=True))

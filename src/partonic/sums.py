@@ -6,6 +6,7 @@ Rows of one event are correlated, so the variance of any sum is Σ_events (Σ_ro
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, Self
 
 import hist
@@ -13,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from partonic.analysis.axes import Axis
+from partonic.intervals import intervals
 from partonic.numeric import Floats, Ints, compiled
 
 Histogram = hist.Hist[Any]
@@ -40,9 +42,10 @@ class Sums:
         shape: tuple[int, ...] = (),
     ) -> Self:
         """Sum rows into flat `bins`, leaving out negative ones. An event's rows are adjacent."""
-        values = np.array(quantities, dtype=np.float64).reshape(len(quantities), len(weight))
-        moments = np.zeros((math.prod(shape), 1 + len(quantities), 3))
-        _accumulate(np.zeros_like(event) if bins is None else bins, event, weight, values, moments)
+        bins = np.zeros_like(event) if bins is None else bins
+        moments = np.empty((math.prod(shape), 1 + len(quantities), 3))
+        for column, terms in enumerate(chain([weight], (weight * values for values in quantities))):
+            moments[:, column] = _accumulate(bins, event, weight, terms, len(moments))
         return cls(moments.reshape(*shape, *moments.shape[1:]))
 
     @classmethod
@@ -87,7 +90,7 @@ def fill_with_flow(
     weight: Floats,
     quantities: Sequence[Floats] = (),
 ) -> Sums:
-    """Sums on axes that have an underflow and an overflow bin, from each `Axis.index`."""
+    """Sums on axes that have an underflow and an overflow bin, from each `bin_index`."""
     shape = tuple(len(axis) + 2 for axis in axes)
     bins = indices[0]
     for index, size in zip(indices[1:], shape[1:], strict=True):
@@ -95,27 +98,29 @@ def fill_with_flow(
     return Sums.fill(event, weight, quantities, bins, shape)
 
 
+def bin_index(axis: Axis, values: Floats) -> Ints:
+    """The bin counted from 1, with 0 for underflow. Both outermost edges are inside."""
+    edges = axis.edges
+    return np.asarray(intervals(edges, values) + (values >= edges[0]) + (values > edges[-1]))
+
+
 @compiled
-def _accumulate(bins: Ints, event: Ints, weight: Floats, values: Floats, moments: Floats) -> None:
-    pending = np.zeros(moments.shape[:2])
-    first = 0
+def _accumulate(bins: Ints, event: Ints, weight: Floats, terms: Floats, size: int) -> Floats:
+    """Each bin keeps its latest event's sums open, and closes them when another event comes."""
+    latest, open_weight, open_sum = 3, 4, 5
+    state = np.zeros((size + 1, 6))  # the spare row takes the negative bins
     for row in range(len(bins)):
-        cell = bins[row]
-        if cell >= 0:
-            pending[cell, 0] += weight[row]
-            for quantity in range(len(values)):
-                pending[cell, 1 + quantity] += weight[row] * values[quantity, row]
-        if row + 1 < len(bins) and event[row + 1] == event[row]:
-            continue
-        # The event is complete. A bin that it hit twice is empty on the second visit.
-        for member in range(first, row + 1):
-            cell = bins[member]
-            if cell >= 0:
-                event_weight = pending[cell, 0]
-                for column in range(1 + len(values)):
-                    value = pending[cell, column]
-                    moments[cell, column, TOTAL] += value
-                    moments[cell, column, SQUARES] += value * value
-                    moments[cell, column, PRODUCTS] += value * event_weight
-                    pending[cell, column] = 0.0
-        first = row + 1
+        cell = np.uint64(bins[row] if bins[row] >= 0 else size)
+        closes = np.float64(state[cell, latest] != event[row])
+        closed_weight, closed = closes * state[cell, open_weight], closes * state[cell, open_sum]
+        state[cell, TOTAL] += closed
+        state[cell, SQUARES] += closed * closed
+        state[cell, PRODUCTS] += closed * closed_weight
+        state[cell, latest] = event[row]
+        state[cell, open_weight] = (state[cell, open_weight] - closed_weight) + weight[row]
+        state[cell, open_sum] = (state[cell, open_sum] - closed) + terms[row]
+    for last in state:
+        last[TOTAL] += last[open_sum]
+        last[SQUARES] += last[open_sum] ** 2
+        last[PRODUCTS] += last[open_sum] * last[open_weight]
+    return state[:size, :latest]

@@ -5,6 +5,7 @@ import pytest
 from builders import rhic
 
 from partonic import Analysis, InputError, load_analysis
+from partonic.sums import bin_index
 
 
 @pytest.mark.parametrize(
@@ -140,4 +141,4 @@ def test_differences_ignore_spelling_and_input():
 
 def test_outermost_edges_are_inside():
     axis = load_analysis("rhic").axes["photon_pt"]
-    assert axis.index(np.array([4.9, 5, 6, 15, 15.1])).tolist() == [0, 1, 2, 10, 11]
+    assert bin_index(axis, np.array([4.9, 5, 6, 15, 15.1])).tolist() == [0, 1, 2, 10, 11]

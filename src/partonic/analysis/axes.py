@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from partonic.numeric import Floats, Ints
+from partonic.numeric import Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,12 +24,6 @@ class Axis:
     def centres(self) -> Floats:
         lower, upper = self.edges[:-1], self.edges[1:]
         return np.sqrt(lower * upper) if self.log else (lower + upper) / 2
-
-    def index(self, values: Floats) -> Ints:
-        """The bin counted from 1, with 0 for underflow. Both outermost edges are inside."""
-        index = np.searchsorted(self.edges, values, side="right")
-        index[values == self.edges[-1]] = len(self)
-        return index
 
     def to_hist(self, *, flow: bool) -> Any:
         import hist  # slow to import, and only results need it

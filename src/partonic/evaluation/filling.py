@@ -10,7 +10,7 @@ from partonic.analysis.description import LEADING_ORDER, Analysis
 from partonic.numeric import Floats
 from partonic.reconstruct.base import Reconstructor, apply_formulas
 from partonic.selection.pairs import Pairs
-from partonic.sums import Sums, fill_with_flow
+from partonic.sums import Sums, bin_index, fill_with_flow
 
 RESIDUAL, SQUARED_RESIDUAL, SQUARED_PULL = range(3)
 # Fewer bins than the response matrix has, since a mean needs more pairs than a count does.
@@ -49,12 +49,12 @@ def _fill(pairs: Pairs, axis: Axis, values: Floats, resolution: Floats | float) 
     coarse = profile_axis(axis)
     return {
         "overall": Sums.fill(event, weight, quantities),
-        "true": fill_with_flow([coarse], [coarse.index(truth)], event, weight, quantities),
+        "true": fill_with_flow([coarse], [bin_index(coarse, truth)], event, weight, quantities),
         "reconstructed": fill_with_flow(
-            [coarse], [coarse.index(values)], event, weight, quantities
+            [coarse], [bin_index(coarse, values)], event, weight, quantities
         ),
         "response": fill_with_flow(
-            [axis] * 2, [axis.index(truth), axis.index(values)], event, weight
+            [axis] * 2, [bin_index(axis, truth), bin_index(axis, values)], event, weight
         ),
     }
 
@@ -62,6 +62,8 @@ def _fill(pairs: Pairs, axis: Axis, values: Floats, resolution: Floats | float) 
 def fill_spectra(pairs: Pairs, analysis: Analysis) -> dict[str, Sums]:
     axes = analysis.axes
     return {
-        name: fill_with_flow([axes[name]], [axes[name].index(values)], pairs.event, pairs.weight)
+        name: fill_with_flow(
+            [axes[name]], [bin_index(axes[name], values)], pairs.event, pairs.weight
+        )
         for name, values in pairs.observables.items()
     }

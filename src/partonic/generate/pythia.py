@@ -17,7 +17,7 @@ from partonic.runner import available_cores
 
 BEAM_IDS = {"p": 2212, "pbar": -2212}
 # How far showers commonly move the photon and the recoiling parton in rapidity.
-PHOTON_MARGIN, RECOIL_MARGIN = 0.55, 1.0
+PHOTON_MARGIN, RECOIL_MARGIN = 0.35, 0.6
 # The beams and seeds are ours to set, and a setting must not load a library or another file.
 _ALLOWED = re.compile(r"(?!beams:|random:|init:plugins)\w+(:\w+)+ *=.+", re.IGNORECASE)
 LARGEST_SEED = 900_000_000
@@ -49,7 +49,7 @@ class Pythia:
             "PromptPhoton:qqbar2ggamma": "on",
             "PhaseSpace:pTHatMin": 0.6 * photon.pt[0],
             "PhaseSpace:bias2Selection": "on",
-            "PhaseSpace:bias2SelectionPow": 3,
+            "PhaseSpace:bias2SelectionPow": 2,
             "PartonLevel:MPI": "off",
             "111:mayDecay": "off",
         }

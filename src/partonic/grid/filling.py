@@ -12,7 +12,7 @@ from partonic.errors import InputError
 from partonic.numeric import Ints
 from partonic.runner import add
 from partonic.selection.pairs import Pairs
-from partonic.sums import Sums, fill_with_flow
+from partonic.sums import Sums, bin_index, fill_with_flow
 
 MAX_DISTRIBUTION_BINS = 20_000_000
 
@@ -65,7 +65,7 @@ def check_size(analysis: Analysis, targets: tuple[str, ...], *, distributions: b
 def fill(pairs: Pairs, analysis: Analysis, *, distributions: bool) -> GridSums:
     event, weight, axes = pairs.event, pairs.weight, analysis.axes
     columns = pairs.truth | pairs.observables
-    index = {name: axes[name].index(values) for name, values in columns.items()}
+    index = {name: bin_index(axes[name], values) for name, values in columns.items()}
 
     shape = tuple(len(axis) for axis in analysis.grid_axes)
     cell = np.zeros(len(pairs), dtype=np.int64)

@@ -66,14 +66,15 @@ class CutFlow(BaseModel, frozen=True):
         if skipped.any():
             steps = {name: entry[~skipped[entry]] for name, entry in steps.items()}
             pairs = pairs[~skipped[pairs]]
+        passing = {name: entry[starts_of_runs(entry)] for name, entry in steps.items()}
+        # Steps only ever drop entries, so two with equally many have the same.
+        by_count = {len(entry): entry for entry in passing.values()}
+        tallies = {count: Tally.of(events, entry) for count, entry in by_count.items()}
         return cls(
             entries=len(events),
             skipped=int(skipped.sum()),
             skipped_pairs=selected - len(pairs),
-            steps={
-                name: Tally.of(events, entry[starts_of_runs(entry)])
-                for name, entry in steps.items()
-            },
+            steps={name: tallies[len(entry)] for name, entry in passing.items()},
             pairs=Tally.of(events, pairs),
         )
 

@@ -57,10 +57,9 @@ class Born:
 
         The 't Hooft-Veltman scheme, MS-bar renormalised at ln μ² = `log_scale`, with the factor
         (4π)^ε / Γ(1 − ε) taken out. From Ellis, Ross and Terrano, Nucl. Phys. B178 (1981) 421, for
-        a real photon; also Aurenche et al., Nucl. Phys. B286 (1987) 553. The result has the shape
-        (points, variations, channels).
+        a real photon; also Aurenche et al., Nucl. Phys. B286 (1987) 553.
         """
-        pair, first, second = (value[:, np.newaxis] for value in self._crossed)
+        pair, first, second = self._crossed
         log_pair, log_first, log_second = (
             np.log(np.abs(value)) - log_scale[..., np.newaxis] - 1j * math.pi * (value > 0)
             for value in (pair, first, second)

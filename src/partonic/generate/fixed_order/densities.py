@@ -11,6 +11,7 @@ from typing import Self
 import numpy as np
 
 from partonic.generate.fixed_order.qcd import SLOTS
+from partonic.intervals import intervals
 from partonic.numeric import Floats, Ints, compiled
 
 
@@ -43,46 +44,45 @@ class Density:
 
     def at_scales(self, log_q2: Floats) -> Stencil:
         """Prepare ln Q², of shape (points, variations), for any number of x."""
-        first, weights = _stencil(self.log_q2, log_q2.ravel())
+        first = intervals(self.log_q2, log_q2.ravel())
+        weights = _weights(self.log_q2, first, log_q2.ravel())
         return Stencil(first.reshape(log_q2.shape), weights.reshape(*log_q2.shape, 4))
 
     def __call__(self, x: Floats, scales: Stencil) -> Floats:
         """x f by point, variation and parton. It vanishes from x = 1 on."""
-        first, weights = _stencil(self.log_x, np.log(x))
-        result = np.zeros((*scales.first.shape, SLOTS))
+        log_x = np.log(x)
+        first = intervals(self.log_x, log_x)
+        weights = _weights(self.log_x, first, log_x)
+        result = np.empty((*scales.first.shape, SLOTS))
         _interpolate(self.values, x, first, weights, scales.first, scales.weights, result)
         return result if self.floor == -np.inf else np.maximum(result, self.floor, out=result)
 
 
 @compiled
-def _stencil(knots: Floats, values: Floats) -> tuple[Ints, Floats]:
+def _weights(knots: Floats, first: Ints, values: Floats) -> Floats:
     last = len(knots) - 2
+    widths = knots[1:] - knots[:-1]
     # Per interval: its width over that of each neighbour, or 0 where the slope is one-sided.
     before, after = np.zeros(last + 1), np.zeros(last + 1)
-    for i in range(last):
-        left, right = knots[i + 1] - knots[i], knots[i + 2] - knots[i + 1]
+    for j in range(last):
+        left, right = widths[j], widths[j + 1]
         if left > 0 and right > 0:
-            after[i], before[i + 1] = left / right, right / left
-    first, weights = np.empty(len(values), np.int64), np.empty((len(values), 4))
+            after[j], before[j + 1] = left / right, right / left
+    weights = np.empty((len(values), 4))
     for row in range(len(values)):
         value = min(max(values[row], knots[0]), knots[-1])
-        i, span = 0, last + 1
-        while span > 1:  # a binary search without branches, which random values would mispredict
-            half = span // 2
-            i += half * (knots[i + half] <= value)
-            span -= half
-        t = (value - knots[i]) / (knots[i + 1] - knots[i])
+        i = first[row]
+        t = (value - knots[i]) / widths[i]
         rise, start, end = t * t * (3 - 2 * t), t * (1 - t) ** 2, t * t * (t - 1)
         if before[i] > 0:
             start /= 2
         if after[i] > 0:
             end /= 2
-        first[row] = i
         weights[row, 0] = -start * before[i]
         weights[row, 1] = 1 - rise + start * (before[i] - 1) - end
         weights[row, 2] = rise + start + end * (1 - after[i])
         weights[row, 3] = end * after[i]
-    return first, weights
+    return weights
 
 
 @compiled
@@ -100,6 +100,7 @@ def _interpolate(
     line = np.empty(4 * SLOTS)
     for row in range(len(x)):
         if x[row] >= 1:
+            result[row] = 0.0
             continue
         a, b, c, d = x_weights[row, 0], x_weights[row, 1], x_weights[row, 2], x_weights[row, 3]
         for scale in range(q_first.shape[1]):

@@ -23,7 +23,9 @@ GLUON, PHOTON, SLOTS = 5, 11, 12
 CONJUGATE = [*range(PHOTON - 1, -1, -1), PHOTON]
 CHARGES = np.array([1, -2, 1, -2, 1, 0, -1, 2, -1, 2, -1, 0]) / 3
 
-LOWEST_SCALE = 1.0
+# The coupling's table, in ln(μ²/GeV²) from 0.
+STEP = 0.005
+LARGEST_LOG_SCALE = 30
 
 
 class StrongCoupling:
@@ -37,12 +39,14 @@ class StrongCoupling:
         b0 = GAMMA_GLUON / (2 * math.pi)
         ratio = (153 - 19 * FLAVOURS) / (24 * math.pi**2) / b0
         # ln μ² has a closed form in 1/αs, so tabulate that and read it backwards.
-        self._inverse = np.geomspace(0.3, 60.0, 6000)
-        logarithm = np.log((self._inverse + ratio) / (1 / at_z_mass + ratio))
-        running = (self._inverse - 1 / at_z_mass - ratio * logarithm) / b0
-        self._log_scales = 2 * math.log(Z_MASS) + running
+        inverse = np.geomspace(0.1, 60.0, 20_000)
+        logarithm = np.log((inverse + ratio) / (1 / at_z_mass + ratio))
+        log_scales = 2 * math.log(Z_MASS) + (inverse - 1 / at_z_mass - ratio * logarithm) / b0
+        self._inverse = np.interp(np.arange(0, LARGEST_LOG_SCALE + 1, STEP), log_scales, inverse)
 
     def __call__(self, log_scale: Floats) -> Floats:
         """αs at ln μ²."""
-        frozen = np.maximum(log_scale, 2 * math.log(LOWEST_SCALE))
-        return np.asarray(1 / np.interp(frozen, self._log_scales, self._inverse))
+        position = np.clip(log_scale, 0, LARGEST_LOG_SCALE) / STEP
+        index = position.astype(np.int64)
+        below, above = self._inverse[index], self._inverse[index + 1]
+        return np.asarray(1 / (below + (position - index) * (above - below)))

@@ -6,7 +6,8 @@ import numpy as np
 
 from partonic.generate.fixed_order import splitting
 from partonic.generate.fixed_order.born import CASIMIR_J, CASIMIRS, GAMMAS, compton_luminosities
-from partonic.generate.fixed_order.terms import FINAL, LEGS, AtScales, Part, Term
+from partonic.generate.fixed_order.qcd import GAMMA_QUARK
+from partonic.generate.fixed_order.terms import FINAL, LEGS, VARIATIONS, AtScales, Part, Term
 from partonic.numeric import Floats
 
 # Closer to ζ = 1, a plus-distribution's two halves cancel to rounding.
@@ -23,24 +24,27 @@ def qed_term(point: AtScales) -> Term:
 
 
 def integrated_counter_terms(point: AtScales) -> tuple[float, Floats, Floats]:
-    """What multiplies the Born term, in the units and the shape of `Born.loop`."""
-    log_mu = point.log_renormalisation[..., np.newaxis]
+    """What multiplies the Born term at the central scales, in the form of `Born.loop`."""
+    log_mu = point.log_renormalisation[:, :1]
     log_cone = 2 * math.log(point.theory.collinear_cut)
-    log_soft = 2 * np.log(point.theory.soft_cut * point.hard.photon_pt)[:, np.newaxis, np.newaxis]
+    log_soft = 2 * np.log(point.theory.soft_cut * point.hard.photon_pt)[:, np.newaxis]
     single = CASIMIR_J * log_cone
     finite = single * (log_mu - log_soft - log_cone / 2)
     for leg in LEGS:
-        logarithm = log_mu - 2 * np.log(_leg_scale(point, leg))[:, np.newaxis, np.newaxis]
+        logarithm = log_mu - 2 * np.log(_leg_scale(point, leg))[:, np.newaxis]
         single = single + GAMMAS[leg] + CASIMIRS[leg] * logarithm
         finite = finite + CASIMIRS[leg] * logarithm**2 / 2
-        finite = finite + GAMMAS[leg] * (log_mu - point.log_factorisation[leg][..., np.newaxis])
+        finite = finite + GAMMAS[leg] * (log_mu - point.log_factorisation[leg][:, :1])
     return float(CASIMIRS[:, 0].sum()), single, finite
 
 
 def virtual_term(point: AtScales) -> Term:
     """The loop and the integrated counter-events, whose poles cancel."""
-    finite = point.hard.born.loop(point.log_renormalisation)[2] + integrated_counter_terms(point)[2]
-    weight = point.born(point.born_luminosities * finite) * point.alpha_s / (2 * math.pi)
+    finite = point.hard.born.loop(point.log_renormalisation[:, 0])[2]
+    central = point.born(point.born_luminosities, finite + integrated_counter_terms(point)[2])
+    # The sum goes as β0 ln μR² − Σ γ ln μF², where β0 is the gluon's γ, so the quarks' remain.
+    varied = -2 * GAMMA_QUARK * 2 * np.log(VARIATIONS) * point.born(point.born_luminosities)
+    weight = (central + varied) * point.alpha_s / (2 * math.pi)
     return Term(Part.VIRTUAL, point.hard.fractions, weight)
 
 
