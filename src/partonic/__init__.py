@@ -22,14 +22,20 @@ if TYPE_CHECKING:
     from partonic.pipeline.running import demo_sample as demo_sample
     from partonic.pipeline.running import run as run
     from partonic.pipeline.selecting import select as select
+    from partonic.plots.comparison import plot_comparison as plot_comparison
+    from partonic.plots.pulls import plot_pulls as plot_pulls
     from partonic.plots.resolution import plot_resolution as plot_resolution
     from partonic.plots.response import plot_response as plot_response
     from partonic.plots.spectra import plot_spectra as plot_spectra
     from partonic.reconstruct.correction import Correction as Correction
     from partonic.reconstruct.formulas import Formulas as Formulas
+    from partonic.reconstruct.kernel import Kernel as Kernel
+    from partonic.reconstruct.linear import Linear as Linear
+    from partonic.reconstruct.mlp import MLP as MLP
     from partonic.reconstruct.model import Model as Model
     from partonic.reconstruct.model import load_model as load_model
     from partonic.reconstruct.model import save_model as save_model
+    from partonic.reconstruct.plugged import Plugged as Plugged
     from partonic.runner import Runner as Runner
 
 # Imported on first use, so that a command loads only the libraries it needs.
@@ -48,11 +54,17 @@ _NAMES = {
     "pipeline.predicting": ["predict", "write_predictions"],
     "pipeline.running": ["demo", "demo_sample", "run"],
     "pipeline.selecting": ["select"],
+    "plots.comparison": ["plot_comparison"],
+    "plots.pulls": ["plot_pulls"],
     "plots.resolution": ["plot_resolution"],
     "plots.response": ["plot_response"],
     "plots.spectra": ["plot_spectra"],
     "reconstruct.correction": ["Correction"],
     "reconstruct.formulas": ["Formulas"],
+    "reconstruct.kernel": ["Kernel"],
+    "reconstruct.linear": ["Linear"],
+    "reconstruct.mlp": ["MLP"],
+    "reconstruct.plugged": ["Plugged"],
     "reconstruct.model": ["Model", "load_model", "save_model"],
     "runner": ["Runner"],
 }

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, PositiveInt
 
+from partonic.analysis.description import VARIED_WEIGHTS
 from partonic.analysis.expressions import Expression
 from partonic.errors import InputError
 from partonic.numeric import AnyFloats, Bools, Floats, Ints
@@ -88,6 +89,10 @@ class Events:
     def __len__(self) -> int:
         return len(self.weight)
 
+    @property
+    def varied_weights(self) -> dict[str, Floats]:
+        return {name: self.columns[name] for name in VARIED_WEIGHTS if name in self.columns}
+
 
 class Run(BaseModel, frozen=True):
     """One run of one of our generators."""
@@ -108,6 +113,7 @@ class Origin(BaseModel, frozen=True):
     entries: int
     layout: str = ""
     weight_branch: str | None = None
+    varied_weights: tuple[str, ...] = ()
     run: Run | None = None
 
 

@@ -23,6 +23,12 @@ def find_gap(generated: Analysis, wanted: Analysis, generator: str) -> str | Non
         if not set(asked.pdg_ids) <= set(made.pdg_ids):
             return f"its {name} has the pdg_ids {list(made.pdg_ids)}"
     if generator == "pythia":
+        stored, summed = generated.generator.pythia, wanted.particles
+        reach = max(map(abs, summed.eta))
+        if wanted.sums and (
+            summed.pt[0] < stored.particle_pt_min or reach > stored.particle_eta_max
+        ):
+            return "it keeps fewer particles than [particles] sums over"
         gaps = (_gap_in_particles(generated, *item) for item in wanted.objects.items())
         return next(filter(None, gaps), None)
     return _gap_in_pairs(generated, wanted, isolation_matters=generator != "lo")

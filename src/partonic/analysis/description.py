@@ -13,12 +13,14 @@ from pydantic import model_validator
 from partonic.analysis.axes import Axis
 from partonic.analysis.expressions import Expression, Node, parse
 from partonic.analysis.tables import (
+    Acceptance,
     Beams,
     Finite,
     Generator,
     Input,
     Name,
     Observable,
+    ParticleSum,
     PhysicsObject,
     Quantity,
     Table,
@@ -30,7 +32,9 @@ MAX_CELLS = 2_000_000
 DEFAULT_BINS = 40
 LEADING_ORDER = "leading-order"
 PARTICLE = "Particle"
-OPTIONAL_BRANCHES = ("weight", "event", f"{PARTICLE}_status")
+PARTICLE_VARIABLES = ("particle_pt", "particle_eta", "particle_phi", "particle_pdgId")
+VARIED_WEIGHTS = ("weight_scale_half", "weight_scale_double")
+OPTIONAL_BRANCHES = ("weight", "event", *VARIED_WEIGHTS, f"{PARTICLE}_status")
 MOMENTUM_FIELDS = ("pt", "eta", "phi", "px", "py", "pz")
 
 
@@ -41,6 +45,8 @@ class Analysis(Table):
     beams: Beams
     constants: dict[Name, Finite] = {}
     objects: dict[Name, PhysicsObject] = {}
+    particles: Acceptance = Acceptance()
+    sums: dict[Name, ParticleSum] = {}
     cuts: dict[str, str] = {}
     observables: dict[Name, Observable]
     targets: dict[Name, Target] = {}
@@ -68,6 +74,18 @@ class Analysis(Table):
             name: _parse(f"observables.{name}", observable.expression or name, self.values)
             for name, observable in self.observables.items()
         }
+
+    @cached_property
+    def sum_expressions(self) -> dict[str, Expression]:
+        """What each sum adds per particle."""
+        return {
+            name: _parse(f"sums.{name}.of", item.of, self.values)
+            for name, item in self.sums.items()
+        }
+
+    @cached_property
+    def sum_variables(self) -> tuple[str, ...]:
+        return _variables_of(self.sum_expressions)
 
     @cached_property
     def cut_expressions(self) -> dict[str, Expression]:
@@ -141,12 +159,20 @@ class Analysis(Table):
         mine, theirs = self._physics(), other._physics()
         return [table for table in mine if mine[table] != theirs[table]]
 
+    def meaning(self, expression: Expression) -> Any:
+        """An expression with the sums that it uses, to compare it across analyses."""
+        used = [(name, self.sums[name]) for name in expression.variables if name in self.sums]
+        sums = [(self.sum_expressions[name], item.around, item.radius) for name, item in used]
+        return expression, sums, self.particles if sums else None
+
     def _physics(self) -> dict[str, Any]:
         return {
             "beams": self.beams,
             "objects": list(self.objects.items()),
-            "cuts": list(self.cut_expressions.items()),
-            "observables": list(self.observable_expressions.items()),
+            "cuts": [(name, self.meaning(cut)) for name, cut in self.cut_expressions.items()],
+            "observables": [
+                (name, self.meaning(item)) for name, item in self.observable_expressions.items()
+            ],
             "targets": [(name, target.limits) for name, target in self.targets.items()],
             "truth": self.truth_expressions,
             "formulas": self.formulas,
@@ -184,6 +210,7 @@ class Analysis(Table):
             raise ValueError("observables: give at least one")
         self._check_names()
         self._check_observables()
+        self._check_references()
         self._check_mapping()
         self._physics()  # parses every expression now, so that a fault shows before any work
         # An event and its counter-events must share their scale, and they differ in azimuth.
@@ -198,7 +225,8 @@ class Analysis(Table):
         taken = {"weight", "event", "entry", "index", *self._built_in_values()}
         groups: dict[str, tuple[Collection[str], Collection[str]]] = {
             "constants": (self.constants, self.object_variables),
-            "observables": (self.observables, ()),
+            "sums": (self.sums, (*self.object_variables, *self.targets)),
+            "observables": (self.observables.keys() - self.sums.keys(), ()),
             "targets": (self.targets, self.object_variables),
         }
         for group, (names, also_taken) in groups.items():
@@ -217,13 +245,28 @@ class Analysis(Table):
     def _check_observables(self) -> None:
         derived = {name for name, item in self.observable_expressions.items() if item.root != name}
         for name, expression in self.observable_expressions.items():
-            if name in derived and name in self.object_variables:
-                raise ValueError(f"observables.{name}: that is an object's variable; rename it")
+            if name in derived and name in (*self.object_variables, *self.sums):
+                raise ValueError(
+                    f"observables.{name}: that is a sum or an object's variable; rename it"
+                )
             for other in derived.intersection(expression.variables):
                 raise ValueError(
                     f"observables.{name} uses the observable {other!r}; write it in terms of "
                     "objects, branches and constants"
                 )
+
+    def _check_references(self) -> None:
+        ids = [f"{name}_pdgId" for name in self.objects]
+        for name, item in self.sums.items():
+            valid = [*PARTICLE_VARIABLES, *self.object_variables, *ids, *self.values]
+            _check_variables(f"sums.{name}.of", self.sum_expressions[name], valid)
+            if not self.objects or item.around not in (None, *self.objects):
+                hint = nearest(item.around or "", self.objects)
+                raise ValueError(f"sums.{name}: needs an object, also for around. {hint}")
+        for name, target in self.targets.items():
+            image = self.targets.get(target.mirror or "")
+            if image and image.mirror != name:
+                raise ValueError(f"targets.{name}.mirror: {target.mirror} must name it in return")
 
     def _check_mapping(self) -> None:
         native = {*OPTIONAL_BRANCHES, *self.measured_variables}

@@ -20,6 +20,7 @@ _SWITCHES = {"log", *OPTIONAL_BRANCHES}
 _NEEDED_KEYS = {
     "constants": (),
     "objects": ("pdg_ids",),
+    "sums": ("of",),
     "cuts": (),
     "observables": ("range", "edges"),
     "targets": ("range", "edges"),

@@ -142,6 +142,26 @@ class PhysicsObject(Table):
         return None if value is False else value
 
 
+class Acceptance(Table):
+    """The particles that sums run over."""
+
+    pt: Interval = (0.0, math.inf)
+    eta: Interval = (-math.inf, math.inf)
+    ignored_pdg_ids: PdgIds = (-16, -14, -12, 12, 14, 16)
+
+
+class ParticleSum(Table):
+    of: Formula
+    around: str | None = None
+    radius: Positive | None = None
+
+    @model_validator(mode="after")
+    def _whole_cone(self) -> Self:
+        if (self.around is None) != (self.radius is None):
+            raise ValueError("a cone needs both around and radius")
+        return self
+
+
 class Quantity(Table):
     """What observables and targets share: a binning and a label."""
 
@@ -172,6 +192,7 @@ class Target(Quantity):
     ] = ()
     limits: Interval = (-math.inf, math.inf)
     formulas: dict[str, str] = {}
+    mirror: str | None = None
 
 
 class ScaleFactors(Table):

@@ -94,6 +94,7 @@ def run(
     config: options.Config,
     output: options.Folder,
     method: options.Method = "correction",
+    points: options.Points = None,
     holdout: options.Holdout = 0.2,
     distributions: options.Distributions = False,
     force: options.Force = False,
@@ -107,6 +108,7 @@ def run(
         config,
         output,
         method=method,
+        points=points,
         holdout=holdout,
         distributions=distributions,
         force=force,
@@ -140,6 +142,7 @@ def fit(
     config: options.Config,
     output: options.File,
     method: options.Method = "correction",
+    points: options.Points = None,
     holdout: options.Holdout = 0.0,
     force: options.Force = False,
     json: options.Json = False,
@@ -149,7 +152,14 @@ def fit(
     """Train a reconstructor and save it as a model file."""
     runner = _runner(workers, chunk_size)
     model = partonic.fit(
-        _inputs(inputs), config, output, method=method, holdout=holdout, force=force, runner=runner
+        _inputs(inputs),
+        config,
+        output,
+        method=method,
+        points=points,
+        holdout=holdout,
+        force=force,
+        runner=runner,
     )
     _show(model.summary() | {"outputs": [output]}, json, report.print_fit)
 

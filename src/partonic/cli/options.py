@@ -42,7 +42,15 @@ Folder = Annotated[
 ]
 Method = Annotated[
     str,
-    Option(metavar="NAME", help="correction, or a set of formulas: leading-order, azimuthal."),
+    Option(
+        metavar="NAME",
+        help="correction, leading-order, azimuthal, mlp, linear-BASIS or kernel-BASIS. Bases: "
+        "leading-order, general, physical, lo-inspired, observables.",
+    ),
+]
+Points = Annotated[
+    str | None,
+    Option(metavar="KIND", help="What linear, kernel and mlp train on: centres, centroids or raw."),
 ]
 Holdout = Annotated[
     float, Option(metavar="FRACTION", help="The share of events kept from the fit, to score on.")

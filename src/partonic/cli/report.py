@@ -1,6 +1,7 @@
 """Prints the stages' summaries for people. Plain text, so that a log keeps every digit."""
 
 import math
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -39,11 +40,26 @@ def print_grid(grid: Summary) -> None:
 
 
 def print_fit(fit: Summary) -> None:
-    print(f"Fitted {fit['method']} on {fit['pairs']:,} pairs")
+    _print_model(fit)
+    rows = [
+        [name, _number(rms), _number(fit["statistical_error"][name])]
+        for name, rms in fit["rms"].items()
+    ]
+    _print_table(["Target", "Expected RMS", "Model's stat. error"], rows)
     _print_input(fit)
-    for target, rms in fit["training_rms"].items():
-        print(f"RMS of {target} on training pairs: {_number(rms)}")
     _print_outputs(fit)
+
+
+def _print_model(fit: Summary) -> None:
+    print(f"Fitted {fit['method']} on {fit['pairs']:,} pairs")
+    for name, value in fit["details"].items():
+        if name == "formulas":
+            for target, formula in value.items():
+                print(textwrap.fill(f"{target} = {formula}", 100, subsequent_indent="    "))
+        elif name != "coefficients":
+            if isinstance(value, dict):
+                value = ", ".join(f"{target} {number:.3g}" for target, number in value.items())
+            print(f"{name.replace('_', ' ').capitalize()}: {value}")
 
 
 def print_predict(friends: Summary) -> None:
@@ -62,7 +78,8 @@ def print_evaluate(evaluation: Summary) -> None:
 
 def print_run(run: Summary) -> None:
     print_grid(run["grid"])
-    print(f"\nFitted {run['fit']['method']} on {run['fit']['pairs']:,} pairs")
+    print()
+    _print_model(run["fit"])
     _print_scores(run["evaluate"])
     print()
     if run["predict"]:
@@ -93,12 +110,18 @@ def _print_scores(evaluation: Summary) -> None:
             else f"undefined (mean square {score['mse']:.3g})",
             _measured(score["bias"], score["bias_error"]),
             f"{score['pull_width']:.2f}" if math.isfinite(score["pull_width"]) else "-",
+            _measured(score["closure"], score["closure_error"]) if score["closure"] >= 0 else "-",
+            f"{score['statistical_error']:.2g}" if score["statistical_error"] >= 0 else "-",
         ]
         for target in next(reversed(scores.values()))
         for method in scores
         if (score := scores[method].get(target))
     ]
-    _print_table(["Target", "Method", "RMS", "Bias", "Pull width"], rows, text_columns=2)
+    _print_table(
+        ["Target", "Method", "RMS", "Bias", "Pull width", "Cell closure", "Model stat."],
+        rows,
+        text_columns=2,
+    )
 
 
 def _print_input(summary: Summary) -> None:

@@ -7,7 +7,8 @@ import numpy as np
 
 from partonic.analysis.axes import Axis
 from partonic.analysis.description import LEADING_ORDER, Analysis
-from partonic.numeric import Floats
+from partonic.grid.filling import cell_index
+from partonic.numeric import Floats, Ints
 from partonic.reconstruct.base import Reconstructor, apply_formulas
 from partonic.selection.pairs import Pairs
 from partonic.sums import Sums, bin_index, fill_with_flow
@@ -15,9 +16,11 @@ from partonic.sums import Sums, bin_index, fill_with_flow
 RESIDUAL, SQUARED_RESIDUAL, SQUARED_PULL = range(3)
 # Fewer bins than the response matrix has, since a mean needs more pairs than a count does.
 PROFILE_GROUPING = 3
+PULL_AXIS = Axis("pull", np.linspace(-5, 5, 41), False, "pull", "", "")
 
 Scores = dict[tuple[str, str], dict[str, Sums]]
-"""By method and target: `overall`, `true`, `reconstructed` and `response`."""
+"""By method and target: `overall`, `response`, `pulls`, `cells`, and the profiles against `true`,
+`reconstructed` and `observable NAME`."""
 
 
 def profile_axis(axis: Axis) -> Axis:
@@ -30,33 +33,42 @@ def fill_scores(
     pairs: Pairs, analysis: Analysis, estimators: Mapping[str, Reconstructor]
 ) -> Scores:
     """Score the leading-order formulas, and then each estimator."""
-    X, scores = pairs.X, {}
+    axes, event, weight = analysis.grid_axes, pairs.event, pairs.weight
+    index = {axis.name: bin_index(axis, pairs.observables[axis.name]) for axis in axes}
+    cell = cell_index(axes, index, len(pairs))
+
+    def fill(target: str, values: Floats, resolution: Floats | float) -> dict[str, Sums]:
+        axis, truth = analysis.axes[target], pairs.truth[target]
+        residual, coarse = values - truth, profile_axis(axis)
+        with np.errstate(all="ignore"):
+            pull = residual / resolution
+        quantities = [residual, residual**2, pull**2]
+
+        def profile(axis: Axis, bins: Ints) -> Sums:
+            return fill_with_flow([axis], [bins], event, weight, quantities)
+
+        both = [bin_index(axis, truth), bin_index(axis, values)]
+        return {
+            "overall": Sums.fill(event, weight, quantities),
+            "response": fill_with_flow([axis] * 2, both, event, weight),
+            "pulls": fill_with_flow([PULL_AXIS], [bin_index(PULL_AXIS, pull)], event, weight),
+            "cells": Sums.fill(event, weight, [residual], cell, tuple(map(len, axes))),
+            "true": profile(coarse, bin_index(coarse, truth)),
+            "reconstructed": profile(coarse, bin_index(coarse, values)),
+            **{f"observable {item.name}": profile(item, index[item.name]) for item in axes},
+        }
+
+    scores = {}
     if formulas := analysis.formulas.get(LEADING_ORDER):
-        for target, values in zip(formulas, apply_formulas(formulas, X, analysis).T, strict=True):
-            scores[LEADING_ORDER, target] = _fill(pairs, analysis.axes[target], values, np.nan)
+        predictions = apply_formulas(formulas, pairs.X(analysis), analysis)
+        for target, values in zip(formulas, predictions.T, strict=True):
+            scores[LEADING_ORDER, target] = fill(target, values, np.nan)
     for method, estimator in estimators.items():
+        X = pairs.X(estimator.analysis_)
         columns = analysis.targets, estimator.predict(X).T, estimator.resolution(X).T
         for target, values, resolution in zip(*columns, strict=True):
-            scores[method, target] = _fill(pairs, analysis.axes[target], values, resolution)
+            scores[method, target] = fill(target, values, resolution)
     return scores
-
-
-def _fill(pairs: Pairs, axis: Axis, values: Floats, resolution: Floats | float) -> dict[str, Sums]:
-    event, weight, truth = pairs.event, pairs.weight, pairs.truth[axis.name]
-    residual = values - truth
-    with np.errstate(all="ignore"):
-        quantities = [residual, residual**2, (residual / resolution) ** 2]
-    coarse = profile_axis(axis)
-    return {
-        "overall": Sums.fill(event, weight, quantities),
-        "true": fill_with_flow([coarse], [bin_index(coarse, truth)], event, weight, quantities),
-        "reconstructed": fill_with_flow(
-            [coarse], [bin_index(coarse, values)], event, weight, quantities
-        ),
-        "response": fill_with_flow(
-            [axis] * 2, [bin_index(axis, truth), bin_index(axis, values)], event, weight
-        ),
-    }
 
 
 def fill_spectra(pairs: Pairs, analysis: Analysis) -> dict[str, Sums]:

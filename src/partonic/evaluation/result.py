@@ -10,6 +10,7 @@ from partonic.analysis.axes import Axis
 from partonic.analysis.description import Analysis
 from partonic.errors import InputError, nearest
 from partonic.evaluation.filling import (
+    PULL_AXIS,
     RESIDUAL,
     SQUARED_PULL,
     SQUARED_RESIDUAL,
@@ -21,7 +22,9 @@ from partonic.provenance import Provenance
 from partonic.selection.cutflow import CutFlow
 from partonic.sums import Histogram, Sums
 
-Against = Literal["true", "reconstructed"]
+# A cell needs this many effective events for its error to be trusted, and taken out.
+CLOSURE_EVENTS = 20
+
 SampleKind = Literal["independent", "held-out", "training"]
 
 
@@ -53,6 +56,27 @@ class Score:
         return cls(bias, bias_error, mse, rms, rms_error, pull_width, effective)
 
 
+@dataclass(frozen=True)
+class Closure:
+    """How far the cells' mean predictions lie from their mean truths, beyond the sample's noise.
+
+    `squared` is Σ σ (bias² − error²) / Σ σ over the well-filled cells, and may come out negative.
+    """
+
+    squared: float
+    squared_error: float
+    weight_share: float
+    """The part of the weight that lies in those cells."""
+
+    @property
+    def rms(self) -> float:
+        return float(np.sqrt(np.maximum(self.squared, 0.0)))
+
+    @property
+    def rms_error(self) -> float:
+        return float(np.sqrt(self.rms**2 + self.squared_error)) - self.rms
+
+
 @dataclass(frozen=True, eq=False)
 class Evaluation:
     analysis: Analysis
@@ -64,6 +88,8 @@ class Evaluation:
     provenance: Provenance
     scores: Scores
     spectra: dict[str, Sums]
+    statistical_errors: dict[tuple[str, str], float | None]
+    """By method and target, how far the model would move with another training sample."""
 
     @property
     def methods(self) -> list[str]:
@@ -72,10 +98,37 @@ class Evaluation:
     def score(self, method: str, target: str) -> Score:
         return Score.of(self._sums(method, target)["overall"])
 
-    def profile(self, method: str, target: str, against: Against) -> tuple[Axis, Score]:
-        """The score in bins of the true or the reconstructed value."""
-        inner = Sums(self._sums(method, target)[against].moments[1:-1])
-        return profile_axis(self.analysis.axes[target]), Score.of(inner)
+    def profile(self, method: str, target: str, against: str) -> tuple[Axis, Score]:
+        """The score in bins of the `true` or the `reconstructed` value, or of a grid axis."""
+        coarse = profile_axis(self.analysis.axes[target])
+        axes = {"true": coarse, "reconstructed": coarse} | {
+            a.name: a for a in self.analysis.grid_axes
+        }
+        _require("profile against", against, axes)
+        key = against if axes[against] is coarse else f"observable {against}"
+        return axes[against], Score.of(Sums(self._sums(method, target)[key].moments[1:-1]))
+
+    def pulls(self, method: str, target: str) -> Histogram:
+        """(prediction − truth) / resolution."""
+        return self._sums(method, target)["pulls"].to_hist([PULL_AXIS.to_hist(flow=True)])
+
+    def cell_biases(self, method: str, target: str) -> tuple[Floats, Floats, Floats]:
+        """The weight, the mean of prediction − truth and its error, for the well-filled cells."""
+        cells = self._sums(method, target)["cells"]
+        filled = (cells.weight > 0) & (cells.weight**2 >= CLOSURE_EVENTS * cells.variance)
+        bias, error = cells.mean(RESIDUAL)
+        # A cell's own scatter understates its error by this much.
+        effective = cells.weight[filled] ** 2 / cells.variance[filled]
+        return cells.weight[filled], bias[filled], error[filled] / np.sqrt(1 - 1 / effective)
+
+    def closure(self, method: str, target: str) -> Closure:
+        weight, bias, error = self.cell_biases(method, target)
+        if not len(weight):
+            return Closure(np.nan, np.nan, 0.0)
+        excess = bias**2 - error**2
+        variance = 2 * error**4 + 4 * np.maximum(excess, 0) * error**2
+        share, total = weight / weight.sum(), self._sums(method, target)["overall"].weight
+        return Closure(share @ excess, np.sqrt(share**2 @ variance), float(weight.sum() / total))
 
     def response(self, method: str, target: str) -> Histogram:
         """The scored pairs as a `hist.Hist` with the axes `true` and `reconstructed`."""
@@ -94,7 +147,16 @@ class Evaluation:
     def summary(self) -> dict[str, Any]:
         scores: dict[str, dict[str, dict[str, float]]] = {method: {} for method in self.methods}
         for method, target in self.scores:
-            measures = vars(self.score(method, target))
+            closure, own = (
+                self.closure(method, target),
+                self.statistical_errors.get((method, target)),
+            )
+            measures = vars(self.score(method, target)) | {
+                "closure": closure.rms,
+                "closure_error": closure.rms_error,
+                "closure_weight_share": closure.weight_share,
+                "statistical_error": np.nan if own is None else own,
+            }
             scores[method][target] = {name: float(value) for name, value in measures.items()}
         return {
             "entries": self.cutflow.entries,

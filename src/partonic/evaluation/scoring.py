@@ -16,8 +16,6 @@ from partonic.runner import add
 from partonic.selection.cutflow import CutFlow
 from partonic.selection.pairs import Pairs
 
-SPLIT = {"objects", "cuts", "truth"}
-
 
 class Scorer:
     """Whether the input holds training events is known only at its end, so both parts are kept."""
@@ -35,7 +33,7 @@ class Scorer:
 
     def __call__(self, pairs: Pairs) -> dict[str, Any]:
         """An addable result for one chunk."""
-        keys = event_keys(pairs.X, pairs.y, pairs.event)
+        keys = event_keys(pairs.X(self.analysis), pairs.y, pairs.event)
         held_out = is_held_out(keys, self._holdout)
         parts = {"held_out": pairs[held_out], "others": pairs[~held_out]}
         return {
@@ -50,10 +48,7 @@ class Scorer:
     def finish(self, total: dict[str, Any], cutflow: CutFlow, provenance: Provenance) -> Evaluation:
         holdouts = np.array(
             [
-                # An event's side of the split holds only for the selection that drew it.
-                0.0
-                if SPLIT & {*model.analysis.differences(self.analysis)}
-                else model.training.holdout
+                model.training.holdout if self._splits_alike(model.analysis) else 0.0
                 for model, recognised in zip(self._models, total["recognised"], strict=True)
                 if recognised or model.provenance.shared_input(provenance)
             ]
@@ -69,6 +64,19 @@ class Scorer:
             raise InputError(
                 f"{provenance.name}: no pairs to evaluate on: {cause or cutflow.why_empty()}"
             )
+        errors = {
+            (name, target): item.statistical
+            for name, estimator in self._estimators.items()
+            for target, item in estimator.state_.uncertainties.items()
+        }
+        spectra = total["spectra"]
         return Evaluation(
-            self.analysis, sample, pairs, cutflow, provenance, scores, total["spectra"]
+            self.analysis, sample, pairs, cutflow, provenance, scores, spectra, errors
         )
+
+    def _splits_alike(self, trained: Analysis) -> bool:
+        """An event's side of the split holds only for the selection and values that drew it."""
+        first = {next(iter(analysis.observables)) for analysis in (trained, self.analysis)}
+        return len(first) == 1 and not {"objects", "cuts", "truth"} & {
+            *trained.differences(self.analysis)
+        }

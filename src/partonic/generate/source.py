@@ -80,10 +80,7 @@ class GeneratedSource:
         empty = ArrayTable(ak.Array({column: [] for column in self.engine.columns}), name)
         self._layout = find_layout(empty, analysis, need)
         self.targets = tuple(self._layout.truth)
-        weight = self._layout.branches.get("weight")
-        self.origin = Origin(
-            name=name, entries=points, layout=self._layout.kind, weight_branch=weight, run=self.run
-        )
+        self.origin = Origin(name=name, entries=points, run=self.run, **self._layout.facts)
 
     def chunks(self, chunk_size: int | None) -> Sequence[tuple[int, int]]:
         """Ranges of points. They are fixed, so that the events depend on the seed alone."""

@@ -1,12 +1,14 @@
 """The sums behind a grid, filled from one chunk's pairs."""
 
 import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Self
 
 import numpy as np
 
+from partonic.analysis.axes import Axis
 from partonic.analysis.description import Analysis
 from partonic.errors import InputError
 from partonic.numeric import Ints
@@ -62,18 +64,23 @@ def check_size(analysis: Analysis, targets: tuple[str, ...], *, distributions: b
         )
 
 
+def cell_index(axes: Sequence[Axis], index: Mapping[str, Ints], rows: int) -> Ints:
+    """The flat cell of each row from its `bin_index` on every axis, or −1 outside the grid."""
+    cell, inside = np.zeros(rows, dtype=np.int64), np.ones(rows, dtype=bool)
+    for axis in axes:
+        cell = cell * len(axis) + index[axis.name] - 1
+        inside &= (index[axis.name] > 0) & (index[axis.name] <= len(axis))
+    return np.where(inside, cell, -1)
+
+
 def fill(pairs: Pairs, analysis: Analysis, *, distributions: bool) -> GridSums:
     event, weight, axes = pairs.event, pairs.weight, analysis.axes
     columns = pairs.truth | pairs.observables
     index = {name: bin_index(axes[name], values) for name, values in columns.items()}
 
     shape = tuple(len(axis) for axis in analysis.grid_axes)
-    cell = np.zeros(len(pairs), dtype=np.int64)
-    inside = np.ones(len(pairs), dtype=bool)
-    for axis in analysis.grid_axes:
-        cell = cell * len(axis) + index[axis.name] - 1
-        inside &= (index[axis.name] > 0) & (index[axis.name] <= len(axis))
-    cell[~inside] = -1
+    cell = cell_index(analysis.grid_axes, index, len(pairs))
+    inside = cell >= 0
 
     def distribution(name: str) -> Sums:
         size = len(axes[name]) + 2

@@ -110,4 +110,7 @@ class Scaled:
 
     def read(self, start: int, stop: int) -> Events:
         events = self.source.read(start, stop)
-        return replace(events, weight=events.weight * self.share)
+        varied = {name: values * self.share for name, values in events.varied_weights.items()}
+        return replace(
+            events, weight=events.weight * self.share, columns={**events.columns, **varied}
+        )

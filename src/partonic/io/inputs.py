@@ -123,7 +123,11 @@ def _refuse_repeats(sources: list[Source]) -> None:
 
 def _refuse_mixtures(sources: list[Source]) -> None:
     def contents(source: Source) -> set[str]:
-        return {*source.targets, *(["weight"] if source.origin.weight_branch else [])}
+        return {
+            *source.targets,
+            *source.origin.varied_weights,
+            *(["weight"] if source.origin.weight_branch else []),
+        }
 
     first, *others = sources
     for other in others:

@@ -5,8 +5,9 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import Any
 
-from partonic.analysis.description import PARTICLE, Analysis
+from partonic.analysis.description import PARTICLE, VARIED_WEIGHTS, Analysis
 from partonic.analysis.expressions import Expression
 from partonic.errors import InputError, nearest
 from partonic.io.table import ColumnTable
@@ -42,8 +43,13 @@ class Layout:
     truth: dict[str, Expression]
 
     @property
-    def kind(self) -> str:
-        return "particle list" if self.collections == (PARTICLE,) else "pair table"
+    def facts(self) -> dict[str, Any]:
+        """What an `Origin` records of it."""
+        return {
+            "layout": "particle list" if self.collections == (PARTICLE,) else "pair table",
+            "weight_branch": self.branches.get("weight"),
+            "varied_weights": tuple(name for name in VARIED_WEIGHTS if name in self.branches),
+        }
 
 
 def find_layout(table: ColumnTable, analysis: Analysis, need: Need) -> Layout:
@@ -52,8 +58,13 @@ def find_layout(table: ColumnTable, analysis: Analysis, need: Need) -> Layout:
     provided = set(analysis.object_variables)
     wanted = [name for prefix in collections for name in finder.momentum(prefix)]
     if collections == (PARTICLE,):
-        provided |= {f"{name}_pdgId" for name in analysis.objects}
+        provided |= {*analysis.sums, *(f"{name}_pdgId" for name in analysis.objects)}
         wanted.append(f"{PARTICLE}_pdgId")
+    elif used := analysis.sums.keys() & analysis.measured_variables:
+        raise InputError(
+            f"{finder.where} is a pair table, but the sum {min(used)!r} needs the event's "
+            "particles. Give a particle list, or an analysis without sums"
+        )
     else:
         wanted += filter(finder.offers, (f"{name}_pdgId" for name in collections))
     wanted += [name for name in analysis.measured_variables if name not in provided]
@@ -66,6 +77,11 @@ def find_layout(table: ColumnTable, analysis: Analysis, need: Need) -> Layout:
         wanted += [name for name in ("weight", "event") if finder.finds(name)]
     elif need is not Need.NOTHING:
         wanted += [name for name in ("weight", "event") if finder.has_optional(name)]
+        if "weight" in wanted:
+            varied = (
+                name for name in VARIED_WEIGHTS if analysis.input.branches.get(name) is not False
+            )
+            wanted += filter(finder.offers, varied)
         for target, choices in analysis.truth_expressions.items():
             choice = finder.truth(target, choices, provided, required=need is Need.TRUTH)
             if choice is not None:

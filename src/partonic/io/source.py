@@ -28,10 +28,7 @@ class TableSource:
     def __init__(
         self, table: ColumnTable, layout: Layout, analysis: Analysis, run: Run | None = None
     ) -> None:
-        weight = layout.branches.get("weight")
-        self.origin = table.origin.model_copy(
-            update={"layout": layout.kind, "weight_branch": weight, "run": run}
-        )
+        self.origin = table.origin.model_copy(update=layout.facts | {"run": run})
         self.targets = tuple(layout.truth)
         self.layout = layout
         self._table = table

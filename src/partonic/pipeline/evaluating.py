@@ -13,7 +13,7 @@ from partonic.io.inputs import Inputs, open_sources
 from partonic.io.json_text import json_text
 from partonic.io.layout import Need
 from partonic.io.outputs import PathLike, staged
-from partonic.pipeline.models import ModelLike, analysis_for, as_model
+from partonic.pipeline.models import ModelLike, analysis_for_all, as_model
 from partonic.pipeline.passes import DEFAULT_RUNNER, files_read, sum_over_pairs
 from partonic.reconstruct.model import Model
 from partonic.runner import Runner
@@ -36,14 +36,7 @@ def evaluate(
     """
     given = [models] if isinstance(models, str) or not isinstance(models, Sequence) else models
     named = name_models(given)
-    (first_name, first), *others = named.items()
-    for name, model in others:
-        if differing := set(model.analysis.differences(first.analysis)) - {"bins", "formulas"}:
-            raise InputError(
-                f"the models {first_name} and {name} differ in {', '.join(sorted(differing))}, so "
-                "their scores cannot be compared. Evaluate them separately"
-            )
-    analysis = analysis_for(first, config)
+    analysis = analysis_for_all(named, config)
     sources = open_sources(inputs, analysis, Need.TRUTH)
     scorer = Scorer(named, analysis)
     outputs = [] if output is None else report_paths(Path(output))

@@ -1,21 +1,26 @@
 """Trains a reconstructor in one pass."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from partonic.analysis.description import Analysis
 from partonic.analysis.loading import Config, load_analysis
 from partonic.errors import InputError
-from partonic.io.inputs import Inputs, open_sources
+from partonic.io.inputs import Inputs, as_list, open_sources
 from partonic.io.layout import Need
 from partonic.io.outputs import PathLike, staged
+from partonic.pipeline.gridding import add_grid_files, grid_files
 from partonic.pipeline.passes import DEFAULT_RUNNER, files_read, sum_over_pairs
 from partonic.provenance import Provenance
-from partonic.reconstruct.base import Reconstructor, Summary
-from partonic.reconstruct.model import DEFAULT_METHOD, Model, Training, make_estimator, write_model
-from partonic.reconstruct.sampling import event_keys, is_held_out
+from partonic.reconstruct.base import Summary
+from partonic.reconstruct.methods import DEFAULT_METHOD, make_estimator
+from partonic.reconstruct.model import Model, Training, stored_name, write_model
+from partonic.reconstruct.points import PointsReconstructor
+from partonic.reconstruct.sampling import Batch, event_keys, is_held_out
 from partonic.runner import Runner
 from partonic.selection.cutflow import CutFlow
 from partonic.selection.pairs import Pairs
@@ -28,55 +33,82 @@ def fit(
     config: Config,
     output: PathLike | None = None,
     *,
-    method: str | Reconstructor = DEFAULT_METHOD,
+    method: Any = DEFAULT_METHOD,
+    points: str | None = None,
     holdout: float = 0.0,
     force: bool = False,
     runner: Runner = DEFAULT_RUNNER,
 ) -> Model:
-    """Train on the selected pairs, saving the model if `output` is given.
+    """Train on the selected pairs or on grid files, saving the model if `output` is given.
 
-    `holdout` is the fraction of events to leave for `evaluate`.
+    `method` is a name or any scikit-learn regressor. `holdout` is the fraction of events to leave
+    for `evaluate`.
     """
-    analysis = load_analysis(config)
-    trainer = Trainer(method, analysis, holdout)
-    sources = open_sources(inputs, analysis, Need.TRUTH)
-    outputs = [] if output is None else [Path(output)]
-    with staged(outputs, force=force, inputs=files_read(sources, config)) as drafts:
-        model = trainer.finish(*sum_over_pairs(trainer, sources, analysis, runner, "Training"))
+    analysis, inputs = load_analysis(config), as_list(inputs)
+    trainer = Trainer(method, points, analysis, holdout, saved=output is not None)
+    train: Callable[[], Model]
+    if grids := grid_files(inputs):
+        read, train = files_read([], config, *grids), partial(trainer.on_grids, grids)
+    else:
+        sources = open_sources(inputs, analysis, Need.TRUTH)
+        read = files_read(sources, config)
+
+        def train() -> Model:
+            return trainer.finish(*sum_over_pairs(trainer, sources, analysis, runner, "Training"))
+
+    with staged([] if output is None else [Path(output)], force=force, inputs=read) as drafts:
+        model = train()
         for draft in drafts.values():
             write_model(model, draft)
     return model
 
 
 class Trainer:
-    def __init__(self, method: str | Reconstructor, analysis: Analysis, holdout: float) -> None:
+    def __init__(
+        self, method: Any, points: str | None, analysis: Analysis, holdout: float, *, saved: bool
+    ) -> None:
         if not 0 <= holdout < 1:
             raise InputError(f"holdout is a fraction from 0 up to 1, not {holdout}")
-        estimator = make_estimator(method, analysis) if isinstance(method, str) else clone(method)
-        self._estimator: Reconstructor = estimator.set_params(analysis=analysis).prepare()
-        self._holdout = holdout
+        self._estimator = make_estimator(method, analysis, points)
+        self._analysis, self._holdout = analysis, holdout
+        if saved:
+            stored_name(self._estimator)
 
     def __call__(self, pairs: Pairs) -> Summary:
         """An addable result for one chunk."""
-        X, y = pairs.X, pairs.y
-        keys = event_keys(X, y, pairs.event)
-        used = ~is_held_out(keys, self._holdout)
-        return self._estimator.summarise(X[used], y[used], pairs.weight[used], keys[used])
+        X, y = pairs.X(self._analysis), pairs.y
+        weights = np.array([pairs.weight, *pairs.varied_weights.values()]).T
+        batch = Batch(event_keys(X, y, pairs.event), X, y, weights)
+        used = ~is_held_out(batch.keys, self._holdout) & (pairs.weight != 0)
+        return self._estimator.summarise(batch if used.all() else batch[used])
 
     def finish(self, summary: Summary, cutflow: CutFlow, provenance: Provenance) -> Model:
         if not summary["pairs"]:
-            cause = "all were held out; give more events" if cutflow.pairs.count else None
-            raise InputError(
-                f"{provenance.name}: no pairs to train on: {cause or cutflow.why_empty()}"
+            cause = (
+                "all are held out or weigh nothing" if cutflow.pairs.count else cutflow.why_empty()
             )
+            raise InputError(f"{provenance.name}: no pairs to train on: {cause}")
         try:
             self._estimator.fit_summary(summary)
         except InputError as error:
             raise InputError(f"{provenance.name}: {error}") from None
-        keys = np.unique(summary["sample"].keys)[:FINGERPRINTS]
+        keys = np.unique(summary["sample"].batch().keys)[:FINGERPRINTS]
+        fingerprints = tuple(f"{key:016x}" for key in keys)
         training = Training(
-            pairs=summary["pairs"],
-            holdout=self._holdout,
-            fingerprints=tuple(f"{key:016x}" for key in keys),
+            pairs=summary["pairs"], holdout=self._holdout, fingerprints=fingerprints
         )
         return Model(self._estimator, training, provenance)
+
+    def on_grids(self, paths: list[str]) -> Model:
+        if not isinstance(self._estimator, PointsReconstructor) or self._holdout:
+            raise InputError(
+                f"{paths[0]}: is a grid, but events are needed for --holdout and for "
+                f"{self._estimator.method}. Give the ntuple, or use --method linear, kernel or mlp"
+            )
+        grid = add_grid_files(paths, self._analysis)
+        try:
+            self._estimator.fit_grid(grid)
+        except InputError as error:
+            raise InputError(f"{paths[0]}: {error}") from None
+        training = Training(pairs=grid.cutflow.pairs.count, holdout=0.0, fingerprints=())
+        return Model(self._estimator, training, Provenance.now(grid.provenance.inputs))

@@ -13,7 +13,7 @@ from partonic.events import Source
 from partonic.grid.filling import check_size, fill
 from partonic.grid.result import Grid
 from partonic.grid.storage import is_grid_file, load_grid, write_grid
-from partonic.io.inputs import Inputs, as_list, open_sources
+from partonic.io.inputs import Input, Inputs, as_list, open_sources
 from partonic.io.layout import Need
 from partonic.io.outputs import PathLike, staged
 from partonic.io.paths import locate
@@ -39,11 +39,9 @@ def fill_grid(
     """
     analysis, inputs = load_analysis(config), as_list(inputs)
     outputs = [] if output is None else [Path(output)]
-    named = [item for item in inputs if isinstance(item, str | os.PathLike)]
-    paths = [location.path for location in locate(named)]
-    if len(named) == len(inputs) and is_grid_file(paths[0]):
+    if paths := grid_files(inputs):
         read = files_read([], config, *paths)
-        make = partial(_add_files, paths, analysis, distributions)
+        make = partial(add_grid_files, paths, analysis, distributions)
     else:
         sources = open_sources(inputs, analysis, Need.WEIGHTS)
         read = files_read(sources, config)
@@ -67,7 +65,14 @@ def _fill(
     return Grid(analysis, targets, cutflow, sums, provenance)
 
 
-def _add_files(paths: list[str], analysis: Analysis, distributions: bool) -> Grid:
+def grid_files(inputs: list[Input]) -> list[str]:
+    """The inputs' paths if they are grids, and otherwise none."""
+    named = [item for item in inputs if isinstance(item, str | os.PathLike)]
+    paths = [location.path for location in locate(named)]
+    return paths if len(named) == len(inputs) and is_grid_file(paths[0]) else []
+
+
+def add_grid_files(paths: list[str], analysis: Analysis, distributions: bool = False) -> Grid:
     total = load_grid(paths[0])
     if distributions and not total.sums.distributions:
         raise InputError(f"{paths[0]}: has no distributions. Fill them from the events")

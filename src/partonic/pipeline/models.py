@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections.abc import Mapping
 
 from partonic.analysis.description import Analysis
 from partonic.analysis.loading import Config, load_analysis
@@ -37,4 +38,38 @@ def analysis_for(model: Model, config: Config | None) -> Analysis:
             f"{name}: its {' and '.join(selection)} differ from those the model was trained "
             "with, which can bias the predictions"
         )
+    return analysis
+
+
+def analysis_for_all(models: Mapping[str, Model], config: Config | None) -> Analysis:
+    """The first model's analysis, with the further observables that the others need."""
+    (first_name, first), *others = models.items()
+    analysis = analysis_for(first, config)
+    for name, model in others:
+        own, tables = model.analysis, analysis.model_dump(exclude_none=True)
+        differing = set(own.differences(first.analysis)) - {"bins", "formulas", "observables"}
+        for added in (key for key in own.observables if key not in analysis.observables):
+            # Without bins, so that the grid stays the first model's.
+            table = own.observables[added].model_dump(exclude={"bins", "edges"}, exclude_none=True)
+            tables["observables"][added] = table | {
+                "range": own.axes[added].edges[[0, -1]].tolist()
+            }
+        if own.sums:
+            theirs = own.model_dump(include={"sums", "particles"}, exclude_none=True)
+            tables["particles"] = tables["particles"] if analysis.sums else theirs["particles"]
+            tables["sums"] = theirs["sums"] | tables["sums"]
+        if not differing:
+            used = repr([tables["observables"], tables["sums"]])
+            constants = {key: value for key, value in own.constants.items() if key in used}
+            analysis = load_analysis(tables | {"constants": constants | tables["constants"]})
+            differing = {
+                f"the observable {key}"
+                for key, expression in own.observable_expressions.items()
+                if own.meaning(expression) != analysis.meaning(analysis.observable_expressions[key])
+            }
+        if differing:
+            raise InputError(
+                f"the models {first_name} and {name} differ in {', '.join(sorted(differing))}, so "
+                "their scores cannot be compared. Evaluate them separately"
+            )
     return analysis

@@ -130,13 +130,16 @@ def write_friends(
 
 
 def _branches(model: Model, pairs: Pairs, entries: int) -> ak.Array:
-    estimator, X, targets = model.estimator, pairs.X, model.analysis.targets
+    estimator, X, targets = model.estimator, pairs.X(model.analysis), model.analysis.targets
     columns: list[tuple[str, Any]] = [
         *zip(targets, estimator.predict(X).T, strict=True),
         *zip((f"{name}_err" for name in targets), estimator.resolution(X).T, strict=True),
         *((f"{name}Idx", index.astype(np.int32)) for name, index in pairs.indices.items()),
         ("inRange", estimator.in_range(X)),
     ]
+    if estimator.has_scale_spread:
+        names = (f"{name}_scaleErr" for name in targets)
+        columns += zip(names, estimator.scale_spread(X).T, strict=True)
     fields = {name: np.ascontiguousarray(values) for name, values in columns}
     if len(fields) < len(columns):
         raise InputError("a target's name repeats another branch of the friend tree; rename it")

@@ -21,8 +21,9 @@ from partonic.pipeline.evaluating import name_models, report_paths, write_report
 from partonic.pipeline.fitting import Trainer
 from partonic.pipeline.passes import DEFAULT_RUNNER, files_read, sum_over_pairs
 from partonic.pipeline.predicting import Friends, write_friends
-from partonic.reconstruct.base import Reconstructor, Summary
-from partonic.reconstruct.model import DEFAULT_METHOD, Model, write_model
+from partonic.reconstruct.base import Summary
+from partonic.reconstruct.methods import DEFAULT_METHOD
+from partonic.reconstruct.model import Model, write_model
 from partonic.runner import Runner
 from partonic.selection.pairs import Pairs
 
@@ -53,7 +54,8 @@ def run(
     config: Config,
     output: PathLike,
     *,
-    method: str | Reconstructor = DEFAULT_METHOD,
+    method: Any = DEFAULT_METHOD,
+    points: str | None = None,
     holdout: float = 0.2,
     distributions: bool = False,
     force: bool = False,
@@ -63,7 +65,7 @@ def run(
     if holdout == 0:
         raise InputError("run needs held-out events to score on. To train on all events, use fit")
     analysis, folder = load_analysis(config), Path(output)
-    trainer = Trainer(method, analysis, holdout)
+    trainer = Trainer(method, points, analysis, holdout, saved=True)
     sources = open_sources(inputs, analysis, Need.TRUTH)
     check_size(analysis, sources[0].targets, distributions=distributions)
     grid_path, model_path = folder / "grid.root", folder / "model.json"

@@ -7,6 +7,8 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from partonic.evaluation.result import Evaluation
+from partonic.plots.comparison import plot_comparison
+from partonic.plots.pulls import plot_pulls
 from partonic.plots.resolution import plot_resolution
 from partonic.plots.response import plot_response
 from partonic.plots.spectra import plot_spectra
@@ -16,6 +18,8 @@ FIGURES: dict[str, Callable[[Evaluation], Figure]] = {
     "true_vs_reconstructed": plot_response,
     "resolution_vs_true": partial(plot_resolution, against="true"),
     "resolution_vs_reconstructed": partial(plot_resolution, against="reconstructed"),
+    "pulls": plot_pulls,
+    "comparison": plot_comparison,
     "spectra": plot_spectra,
 }
 FORMATS = ("png", "pdf")

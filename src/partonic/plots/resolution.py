@@ -1,18 +1,15 @@
 """Resolution and bias as functions of the true or the reconstructed value."""
 
-from itertools import cycle
-
 import mplhep
 import numpy as np
 from matplotlib.figure import Figure
 
-from partonic.evaluation.result import Against, Evaluation
+from partonic.evaluation.result import Evaluation
 from partonic.plots.style import (
-    COLOURS,
-    MARKERS,
     as_text,
     heading,
     label,
+    looks,
     panels,
     show_range,
     style,
@@ -22,10 +19,9 @@ from partonic.plots.style import (
 MIN_EFFECTIVE_EVENTS = 5
 
 
-def plot_resolution(evaluation: Evaluation, against: Against = "true") -> Figure:
+def plot_resolution(evaluation: Evaluation, against: str = "true") -> Figure:
     """The RMS and the mean of reconstructed − true, a column per target."""
     targets = list(evaluation.analysis.targets)
-    looks = dict(zip(evaluation.methods, zip(cycle(COLOURS), cycle(MARKERS)), strict=False))
     with style():
         figure, grid = panels(2, len(targets), heading(evaluation), sharex="col")
         legend = {}
@@ -44,17 +40,18 @@ def plot_resolution(evaluation: Evaluation, against: Against = "true") -> Figure
                         yerr=np.where(shown[-1], errors, np.nan),
                         xerr=True,
                         histtype="errorbar",
-                        color=looks[method][0],
-                        marker=looks[method][1],
                         markersize=4.5,
                         ax=axes,
+                        **looks(evaluation)[method],
                     )
                     legend[as_text(method)] = artists.errorbar
             show_range(bottom, axis, np.any(shown, axis=0))
             bottom.axhline(0, color="black", linewidth=0.8, linestyle="--")
             top.set_ylim(bottom=0)
-            top.set_ylabel(label(axis, "RMS of reco. − true {}"))
-            bottom.set_ylabel(label(axis, "Mean of reco. − true {}"))
-            bottom.set_xlabel(label(axis, f"{against.capitalize()} {{}}"))
+            top.set_ylabel(label(evaluation.analysis.axes[target], "RMS of reco. − true {}"))
+            bottom.set_ylabel(label(evaluation.analysis.axes[target], "Mean of reco. − true {}"))
+            bottom.set_xlabel(
+                label(axis, f"{against.capitalize()} {{}}" if axis.name == target else "{}")
+            )
         figure.legend(legend.values(), legend.keys(), loc="outside lower center", ncols=4)
     return figure

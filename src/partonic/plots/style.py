@@ -19,7 +19,7 @@ from partonic.numeric import Bools
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = ("#555555", "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
-MARKERS = ("s", "o", "^", "D", "v", "P", "X")
+MARKERS = ("s", "o", "^", "D", "v", "P", "X", "<")
 PANEL_INCHES = (4.4, 3.7)
 _SETTINGS = {
     "font.size": 13,
@@ -55,6 +55,14 @@ def panels(rows: int, columns: int, analysis_note: str, **options: Any) -> tuple
     figure = Figure(figsize=(width * columns + 0.4, height * rows + 0.4), layout="constrained")
     figure.suptitle(analysis_note, x=0.99, ha="right", fontsize=13)
     return figure, figure.subplots(rows, columns, squeeze=False, **options)
+
+
+def looks(evaluation: Evaluation) -> dict[str, dict[str, str]]:
+    """Each method's colour and marker, the same in every figure."""
+    return {
+        method: {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)]}
+        for index, method in enumerate(evaluation.methods)
+    }
 
 
 def heading(evaluation: Evaluation, *, scored: bool = True) -> str:

@@ -1,29 +1,35 @@
-"""What all reconstructors share: one-pass training, resolutions and the training range."""
+"""What all reconstructors share: one-pass training, uncertainties and the training range."""
 
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
-import awkward as ak
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils import check_array, check_consistent_length
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, validate_data
+from threadpoolctl import threadpool_limits
 
 from partonic.analysis.description import Analysis
 from partonic.analysis.expressions import Expression
 from partonic.analysis.loading import Config, load_analysis
 from partonic.errors import InputError
-from partonic.numeric import Bools, Floats, Keys
-from partonic.reconstruct import polynomials
-from partonic.reconstruct.resolution import fit_resolution
-from partonic.reconstruct.sampling import Sample, event_keys, fold_of
-from partonic.reconstruct.state import Polynomial, State
+from partonic.numeric import Bools, Floats, starts_of_runs
+from partonic.reconstruct import arrays, polynomials
+from partonic.reconstruct.sampling import Batch, Sample, event_keys
+from partonic.reconstruct.state import ZERO, Polynomial, State, Uncertainty
+from partonic.reconstruct.uncertainty import UncertaintyFit, weighted_rms
 
 log = logging.getLogger(__name__)
+
+# Events on which predictions of refitted models are compared.
+REPLICA_EVENTS = 10_000
+
+Summary = dict[str, Any]
+"""All that a fit needs to know of some pairs, in bounded memory. Its members add."""
 
 
 @dataclass(frozen=True)
@@ -40,23 +46,36 @@ class Extent:
     def __add__(self, other: Self) -> Self:
         return type(self)(np.minimum(self.lower, other.lower), np.maximum(self.upper, other.upper))
 
+    def with_image(self, columns: Sequence[int], signs: Sequence[int] | int = 1) -> Self:
+        return self + self.of(np.array([self.lower, self.upper])[:, columns] * np.array(signs))
+
     def spans(self) -> list[tuple[float, float]]:
         return list(zip(self.lower.tolist(), self.upper.tolist(), strict=True))
 
 
-Summary = dict[str, Any]
-"""All that a fit needs to know of some pairs, in bounded memory. Its members add."""
+@dataclass(frozen=True)
+class Fit:
+    parameters: Any
+    covered: Extent
+    replicas: Sequence[Any] = ()
+    """Parameters refitted on other data. Each strays by the statistical error over `inflation`."""
+    inflation: float = 1.0
+    validated: bool = False
+    """Whether it is flexible enough to flatter its training pairs, and kept some apart."""
 
 
-class Reconstructor(RegressorMixin, BaseEstimator, ABC):  # type: ignore[misc]
+class Reconstructor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):  # type: ignore[misc]
     """Estimates an analysis' targets from its observables.
 
     X has a column per observable and y one per target, in the analysis' order. An awkward array
-    or a data frame is matched by name.
+    or a data frame is matched by name. Without an analysis, it is a regressor for any arrays.
     """
 
-    analysis: Config
+    PARAMETERS: ClassVar[Any]
+    """The type of `parameters_`, by which a model file is validated."""
+    analysis: Config | None
     analysis_: Analysis
+    parameters_: Any
     state_: State
 
     def fit(
@@ -67,30 +86,47 @@ class Reconstructor(RegressorMixin, BaseEstimator, ABC):  # type: ignore[misc]
         groups: ArrayLike | None = None,
     ) -> Self:
         """Train on pairs in memory. Weights may be signed, and `groups` are event numbers."""
-        self.prepare()
-        X, y = self._observables(X), _matrix(y, list(self.analysis_.targets))
-        weight = _weights(sample_weight, len(X))
-        event = np.arange(len(X)) if groups is None else np.asarray(groups)
-        check_consistent_length(X, y, weight, event)
-        order = np.argsort(event, kind="stable")
-        X, y, weight = X[order], y[order], weight[order]
-        return self.fit_summary(self.summarise(X, y, weight, event_keys(X, y, event[order])))
+        if self.analysis is not None:
+            analysis = load_analysis(self.analysis)
+            X, y = (
+                arrays.by_name(X, [*analysis.observables]),
+                arrays.by_name(y, [*analysis.targets]),
+            )
+        inputs, outputs = validate_data(
+            self, X, y, dtype=np.float64, multi_output=True, y_numeric=True
+        )
+        weight = _weights(sample_weight, len(inputs))
+        event = np.arange(len(inputs)) if groups is None else np.asarray(groups)
+        check_consistent_length(inputs, weight, event)
+        if not weight.any():
+            raise InputError("every sample weight is zero; at least one must be non-zero")
+        rows = np.argsort(event, kind="stable")
+        rows = rows[weight[rows] != 0]
+        inputs, truth = inputs[rows], outputs[rows].reshape(len(rows), -1).astype(np.float64)
 
-    def prepare(self) -> Self:
-        """Load and check the analysis, which `summarise` needs."""
-        self.analysis_ = load_analysis(self.analysis)
-        if not self.analysis_.targets:
+        self.prepare(analysis if self.analysis is not None else self._describe(inputs, truth))
+        arrays.check_width(inputs, [*self.analysis_.observables])
+        arrays.check_width(truth, [*self.analysis_.targets])
+        self._flat = outputs.ndim == 1
+        keys = event_keys(inputs, truth, event[rows])
+        return self.fit_summary(
+            self.summarise(Batch(keys, inputs, truth, weight[rows, np.newaxis]))
+        )
+
+    def prepare(self, analysis: Analysis) -> Self:
+        """Take and check the analysis, which `summarise` needs."""
+        if not analysis.targets:
             raise InputError("the analysis has no targets to reconstruct; add one under [targets]")
-        self.n_features_in_ = len(self.analysis_.observables)
+        self.analysis_, self.n_features_in_, self._flat = analysis, len(analysis.observables), False
         return self
 
-    def summarise(self, X: Floats, y: Floats, weight: Floats, keys: Keys) -> Summary:
+    def summarise(self, batch: Batch) -> Summary:
         """Reduce a chunk of pairs. Add the chunks' summaries and pass them to `fit_summary`."""
         return {
-            "pairs": len(X),
-            "weight": weight.sum(),
-            "observables": Extent.of(X[weight != 0]),
-            "sample": Sample(keys, X, y, weight),
+            "pairs": len(batch),
+            "weight": batch.weight.sum(),
+            "observables": Extent.of(batch.X),
+            "sample": Sample((batch,)),
         }
 
     def fit_summary(self, summary: Summary) -> Self:
@@ -100,58 +136,122 @@ class Reconstructor(RegressorMixin, BaseEstimator, ABC):  # type: ignore[misc]
                 f"{summary['weight']:.6g}. Training needs a positive sum; give more events, "
                 "with every part of the calculation"
             )
-        ranges = dict(zip(self.analysis_.observables, summary["observables"].spans(), strict=True))
-        self.state_ = State(ranges=ranges, corrections=self._corrections(summary))
-        sample = summary["sample"].trimmed()
-        u, fold = self._scaled(sample.X), fold_of(sample.keys)
-        residuals = (self._predict(sample.X) - sample.y).T
-        resolutions = {
-            target: fit_resolution(u, residual, sample.weight, fold)
-            for target, residual in zip(self.analysis_.targets, residuals, strict=True)
-        }
-        for target in (name for name, fitted in resolutions.items() if fitted.rms is None):
-            log.warning(
-                f"The resolution of {target} is undefined, and is written as NaN: its signed mean "
-                "squared error is negative or lost in the noise of cancelling weights"
-            )
-        self.state_ = self.state_.model_copy(update={"resolutions": resolutions})
+        sample = summary["sample"].batch()
+        # The products are small. BLAS threads gain little on them, and crawl on a busy machine.
+        with threadpool_limits(1, "blas"):
+            return self._fit_sample(summary, sample)
+
+    def _fit_sample(self, summary: Summary, sample: Batch) -> Self:
+        fitted = self._fit(summary, sample)
+        ranges = dict(zip(self.analysis_.observables, fitted.covered.spans(), strict=True))
+        self.parameters_, self.state_ = fitted.parameters, State(ranges=ranges, uncertainties={})
+        self.state_ = State(ranges=ranges, uncertainties=self._uncertainties(fitted, sample))
         return self
 
     def predict(self, X: ArrayLike) -> Floats:
         """The targets, one column each."""
-        check_is_fitted(self, "state_")
-        return self._predict(self._observables(X))
+        return self._shaped(self._predict(self._observables(X), self.parameters_))
 
     def resolution(self, X: ArrayLike) -> Floats:
         """The expected RMS of prediction − truth for each pair. NaN where it is undefined."""
-        check_is_fitted(self, "state_")
-        fitted = list(self.state_.resolutions.values())
-        shape = self._evaluate([item.shape for item in fitted], self._observables(X))
+        X, fitted = self._observables(X), self.state_.uncertainties.values()
         rms = np.array([item.rms for item in fitted], dtype=np.float64)
-        return np.asarray(rms * np.exp(shape / 2))
+        return self._shaped(rms * np.exp(self._evaluate([item.shape for item in fitted], X) / 2))
+
+    @property
+    def has_scale_spread(self) -> bool:
+        return any(item.scale_shifts for item in self.state_.uncertainties.values())
+
+    def scale_spread(self, X: ArrayLike) -> Floats:
+        """The largest shift of each prediction if training had used a varied scale."""
+        X = self._observables(X)
+        shifts = [
+            np.abs(self._evaluate(item.scale_shifts, X)).max(axis=1)
+            if item.scale_shifts
+            else np.full(len(X), np.nan)
+            for item in self.state_.uncertainties.values()
+        ]
+        return self._shaped(np.transpose(shifts) * np.abs(self._predict(X, self.parameters_)))
 
     def in_range(self, X: ArrayLike) -> Bools:
         """Whether every observable lies within what training covered."""
-        check_is_fitted(self, "state_")
         X = self._observables(X)
         return np.asarray((self._clipped(X) == X).all(axis=1))
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """R², averaged over the targets. NaN if signed weights make a variance negative."""
-        y = _matrix(y, list(self.analysis_.targets))
-        weight = _weights(sample_weight, len(y))
-        error = np.average((self.predict(X) - y) ** 2, axis=0, weights=weight)
-        spread = np.average((y - np.average(y, axis=0, weights=weight)) ** 2, 0, weight)
+        prediction = self._predict(self._observables(X), self.parameters_)
+        named = y if self.analysis is None else arrays.by_name(y, [*self.analysis_.targets])
+        truth = check_array(named, ensure_2d=False).reshape(prediction.shape)
+        weight = _weights(sample_weight, len(truth))
+        error = np.average((prediction - truth) ** 2, axis=0, weights=weight)
+        spread = np.average((truth - np.average(truth, axis=0, weights=weight)) ** 2, 0, weight)
         return float(np.mean(1 - error / spread)) if all(error >= 0) and all(spread > 0) else np.nan
 
+    @property
     @abstractmethod
-    def _predict(self, X: Floats) -> Floats: ...
+    def method(self) -> str:
+        """Its name in reports, and for `--method`."""
 
-    def _corrections(self, summary: Summary) -> dict[str, Polynomial]:
+    def details(self) -> dict[str, Any]:
+        """What the fit chose, for the report."""
         return {}
 
+    @abstractmethod
+    def _fit(self, summary: Summary, sample: Batch) -> Fit: ...
+
+    @abstractmethod
+    def _predict(self, X: Floats, parameters: Any) -> Floats: ...
+
+    def _describe(self, X: Floats, y: Floats) -> Analysis:
+        return arrays.describe(X, y.shape[1])
+
+    def _uncertainties(self, fitted: Fit, sample: Batch) -> dict[str, Uncertainty]:
+        targets = self.analysis_.targets
+        if fitted.validated and sample.validates.any():
+            sample = sample[sample.validates]
+        if sample.weight.sum() <= 0:
+            log.warning("Resolutions need the pairs themselves, and are written as NaN")
+            return dict.fromkeys(targets, Uncertainty())
+        prediction = self._predict(sample.X, fitted.parameters)
+        statistical = self._statistical_errors(fitted, sample)
+        fit, found = UncertaintyFit(self._scaled(sample.X), sample), {}
+        for column, target in enumerate(targets):
+            residual = prediction[:, column] - sample.y[:, column]
+            rms = weighted_rms(residual, sample)
+            if rms is None:
+                log.warning(
+                    f"The resolution of {target} is undefined, and is written as NaN: its signed "
+                    "mean squared error is negative or lost in the noise of cancelling weights"
+                )
+            found[target] = Uncertainty(
+                rms=rms,
+                shape=fit.resolution_shape((residual / rms) ** 2) if rms else ZERO,
+                scale_shifts=fit.scale_shifts(prediction[:, column], sample.y[:, column]),
+                statistical=statistical[column],
+            )
+        return found
+
+    def _statistical_errors(self, fitted: Fit, sample: Batch) -> list[float | None]:
+        # One row stands for its event, with the net weight, which is far steadier than the rows'.
+        first = np.flatnonzero(starts_of_runs(sample.keys))
+        weight = np.abs(np.add.reduceat(sample.weight, first))[:REPLICA_EVENTS]
+        X = sample.X[first[:REPLICA_EVENTS]]
+        own = self._predict(X, fitted.parameters)
+        strays = [(self._predict(X, other) - own) ** 2 for other in fitted.replicas] or [0 * own]
+        mean = weight @ np.mean(strays, axis=0) / weight.sum()
+        return list(fitted.inflation * np.sqrt(mean))
+
     def _observables(self, X: ArrayLike) -> Floats:
-        return _matrix(X, list(self.analysis_.observables))
+        check_is_fitted(self, "state_")
+        if self.analysis is None:
+            return np.asarray(validate_data(self, X, dtype=np.float64, reset=False))
+        names = [*self.analysis_.observables]
+        matrix = check_array(arrays.by_name(X, names), dtype=np.float64, ensure_min_samples=0)
+        return arrays.check_width(matrix, names)
+
+    def _shaped(self, columns: Floats) -> Floats:
+        return columns[:, 0] if self._flat else columns
 
     def _clipped(self, X: Floats) -> Floats:
         return clip_columns(X, list(self.state_.ranges.values()))
@@ -160,9 +260,14 @@ class Reconstructor(RegressorMixin, BaseEstimator, ABC):  # type: ignore[misc]
         """Held at the edge of the training range, beyond which a polynomial runs wild."""
         return polynomials.scaled(self._clipped(X), self.analysis_)
 
-    def _evaluate(self, fitted: list[Polynomial], X: Floats) -> Floats:
+    def _evaluate(self, fitted: Sequence[Polynomial], X: Floats) -> Floats:
         values = polynomials.evaluate(self._scaled(X), [item.coefficients for item in fitted])
         return clip_columns(values, [item.limits for item in fitted])
+
+    def _physical(self, prediction: Floats) -> Floats:
+        # The lower limit is open. This close to it, a value stays inside even as a float32.
+        limits = (target.limits for target in self.analysis_.targets.values())
+        return clip_columns(prediction, [(lower + 1e-30, upper) for lower, upper in limits])
 
 
 def clip_columns(values: Floats, spans: Sequence[tuple[float, float]]) -> Floats:
@@ -174,7 +279,8 @@ def apply_formulas(formulas: dict[str, Expression], X: Floats, analysis: Analysi
     """One column per formula."""
     columns = dict(zip(analysis.observables, X.T, strict=True))
     values = np.array([formula(columns, len(X)) for formula in formulas.values()]).T
-    for row, column in np.argwhere(~np.isfinite(values))[:1]:
+    if not np.isfinite(values).all():
+        row, column = np.argwhere(~np.isfinite(values))[0]
         where = ", ".join(f"{name} = {column[row]:.6g}" for name, column in columns.items())
         raise InputError(
             f"the formula for {list(formulas)[column]} is not finite at {where}. Change the "
@@ -183,20 +289,10 @@ def apply_formulas(formulas: dict[str, Expression], X: Floats, analysis: Analysi
     return values
 
 
-def _matrix(values: Any, names: list[str]) -> Floats:
-    fields = values.fields if isinstance(values, ak.Array) else getattr(values, "columns", ())
-    if len(fields):
-        if missing := [name for name in names if name not in fields]:
-            raise InputError(f"the table lacks the columns {', '.join(missing)}")
-        values = np.array([np.asarray(values[name]) for name in names]).T
-    matrix = check_array(values, dtype=np.float64, ensure_2d=len(names) > 1, ensure_min_samples=0)
-    matrix = matrix[:, np.newaxis] if matrix.ndim == 1 else matrix
-    if matrix.shape[1] != len(names):
-        raise InputError(f"expected the columns {', '.join(names)}, but got {matrix.shape[1]}")
-    return np.asarray(matrix)
-
-
 def _weights(sample_weight: ArrayLike | None, rows: int) -> Floats:
     if sample_weight is None:
         return np.ones(rows)
-    return np.asarray(check_array(sample_weight, dtype=np.float64, ensure_2d=False))
+    weight = check_array(sample_weight, dtype=np.float64, ensure_2d=False)
+    if weight.ndim != 1:
+        raise InputError("sample_weight must hold one number per row")
+    return np.asarray(weight)

@@ -2,15 +2,16 @@
 
 from typing import Self
 
-from partonic.analysis.description import LEADING_ORDER
+from partonic.analysis.description import LEADING_ORDER, Analysis
 from partonic.analysis.loading import Config
 from partonic.errors import InputError, nearest
 from partonic.numeric import Floats
-from partonic.reconstruct.base import Reconstructor, apply_formulas
+from partonic.reconstruct.base import Fit, Reconstructor, Summary, apply_formulas
+from partonic.reconstruct.sampling import Batch
 
 
 class Formulas(Reconstructor):
-    """A named set of the analysis' formulas. Fitting learns only resolutions and the range.
+    """A named set of the analysis' formulas. Fitting learns only uncertainties and the range.
 
     The presets have two sets, with c = cos Δφ:
 
@@ -18,18 +19,26 @@ class Formulas(Reconstructor):
     - `azimuthal`: x1,2 = pTγ (e^±ηh − c e^±ηγ)/√S and z = −c pTh/pTγ.
     """
 
-    def __init__(self, analysis: Config = "rhic", name: str = LEADING_ORDER) -> None:
+    PARAMETERS = None
+
+    def __init__(self, analysis: Config | None = "rhic", name: str = LEADING_ORDER) -> None:
         self.analysis = analysis
         self.name = name
 
-    def prepare(self) -> Self:
-        analysis = super().prepare().analysis_
+    @property
+    def method(self) -> str:
+        return self.name
+
+    def prepare(self, analysis: Analysis) -> Self:
         if self.name not in analysis.formulas:
             hint = nearest(self.name, analysis.formulas)
             raise InputError(f"the analysis has no formulas {self.name!r}. {hint}")
         for target in analysis.targets.keys() - analysis.formulas[self.name].keys():
             raise InputError(f"the analysis lacks targets.{target}.formulas.{self.name}")
-        return self
+        return super().prepare(analysis)
 
-    def _predict(self, X: Floats) -> Floats:
+    def _fit(self, summary: Summary, sample: Batch) -> Fit:
+        return Fit(None, summary["observables"])
+
+    def _predict(self, X: Floats, parameters: None) -> Floats:
         return apply_formulas(self.analysis_.formulas[self.name], X, self.analysis_)

@@ -7,21 +7,31 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field, ValidationError
+import numpy as np
+from pydantic import BaseModel, Field, JsonValue, TypeAdapter, ValidationError
+from pydantic_core import to_jsonable_python
 
 from partonic.analysis.description import Analysis
-from partonic.errors import InputError, explain, nearest
+from partonic.errors import InputError, explain
 from partonic.io.outputs import PathLike, staged
 from partonic.provenance import Provenance, check_format
 from partonic.reconstruct.base import Reconstructor
 from partonic.reconstruct.correction import Correction
 from partonic.reconstruct.formulas import Formulas
+from partonic.reconstruct.kernel import Kernel
+from partonic.reconstruct.linear import Linear
+from partonic.reconstruct.mlp import MLP
 from partonic.reconstruct.state import State
 
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 64_000_000
-DEFAULT_METHOD = "correction"
-ESTIMATORS: dict[str, type[Reconstructor]] = {DEFAULT_METHOD: Correction, "formulas": Formulas}
+ESTIMATORS: dict[str, type[Reconstructor]] = {
+    "correction": Correction,
+    "formulas": Formulas,
+    "linear": Linear,
+    "kernel": Kernel,
+    "mlp": MLP,
+}
 
 
 class Training(BaseModel, frozen=True):
@@ -44,15 +54,17 @@ class Model:
 
     @property
     def method(self) -> str:
-        return self.estimator.name if isinstance(self.estimator, Formulas) else DEFAULT_METHOD
+        return self.estimator.method
 
     def summary(self) -> dict[str, Any]:
-        resolutions = self.estimator.state_.resolutions
+        fitted = self.estimator.state_.uncertainties
         return {
             "method": self.method,
             "pairs": self.training.pairs,
             "holdout": self.training.holdout,
-            "training_rms": {target: fitted.rms for target, fitted in resolutions.items()},
+            "rms": {target: item.rms for target, item in fitted.items()},
+            "statistical_error": {target: item.statistical for target, item in fitted.items()},
+            "details": self.estimator.details(),
             "normalisation": self.provenance.normalisation,
         }
 
@@ -61,21 +73,22 @@ class ModelFile(BaseModel):
     format: Literal["partonic-model"] = "partonic-model"
     format_version: int = FORMAT_VERSION
     estimator: str
-    parameters: dict[str, int | str]
+    settings: dict[str, JsonValue]
     analysis: Analysis
     provenance: Provenance
     training: Training
     state: State
+    parameters: JsonValue
 
 
-def make_estimator(method: str, analysis: Analysis) -> Reconstructor:
-    """The unfitted estimator that `--method` names."""
-    if method == DEFAULT_METHOD:
-        return Correction(analysis)
-    if method in analysis.formulas:
-        return Formulas(analysis, method)
-    hint = nearest(method, [DEFAULT_METHOD, *analysis.formulas])
-    raise InputError(f"there is no method {method!r}. {hint}")
+def stored_name(estimator: Reconstructor) -> str:
+    for name, kind in ESTIMATORS.items():
+        if type(estimator) is kind:
+            return name
+    raise InputError(
+        f"a {estimator.method} cannot be saved, since a model file holds no code. Use the model "
+        "in memory, with predict and evaluate"
+    )
 
 
 def save_model(model: Model, path: PathLike, *, force: bool = False) -> None:
@@ -86,21 +99,28 @@ def save_model(model: Model, path: PathLike, *, force: bool = False) -> None:
 
 
 def write_model(model: Model, path: Path) -> None:
-    names = {estimator: name for name, estimator in ESTIMATORS.items()}
-    if type(model.estimator) not in names:
-        raise InputError(f"a {type(model.estimator).__name__} cannot be stored as data")
-    parameters = model.estimator.get_params(deep=False)
-    del parameters["analysis"]
+    estimator = model.estimator
+    settings = {
+        key: value for key, value in estimator.get_params(False).items() if key != "analysis"
+    }
     document = ModelFile(
-        estimator=names[type(model.estimator)],
-        parameters=parameters,
+        estimator=stored_name(estimator),
+        settings=to_jsonable_python(settings),
+        parameters=to_jsonable_python(
+            TypeAdapter(estimator.PARAMETERS).dump_python(estimator.parameters_)
+        ),
         analysis=model.analysis,
         provenance=model.provenance,
         training=model.training,
         state=model.estimator.state_,
     ).model_dump(mode="json")
     document["sha256"] = _checksum(document)
-    path.write_text(json.dumps(document, indent=1) + "\n", encoding="utf-8")
+    text = json.dumps(document, indent=1) + "\n"
+    if len(text) > MAX_FILE_BYTES:
+        raise InputError(
+            f"the model needs {len(text):,} bytes, above the limit of {MAX_FILE_BYTES:,}"
+        )
+    path.write_text(text, encoding="utf-8")
 
 
 def _checksum(document: dict[str, Any]) -> str:
@@ -128,7 +148,7 @@ def load_model(path: PathLike) -> Model:
     try:
         stored = ModelFile.model_validate(document)
         return Model(_restore(stored), stored.training, stored.provenance)
-    except (ValueError, TypeError) as error:
+    except (ValueError, TypeError, LookupError) as error:
         cause = explain(error) if isinstance(error, ValidationError) else error
         raise InputError(f"{name}: the model is damaged ({cause}). Fit it again") from None
 
@@ -136,11 +156,14 @@ def load_model(path: PathLike) -> Model:
 def _restore(stored: ModelFile) -> Reconstructor:
     if stored.estimator not in ESTIMATORS:
         raise ValueError(f"unknown estimator {stored.estimator!r}")
-    analysis, state = stored.analysis, stored.state
-    targets = list(analysis.targets)
-    expected = [list(analysis.observables), targets, targets * (stored.estimator == DEFAULT_METHOD)]
-    if [list(state.ranges), list(state.resolutions), list(state.corrections)] != expected:
-        raise ValueError("its parameters do not match its analysis")
-    estimator = ESTIMATORS[stored.estimator](analysis=analysis, **stored.parameters).prepare()
+    analysis, state, kind = stored.analysis, stored.state, ESTIMATORS[stored.estimator]
+    estimator = kind(analysis=analysis, **stored.settings).prepare(analysis)
     estimator.state_ = state
+    estimator.parameters_ = TypeAdapter(kind.PARAMETERS).validate_python(stored.parameters)
+    names = [list(state.ranges), list(state.uncertainties)]
+    # One trial shows whether all the shapes fit together.
+    middle = np.mean(list(state.ranges.values()), axis=1)[np.newaxis]
+    fits = estimator.predict(middle).shape == (1, len(analysis.targets))
+    if not fits or names != [list(analysis.observables), list(analysis.targets)]:
+        raise ValueError("its parameters do not match its analysis")
     return estimator

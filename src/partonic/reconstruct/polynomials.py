@@ -30,8 +30,12 @@ def count_terms(variables: int, degree: int) -> int:
     return math.comb(variables + degree, degree)
 
 
-def affordable_degree(variables: int, wanted: int) -> int:
-    return max(d for d in range(wanted + 1) if count_terms(variables, d) <= MAX_TERMS)
+def degree_of(variables: int, coefficients: int) -> int:
+    return next(d for d in range(coefficients) if count_terms(variables, d) >= coefficients)
+
+
+def affordable_degree(variables: int, wanted: int, most: int = MAX_TERMS) -> int:
+    return max(d for d in range(wanted + 1) if count_terms(variables, d) <= most)
 
 
 def terms(variables: int, degree: int) -> list[tuple[int, ...]]:
@@ -47,15 +51,17 @@ def terms(variables: int, degree: int) -> list[tuple[int, ...]]:
     ]
 
 
-def monomials(u: Floats, degree: int) -> Iterator[tuple[slice, Floats]]:
-    """The monomials, one row each, for blocks of points small enough to stay in the cache."""
+def monomials(
+    u: Floats, degree: int, factor: Floats | None = None
+) -> Iterator[tuple[slice, Floats]]:
+    """The monomials times `factor`, one row each, for blocks of points that fit the cache."""
     place = {term: row for row, term in enumerate(terms(len(u), degree))}
     products = [(row, place[term[:-1]], term[-1]) for term, row in place.items() if term]
     for start in range(0, u.shape[1], BLOCK_ROWS):
         block = slice(start, start + BLOCK_ROWS)
         points = u[:, block]
         values = np.empty((len(place), points.shape[1]))
-        values[0] = 1.0
+        values[0] = 1.0 if factor is None else factor[block]
         for row, lower_row, variable in products:
             np.multiply(values[lower_row], points[variable], out=values[row])
         yield block, values
@@ -63,8 +69,7 @@ def monomials(u: Floats, degree: int) -> Iterator[tuple[slice, Floats]]:
 
 def evaluate(u: Floats, coefficients: list[tuple[float, ...]]) -> Floats:
     """Several polynomials, one column each. A short list of coefficients ends in zeros."""
-    longest = max(map(len, coefficients))
-    degree = next(d for d in range(longest) if count_terms(len(u), d) >= longest)
+    degree = degree_of(len(u), max(map(len, coefficients)))
     matrix = np.zeros((len(coefficients), count_terms(len(u), degree)))
     for row, values in zip(matrix, coefficients, strict=True):
         row[: len(values)] = values

@@ -1,10 +1,13 @@
 """What a fit learns, as plain validated data."""
 
-from typing import Annotated
+import base64
+from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field
+import numpy as np
+from pydantic import AfterValidator, Field, PlainSerializer, PlainValidator
 
 from partonic.analysis.tables import Finite, NonNegative, Table
+from partonic.numeric import Floats
 from partonic.reconstruct.polynomials import MAX_TERMS
 
 
@@ -14,7 +17,24 @@ def _check_order(span: tuple[float, float]) -> tuple[float, float]:
     return span
 
 
+def _to_array(value: Any) -> Floats:
+    if isinstance(value, dict):
+        value = np.frombuffer(base64.b64decode(value["float64"]), "<f8").reshape(value["shape"])
+    array = np.array(value, dtype=np.float64)
+    if not np.isfinite(array).all():
+        raise ValueError("an array holds values that are not finite")
+    return array
+
+
+def _from_array(array: Floats) -> dict[str, Any]:
+    return {
+        "shape": array.shape,
+        "float64": base64.b64encode(array.astype("<f8").tobytes()).decode(),
+    }
+
+
 Span = Annotated[tuple[Finite, Finite], AfterValidator(_check_order)]
+Array = Annotated[Floats, PlainValidator(_to_array), PlainSerializer(_from_array)]
 
 
 class Polynomial(Table):
@@ -23,16 +43,28 @@ class Polynomial(Table):
     coefficients: Annotated[tuple[Finite, ...], Field(min_length=1, max_length=MAX_TERMS)]
     limits: Span
 
+    @classmethod
+    def of(cls, coefficients: Floats, values: Floats) -> "Polynomial":
+        """Limited to the values that it took in training."""
+        return cls(coefficients=tuple(coefficients), limits=(values.min(), values.max()))
 
-class Resolution(Table):
-    """The resolution is rms · exp(shape / 2), and undefined without an rms."""
 
-    rms: NonNegative | None
-    shape: Polynomial = Polynomial(coefficients=(0.0,), limits=(0.0, 0.0))
+ZERO = Polynomial(coefficients=(0.0,), limits=(0.0, 0.0))
+
+
+class Uncertainty(Table):
+    """Of one target. A number that the training data leave undefined is None."""
+
+    rms: NonNegative | None = None
+    shape: Polynomial = ZERO
+    """The resolution is rms · exp(shape / 2)."""
+    scale_shifts: tuple[Polynomial, ...] = ()
+    """For each scale variation, the prediction's relative shift."""
+    statistical: NonNegative | None = None
+    """The RMS by which predictions would move with another training sample of this size."""
 
 
 class State(Table):
     ranges: dict[str, Span]
     """What training covered of each observable."""
-    corrections: dict[str, Polynomial] = Field(default_factory=dict)
-    resolutions: dict[str, Resolution] = Field(default_factory=dict)
+    uncertainties: dict[str, Uncertainty]

@@ -32,9 +32,12 @@ class Rows:
     def variable(self, name: str) -> Floats:
         owner, _, field = name.rpartition("_")
         if owner in self.positions and name not in self.events.columns:
-            values = getattr(self.events.particles, "pdg_id" if field == "pdgId" else field)
-            return np.asarray(values[self.positions[owner]], dtype=np.float64)
+            return self.field(field, self.positions[owner])
         return self.events.columns[name][self.entry]
+
+    def field(self, field: str, position: Ints) -> Floats:
+        values = getattr(self.events.particles, "pdg_id" if field == "pdgId" else field)
+        return np.asarray(values[position], dtype=np.float64)
 
     def index(self, name: str) -> Ints:
         """An object's index in its entry's collection, which is 0 in a pair table."""
@@ -50,13 +53,15 @@ def find_objects(rows: Rows, objects: Mapping[str, PhysicsObject]) -> tuple[Rows
     for name, definition in objects.items():
         if particles is None:
             rows = rows[
-                _within(rows.variable(f"{name}_pt"), definition.pt)
-                & _within(rows.variable(f"{name}_eta"), definition.eta)
+                within(rows.variable(f"{name}_pt"), definition.pt)
+                & within(rows.variable(f"{name}_eta"), definition.eta)
             ]
             if f"{name}_pdgId" in rows.events.columns:
                 rows = rows[np.isin(rows.variable(f"{name}_pdgId"), definition.pdg_ids)]
         else:
-            rows = _combine(rows, name, _candidates(particles, definition), particles)
+            row, position = join(rows, _candidates(particles, definition), particles)
+            joined = rows[row]
+            rows = Rows(rows.events, joined.entry, joined.positions | {name: position})
         steps[f"{name} in acceptance"] = rows.entry
         if definition.isolation is not None:
             if particles is not None:
@@ -68,30 +73,29 @@ def find_objects(rows: Rows, objects: Mapping[str, PhysicsObject]) -> tuple[Rows
     return rows, steps
 
 
-def _within(values: NDArray[Any], interval: tuple[float, float]) -> Bools:
+def within(values: NDArray[Any], interval: tuple[float, float]) -> Bools:
     # Against a Python float, NumPy would round the cut to the file's float32.
     lower, upper = np.array(interval)
     return np.asarray((values >= lower) & (values <= upper))
 
 
 def _candidates(particles: Particles, definition: PhysicsObject) -> Ints:
-    position = np.flatnonzero(_within(particles.pt, definition.pt))
+    position = np.flatnonzero(within(particles.pt, definition.pt))
     position = position[np.isin(particles.pdg_id[position], definition.pdg_ids)]
-    return position[_within(particles.eta[position], definition.eta)]
+    return position[within(particles.eta[position], definition.eta)]
 
 
-def _combine(rows: Rows, name: str, candidates: Ints, particles: Particles) -> Rows:
-    """Join each row with every candidate of its entry that the row does not hold yet."""
+def join(rows: Rows, candidates: Ints, particles: Particles) -> tuple[Ints, Ints]:
+    """Pair each row with every candidate of its entry that the row does not hold yet."""
     per_entry = np.bincount(entries_of(particles.offsets, candidates), minlength=len(rows.events))
     counts = per_entry[rows.entry]
     row = np.repeat(np.arange(len(rows)), counts)
     shift = np.cumsum(per_entry)[rows.entry] - np.cumsum(counts)
     position = candidates[np.arange(len(row)) + shift[row]]
-    joined = rows[row]
     unused = np.ones(len(row), dtype=bool)
-    for taken in joined.positions.values():
-        unused &= taken != position
-    return Rows(rows.events, joined.entry, joined.positions | {name: position})[unused]
+    for taken in rows.positions.values():
+        unused &= taken[row] != position
+    return row[unused], position[unused]
 
 
 def _leading(rows: Rows, name: str) -> Rows:

@@ -12,6 +12,7 @@ from partonic.events import Events, beyond_the_beams
 from partonic.numeric import Bools, Floats, Ints
 from partonic.selection.cutflow import CutFlow
 from partonic.selection.objects import Rows, find_objects
+from partonic.selection.variables import Variables
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Pairs:
     indices: dict[str, Ints]
     observables: dict[str, Floats]
     truth: dict[str, Floats]
+    varied_weights: dict[str, Floats]
 
     def __len__(self) -> int:
         return len(self.entry)
@@ -39,12 +41,12 @@ class Pairs:
             pick(self.indices),
             pick(self.observables),
             pick(self.truth),
+            pick(self.varied_weights),
         )
 
-    @property
-    def X(self) -> Floats:
-        """The observables as scikit-learn takes them."""
-        return np.array(list(self.observables.values())).T
+    def X(self, analysis: Analysis) -> Floats:
+        """The observables of this or a narrower analysis, as scikit-learn takes them."""
+        return np.array([self.observables[name] for name in analysis.observables]).T
 
     @property
     def y(self) -> Floats:
@@ -57,7 +59,7 @@ def apply_cuts(events: Events, analysis: Analysis) -> tuple[Rows, dict[str, Ints
     rows, object_steps = find_objects(start, analysis.objects)
     steps = {"all entries": start.entry} | object_steps
     for name, cut in analysis.cut_expressions.items():
-        verdict = _evaluate(cut, rows)
+        verdict = Variables(rows, analysis).evaluate(cut)
         if (undecided := verdict == UNDECIDED).any():
             shown = np.full(len(rows), np.nan)
             what = f"a value in the cut {name}"
@@ -69,13 +71,15 @@ def apply_cuts(events: Events, analysis: Analysis) -> tuple[Rows, dict[str, Ints
 
 def select_pairs(events: Events, analysis: Analysis) -> tuple[Pairs, CutFlow]:
     rows, steps = apply_cuts(events, analysis)
+    evaluate = Variables(rows, analysis).evaluate
     pairs = Pairs(
         rows.entry,
         events.event[rows.entry],
         events.weight[rows.entry],
         {name: rows.index(name) for name in analysis.objects},
-        {name: _evaluate(item, rows) for name, item in analysis.observable_expressions.items()},
-        {name: _evaluate(item, rows) for name, item in events.truth.items()},
+        {name: evaluate(item) for name, item in analysis.observable_expressions.items()},
+        {name: evaluate(item) for name, item in events.truth.items()},
+        {name: values[rows.entry] for name, values in events.varied_weights.items()},
     )
     _check(pairs, events, analysis)
 
@@ -85,10 +89,6 @@ def select_pairs(events: Events, analysis: Analysis) -> tuple[Pairs, CutFlow]:
         skipped = np.isin(events.event, events.event[events.screen.invalid])
         pairs = pairs[~skipped[pairs.entry]]
     return pairs, CutFlow.of(events, steps, rows.entry, skipped)
-
-
-def _evaluate(expression: Expression, rows: Rows) -> NDArray[Any]:
-    return expression({name: rows.variable(name) for name in expression.variables}, len(rows))
 
 
 def _check(pairs: Pairs, events: Events, analysis: Analysis) -> None:

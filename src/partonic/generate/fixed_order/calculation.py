@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from partonic.analysis.description import Analysis
+from partonic.analysis.description import VARIED_WEIGHTS, Analysis
 from partonic.analysis.tables import Frixione
 from partonic.errors import InputError
 from partonic.events import Particles
@@ -21,7 +21,7 @@ from partonic.generate.objects import photon_and_hadron
 from partonic.numeric import Bools, Columns, Floats, Ints
 from partonic.selection.isolation import is_isolated
 
-WEIGHTS = ("weight", "weight_scale_half", "weight_scale_double")
+WEIGHTS = ("weight", *VARIED_WEIGHTS)
 # Closer to a singularity, an emission and its counter-events cancel, and all are left out.
 SMALLEST_RATIO = 1e-8
 SMALLEST_DISTANCE = 1e-5

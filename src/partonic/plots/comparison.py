@@ -1,0 +1,40 @@
+"""All methods side by side."""
+
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, NullLocator
+
+from partonic.evaluation.result import Evaluation
+from partonic.plots.style import as_text, heading, label, looks, panels, style
+
+# Each measure's key in the summary, its title, and the value that it should have.
+MEASURES = (
+    ("rms", "RMS in {}", None),
+    ("bias", "Bias in {}", 0.0),
+    ("closure", "Closure per cell in {}", 0.0),
+    ("pull_width", "Pull width in {}", 1.0),
+)
+
+
+def plot_comparison(evaluation: Evaluation) -> Figure:
+    """A row per target and a column per measure, with a point per method."""
+    targets, methods = list(evaluation.analysis.targets), evaluation.methods
+    scores = evaluation.summary()["scores"]
+    with style():
+        figure, grid = panels(len(targets), len(MEASURES), heading(evaluation), sharey=True)
+        figure.set_size_inches(15, 0.6 + len(targets) * (1.1 + 0.3 * len(methods)))
+        for target, row in zip(targets, grid, strict=True):
+            for (key, title, ideal), axes in zip(MEASURES, row, strict=True):
+                for place, method in enumerate(methods):
+                    if score := scores[method].get(target):
+                        error = score.get(f"{key}_error")
+                        axes.errorbar(score[key], place, xerr=error, **looks(evaluation)[method])
+                if ideal is not None:
+                    axes.axvline(ideal, color="black", linewidth=0.8, linestyle="--")
+                axes.set_xlabel(label(evaluation.analysis.axes[target], title))
+                axes.xaxis.set_major_locator(MaxNLocator(4))
+                axes.ticklabel_format(axis="x", style="plain", useOffset=False)
+        first = grid[0, 0]
+        first.set_yticks(range(len(methods)), map(as_text, methods))
+        first.set_ylim(len(methods) - 0.4, -0.6)
+        first.yaxis.set_minor_locator(NullLocator())
+    return figure

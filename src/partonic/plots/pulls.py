@@ -1,0 +1,41 @@
+"""The distribution of pulls."""
+
+from dataclasses import replace
+
+import mplhep
+import numpy as np
+from matplotlib.figure import Figure
+
+from partonic.evaluation.result import Evaluation
+from partonic.plots.style import as_text, heading, label, looks, panels, style
+
+
+def plot_pulls(evaluation: Evaluation) -> Figure:
+    """(prediction − truth) / resolution for every method that has one, over a unit Gaussian."""
+    targets = list(evaluation.analysis.targets)
+    with style():
+        figure, [row] = panels(1, len(targets), heading(evaluation))
+        legend = {}
+        for target, axes in zip(targets, row, strict=True):
+            x = np.linspace(-5, 5, 200)
+            gaussian = np.exp(-(x**2) / 2) / np.sqrt(2 * np.pi)
+            [legend["unit Gaussian"]] = axes.plot(x, gaussian, "k--", linewidth=0.8)
+            for method in (method for method, name in evaluation.scores if name == target):
+                if np.isnan(evaluation.score(method, target).pull_width):
+                    continue
+                pulls = evaluation.pulls(method, target)
+                edges = pulls.axes[0].edges
+                area = np.diff(edges) * pulls.values(flow=True).sum()
+                [artists] = mplhep.histplot(
+                    pulls.values() / area,
+                    edges,
+                    yerr=np.sqrt(np.asarray(pulls.variances())) / np.abs(area),
+                    color=looks(evaluation)[method]["color"],
+                    edges=False,
+                    ax=axes,
+                )
+                legend[as_text(method)] = artists.stairs
+            symbol = label(replace(evaluation.analysis.axes[target], unit=""), "Pull of {}")
+            axes.set(xlabel=symbol, ylabel="Density", xlim=(-5, 5))
+        figure.legend(legend.values(), legend.keys(), loc="outside lower center", ncols=4)
+    return figure

@@ -1,0 +1,38 @@
+"""Turns what scikit-learn callers pass into the columns of an analysis."""
+
+from typing import Any
+
+import awkward as ak
+import numpy as np
+
+from partonic.analysis.description import Analysis
+from partonic.analysis.loading import load_analysis
+from partonic.errors import InputError
+from partonic.numeric import Floats
+
+
+def by_name(values: Any, names: list[str]) -> Any:
+    """The named columns of an awkward array or a data frame. Other arrays stay as they are."""
+    fields = values.fields if isinstance(values, ak.Array) else getattr(values, "columns", ())
+    if not len(fields):
+        return values
+    if missing := [name for name in names if name not in fields]:
+        raise InputError(f"the table lacks the columns {', '.join(missing)}")
+    return np.array([np.asarray(values[name]) for name in names]).T
+
+
+def check_width(matrix: Floats, names: list[str]) -> Floats:
+    if matrix.shape[1] != len(names):
+        raise InputError(f"expected the columns {', '.join(names)}, but got {matrix.shape[1]}")
+    return matrix
+
+
+def describe(X: Floats, targets: int) -> Analysis:
+    """An analysis for plain arrays: the columns f0, f1, ... and t0, t1, ..., with no physics."""
+    spans = zip(X.min(axis=0).tolist(), X.max(axis=0).tolist(), strict=True)
+    observables = {
+        f"f{column}": {"range": [lower, max(upper, lower + 1e-6 * max(abs(lower), 1e-9))]}
+        for column, (lower, upper) in enumerate(spans)
+    }
+    named = {f"t{column}": {"range": [0, 1]} for column in range(targets)}
+    return load_analysis({"beams": {"sqrt_s": 1}, "observables": observables, "targets": named})

@@ -1,0 +1,162 @@
+"""Reconstructors that are trained, target by target, on a table of points with positive weights."""
+
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from partonic.analysis.description import LEADING_ORDER, Analysis
+from partonic.errors import InputError, nearest
+from partonic.grid.filling import cell_index
+from partonic.grid.result import Grid
+from partonic.numeric import Floats
+from partonic.reconstruct.base import Extent, Fit, Reconstructor, Summary, apply_formulas
+from partonic.reconstruct.sampling import Batch, Sample, event_keys
+from partonic.sums import Sums, bin_index
+
+KINDS = ("auto", "centres", "centroids", "raw")
+
+
+@dataclass(frozen=True)
+class Points:
+    kind: str
+    batch: Batch
+    errors: Floats
+    """Of the targets, where they are the means of cells."""
+
+    def resampled(self, rng: np.random.Generator) -> Self:
+        """Points on which a fit strays from the original by the latter's statistical error."""
+        if self.kind == "raw":
+            event = self.batch.event
+            kept = (rng.random(event[-1] + 1) < 0.5)[event]
+            return replace(self, batch=self.batch[kept]) if kept.any() else self
+        noise = self.errors * rng.normal(size=self.errors.shape)
+        return replace(self, batch=replace(self.batch, y=self.batch.y + noise))
+
+
+class PointsReconstructor(Reconstructor):
+    """`points` chooses the table:
+
+    - `centres`: the mean targets of the grid's cells at their centres, unweighted, as published.
+    - `centroids`: the same at the cells' mean observables, weighted by their cross sections.
+    - `raw`: the pairs themselves, which must have no negative weight.
+    - `auto`: raw at leading order or without a grid, else centres.
+
+    A cell is used if its weight is at least `min_significance` standard errors above zero and its
+    means lie inside the targets' limits. A cell of one event has a significance of 1.
+    """
+
+    points: str
+    min_significance: float
+    REPLICAS: ClassVar[int] = 1
+    FLEXIBLE: ClassVar[bool] = True
+    MAX_RAW_POINTS: ClassVar[int | None] = None
+
+    def prepare(self, analysis: Analysis) -> Self:
+        if self.points not in KINDS:
+            raise InputError(f"there are no points {self.points!r}. {nearest(self.points, KINDS)}")
+        if self.points in ("centres", "centroids") and not analysis.grid_axes:
+            raise InputError(f"{self.points} need a grid: give at least one observable its bins")
+        return super().prepare(analysis)
+
+    def summarise(self, batch: Batch) -> Summary:
+        axes = self.analysis_.grid_axes
+        columns = dict(zip(self.analysis_.observables, batch.X.T, strict=True))
+        cell = cell_index(axes, {a.name: bin_index(a, columns[a.name]) for a in axes}, len(batch))
+        event, shape = batch.event, tuple(map(len, axes))
+        cells = Sums.fill(event, batch.weight, [*batch.y.T, *batch.X.T], cell, shape)
+        return super().summarise(batch) | {"cells": cells}
+
+    def fit_grid(self, grid: Grid) -> Self:
+        """Train on a filled grid. It holds no pairs, so the model has no uncertainties."""
+        self.prepare(grid.analysis)
+        if self.points == "raw" or grid.targets != tuple(grid.analysis.targets):
+            raise InputError("a grid trains on centres or centroids, and needs every target's mean")
+        none = (
+            np.empty((0, self.n_features_in_)),
+            np.empty((0, len(grid.targets))),
+            np.empty((0, 1)),
+        )
+        lower, upper = np.transpose(
+            [grid.analysis.axes[n].edges[[0, -1]] for n in grid.analysis.observables]
+        )
+        return self.fit_summary(
+            {
+                "pairs": grid.cutflow.pairs.count,
+                "weight": grid.cutflow.pairs.sum_weights,
+                "observables": Extent(lower, upper),
+                "sample": Sample((Batch(np.empty(0, np.uint64), *none),)),
+                "cells": grid.sums.cells,
+            }
+        )
+
+    @abstractmethod
+    def _learn(self, points: Points, column: int, like: Any = None) -> Any:
+        """One target's parameters. `like` are earlier ones, whose tuning is to be kept."""
+
+    @abstractmethod
+    def _apply(self, X: Floats, target: str, parameters: Any) -> Floats: ...
+
+    def _fit(self, summary: Summary, sample: Batch) -> Fit:
+        points = self._table(summary["cells"], sample)
+        fitted = {name: self._learn(points, i) for i, name in enumerate(self.analysis_.targets)}
+        rng = np.random.default_rng(0)
+        others = (points.resampled(rng) for _ in range(self.REPLICAS if len(sample) else 0))
+        replicas = [
+            {name: self._learn(other, i, own) for i, (name, own) in enumerate(fitted.items())}
+            for other in others
+        ]
+        validated = self.FLEXIBLE and points.kind == "raw"
+        return Fit(fitted, summary["observables"], replicas, validated=validated)
+
+    def _predict(self, X: Floats, parameters: dict[str, Any]) -> Floats:
+        columns = [self._apply(X, name, parameters[name]) for name in self.analysis_.targets]
+        return self._physical(np.transpose(columns))
+
+    def _automatic(self, sample: Batch) -> str:
+        analysis = self.analysis_
+        formulas = analysis.formulas.get(LEADING_ORDER, {})
+        exact = len(sample) and len(formulas) == len(analysis.targets)
+        exact = exact and np.allclose(
+            apply_formulas(formulas, sample.X, analysis), sample.y, 1e-5, 0
+        )
+        return "raw" if exact or not analysis.grid_axes else "centres"
+
+    def _table(self, cells: Sums, sample: Batch) -> Points:
+        kind = self._automatic(sample) if self.points == "auto" else self.points
+        if kind != "raw":
+            return self._cells(cells, kind)
+        if sample.weight.min() < 0:
+            raise InputError(
+                f"{self.method} cannot train on raw points with negative weights, for which its "
+                "loss has no minimum. Use --points centroids, or the default method"
+            )
+        if self.FLEXIBLE and not sample.validates.all():
+            sample = sample[~sample.validates]
+        sample = sample[np.arange(len(sample))[: self.MAX_RAW_POINTS]]
+        return Points(
+            kind, replace(sample, weights=sample.weights / sample.weight.mean()), 0 * sample.y
+        )
+
+    def _cells(self, cells: Sums, kind: str) -> Points:
+        analysis, targets = self.analysis_, len(self.analysis_.targets)
+        moments = [cells.mean(column) for column in range(targets + self.n_features_in_)]
+        means, errors = (
+            np.reshape(part, (len(moments), -1)).T for part in zip(*moments, strict=True)
+        )
+        y, X, weight = means[:, :targets], means[:, targets:], cells.weight.ravel()
+        lower, upper = np.transpose([target.limits for target in analysis.targets.values()])
+        used = (weight > 0) & ((y > lower) & (y <= upper)).all(axis=1)
+        used &= weight >= (self.min_significance - 1e-9) * np.sqrt(cells.variance.ravel())
+        if not used.any():
+            raise InputError("no cell of the grid has a clearly positive weight; give more events")
+        for axis, index in zip(analysis.grid_axes, np.indices(cells.weight.shape), strict=True):
+            column, bins = list(analysis.observables).index(axis.name), index.ravel()
+            # Signed weights can push a centroid out of its own cell.
+            centroids = np.clip(X[:, column], axis.edges[bins], axis.edges[bins + 1])
+            X[:, column] = axis.centres[bins] if kind == "centres" else centroids
+        X, y, weight = X[used], y[used], weight[used] ** (kind == "centroids")
+        keys = event_keys(X, y, np.arange(len(X)))
+        batch = Batch(keys, X, y, (weight / weight.mean())[:, np.newaxis])
+        return Points(kind, batch, errors[used, :targets])

@@ -1,0 +1,84 @@
+"""Fits a reconstructor's resolution and scale dependence as functions of the observables."""
+
+import numpy as np
+
+from partonic.numeric import Floats
+from partonic.reconstruct import polynomials
+from partonic.reconstruct.least_squares import NormalEquations, error_of_sum
+from partonic.reconstruct.sampling import FOLDS, Batch
+from partonic.reconstruct.state import ZERO, Polynomial
+
+DEGREE = 2
+MAX_TERMS = 60
+ITERATIONS = 50
+# With signed weights, a mean square must exceed this many of its standard errors.
+SIGNIFICANCE = 4
+
+
+def weighted_rms(values: Floats, batch: Batch) -> float | None:
+    """None where signed weights make the mean square negative, or drown it in noise."""
+    total, terms = batch.weight.sum(), batch.weight * values**2
+    error = error_of_sum(np.bincount(batch.fold, terms, FOLDS).astype(np.float64))
+    if total <= 0 or terms.sum() < SIGNIFICANCE * error * (batch.weight < 0).any():
+        return None
+    return float(np.sqrt(terms.sum() / total))
+
+
+class UncertaintyFit:
+    """On one batch, whose scaled observables are `u`."""
+
+    def __init__(self, u: Floats, batch: Batch) -> None:
+        self._u, self._batch = u, batch
+        self._degree = polynomials.affordable_degree(len(u), DEGREE, MAX_TERMS)
+        self._terms = np.hstack([block for _, block in polynomials.monomials(u, self._degree)])
+
+    def resolution_shape(self, squares: Floats) -> Polynomial:
+        """ln v, where v is the expected value of the squared residuals d².
+
+        It minimises Σw (d²/v + ln v), whose minimum has v = ⟨d²⟩ whatever their distribution.
+        Where signed weights leave that sum without a minimum, the degree is lowered.
+        """
+        # The degree is judged on |d|, since a few outliers would decide it for d².
+        equations = self._equations(np.sqrt(squares), self._batch.weight)
+        basis, degrees = equations.orthonormal_basis()
+        values = basis @ self._terms
+        for degree in range(equations.solve()[0].degree, 0, -1):
+            used = degrees <= degree
+            solution = _minimise(values[used], squares, self._batch.weight)
+            if solution is not None:
+                return self._polynomial(solution @ basis[used])
+        return ZERO
+
+    def scale_shifts(self, prediction: Floats, truth: Floats) -> tuple[Polynomial, ...]:
+        """How the fit of (truth − prediction) / |prediction| moves with each varied weight."""
+        central, *varied = self._batch.weights.T
+        if not varied or not prediction.all():
+            return ()
+        relative = (truth - prediction) / np.abs(prediction)
+        # To first order a change δw moves a fit by (XᵀWX)⁻¹ Xᵀ δw r, a fit of its own.
+        ratios = [weight * (central.sum() / weight.sum()) / central for weight in varied]
+        shifts = (self._equations(relative * (ratio - 1), central).solve()[0] for ratio in ratios)
+        return tuple(self._polynomial(shift.coefficients) for shift in shifts)
+
+    def _equations(self, response: Floats, weight: Floats) -> NormalEquations:
+        column = response[:, np.newaxis]
+        return NormalEquations.of(self._u, column, weight, self._batch.fold, self._degree)
+
+    def _polynomial(self, coefficients: Floats) -> Polynomial:
+        return Polynomial.of(coefficients, coefficients @ self._terms[: len(coefficients)])
+
+
+def _minimise(values: Floats, squares: Floats, weight: Floats) -> Floats | None:
+    """Newton's method, with steps that change ln v by at most 2."""
+    solution = np.zeros(len(values))
+    for _ in range(ITERATIONS):
+        pulls = weight * squares * np.exp(-(solution @ values))
+        hessian = (values * pulls) @ values.T
+        if np.linalg.eigvalsh(hessian)[0] < 1e-9:
+            return None
+        step = np.linalg.solve(hessian, values @ (pulls - weight))
+        change = np.abs(step @ values).max()
+        solution += step / max(change / 2, 1.0)
+        if change < 1e-4:
+            return solution
+    return None

@@ -1,0 +1,69 @@
+"""The values of variables for some rows, including sums over the event's other particles."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from partonic.analysis.description import Analysis
+from partonic.analysis.expressions import Expression, delta_phi
+from partonic.numeric import Floats, Ints
+from partonic.selection.objects import Rows, join, within
+
+
+class Variables:
+    """Each is calculated once, when an expression first needs it."""
+
+    def __init__(self, rows: Rows, analysis: Analysis) -> None:
+        self._rows, self._analysis = rows, analysis
+        self._values: dict[str, Floats] = {}
+        self._terms: dict[Expression, Floats] = {}
+        self._distances: dict[str, Floats] = {}
+        self._by_particle: dict[str, Floats] = {}
+
+    def evaluate(self, expression: Expression) -> NDArray[Any]:
+        return expression({name: self[name] for name in expression.variables}, len(self._rows))
+
+    def __getitem__(self, name: str) -> Floats:
+        if name not in self._values:
+            is_sum = name in self._analysis.sums
+            self._values[name] = self._sum(name) if is_sum else self._rows.variable(name)
+        return self._values[name]
+
+    @cached_property
+    def _others(self) -> tuple[Ints, Ints]:
+        """Each row with each accepted particle of its entry that is not one of its objects."""
+        particles, acceptance = self._rows.events.particles, self._analysis.particles
+        assert particles is not None  # the layout has checked it
+        accepted = within(particles.pt, acceptance.pt) & within(particles.eta, acceptance.eta)
+        accepted &= (particles.pt > 0) & ~np.isin(particles.pdg_id, acceptance.ignored_pdg_ids)
+        return join(self._rows, np.flatnonzero(accepted), particles)
+
+    def _spread(self, name: str) -> Floats:
+        """A variable of the particle or of its row, for each of `_others`."""
+        if name not in self._by_particle:
+            row, position = self._others
+            owner, _, field = name.rpartition("_")
+            is_own = owner == "particle"
+            self._by_particle[name] = (
+                self._rows.field(field, position) if is_own else self[name][row]
+            )
+        return self._by_particle[name]
+
+    def _sum(self, name: str) -> Floats:
+        row, definition = self._others[0], self._analysis.sums[name]
+        term = self._analysis.sum_expressions[name]
+        if term not in self._terms:
+            self._terms[term] = term({key: self._spread(key) for key in term.variables}, len(row))
+        values = self._terms[term]
+        if definition.around and definition.radius:
+            values = np.where(self._distance(definition.around) <= definition.radius, values, 0.0)
+        return np.bincount(row, values, len(self._rows)).astype(np.float64)
+
+    def _distance(self, centre: str) -> Floats:
+        if centre not in self._distances:
+            d_eta = self._spread("particle_eta") - self._spread(f"{centre}_eta")
+            d_phi = delta_phi(self._spread("particle_phi"), self._spread(f"{centre}_phi"))
+            self._distances[centre] = np.sqrt(d_eta**2 + d_phi**2)
+        return self._distances[centre]
