@@ -17,7 +17,7 @@ from partonic.reconstruct.state import Array
 
 CENTRES = 500
 # The widths to try, in units of the square root of the number of functions.
-WIDTHS = (0.25, 0.5, 1.0, 2.0, 4.0, 8.0)
+WIDTHS = (0.5, 1.0, 2.0, 4.0, 8.0, 16.0)
 BLOCK_ROWS = 2048
 
 
