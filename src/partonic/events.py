@@ -1,15 +1,15 @@
 """The one layout in which every source delivers events."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, PositiveInt
 
-from partonic.analysis.description import VARIED_WEIGHTS
 from partonic.analysis.expressions import Expression
+from partonic.analysis.mapping import VARIED_WEIGHTS
 from partonic.errors import InputError
 from partonic.numeric import AnyFloats, Bools, Floats, Ints
 
@@ -26,6 +26,17 @@ class Particles:
     eta: AnyFloats
     phi: AnyFloats
     pdg_id: Ints
+    name: str = ""
+    """Objects from collections of one name never take the same member."""
+    extras: Mapping[str, Floats] = field(default_factory=dict)
+    """Further numbers per member, such as a track's `charge`."""
+    identified: bool = True
+    """False where the members have no ids, so that every one is a candidate."""
+
+    def values(self, name: str) -> NDArray[Any] | None:
+        """A field by the name that expressions use."""
+        built_in = {"pt": self.pt, "eta": self.eta, "phi": self.phi, "pdgId": self.pdg_id}
+        return (built_in | dict(self.extras)).get(name)
 
 
 def entries_of(offsets: Ints, positions: Ints) -> Ints:
@@ -69,6 +80,15 @@ class Screen:
             )
         self.invalid[entries] = True
 
+    def limit(self, counts: NDArray[Any], most: int, what: str, cure: str) -> None:
+        """Refuse an entry that has too much of something. Skipping it would bias the sample."""
+        if counts.max(initial=0) > most:
+            entry = int(np.argmax(counts > most))
+            raise InputError(
+                f"{self._source}: entry {self._first_entry + entry} has {int(counts[entry]):,} "
+                f"{what}, above the limit of {most:,}. {cure}"
+            )
+
 
 @dataclass(frozen=True)
 class Events:
@@ -85,6 +105,8 @@ class Events:
     branches: Mapping[str, str]
     """The file's names for the columns, for messages."""
     screen: Screen
+    collections: Mapping[str, Particles] = field(default_factory=dict)
+    """By object, for those that have their own collection and are not among `particles`."""
 
     def __len__(self) -> int:
         return len(self.weight)
@@ -104,6 +126,25 @@ class Run(BaseModel, frozen=True):
     """A digest of all that decides the cross section, apart from the cuts."""
 
 
+class Normalisation(BaseModel, frozen=True):
+    """How a file's weights become a cross section: w · scale / (its pool's total size).
+
+    So the files of one pool are averaged by their size, and different pools add.
+    """
+
+    kind: str
+    """Only files of one kind can be combined."""
+    rule: str
+    """In words, with `{size}` for the pool's size."""
+    size: float
+    scale: float = 1.0
+    pool: str = ""
+    trials: bool = False
+    """Whether `size` counts independent trials, whose mean has the error of a mean."""
+    total: tuple[float, float] | None = None
+    """The file's cross section and its error, where that alone tells processes apart."""
+
+
 class Origin(BaseModel, frozen=True):
     """Where events came from, as saved files record it."""
 
@@ -115,6 +156,9 @@ class Origin(BaseModel, frozen=True):
     weight_branch: str | None = None
     varied_weights: tuple[str, ...] = ()
     run: Run | None = None
+    format: str = ""
+    normalisation: Normalisation | None = None
+    """None where weights add as stored, or are pooled by `run`."""
 
 
 class Source(Protocol):

@@ -8,7 +8,7 @@ from typing import Any, Self
 from pydantic import BaseModel
 
 from partonic.errors import InputError
-from partonic.events import Origin
+from partonic.events import Normalisation, Origin
 
 
 class Provenance(BaseModel, frozen=True):
@@ -34,22 +34,46 @@ class Provenance(BaseModel, frozen=True):
 
     @property
     def weighted(self) -> bool:
-        return any(origin.weight_branch for origin in self.inputs)
+        return any(origin.weight_branch or origin.normalisation for origin in self.inputs)
 
     @property
     def normalisation(self) -> str:
         """How the inputs' weights were pooled, in words."""
         if not self.weighted:
             return "no weights, so every entry counts 1"
-        branches = sorted({repr(origin.weight_branch) for origin in self.inputs})
+        branches = sorted({repr(item.weight_branch) for item in self.inputs if item.weight_branch})
         runs = [origin.run for origin in self.inputs if origin.run]
+        formats = sorted({origin.format for origin in self.inputs} - {""})
         pooling = "added as stored"
-        if runs:
+        if pools := pools_of(self.inputs):
+            pooling = "; plus ".join(_describe(pool) for pool in pools.values())
+        elif formats:
+            pooling += f" ({', '.join(formats)}), so in pb only if the weights are"
+        elif runs:
             points = sum(run.points for run in runs)
             pooling = (
                 f"in pb, pooled over {len(runs)} {runs[0].generator} run(s) of {points:,} points"
             )
-        return f"weights of branch {', '.join(branches)}, {pooling}"
+        weights = f"of branch {', '.join(branches)}" if branches else "of 1"
+        return f"weights {weights}, {pooling}"
+
+
+def pools_of(origins: Iterable[Origin]) -> dict[str, list[Normalisation]]:
+    """The normalisations by pool, without those of empty files."""
+    pools: dict[str, list[Normalisation]] = {}
+    for origin in origins:
+        if (stated := origin.normalisation) and (stated.size or origin.entries):
+            pools.setdefault(stated.pool, []).append(stated)
+    return pools
+
+
+def size_of(pool: Iterable[Normalisation]) -> float:
+    return sum(member.size for member in pool)
+
+
+def _describe(pool: list[Normalisation]) -> str:
+    rules = dict.fromkeys(item.rule.replace("{size}", f"{size_of(pool):,.10g}") for item in pool)
+    return " or ".join(rules) + (f", pooled over {len(pool)} files" if pool[1:] else "")
 
 
 def check_format(document: Any, path: str, kind: str, newest: int) -> None:

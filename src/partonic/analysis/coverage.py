@@ -1,5 +1,7 @@
 """Whether events that were generated for one analysis hold all that another selects."""
 
+import math
+
 from partonic.analysis.description import Analysis
 from partonic.analysis.expressions import Call, Expression, Node
 from partonic.analysis.tables import PhysicsObject
@@ -12,6 +14,10 @@ def find_gap(generated: Analysis, wanted: Analysis, generator: str) -> str | Non
     if generated.beams != wanted.beams:
         beams = generated.beams
         return f"its beams are {' '.join(beams.particles)} at {beams.sqrt_s:g} GeV"
+    if not set(wanted.beams.particles) <= {"p", "pbar"}:
+        return "the generators collide p and pbar only"
+    if any(item.jets for item in generated.objects.values()):
+        return "the generators do not select jets"
     for name, made in generated.objects.items():
         asked = wanted.objects.get(name)
         if asked is None:
@@ -36,6 +42,8 @@ def find_gap(generated: Analysis, wanted: Analysis, generator: str) -> str | Non
 
 def _gap_in_particles(generated: Analysis, name: str, asked: PhysicsObject) -> str | None:
     stored = generated.generator.pythia
+    if asked.jets and (stored.particle_pt_min or math.isfinite(stored.particle_eta_max)):
+        return f"it keeps only some of the particles that the {name} is clustered from"
     reach = max(map(abs, asked.eta)) + (asked.isolation.radius if asked.isolation else 0.0)
     if asked.pt[0] < stored.particle_pt_min or reach > stored.particle_eta_max:
         return (
@@ -48,7 +56,7 @@ def _gap_in_particles(generated: Analysis, name: str, asked: PhysicsObject) -> s
 def _gap_in_pairs(generated: Analysis, wanted: Analysis, *, isolation_matters: bool) -> str | None:
     for name, asked in wanted.objects.items():
         made = generated.objects.get(name)
-        if made is None:
+        if made is None or asked.jets:
             return f"it has no {name}"
         if asked.pdg_ids != made.pdg_ids:
             return f"its {name} is the sum over the pdg_ids {list(made.pdg_ids)}"

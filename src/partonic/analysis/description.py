@@ -12,6 +12,9 @@ from pydantic import model_validator
 
 from partonic.analysis.axes import Axis
 from partonic.analysis.expressions import Expression, Node, parse
+from partonic.analysis.mapping import PARTICLE as PARTICLE
+from partonic.analysis.mapping import VARIED_WEIGHTS as VARIED_WEIGHTS
+from partonic.analysis.mapping import check_mapping
 from partonic.analysis.tables import (
     Acceptance,
     Beams,
@@ -29,13 +32,10 @@ from partonic.analysis.tables import (
 from partonic.errors import nearest
 
 MAX_CELLS = 2_000_000
+MAX_MEMBERS = {"objects": 12, "sums": 200, "cuts": 200, "observables": 200, "targets": 50}
 DEFAULT_BINS = 40
 LEADING_ORDER = "leading-order"
-PARTICLE = "Particle"
 PARTICLE_VARIABLES = ("particle_pt", "particle_eta", "particle_phi", "particle_pdgId")
-VARIED_WEIGHTS = ("weight_scale_half", "weight_scale_double")
-OPTIONAL_BRANCHES = ("weight", "event", *VARIED_WEIGHTS, f"{PARTICLE}_status")
-MOMENTUM_FIELDS = ("pt", "eta", "phi", "px", "py", "pz")
 
 
 class Analysis(Table):
@@ -208,10 +208,15 @@ class Analysis(Table):
     def _check_whole(self) -> Self:
         if not self.observables:
             raise ValueError("observables: give at least one")
+        for table, limit in MAX_MEMBERS.items():
+            if len(getattr(self, table)) > limit:
+                raise ValueError(f"{table}: there are more than the limit of {limit}")
         self._check_names()
         self._check_observables()
         self._check_references()
-        self._check_mapping()
+        truth = [item for choices in self.truth_expressions.values() for item in choices]
+        variables = [*self.measured_variables, *(name for item in truth for name in item.variables)]
+        check_mapping(self.input.branches, self.objects, variables)
         self._physics()  # parses every expression now, so that a fault shows before any work
         # An event and its counter-events must share their scale, and they differ in azimuth.
         shared = [name for name in self.object_variables if not name.endswith("_phi")]
@@ -256,7 +261,7 @@ class Analysis(Table):
                 )
 
     def _check_references(self) -> None:
-        ids = [f"{name}_pdgId" for name in self.objects]
+        ids = [f"{name}_pdgId" for name, item in self.objects.items() if not item.jets]
         for name, item in self.sums.items():
             valid = [*PARTICLE_VARIABLES, *self.object_variables, *ids, *self.values]
             _check_variables(f"sums.{name}.of", self.sum_expressions[name], valid)
@@ -267,22 +272,6 @@ class Analysis(Table):
             image = self.targets.get(target.mirror or "")
             if image and image.mirror != name:
                 raise ValueError(f"targets.{name}.mirror: {target.mirror} must name it in return")
-
-    def _check_mapping(self) -> None:
-        native = {*OPTIONAL_BRANCHES, *self.measured_variables}
-        for name in (PARTICLE, *self.objects):
-            native |= {f"{name}_{field}" for field in (*MOMENTUM_FIELDS, "pdgId")}
-        for choices in self.truth_expressions.values():
-            native |= {name for choice in choices for name in choice.variables}
-        for name, branch in self.input.branches.items():
-            if name not in native:
-                raise ValueError(
-                    f"input.branches: {name!r} is not a name that this analysis reads (write "
-                    f"native name = the file's name). {nearest(name, sorted(native))}"
-                )
-            if branch is False and name not in OPTIONAL_BRANCHES:
-                optional = ", ".join(OPTIONAL_BRANCHES)
-                raise ValueError(f"input.branches.{name}: only {optional} can be false")
 
 
 def _parse(

@@ -8,18 +8,18 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from partonic.analysis.description import OPTIONAL_BRANCHES, Analysis
+from partonic.analysis.description import Analysis
+from partonic.analysis.mapping import is_optional_branch
 from partonic.errors import InputError, explain, nearest
 
 PRESETS = {path.stem: path for path in sorted((Path(__file__).parent / "presets").glob("*.toml"))}
 
 Config = Analysis | str | os.PathLike[str] | Mapping[str, Any]
 
-# In these keys false is a value, and removes nothing.
-_SWITCHES = {"log", *OPTIONAL_BRANCHES}
+MAX_FILE_BYTES = 1_000_000
 _NEEDED_KEYS = {
     "constants": (),
-    "objects": ("pdg_ids",),
+    "objects": ("pdg_ids", "jets"),
     "sums": ("of",),
     "cuts": (),
     "observables": ("range", "edges"),
@@ -68,6 +68,11 @@ def _locate(name: str, folder: Path) -> Path:
 
 
 def _parse(path: Path) -> dict[str, Any]:
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise InputError(
+            f"{path}: is no analysis file, which has at most {MAX_FILE_BYTES:,} bytes. Give a "
+            "TOML file or a preset's name"
+        )
     return tomllib.loads(path.read_text(encoding="utf-8-sig"))
 
 
@@ -131,13 +136,18 @@ def _refuse_misspelt_names(base: dict[str, Any], tables: dict[str, Any], origin:
                 raise InputError(f"{origin}: {group}.{name} is not inherited, and {fault}. {hint}")
 
 
+def _is_switch(key: str) -> bool:
+    """In these keys false is a value, and removes nothing."""
+    return key == "log" or is_optional_branch(key)
+
+
 def _merge(base: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    if changes.get("kind", base.get("kind")) != base.get("kind"):
+    if str(changes.get("kind", base.get("kind"))).lower() != str(base.get("kind")).lower():
         return dict(changes)
     replaced = ("range", "bins") if "edges" in changes else ("edges",) if "range" in changes else ()
     merged = {key: value for key, value in base.items() if key not in replaced}
     for key, value in changes.items():
-        if value is False and key in merged and key not in _SWITCHES:
+        if value is False and key in merged and not _is_switch(key):
             del merged[key]
         elif isinstance(value, Mapping) and isinstance(merged.get(key), dict):
             merged[key] = _merge(merged[key], value)

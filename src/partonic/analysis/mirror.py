@@ -85,6 +85,8 @@ def _acceptance_is_symmetric(analysis: Analysis) -> bool:
     if any(lower != -upper for lower, upper in windows):
         return False
     first, second = analysis.beams.particles
+    if first != second and {first, second} != {"p", "pbar"}:
+        return False
     # Swapping p and p̄ also conjugates charges, which only these particles are blind to.
     neutral = {21, 22, 111, 130, 221, 310}
     return first == second or all(

@@ -21,6 +21,8 @@ from pydantic import (
 from partonic.errors import nearest
 
 MAX_BINS = 1000
+NEUTRINOS = (-16, -14, -12, 12, 14, 16)
+BEAM_IDS = {"p": 2212, "pbar": -2212, "e-": 11, "e+": -11}
 
 
 def _check_name(name: str) -> str:
@@ -43,6 +45,15 @@ def _check_order(interval: tuple[float, float]) -> tuple[float, float]:
 
 def _number_as_text(value: Any) -> Any:
     return repr(float(value)) if type(value) in (int, float) else value
+
+
+def _whole_number(value: Any) -> Any:
+    return int(value) if type(value) is float and value.is_integer() else value
+
+
+def _lower_kind(value: Any) -> Any:
+    is_named = isinstance(value, dict) and isinstance(value.get("kind"), str)
+    return value | {"kind": value["kind"].lower()} if is_named else value
 
 
 def _one_of(*choices: str) -> BeforeValidator:
@@ -69,8 +80,9 @@ Bound = Annotated[
     PlainSerializer(lambda value: value if math.isfinite(value) else str(value)),
 ]
 Interval = Annotated[tuple[Bound, Bound], BeforeValidator(_check_two), AfterValidator(_check_order)]
-PdgIds = Annotated[tuple[StrictInt, ...], AfterValidator(lambda ids: tuple(sorted(set(ids))))]
-Beam = Annotated[Literal["p", "pbar"], _one_of("p", "pbar")]
+Whole = Annotated[StrictInt, BeforeValidator(_whole_number)]
+PdgIds = Annotated[tuple[Whole, ...], AfterValidator(lambda ids: tuple(sorted(set(ids))))]
+Beam = Annotated[Literal["p", "pbar", "e-", "e+"], _one_of(*BEAM_IDS)]
 
 
 class Table(BaseModel):
@@ -96,6 +108,19 @@ class Input(Table):
     units: Annotated[Literal["GeV", "MeV"], _one_of("GeV", "MeV")] = "GeV"
     branches: dict[str, str | Literal[False]] = {}
     invalid: Annotated[Literal["refuse", "skip"], _one_of("refuse", "skip")] = "refuse"
+    normalisation: Annotated[Literal["auto", "sum", "mean"], _one_of("auto", "sum", "mean")] = (
+        "auto"
+    )
+    cross_section: Positive | None = None
+    combine: Annotated[Literal["auto", "pool", "add"], _one_of("auto", "pool", "add")] = "auto"
+
+    @model_validator(mode="after")
+    def _one_normalisation(self) -> Self:
+        if self.cross_section and (self.normalisation != "auto" or self.combine == "add"):
+            raise ValueError(
+                "cross_section scales all inputs as one sample; remove normalisation and combine"
+            )
+        return self
 
 
 class Beams(Table):
@@ -129,17 +154,34 @@ class FixedCone(Cone):
 Isolation = Annotated[Frixione | FixedCone, Field(discriminator="kind")]
 
 
+class Jets(Table):
+    kind: Annotated[
+        Literal["anti-kt", "cambridge-aachen", "kt"], _one_of("anti-kt", "cambridge-aachen", "kt")
+    ]
+    radius: Annotated[Positive, Field(le=math.pi)]
+
+
 class PhysicsObject(Table):
-    pdg_ids: Annotated[PdgIds, Field(min_length=1)]
+    pdg_ids: PdgIds = ()
+    """For jets, the particles that are clustered: by default, all but neutrinos."""
+    jets: Jets | None = None
     pt: Interval = (0.0, math.inf)
     eta: Interval = (-math.inf, math.inf)
     isolation: Isolation | None = None
     take: Annotated[Literal["leading", "all"], _one_of("leading", "all")] = "all"
 
-    @field_validator("isolation", mode="before")
+    @field_validator("isolation", "jets", mode="before")
     @classmethod
     def _false_means_none(cls, value: Any) -> Any:
-        return None if value is False else value
+        return None if value is False else _lower_kind(value)
+
+    @model_validator(mode="after")
+    def _particle_or_jet(self) -> Self:
+        if not self.pdg_ids and not self.jets:
+            raise ValueError("give pdg_ids, with at least one id, or jets")
+        if self.jets and self.isolation:
+            raise ValueError("a jet has no isolation; set isolation = false")
+        return self
 
 
 class Acceptance(Table):
@@ -147,7 +189,7 @@ class Acceptance(Table):
 
     pt: Interval = (0.0, math.inf)
     eta: Interval = (-math.inf, math.inf)
-    ignored_pdg_ids: PdgIds = (-16, -14, -12, 12, 14, 16)
+    ignored_pdg_ids: PdgIds = NEUTRINOS
 
 
 class ParticleSum(Table):
@@ -166,7 +208,7 @@ class Quantity(Table):
     """What observables and targets share: a binning and a label."""
 
     range: Annotated[tuple[Formula, Formula], BeforeValidator(_check_two)] | None = None
-    bins: Annotated[StrictInt, Field(ge=1, le=MAX_BINS)] | None = None
+    bins: Annotated[Whole, Field(ge=1, le=MAX_BINS)] | None = None
     edges: Annotated[tuple[Finite, ...], Field(min_length=2, max_length=MAX_BINS + 1)] | None = None
     log: StrictBool = False
     label: str = ""

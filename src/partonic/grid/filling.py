@@ -17,6 +17,8 @@ from partonic.selection.pairs import Pairs
 from partonic.sums import Sums, bin_index, fill_with_flow
 
 MAX_DISTRIBUTION_BINS = 20_000_000
+MAX_VIEW_BINS = 10_000_000
+MAX_AXES = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +57,15 @@ def view_names(analysis: Analysis, targets: tuple[str, ...]) -> list[tuple[str, 
 def check_size(analysis: Analysis, targets: tuple[str, ...], *, distributions: bool) -> None:
     if not analysis.grid_axes:
         raise InputError("the analysis has no grid: give at least one observable its bins")
+    if len(analysis.grid_axes) > MAX_AXES:
+        raise InputError(f"the grid has over {MAX_AXES} axes. Give fewer observables their bins")
+    views = view_names(analysis, targets)
+    bins = sum(math.prod(len(analysis.axes[name]) + 2 for name in names) for names in views)
+    if bins > MAX_VIEW_BINS:
+        raise InputError(
+            f"the grid's views would have {bins:,} bins, above the limit of {MAX_VIEW_BINS:,}. "
+            "Use fewer bins"
+        )
     cells = math.prod(len(axis) for axis in analysis.grid_axes)
     bins = cells * sum(len(analysis.axes[name]) + 2 for name in targets)
     if distributions and bins > MAX_DISTRIBUTION_BINS:

@@ -9,9 +9,11 @@ import numpy as np
 from partonic.analysis.description import Analysis
 from partonic.errors import InputError, nearest
 from partonic.grid.filling import GridSums
-from partonic.io.generated import pooling_shares
+from partonic.grid.trials import about_mean
+from partonic.io.pooling import pooling_shares, trials_of
 from partonic.numeric import Floats
 from partonic.provenance import Provenance
+from partonic.runner import add
 from partonic.selection.cutflow import CutFlow, Tally
 from partonic.sums import Histogram, Sums
 
@@ -99,13 +101,15 @@ class Grid:
             raise InputError("only one of the grids was filled with weights")
         if shared := self.provenance.shared_input(other.provenance):
             raise InputError(f"both grids hold {shared.name}, which would count twice")
-        own, others = 1.0, 1.0
+        provenance = Provenance.now(self.provenance.inputs + other.provenance.inputs)
+        shares = [1.0, 1.0]
         if self.provenance.weighted:
-            own, others = pooling_shares([self.provenance.inputs, other.provenance.inputs])
-        return Grid(
-            self.analysis,
-            self.targets,
-            self.cutflow.scaled(own) + other.cutflow.scaled(others),
-            self.sums.scaled(own) + other.sums.scaled(others),
-            Provenance.now(self.provenance.inputs + other.provenance.inputs),
-        )
+            shares = pooling_shares(self.provenance.inputs, other.provenance.inputs)
+        trials, parts = trials_of(provenance.inputs), []
+        for grid, share in zip((self, other), shares, strict=True):
+            # Grids of one pool have one mean between them, so each gives up its own first.
+            own = trials_of(grid.provenance.inputs) if trials else None
+            part = about_mean((grid.cutflow, grid.sums), own, undo=True)
+            parts.append(tuple(member.scaled(share) for member in part))
+        cutflow, sums = about_mean(add(*parts), trials)
+        return Grid(self.analysis, self.targets, cutflow, sums, provenance)  # type: ignore[arg-type]

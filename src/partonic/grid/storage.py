@@ -15,8 +15,8 @@ from partonic.analysis.description import Analysis
 from partonic.errors import InputError, explain
 from partonic.grid.filling import GridSums, view_names
 from partonic.grid.result import Grid
-from partonic.io.inputs import GRID_KEY
 from partonic.io.outputs import PathLike, create_root, staged
+from partonic.io.recognition import GRID_KEY, text_reader
 from partonic.io.root import open_root
 from partonic.provenance import Provenance, check_format
 from partonic.selection.cutflow import CutFlow
@@ -94,6 +94,8 @@ def _cell_columns(grid: Grid) -> dict[str, Any]:
 
 
 def is_grid_file(path: str) -> bool:
+    if text_reader(path):
+        return False
     with open_root(path) as directory:
         return GRID_KEY in directory
 

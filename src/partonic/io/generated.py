@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
@@ -10,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 from partonic.analysis.coverage import find_gap
 from partonic.analysis.description import Analysis
 from partonic.errors import InputError, explain
-from partonic.events import Events, Origin, Run, Source
+from partonic.events import Origin, Run
 from partonic.provenance import Provenance, check_format
 
 KEY = "partonic_generator"
@@ -54,11 +53,17 @@ def read_run(directory: Any, origin: Origin, analysis: Analysis) -> Run | None:
 def check_coverage(name: str, generated: Analysis, wanted: Analysis, generator: str) -> None:
     if gap := find_gap(generated, wanted, generator):
         raise InputError(f"{name}: cannot serve this analysis: {gap}. Generate events for it")
-    if wanted.input.units != "GeV":
+    settings = wanted.input
+    if settings.cross_section or (settings.normalisation, settings.combine) != ("auto", "auto"):
+        raise InputError(
+            f"{name}: is in pb, and pooled by its points. Remove cross_section, normalisation and "
+            "combine from [input]"
+        )
+    if settings.units != "GeV":
         raise InputError(f"{name}: is in GeV. Remove units from [input]")
 
 
-def pooling_shares(groups: Sequence[Sequence[Origin]]) -> list[float]:
+def run_shares(groups: Sequence[Sequence[Origin]]) -> list[float]:
     """The factor on each group's weights, where each group is already pooled in itself.
 
     Every run estimates the whole cross section, so runs are averaged by their points.
@@ -88,29 +93,3 @@ def pooling_shares(groups: Sequence[Sequence[Origin]]) -> list[float]:
         seeds[origin.run.seed] = origin.name
     points = [sum(origin.run.points for origin in group if origin.run) for group in groups]
     return [count / sum(points) for count in points]
-
-
-@dataclass(frozen=True)
-class Scaled:
-    """A source whose weights are multiplied by its share of a pool."""
-
-    source: Source
-    share: float
-
-    @property
-    def origin(self) -> Origin:
-        return self.source.origin
-
-    @property
-    def targets(self) -> tuple[str, ...]:
-        return self.source.targets
-
-    def chunks(self, chunk_size: int | None) -> Sequence[tuple[int, int]]:
-        return self.source.chunks(chunk_size)
-
-    def read(self, start: int, stop: int) -> Events:
-        events = self.source.read(start, stop)
-        varied = {name: values * self.share for name, values in events.varied_weights.items()}
-        return replace(
-            events, weight=events.weight * self.share, columns={**events.columns, **varied}
-        )

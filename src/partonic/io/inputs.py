@@ -3,23 +3,27 @@
 import logging
 import os
 from collections.abc import Iterable, Mapping
-from typing import Protocol, TypeAlias, runtime_checkable
+from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import awkward as ak
 
 from partonic.analysis.description import Analysis
-from partonic.errors import InputError, nearest
-from partonic.events import Source
-from partonic.io.generated import Scaled, pooling_shares, read_run
+from partonic.errors import InputError
+from partonic.events import Run, Source
+from partonic.io.format import Opened
+from partonic.io.generated import read_run
 from partonic.io.layout import Need, find_layout
-from partonic.io.memory import ArrayTable
+from partonic.io.memory import ArrayTable, FrameTable, is_frame
 from partonic.io.paths import Location, locate
-from partonic.io.root import RootTable, open_root, tree_names
+from partonic.io.pooling import normalisation_of, normalised
+from partonic.io.recognition import open_text, open_trees, recognise
+from partonic.io.root import open_root
 from partonic.io.source import TableSource
+from partonic.io.suitability import check_format
 
 log = logging.getLogger(__name__)
 
-GRID_KEY = "partonic_grid"
+_KINDS = "an input is a path, an awkward array or a pandas data frame"
 
 
 @runtime_checkable
@@ -34,13 +38,10 @@ Inputs: TypeAlias = Input | Iterable[Input]
 
 
 def as_list(inputs: Inputs) -> list[Input]:
-    items = (
-        [inputs]
-        if isinstance(inputs, str | ak.Array) or not isinstance(inputs, Iterable)
-        else list(inputs)
-    )
+    is_one = isinstance(inputs, str | ak.Array) or is_frame(inputs)
+    items: list[Any] = list(inputs) if isinstance(inputs, Iterable) and not is_one else [inputs]
     if isinstance(inputs, Mapping):
-        raise InputError("an input is a path or an awkward array; wrap the dict in awkward.Array")
+        raise InputError(f"{_KINDS}; wrap the dict in awkward.Array")
     if not items:
         raise InputError("no input was given")
     return items
@@ -51,53 +52,55 @@ def open_sources(inputs: Inputs, analysis: Analysis, need: Need) -> list[Source]
     for item in as_list(inputs):
         if isinstance(item, str | os.PathLike):
             sources += [_open_file(location, analysis, need) for location in locate([item])]
-        elif isinstance(item, ak.Array):
-            table = ArrayTable(item)
-            sources.append(TableSource(table, find_layout(table, analysis, need), analysis))
+        elif isinstance(item, ak.Array) or is_frame(item):
+            table = ArrayTable(item) if isinstance(item, ak.Array) else FrameTable(item)
+            sources.append(_source(recognise(table), analysis, need))
         elif isinstance(item, Opens):
             sources.append(item.open(analysis, need))
         else:
-            raise InputError(f"an input is a path or an awkward array, not {type(item).__name__}")
+            raise InputError(f"{_KINDS}, not {type(item).__name__}")
     _refuse_repeats(sources)
     _refuse_mixtures(sources)
-    if not sources[0].origin.weight_branch:
-        return sources
-    shares = zip(sources, pooling_shares([[source.origin] for source in sources]), strict=True)
-    return [source if share == 1 else Scaled(source, share) for source, share in shares]
+    return normalised(sources)
+
+
+def _source(opened: Opened, analysis: Analysis, need: Need, run: Run | None = None) -> TableSource:
+    table, format = opened
+    check_format(table.origin.name, format, analysis)
+    layout = find_layout(table, analysis, need, format)
+    normalisation = None
+    if need is not Need.NOTHING:
+        weight, event = layout.branches.get("weight"), layout.branches.get("event")
+        normalisation = normalisation_of(opened, weight, event, analysis.input)
+    facts = {"run": run, "format": format.name, "normalisation": normalisation}
+    return TableSource(table, layout, analysis, **facts)
 
 
 def _open_file(location: Location, analysis: Analysis, need: Need) -> TableSource:
-    path, wanted = location.path, location.tree or analysis.input.tree
-    with open_root(path) as directory:
-        if GRID_KEY in directory:
-            raise InputError(f"{path}: is a grid, but events are needed. Give the ntuple")
-        names = tree_names(directory)
-        if not names:
-            raise InputError(f"{path}: holds no TTree or RNTuple. Give an ntuple")
-        if wanted is not None:
-            wanted = wanted.strip("/")
-            if wanted.partition(";")[0] not in names:
-                raise InputError(f"{path}: has no tree {wanted!r}. {nearest(wanted, names)}")
-            names = [wanted]
-        tables = [RootTable(path, directory, name) for name in names]
-        table = tables[0] if len(tables) == 1 else _only_fitting(tables, analysis)
-        run = read_run(directory, table.origin, analysis)
-    return TableSource(table, find_layout(table, analysis, need), analysis, run)
+    if text := open_text(location, analysis.beams.sqrt_s):
+        return _source(text, analysis, need)
+    with open_root(location.path) as directory:
+        trees = open_trees(location.path, directory, location.tree or analysis.input.tree)
+        opened = trees[0] if len(trees) == 1 else _only_fitting(trees, analysis)
+        run = read_run(directory, opened.table.origin, analysis)
+    return _source(opened, analysis, need, run)
 
 
-def _only_fitting(tables: list[RootTable], analysis: Analysis) -> RootTable:
+def _only_fitting(trees: list[Opened], analysis: Analysis) -> Opened:
     """Judged without truth or weights, so that every stage picks the same tree."""
-    path, fitting, faults = tables[0].origin.name, [], []
-    for table in tables:
+    path, fitting, faults = trees[0].table.origin.name, [], []
+    for opened in trees:
         try:
-            find_layout(table, analysis, Need.NOTHING)
-            fitting.append(table)
+            find_layout(opened.table, analysis, Need.NOTHING, opened.format)
+            fitting.append(opened)
         except InputError as fault:
             faults.append(str(fault))
+    # Of a known format's file, only its main tree has a fault worth telling.
+    fitting = fitting or [opened for opened in trees if opened.format.name][:1]
     if not fitting:
         raise InputError(f"{path}: none of its trees fits the analysis.\n" + "\n".join(faults[:5]))
     if len(fitting) > 1:
-        names = [table.origin.tree for table in fitting]
+        names = [opened.table.origin.tree for opened in fitting]
         raise InputError(
             f"{path}: several trees fit: {', '.join(names)}. Choose one, as in '{path}:{names[0]}'"
         )
@@ -107,7 +110,7 @@ def _only_fitting(tables: list[RootTable], analysis: Analysis) -> RootTable:
 def _refuse_repeats(sources: list[Source]) -> None:
     places, copies = set(), []
     contents: dict[tuple[str, str], str] = {}
-    for origin in (source.origin for source in sources if source.origin.tree):
+    for origin in (source.origin for source in sources if source.origin.uuid):
         tree = origin.tree.partition(";")[0]
         place = (os.path.abspath(origin.name), tree)  # noqa: PTH100 - a link counts as a copy
         if place in places:
@@ -129,7 +132,9 @@ def _refuse_mixtures(sources: list[Source]) -> None:
             *(["weight"] if source.origin.weight_branch else []),
         }
 
-    first, *others = sources
+    # An empty text file cannot show what its events would hold.
+    telling = [item for item in sources if item.origin.entries or item.origin.tree]
+    first, *others = telling or sources
     for other in others:
         for name in sorted(contents(first) ^ contents(other)):
             has, lacks = (first, other) if name in contents(first) else (other, first)

@@ -2,18 +2,38 @@
 
 import glob
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from partonic.errors import InputError, nearest
-from partonic.io.root import is_url
 
 
 class Location(NamedTuple):
     path: str
     tree: str | None
+
+
+def is_url(path: str) -> bool:
+    return "://" in path
+
+
+@contextmanager
+def reaching(path: str) -> Iterator[None]:
+    """Word the failures to get at a file at all."""
+    try:
+        yield
+    except FileNotFoundError as error:
+        # fsspec reports every failed request so, and keeps the reason as the cause.
+        cause = f" ({error.__cause__})" if error.__cause__ else ""
+        raise InputError(f"{path}: no such file{cause}. Check the path") from None
+    except ImportError as error:
+        raise InputError(
+            f"{path}: reading it needs another package ({error}). For http and https, install it "
+            'with pip install ".[remote]" in your clone of partonic'
+        ) from None
 
 
 def locate(inputs: Iterable[str | os.PathLike[str]]) -> list[Location]:

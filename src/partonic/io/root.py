@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -10,22 +11,25 @@ import uproot
 
 from partonic.errors import InputError
 from partonic.events import Origin
+from partonic.io.paths import is_url, reaching
 from partonic.io.table import Reader
 
 TREE_CLASSES = ("TTree", "TNtuple", "TNtupleD", "ROOT::RNTuple")
+COORDINATES = {
+    "PtEtaPhi": ("fPt", "fEta", "fPhi"),
+    "CylindricalEta3D": ("fRho", "fEta", "fPhi"),
+    "PxPyPz": ("fX", "fY", "fZ"),
+    "Cartesian3D": ("fX", "fY", "fZ"),
+}
 CHUNK_BYTES = 8_000_000
 RNTUPLE_CHUNK_ENTRIES = 50_000
-
-
-def is_url(path: str) -> bool:
-    return "://" in path
 
 
 @contextmanager
 def open_root(path: str) -> Iterator[Any]:
     """Open a ROOT file. Whatever fails while it is read is reported as that file's fault."""
     try:
-        with _open(path) as file:
+        with reaching(path), _open(path) as file:
             if file.fEND > file.source.num_bytes:
                 raise InputError(
                     f"{path}: the file is cut short, at {file.source.num_bytes:,} of "
@@ -34,12 +38,12 @@ def open_root(path: str) -> Iterator[Any]:
             yield file.root_directory
     except (InputError, MemoryError):
         raise
-    except FileNotFoundError:
-        raise InputError(f"{path}: no such file. Check the path") from None
     except Exception as error:  # damaged bytes raise every kind of error in uproot
         cause = " ".join(str(error).split())[:200]
         if cause.startswith("not a ROOT file"):
-            raise InputError(f"{path}: is not a ROOT file. Give a TTree or an RNTuple") from None
+            raise InputError(
+                f"{path}: is not a ROOT file, nor LHE or HepMC text. Give one of those"
+            ) from None
         raise InputError(
             f"{path}: cannot be read as a ROOT file ({type(error).__name__}: {cause}). "
             "Check that it is a complete, undamaged ROOT file"
@@ -61,18 +65,19 @@ def tree_names(directory: Any) -> list[str]:
 class RootTable:
     """One tree's metadata. It holds no open file, so any worker can read from it."""
 
+    event_starts = ()
+
     def __init__(self, path: str, directory: Any, name: str) -> None:
         tree = directory[name]
         self.origin = Origin(
             name=path, tree=name, uuid=directory.file.hex_uuid, entries=tree.num_entries
         )
-        # By name: the branch and, in a leaf list such as "pt/F:eta:phi", the leaf.
-        self.columns: dict[str, tuple[str, str | None]] = {}
+        # By name: the branch, and the fields that lead to a member inside it.
+        self.columns: dict[str, tuple[str, tuple[str, ...]]] = {}
         for path_in_tree, branch in tree.items(full_paths=True):
-            leaves = branch.member("fLeaves") if isinstance(tree, uproot.TTree) else ()
-            names = [leaf.member("fName") for leaf in leaves] if len(leaves) > 1 else []
-            members = {f"{path_in_tree}.{leaf}": (path_in_tree, leaf) for leaf in names}
-            self.columns |= members or {path_in_tree: (path_in_tree, None)}
+            members = _members(branch) if isinstance(tree, uproot.TTree) else []
+            for fields in members or [()]:
+                self.columns[".".join((path_in_tree, *fields))] = path_in_tree, fields
 
     def boundaries(self, columns: Collection[str]) -> Sequence[int]:
         entries = self.origin.entries
@@ -97,15 +102,42 @@ class RootTable:
         with open_root(self.origin.name) as directory:
             tree = directory[self.origin.tree]
 
-            def read(name: str, start: int, stop: int) -> ak.Array:
-                branch, leaf = self.columns[name]
+            @lru_cache(maxsize=1)  # the members of one branch are read in a row
+            def whole(branch: str, start: int, stop: int) -> ak.Array:
                 if tree[branch].num_entries != tree.num_entries:
                     raise InputError(
                         f"{self.origin.name}: branch {branch!r} has {tree[branch].num_entries:,} "
                         f"entries, but its tree has {tree.num_entries:,}. Write the tree again"
                     )
                 # One branch at a time and by name: `arrays` would evaluate the name as Python.
-                array = tree[branch].array(entry_start=start, entry_stop=stop)
-                return array if leaf is None else array[leaf]
+                return tree[branch].array(entry_start=start, entry_stop=stop)
+
+            def read(name: str, start: int, stop: int) -> ak.Array:
+                branch, fields = self.columns[name]
+                try:
+                    array = whole(branch, start, stop)
+                except uproot.DeserializationError:
+                    raise InputError(
+                        f"{self.origin.name}: cannot be read: uproot fails to decode branch "
+                        f"{branch!r}. If it holds objects, write it again split (split level 99)"
+                    ) from None
+                return array[fields] if fields else array
 
             yield read
+
+
+def _members(branch: Any) -> list[tuple[str, ...]]:
+    """The fields of a leaf list such as "pt/F:eta:phi", or the momentum of unsplit vectors."""
+    leaves = branch.member("fLeaves")
+    if len(leaves) > 1:
+        return [(leaf.member("fName"),) for leaf in leaves]
+    if branch.classname == "TBranch" or branch.branches:
+        return []
+    kind = branch.typename
+    if "TLorentzVector" in kind or "TVector3" in kind:
+        within, names = ("fP",) if "TLorentzVector" in kind else (), ("fX", "fY", "fZ")
+    elif found := [names for system, names in COORDINATES.items() if f"Math::{system}" in kind]:
+        within, names = ("fCoordinates",) if "Vector" in kind else (), found[0]
+    else:
+        return []
+    return [(*within, name) for name in names]

@@ -10,25 +10,29 @@ import awkward as ak
 import numpy as np
 from numpy.typing import NDArray
 
-from partonic.analysis.description import PARTICLE, Analysis
+from partonic.analysis.description import Analysis
+from partonic.analysis.mapping import PARTICLE, POLAR
 from partonic.errors import InputError
-from partonic.events import Events, Particles, Run, Screen, beyond_the_beams, entries_of
-from partonic.io.layout import PARTICLE_COLUMNS, STATUS, Layout
+from partonic.events import Events, Particles, Screen, beyond_the_beams, entries_of
+from partonic.io.layout import Layout
 from partonic.io.table import ColumnTable, Reader
 from partonic.numeric import Columns, Ints, starts_of_runs
 
 log = logging.getLogger(__name__)
 
 MAX_ROWS_PER_EVENT = 1000
+MAX_PARTICLES = 1_000_000
 SUSPICIOUS_ROWS = 50
+USUAL_ROWS = 16
 MOMENTUM_SUFFIXES = ("_pt", "_px", "_py", "_pz", "_energy", "_mass")
 
 
 class TableSource:
     def __init__(
-        self, table: ColumnTable, layout: Layout, analysis: Analysis, run: Run | None = None
+        self, table: ColumnTable, layout: Layout, analysis: Analysis, **facts: Any
     ) -> None:
-        self.origin = table.origin.model_copy(update=layout.facts | {"run": run})
+        """`facts` are further fields of the origin."""
+        self.origin = table.origin.model_copy(update=layout.facts | facts)
         self.targets = tuple(layout.truth)
         self.layout = layout
         self._table = table
@@ -54,24 +58,31 @@ class TableSource:
         screen = Screen(
             self.origin.name, start, stop - start, skip=self._analysis.input.invalid == "skip"
         )
-        particles = None
-        if self.layout.collections == (PARTICLE,):
-            lists = [name for name in arrays if name in PARTICLE_COLUMNS]
-            particles = self._particles({name: arrays.pop(name) for name in lists}, start, screen)
+        collections = {
+            prefix: self._collection(prefix, {key: arrays.pop(key) for key in keys}, start, screen)
+            for prefix, keys in self.layout.collections.items()
+        }
+        particles = collections.pop(PARTICLE, None)
         columns = {
             name: self._numbers(name, array).astype(np.float64) for name, array in arrays.items()
         }
-        self._prepare(columns, () if particles else self.layout.collections, screen.require)
+        self._prepare(columns, self.layout.flat_objects, screen.require)
         weight = columns.get("weight", np.ones(stop - start))
-        return Events(particles, columns, weight, event, self.layout.truth, branches, screen)
+        truth = self.layout.truth
+        return Events(particles, columns, weight, event, truth, branches, screen, collections)
 
     def _whole_events(self, read: Reader, start: int, stop: int) -> tuple[int, int, Ints]:
         """Move both ends forward to the next first row of an event, and count the events."""
         if "event" not in self.layout.branches or start == stop:
             return start, stop, np.arange(stop - start)
         branch = self.layout.branches["event"]
-        first, last = max(start - 1, 0), min(stop + MAX_ROWS_PER_EVENT + 1, self.origin.entries)
-        numbers = self._numbers("event", read(branch, first, last))
+        known = self._table.event_starts if branch == "event" else ()
+        first = start if start in known else max(start - 1, 0)
+        for reach in (0,) if stop in known else (USUAL_ROWS, MAX_ROWS_PER_EVENT + 1):
+            last = min(stop + reach, self.origin.entries)
+            numbers = self._numbers("event", read(branch, first, last))
+            if (numbers[stop - first :] != numbers[stop - first - 1]).any():
+                break
         if numbers.dtype.kind == "f":
             self._check_float_event_numbers(numbers, first)
         beginnings = np.append(first + np.flatnonzero(starts_of_runs(numbers)), last)
@@ -104,38 +115,52 @@ class TableSource:
                 "under [input] if every entry is its own event"
             )
 
-    def _particles(self, arrays: dict[str, ak.Array], start: int, screen: Screen) -> Particles:
+    def _collection(
+        self, prefix: str, arrays: dict[str, ak.Array], start: int, screen: Screen
+    ) -> Particles:
+        branches = self.layout.branches
+        if prefix != PARTICLE and all(array.ndim == 1 for array in arrays.values()):
+            arrays = {name: array[:, np.newaxis] for name, array in arrays.items()}
         fields = {name: self._numbers(name, array, depth=2) for name, array in arrays.items()}
         first, *others = arrays
         counts = ak.to_numpy(ak.num(arrays[first]))
+        screen.limit(counts, MAX_PARTICLES, f"members in {branches[first]!r}", "Thin the record")
         for name in others:
             unequal = np.flatnonzero(ak.to_numpy(ak.num(arrays[name])) != counts)
             if len(unequal):
                 raise InputError(
-                    f"{self.origin.name}: branches {self.layout.branches[first]!r} and "
-                    f"{self.layout.branches[name]!r} differ in length in entry "
-                    f"{start + unequal[0]}. They must belong to one collection"
+                    f"{self.origin.name}: branches {branches[first]!r} and {branches[name]!r} "
+                    f"differ in length in entry {start + unequal[0]}. They must belong to one "
+                    "collection"
                 )
         offsets = np.concatenate([[0], np.cumsum(counts)])
         require = partial(screen.require, entry_of=partial(entries_of, offsets))
-        if STATUS in fields:
+        if (status := f"{prefix}_status") in fields:
             # Blanked and not removed, so that indices still point into the file's collection.
-            final = fields.pop(STATUS) == 1
+            final = fields[status] == 1
             if len(final) and not final.any():
                 raise InputError(
                     f"{self.origin.name}: no particle from entry {start} on has "
-                    f"{self.layout.branches[STATUS]!r} equal to 1, which marks the final state. If "
-                    f"the list holds only that, set branches.{STATUS} = false under [input]"
+                    f"{branches[status]!r} equal to 1, which marks the final state. If the list "
+                    f"holds only that, set branches.{status} = false under [input]"
                 )
             fields = {name: np.where(final, values, 0) for name, values in fields.items()}
-        self._prepare(fields, (PARTICLE,), require)
-        momentum = [fields[f"{PARTICLE}_{field}"] for field in ("pt", "eta", "phi")]
+        self._prepare(fields, (prefix,), require)
+        extras = {name.removeprefix(f"{prefix}_"): values for name, values in fields.items()}
+        momentum = [extras.pop(field) for field in POLAR]
         precision = np.result_type(np.float32, *momentum)
         pt, eta, phi = (values.astype(precision, copy=False) for values in momentum)
-        return Particles(offsets, pt, eta, phi, fields[f"{PARTICLE}_pdgId"])
+        identified = "pdgId" in extras
+        ids = extras.pop("pdgId") if identified else np.zeros(len(pt), dtype=np.int64)
+        return Particles(offsets, pt, eta, phi, ids, self._identity(prefix), extras, identified)
+
+    def _identity(self, prefix: str) -> str:
+        branches = self.layout.branches
+        return branches.get(f"{prefix}_pt") or branches[f"{prefix}_px"]
 
     def _numbers(self, name: str, array: ak.Array, depth: int = 1) -> NDArray[Any]:
         """The numbers in a branch that must hold one, or one list of them, per entry."""
+        expected = "a list of numbers" if depth == 2 else "one number"
         content = array.type.content
         if isinstance(content, ak.types.OptionType) and not ak.any(ak.is_none(array)):
             return self._numbers(name, ak.drop_none(array, axis=0), depth)
@@ -147,7 +172,6 @@ class TableSource:
             is_text = content.parameter("__array__") in ("char", "byte")
             if not is_text:
                 return np.asarray(ak.to_numpy(ak.flatten(array) if array.ndim > 1 else array))
-        expected = "a list of numbers" if name in PARTICLE_COLUMNS else "one number"
         raise InputError(
             f"{self.origin.name}: branch {self.layout.branches[name]!r} holds "
             f"{array.type.content}, but {name} must be {expected} per entry. Check branches "
@@ -163,7 +187,7 @@ class TableSource:
         for name, values in columns.items():
             if name not in truth:
                 require(np.isfinite(values), values, f"branch {branches[name]!r}", "not finite")
-            if analysis.input.units == "MeV" and name.endswith(MOMENTUM_SUFFIXES):
+            if self.layout.in_mev and name.endswith(MOMENTUM_SUFFIXES):
                 columns[name] = np.divide(values, 1000, dtype=np.float64)
         for prefix in collections:
             if f"{prefix}_pt" in columns:

@@ -1,7 +1,8 @@
 """What a file format must offer to be read as events: named columns over entries."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager
+from itertools import pairwise
 from typing import Protocol
 
 import awkward as ak
@@ -19,7 +20,27 @@ class ColumnTable(Protocol):
     @property
     def columns(self) -> Collection[str]: ...
 
+    @property
+    def event_starts(self) -> Collection[int]:
+        """Entries known to begin an event of the column `event`, which spares looking around."""
+
     def boundaries(self, columns: Collection[str]) -> Sequence[int]:
         """Entries at which chunks of these columns best begin and end, from 0 to the last."""
 
     def reader(self) -> AbstractContextManager[Reader]: ...
+
+
+def lists_among(table: ColumnTable, columns: Collection[str]) -> set[str]:
+    """The columns that hold a list of numbers per entry."""
+    if not columns:
+        return set()
+    with table.reader() as read:
+        return {name for name in columns if read(name, 0, 0).ndim > 1}
+
+
+def sweep(table: ColumnTable, columns: Sequence[str]) -> Iterator[list[ak.Array]]:
+    """The columns of the whole table, chunk by chunk."""
+    for start, stop in pairwise(table.boundaries(columns)):
+        with table.reader() as read:
+            arrays = [read(name, start, stop) for name in columns]
+        yield arrays

@@ -3,15 +3,18 @@
 import logging
 import os
 from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import Any, TypeVar
 
 from partonic.analysis.description import Analysis
 from partonic.analysis.loading import Config, files_of
 from partonic.errors import InputError
 from partonic.events import Events, Source
+from partonic.grid.trials import about_mean
 from partonic.io.outputs import PathLike
+from partonic.io.pooling import trials_of
 from partonic.provenance import Provenance
-from partonic.runner import Runner
+from partonic.runner import Runner, add
 from partonic.selection.cutflow import CutFlow
 from partonic.selection.pairs import Pairs, select_pairs
 
@@ -35,7 +38,16 @@ def sum_over_pairs(
         pairs, cutflow = select_pairs(events, analysis)
         return function(pairs), cutflow
 
-    total, cutflow = runner.sum(process, sources, label)
+    # Each pool of trials has its own mean, and so its own correction to the variances.
+    pools: dict[str, list[Source]] = {}
+    for source in sources:
+        stated = source.origin.normalisation
+        pools.setdefault(stated.pool if stated and stated.trials else "", []).append(source)
+    sums = (
+        about_mean(runner.sum(process, pool, label), trials_of([item.origin for item in pool]))
+        for pool in pools.values()
+    )
+    total, cutflow = reduce(add, sums)
     provenance = Provenance.now(source.origin for source in sources)
     review(cutflow, provenance)
     return total, cutflow, provenance

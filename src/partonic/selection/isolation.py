@@ -8,11 +8,20 @@ from partonic.analysis.tables import FixedCone, Frixione
 from partonic.events import Particles
 from partonic.numeric import AnyFloats, Bools, Floats, Ints, compiled
 
+# An object of another collection may have a copy among the particles, which is itself.
+SAME_DIRECTION = 1e-5
+
 
 def is_isolated(
-    particles: Particles, entry: Ints, position: Ints, isolation: Frixione | FixedCone
+    particles: Particles,
+    entry: Ints,
+    position: Ints,
+    isolation: Frixione | FixedCone,
+    centres: Particles | None = None,
 ) -> Bools:
-    """Test the particles at `position` in the flat arrays, each within its `entry`.
+    """Test the members of `centres` at `position` against the particles of their `entry`.
+
+    By default the centres are the particles themselves.
 
     Frixione (hep-ph/9801442): for every r ≤ R, the pT within r is at most
     ε pT [(1 − cos r) / (1 − cos R)]ⁿ. The sum only steps up at a particle while the limit
@@ -21,6 +30,7 @@ def is_isolated(
     Fixed cone: the pT within R is below constant + fraction · pT.
     """
     ignored = np.array(isolation.ignored_pdg_ids, dtype=np.int64)
+    centres = centres or particles
     owner, distance, enclosed = _cones(
         particles.offsets,
         particles.pt,
@@ -28,11 +38,13 @@ def is_isolated(
         particles.phi,
         particles.pdg_id,
         entry,
-        position,
+        position if centres.name == particles.name else np.full_like(position, -1),
+        centres.eta[position].astype(np.float64),
+        centres.phi[position].astype(np.float64),
         isolation.radius,
         ignored,
     )
-    pt = particles.pt[position[owner]].astype(np.float64)
+    pt = centres.pt[position[owner]].astype(np.float64)
     if isinstance(isolation, Frixione):
         # 1 − cos r = 2 sin²(r/2), which keeps its precision at small r.
         profile = (np.sin(distance / 2) / math.sin(isolation.radius / 2)) ** (
@@ -55,6 +67,8 @@ def _cones(
     pdg_id: Ints,
     entry: Ints,
     position: Ints,
+    centre_eta: Floats,
+    centre_phi: Floats,
     radius: float,
     ignored: Ints,
 ) -> tuple[Ints, Floats, Floats]:
@@ -67,13 +81,13 @@ def _cones(
     for candidate in range(len(entry)):
         centre, first = position[candidate], found
         for other in range(offsets[entry[candidate]], offsets[entry[candidate] + 1]):
-            d_eta = np.float64(eta[other]) - np.float64(eta[centre])
+            d_eta = np.float64(eta[other]) - centre_eta[candidate]
             if other == centre or not abs(d_eta) <= radius:
                 continue
-            d_phi = np.float64(phi[other]) - np.float64(phi[centre])
+            d_phi = np.float64(phi[other]) - centre_phi[candidate]
             d_phi -= 2 * math.pi * np.rint(d_phi / (2 * math.pi))
             r = math.sqrt(d_eta * d_eta + d_phi * d_phi)
-            if not r <= radius or pdg_id[other] in ignored:
+            if not r <= radius or pdg_id[other] in ignored or (centre < 0 and r < SAME_DIRECTION):
                 continue
             slot = found  # insertion sort, since a cone holds few particles
             while slot > first and distance[slot - 1] > r:

@@ -55,7 +55,7 @@ class Pairs:
 
 def apply_cuts(events: Events, analysis: Analysis) -> tuple[Rows, dict[str, Ints]]:
     """The rows that pass, and the entries that are left after each step."""
-    start = Rows(events, np.flatnonzero(~events.screen.invalid), {})
+    start = Rows(events, np.flatnonzero(~events.screen.invalid), {}, {})
     rows, object_steps = find_objects(start, analysis.objects)
     steps = {"all entries": start.entry} | object_steps
     for name, cut in analysis.cut_expressions.items():
@@ -107,7 +107,7 @@ def _check(pairs: Pairs, events: Events, analysis: Analysis) -> None:
         good = np.isfinite(values) & (values > lower) & (values <= upper)
         what = named(f"true {name}", events.truth[name])
         for variable in events.truth[name].variables:
-            if variable.endswith("_pt") and variable in events.branches:
+            if variable.endswith("_pt") and variable in events.branches.keys() & events.columns:
                 pt, branch = events.columns[variable][pairs.entry], events.branches[variable]
                 beam = analysis.beams.sqrt_s / 2
                 require(~(pt > beam), pt, f"branch {branch!r}", beyond_the_beams(beam), entry_of)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from partonic.analysis.description import Analysis
 from partonic.analysis.expressions import Expression, delta_phi
 from partonic.numeric import Floats, Ints
-from partonic.selection.objects import Rows, join, within
+from partonic.selection.objects import MAX_TERMS, Rows, join, within
 
 
 class Variables:
@@ -38,16 +38,18 @@ class Variables:
         assert particles is not None  # the layout has checked it
         accepted = within(particles.pt, acceptance.pt) & within(particles.eta, acceptance.eta)
         accepted &= (particles.pt > 0) & ~np.isin(particles.pdg_id, acceptance.ignored_pdg_ids)
-        return join(self._rows, np.flatnonzero(accepted), particles)
+        candidates = np.flatnonzero(accepted)
+        return join(self._rows, candidates, particles, MAX_TERMS, "terms in a sum over particles")
 
     def _spread(self, name: str) -> Floats:
         """A variable of the particle or of its row, for each of `_others`."""
         if name not in self._by_particle:
             row, position = self._others
             owner, _, field = name.rpartition("_")
-            is_own = owner == "particle"
+            particles = self._rows.events.particles
+            own = particles.values(field) if particles and owner == "particle" else None
             self._by_particle[name] = (
-                self._rows.field(field, position) if is_own else self[name][row]
+                self[name][row] if own is None else own[position].astype(np.float64)
             )
         return self._by_particle[name]
 

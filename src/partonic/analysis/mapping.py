@@ -1,0 +1,37 @@
+"""The native names that `[input] branches` can map to a file's own."""
+
+from collections.abc import Iterable, Mapping
+from typing import Literal
+
+from partonic.errors import nearest
+
+PARTICLE = "Particle"
+POLAR = ("pt", "eta", "phi")
+CARTESIAN = ("px", "py", "pz")
+VARIED_WEIGHTS = ("weight_scale_half", "weight_scale_double")
+
+Branches = Mapping[str, str | Literal[False]]
+
+
+def is_optional_branch(name: str) -> bool:
+    """Whether a native name may be mapped to false."""
+    is_member = name.endswith(("_status", "_pdgId")) and name != f"{PARTICLE}_pdgId"
+    return is_member or name in ("weight", "event", *VARIED_WEIGHTS)
+
+
+def check_mapping(branches: Branches, objects: Iterable[str], variables: Iterable[str]) -> None:
+    native = {"weight", "event", *VARIED_WEIGHTS, *variables}
+    for name in (PARTICLE, *objects):
+        native |= {name, *(f"{name}_{field}" for field in (*POLAR, *CARTESIAN, "pdgId", "status"))}
+    native |= {f"{name}_isolated" for name in objects}
+    for name, branch in branches.items():
+        if name not in native:
+            raise ValueError(
+                f"input.branches: {name!r} is not a name that this analysis reads (write "
+                f"native name = the file's name). {nearest(name, sorted(native))}"
+            )
+        if branch is False and not is_optional_branch(name):
+            raise ValueError(
+                f"input.branches.{name}: only weight, event, the varied weights, a status and an "
+                "object's pdgId can be false"
+            )

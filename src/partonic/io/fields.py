@@ -1,0 +1,117 @@
+"""Reads numbers from lines of text, a whole block at a time."""
+
+from collections.abc import Iterable
+from re import Match
+from typing import Any
+
+import awkward as ak
+import numpy as np
+from numpy.typing import NDArray
+
+from partonic.errors import InputError
+from partonic.numeric import Bools, Floats, Ints, compiled
+
+Bytes = NDArray[np.uint8]
+
+_NEWLINE, _SPACE, _PLUS, _MINUS, _POINT, _ZERO, _NINE, _TAG = b"\n +-.09<"
+_EXPONENTS = tuple(b"eEdD")  # Fortran writes a D
+_POWERS = np.array([float(f"1e{exponent}") for exponent in range(309)])
+
+
+class Text:
+    """One block of a file."""
+
+    def __init__(self, path: str, text: bytes, first_entry: int) -> None:
+        self.path, self.raw, self.first_entry = path, text, first_entry
+        self.bytes: Bytes = np.frombuffer(text + b"\n\n\n", dtype=np.uint8)
+        self.lines: Ints = np.append(0, np.flatnonzero(self.bytes[:-2] == _NEWLINE) + 1)
+
+    def fields(self, starts: Ints, count: int, skip: int | Ints = 0) -> Floats:
+        """`count` numbers from each start, after `skip` words. NaN where the line has none."""
+        skips = np.array(np.broadcast_to(skip, len(starts)), dtype=np.int64)
+        return _read_fields(self.bytes, starts, skips, count, _POWERS)
+
+    def require(self, good: Bools, entry: Ints | None, fault: str) -> None:
+        if not good.all():
+            first = np.argmin(good) if entry is None else entry[np.argmin(good)]
+            raise InputError(
+                f"{self.path}: entry {self.first_entry + first} is damaged: {fault}. Copy the file "
+                "or make it again"
+            )
+
+    def whole(self, values: Floats, entry: Ints | None, what: str) -> Ints:
+        exact = (np.abs(values) <= 2.0**53) & (values == np.rint(values))
+        self.require(exact, entry, f"{what} is missing or not a whole number")
+        return values.astype(np.int64)
+
+
+def ends(matches: Iterable[Match[bytes]]) -> Ints:
+    return np.array([match.end() for match in matches], dtype=np.int64)
+
+
+def per_entry(entries: int, entry: Ints, values: Floats) -> Floats:
+    """Values that some entries have, with NaN for the others."""
+    filled = np.full((entries, *values.shape[1:]), np.nan)
+    filled[entry] = values
+    return filled
+
+
+def lists(counts: Ints, columns: dict[str, NDArray[Any]]) -> dict[str, ak.Array]:
+    offsets = ak.index.Index64(np.append(0, np.cumsum(counts)))
+    return {
+        name: ak.Array(
+            ak.contents.ListOffsetArray(
+                offsets, ak.contents.NumpyArray(np.ascontiguousarray(values))
+            )
+        )
+        for name, values in columns.items()
+    }
+
+
+@compiled
+def _read_fields(text: Bytes, starts: Ints, skips: Ints, count: int, powers: Floats) -> Floats:
+    """Up to 15 digits are rounded correctly, and more are good to two units in the last place."""
+    values = np.full((len(starts), count), np.nan)
+    for row in range(len(starts)):
+        at = starts[row]
+        for column in range(-skips[row], count):
+            while text[at] <= _SPACE and text[at] != _NEWLINE:
+                at += 1
+            if text[at] == _NEWLINE or text[at] == _TAG:
+                break
+            if column >= 0:
+                sign = -1.0 if text[at] == _MINUS else 1.0
+                at += text[at] == _MINUS or text[at] == _PLUS
+                mantissa, exponent, digits, after_point = 0, 0, 0, False
+                while _ZERO <= text[at] <= _NINE or (text[at] == _POINT and not after_point):
+                    if text[at] == _POINT:
+                        after_point = True
+                    elif mantissa < 10**17:
+                        mantissa = 10 * mantissa + (np.int64(text[at]) - _ZERO)
+                        exponent -= after_point
+                        digits += 1
+                    else:
+                        exponent += not after_point
+                    at += 1
+                if text[at] in _EXPONENTS:
+                    negative = text[at + 1] == _MINUS
+                    at += 1 + (negative or text[at + 1] == _PLUS)
+                    stated, digits = 0, digits * (_ZERO <= text[at] <= _NINE)
+                    while _ZERO <= text[at] <= _NINE:
+                        stated = min(10 * stated + (np.int64(text[at]) - _ZERO), 10**6)
+                        at += 1
+                    exponent += -stated if negative else stated
+                while mantissa > 2**53 and mantissa % 10 == 0:
+                    mantissa, exponent = mantissa // 10, exponent + 1
+                if digits and (text[at] <= _SPACE or text[at] == _TAG):
+                    value = np.float64(mantissa)
+                    while exponent < -308 and value:
+                        value, exponent = value / powers[308], exponent + 308
+                    if exponent < 0:
+                        value /= powers[min(-exponent, 308)]
+                    elif value:
+                        value *= powers[exponent] if exponent <= 308 else np.inf
+                    values[row, column] = sign * value
+            while text[at] > _SPACE and text[at] != _TAG:
+                at += 1
+    return values

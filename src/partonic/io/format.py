@@ -1,0 +1,40 @@
+"""What a recognised format knows beyond its columns."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from partonic.events import Normalisation
+from partonic.io.table import ColumnTable
+
+
+class StatedBeams(NamedTuple):
+    ids: tuple[int, int]
+    """The first runs along +z."""
+    energies: tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str = ""
+    branches: Mapping[str, str] = field(default_factory=dict)
+    """The file's names for native ones. The user's mapping comes first."""
+    one_entry_per_event: bool = False
+    in_gev: bool = False
+    """Whether the columns are in GeV whatever the analysis says."""
+    beams: StatedBeams | None = None
+    final_ids: frozenset[int] | None = None
+    """At parton level: the ids in the final state."""
+    counter_events: bool = False
+    normalisation: Callable[[str], Normalisation | None] = lambda weight_branch: None
+    """The file's own, for the branch that serves as the weight. None if it adds as stored."""
+    total_weight: Callable[[str], float] | None = None
+    """The sum of a weight branch before any skim, where that may differ from the entries' sum."""
+
+
+PLAIN = Format()
+
+
+class Opened(NamedTuple):
+    table: ColumnTable
+    format: Format = PLAIN

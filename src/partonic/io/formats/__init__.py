@@ -1,0 +1,1 @@
+"""The formats that are recognised without a mapping, one module each."""

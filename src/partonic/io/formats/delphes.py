@@ -1,0 +1,27 @@
+"""Delphes output, at generator level unless the analysis maps other collections."""
+
+from partonic.io.format import Format, Opened, StatedBeams
+from partonic.io.formats.record import stated_beams, with_truth
+from partonic.io.table import ColumnTable
+
+_PARTICLE = {"pt": "PT", "eta": "Eta", "phi": "Phi", "pdgId": "PID", "status": "Status"}
+BRANCHES = {
+    **{f"Particle_{ours}": f"Particle/Particle.{theirs}" for ours, theirs in _PARTICLE.items()},
+    **{name.lower(): f"Event/Event.{name}" for name in ("Weight", "X1", "X2")},
+}
+
+
+def recognise(table: ColumnTable) -> Opened | None:
+    if not any(BRANCHES[name] in table.columns for name in ("Particle_status", "weight")):
+        return None
+    extended, branches = with_truth(table, BRANCHES)
+    format = Format("Delphes", branches, one_entry_per_event=True, in_gev=True, beams=_beams(table))
+    return Opened(extended, format)
+
+
+def _beams(table: ColumnTable) -> StatedBeams | None:
+    columns = [f"Particle/Particle.{name}" for name in ("Status", "PID", "Pz")]
+    if not table.origin.entries or not all(name in table.columns for name in columns):
+        return None
+    with table.reader() as read:
+        return stated_beams(*(read(name, 0, 1)[0] for name in columns))

@@ -1,0 +1,185 @@
+"""Les Houches event files (hep-ph/0609017), with event groups and named weights."""
+
+import re
+from dataclasses import dataclass
+from functools import partial
+
+import awkward as ak
+import numpy as np
+
+from partonic.errors import InputError
+from partonic.io.fields import Text, ends, lists, per_entry
+from partonic.io.format import Format, Opened, StatedBeams
+from partonic.io.formats.lhe_weights import Init, Totals, normalisation
+from partonic.io.text import Parsed, Scan
+from partonic.numeric import Floats, Ints, starts_of_runs
+
+CLOSING = b"</LesHouchesEvents"
+INCOMING, FINAL = -1, 1
+EVENT_COLUMNS = ("process", "weight", "scale", "alpha_qed", "alpha_s")
+PARTICLE_COLUMNS = tuple(f"Particle_{name}" for name in ("pdgId", "status", "px", "py", "pz"))
+COLUMNS = (*PARTICLE_COLUMNS, *EVENT_COLUMNS, "event")
+
+_INIT_END = re.compile(rb"</init\s*>")
+_INIT = re.compile(rb"<init(?:\s[^>]*)?>")
+_EVENT = re.compile(rb"<event(?:\s[^>]*)?>\s*")
+_EVENT_END = re.compile(rb"</event\s*>")
+_GROUP, _GROUP_END = re.compile(rb"<eventgroup"), re.compile(rb"</eventgroup")
+_COMMENT = re.compile(rb"<!--.*?-->", re.DOTALL)
+_WEIGHT_LIST = re.compile(rb"<weights>([^<]*)")
+
+
+def open_lhe(path: str, sqrt_s: float) -> Opened:
+    """`sqrt_s` serves for x1 and x2 if the file states no beams."""
+    with Scan(path) as scan:
+        header = scan.header(_INIT_END, CLOSING)
+        init = _read_init(path, header)
+        energies = init.beams.energies if init.beams else (sqrt_s / 2, sqrt_s / 2)
+        parser = Parser(path, energies)
+        totals, final_ids, has_x = Totals(), set(), False
+        for text in scan.texts(_whole_groups, CLOSING, b"</event>"):
+            if not scan.entries:
+                parser = Parser(path, energies, *_weight_names(header, text))
+            column = parser(text, scan.entries)
+            event = column("event").to_numpy()
+            totals += Totals.of(column("weight").to_numpy(), starts_of_runs(event))
+            ids, status = (column(name).layout.content.data for name in PARTICLE_COLUMNS[:2])
+            final_ids |= set(np.unique(ids[status == FINAL]).tolist())
+            has_x |= bool(np.isfinite(column("x1").to_numpy()).any())
+            scan.count(len(event))
+        columns = (*COLUMNS, *(("x1", "x2") if has_x else ()), *parser.names)
+        table = scan.table(columns, parser, [block.first_entry for block in scan.blocks])
+    format = Format(
+        "LHE",
+        in_gev=True,
+        beams=init.beams,
+        final_ids=frozenset(final_ids),
+        counter_events=totals.events < table.origin.entries,
+        normalisation=lambda weight: normalisation(path, init, totals),
+    )
+    return Opened(table, format)
+
+
+def _numbers(text: bytes) -> list[float]:
+    return [float(word) for word in text.upper().replace(b"D", b"E").split()]
+
+
+def _read_init(path: str, header: bytes) -> Init:
+    try:
+        body = _COMMENT.sub(b"", header[max(ends(_INIT.finditer(header))) :]).partition(b"<")[0]
+        lines = [line.partition(b"#")[0] for line in body.splitlines()]
+        first, *rest = (line for line in lines if line.strip())
+        id1, id2, energy1, energy2, *_, strategy, count = _numbers(b" ".join(first.split()[:10]))
+        processes = [_numbers(line)[:2] for line in rest[: abs(int(count))]]
+        sections, errors = np.array(processes).reshape(abs(int(count)), 2).T
+        beams = StatedBeams((int(id1), int(id2)), (energy1, energy2))
+        stated = (float(sections.sum()), float(np.sqrt(np.sum(errors**2))))
+        return Init(beams if min(beams.energies) > 0 else None, abs(int(strategy)), stated)
+    except (ValueError, OverflowError):
+        raise InputError(f"{path}: its <init> block is damaged. Make the file again") from None
+
+
+def _whole_groups(text: bytes) -> int:
+    """The length of the text that holds only whole events, groups and comments."""
+    end = len(text)
+    while (last := text.rfind(b"</event>", 0, end)) >= 0:
+        end = last + len(b"</event>")
+        if (comment := text.rfind(b"<!--", 0, end)) <= text.rfind(b"-->", 0, end) or comment < 0:
+            group = text.rfind(b"<eventgroup", 0, end)
+            return group if group > text.rfind(b"</eventgroup", 0, end) else end
+        end = comment
+    return 0
+
+
+def _weight_names(header: bytes, text: bytes) -> tuple[tuple[str, ...], bool]:
+    """The first event's further weights, and whether they stand in a list without names."""
+    event = text.partition(b"</event>")[0]
+    names = re.findall(rb"<wgt\s[^>]*?\bid\s*=\s*['\"]([^'\"]*)", event)
+    listed = None if names else _WEIGHT_LIST.search(event)
+    if listed:
+        tags = (rb"<weight\s[^>]*?\bid", rb"<weightinfo\s[^>]*?\bname")
+        declared = (re.findall(tag + rb"\s*=\s*['\"]([^'\"]*)", header) for tag in tags)
+        names = next((item for item in declared if len(item) == len(listed[1].split())), [])
+    return tuple(name.decode(errors="replace") for name in names), bool(listed)
+
+
+@dataclass(frozen=True)
+class Parser:
+    path: str
+    energies: tuple[float, float]
+    names: tuple[str, ...] = ()
+    listed: bool = False
+
+    def __call__(self, raw: bytes, first_entry: int) -> Parsed:
+        text = Text(self.path, _COMMENT.sub(b"", raw) if b"<!--" in raw else raw, first_entry)
+        starts, stops = ends(_EVENT.finditer(text.raw)), ends(_EVENT_END.finditer(text.raw))
+        closed = np.searchsorted(starts, stops)
+        text.require(closed == np.arange(len(stops)) + 1, None, "its tags do not match")
+        text.require(np.arange(len(starts)) < len(stops), None, "it has no closing tag")
+
+        head = text.fields(starts, 1 + len(EVENT_COLUMNS))
+        counts = text.whole(head[:, 0], None, "the number of particles")
+        line = np.searchsorted(text.lines, starts, side="right")
+        room = np.searchsorted(text.lines, stops) - line
+        text.require((counts >= 0) & (counts <= room), None, "it has too few particles")
+        entry = np.repeat(np.arange(len(starts)), counts)
+        lines = text.lines[np.arange(len(entry)) + (line - np.cumsum(counts) + counts)[entry]]
+        labels, momenta = text.fields(lines, 2), text.fields(lines, 4, skip=6)
+        ids = text.whole(labels[:, 0], entry, "a particle's id")
+        status = text.whole(labels[:, 1], entry, "a particle's status")
+
+        particles = dict(zip(PARTICLE_COLUMNS, (ids, status, *momenta.T[:3]), strict=True))
+        numbers = dict(zip(EVENT_COLUMNS, head.T[1:], strict=True))
+        numbers |= self._fractions(
+            len(starts), entry[status == INCOMING], momenta[status == INCOMING]
+        )
+        numbers["event"] = first_entry + _first_of_group(text, starts)
+        columns = lists(counts, particles)
+        columns |= {name: ak.Array(np.ascontiguousarray(item)) for name, item in numbers.items()}
+        return partial(self._column, columns, text, starts)
+
+    def _fractions(self, entries: int, entry: Ints, momenta: Floats) -> dict[str, Floats]:
+        """The light-cone fractions (E ± pz) / 2E_beam of the incoming pair."""
+        paired = np.bincount(entry, minlength=entries)[entry] == 2
+        pz, energy = (momenta[paired, column].reshape(-1, 2) for column in (2, 3))
+        return {
+            name: per_entry(
+                entries, entry[paired][::2], (energy + sign * pz).max(axis=1) / 2 / beam
+            )
+            for name, sign, beam in zip(("x1", "x2"), (1, -1), self.energies, strict=True)
+        }
+
+    def _column(
+        self, columns: dict[str, ak.Array], text: Text, starts: Ints, name: str
+    ) -> ak.Array:
+        """A named weight is parsed only when asked for, since events may have hundreds."""
+        if name in columns:
+            return columns[name]
+        if self.listed:
+            matches = list(_WEIGHT_LIST.finditer(text.raw))
+            words = [(match, list(re.finditer(rb"\S+", match[1]))) for match in matches]
+            places = [
+                match.start(1) + found[self.names.index(name)].start()
+                for match, found in words
+                if len(found) == len(self.names)
+            ]
+            at = np.array(places, dtype=np.int64)
+        else:
+            tag = rb"<wgt\s[^>]*?\bid\s*=\s*['\"]%s['\"][^>]*>\s*" % re.escape(name.encode())
+            at = ends(re.finditer(tag, text.raw))
+        entry = np.searchsorted(starts, at) - 1
+        return ak.Array(
+            per_entry(len(starts), entry[entry >= 0], text.fields(at, 1)[entry >= 0, 0])
+        )
+
+
+def _first_of_group(text: Text, starts: Ints) -> Ints:
+    """For each event, the first event of its `<eventgroup>`, or itself if it is in none."""
+    opens, closes = (ends(tag.finditer(text.raw)) for tag in (_GROUP, _GROUP_END))
+    opened = np.searchsorted(opens, starts)
+    depth = opened - np.searchsorted(closes, starts)
+    balanced = (depth == 0) | (depth == 1)
+    balanced[-1:] &= len(opens) == len(closes)
+    text.require(balanced, None, "its <eventgroup> tags do not match")
+    first_events = np.append(0, np.searchsorted(starts, opens))
+    return np.where(depth == 1, first_events[opened], np.arange(len(starts)))

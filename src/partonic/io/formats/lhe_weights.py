@@ -1,0 +1,85 @@
+"""Whether the sum or the mean of an LHE file's weights is its cross section.
+
+Generators do not keep to what IDWTUP promises, so the weights are checked against `<init>`.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from partonic.errors import InputError
+from partonic.events import Normalisation
+from partonic.io.format import StatedBeams
+from partonic.io.pooling import agree
+from partonic.numeric import Bools, Floats
+
+UNWEIGHTED = 3
+MEAN_IN_PB = (1, 4)
+
+
+class Init(NamedTuple):
+    beams: StatedBeams | None
+    strategy: int
+    """|IDWTUP|."""
+    cross_section: tuple[float, float]
+    """With its error. Not positive where the generator did not know it."""
+
+
+@dataclass(frozen=True)
+class Totals:
+    """Sums over events, where a group is one event."""
+
+    events: int = 0
+    weight: float = 0.0
+    squares: float = 0.0
+    magnitudes: float = 0.0
+
+    @classmethod
+    def of(cls, weights: Floats, starts: Bools) -> Self:
+        # Weights that are not finite are refused, or skipped, when their entries are read.
+        sums = np.bincount(np.cumsum(starts) - 1, np.where(np.isfinite(weights), weights, 0))
+        return cls(len(sums), float(sums.sum()), float(sums @ sums), float(np.abs(sums).sum()))
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(**{key: value + vars(other)[key] for key, value in vars(self).items()})
+
+    @property
+    def equal_weights(self) -> bool:
+        return math.isclose(self.magnitudes**2, self.events * self.squares, rel_tol=1e-9)
+
+    def estimate(self, factor: float) -> tuple[float, float]:
+        spread = max(self.squares - self.weight**2 / self.events, 0)
+        return self.weight * factor, math.sqrt(spread) * factor
+
+
+def normalisation(path: str, init: Init, totals: Totals) -> Normalisation | None:
+    events, (stated, _) = totals.events, init.cross_section
+    if not events:
+        return None
+
+    def result(rule: str, scale: float, total: tuple[float, float]) -> Normalisation:
+        rule = f"in pb over {{size}} events, since {rule}"
+        return Normalisation(kind="LHE", rule=rule, size=events, scale=scale, total=total)
+
+    mean, total = totals.estimate(1 / events), totals.estimate(1)
+    if not stated > 0:
+        if init.strategy in MEAN_IN_PB:
+            return result("IDWTUP makes their mean the cross section (<init> has none)", 1, mean)
+        cause = "<init> states no cross section"
+    elif init.strategy == UNWEIGHTED and totals.equal_weights and totals.weight > 0:
+        rule = "they are all alike, and scaled to the cross section in <init>"
+        return result(rule, stated * events / totals.weight, init.cross_section)
+    else:
+        # Wild weights may fit both ways within their errors, and then the nearer one holds.
+        by_sum = abs(total[0] * mean[0]) < stated**2
+        how, scale, estimate = ("sum", events, total) if by_sum else ("mean", 1, mean)
+        if agree(estimate, init.cross_section):
+            return result(f"their {how} is the cross section in <init>", scale, init.cross_section)
+        cause = f"<init> states {stated:.6g} pb"
+    raise InputError(
+        f"{path}: its weights have the sum {total[0]:.6g} and the mean {mean[0]:.6g}, but {cause}. "
+        'Under [input], set normalisation = "sum" or "mean" to say which is the cross section, '
+        "or give it as cross_section"
+    )

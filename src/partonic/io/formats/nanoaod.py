@@ -1,0 +1,80 @@
+"""CMS NanoAOD, as a TTree, as an RNTuple or in memory."""
+
+import math
+import posixpath
+from functools import partial
+
+import awkward as ak
+
+from partonic.errors import InputError
+from partonic.events import Normalisation, Origin
+from partonic.io.format import Format, Opened
+from partonic.io.formats.record import with_truth
+from partonic.io.root import RootTable, open_root, tree_names
+from partonic.io.table import ColumnTable, sweep
+
+WEIGHT = "genWeight"
+SUMS = ("genEventSumw", "genEventSumw_")
+BRANCHES = {
+    **{f"Particle_{name}": f"GenPart_{name}" for name in ("pt", "eta", "phi", "pdgId", "status")},
+    "x1": "Generator_x1",
+    "x2": "Generator_x2",
+    "weight": WEIGHT,
+}
+
+
+def recognise(table: ColumnTable) -> Opened | None:
+    columns = table.columns
+    is_slimmed = WEIGHT in columns and ("Generator_x1" in columns or "luminosityBlock" in columns)
+    if "GenPart_pt" not in columns and not is_slimmed:
+        return None
+    # A native name in the file was put there by whoever skimmed it, for us.
+    wanted = {name: branch for name, branch in BRANCHES.items() if name not in columns}
+    extended, branches = with_truth(table, wanted)
+    format = Format(
+        "NanoAOD",
+        branches,
+        in_gev=True,
+        normalisation=partial(_normalisation, table.origin),
+        total_weight=partial(_required_total, table.origin),
+    )
+    return Opened(extended, format)
+
+
+def _normalisation(origin: Origin, weight: str) -> Normalisation | None:
+    total = _total(origin) if weight == WEIGHT else None
+    if total is None:
+        return None
+    rule = (
+        "divided by NanoAOD's genEventSumw of {size}, so sums are fractions of the sample; "
+        "cross_section under [input] turns them into pb"
+    )
+    return Normalisation(kind="NanoAOD", rule=rule, size=total)
+
+
+def _required_total(origin: Origin, weight: str) -> float:
+    total = _total(origin) if weight == WEIGHT else None
+    if total is None:
+        raise InputError(
+            f"{origin.name}: has no sum of {weight!r} before its skim, which cross_section needs. "
+            f"NanoAOD keeps that of {WEIGHT} as {SUMS[0]} in the tree Runs. Give files that have "
+            "it, or remove cross_section from [input]"
+        )
+    return total
+
+
+def _total(origin: Origin) -> float | None:
+    """The sum of all generated weights, which a skim leaves as it was."""
+    if not origin.tree:
+        return None
+    name = posixpath.join(posixpath.dirname(origin.tree), "Runs")
+    with open_root(origin.name) as directory:
+        if name not in tree_names(directory):
+            return None
+        runs = RootTable(origin.name, directory, name)
+    # Merging files of both spellings leaves each run's sum in one of them, and 0 in the other.
+    columns = [column for column in SUMS if column in runs.columns]
+    if not columns:
+        return None
+    chunks = (ak.Array(arrays).tolist() for arrays in sweep(runs, columns))
+    return math.fsum(max(run, key=abs) for chunk in chunks for run in zip(*chunk, strict=True))

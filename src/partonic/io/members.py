@@ -1,0 +1,52 @@
+"""Finds the members of an object or collection among a table's columns."""
+
+import re
+from collections.abc import Collection
+
+from partonic.analysis.mapping import CARTESIAN, POLAR
+
+# Plain x, y and z are left out: in a track they are a position.
+_FIELDS = {name: name for name in (*POLAR, *CARTESIAN, "status")} | {
+    "fpt": "pt",
+    "frho": "pt",
+    "feta": "eta",
+    "fphi": "phi",
+    "fx": "px",
+    "fy": "py",
+    "fz": "pz",
+    **dict.fromkeys(("pdgid", "pdg_id", "pdg", "pid"), "pdgId"),
+}
+_WRAPPERS = ("fCoordinates", "fP")
+
+
+def members_of(owner: str, columns: Collection[str]) -> dict[str, str]:
+    """The columns of `owner` by native field, however the file nests them.
+
+    >>> members_of("Track", ["Track/Track.PT", "Track_charge", "Tracker_pt"])
+    {'pt': 'Track/Track.PT', 'charge': 'Track_charge'}
+    """
+    owner = owner.rstrip(".")
+    repeated = {"", *_WRAPPERS, *re.split(r"[./]", owner)}
+    members: dict[str, str] = {}
+    for column in columns:
+        if column.startswith((f"{owner}_", f"{owner}.", f"{owner}/")):
+            *path, last = re.split(r"[./]", column[len(owner) + 1 :])
+            if repeated.issuperset(path):
+                members.setdefault(_FIELDS.get(last.lower(), last), column)
+    return members
+
+
+def has_momentum(members: Collection[str]) -> bool:
+    return any(set(form) <= set(members) for form in (POLAR, CARTESIAN))
+
+
+def owners(columns: Collection[str]) -> list[str]:
+    """The objects and collections that have a whole momentum."""
+    names = []
+    for column in columns:
+        match = re.fullmatch(r"([^./]+)[./](?:.*[./])?(\w+)|(.+)_(\w+)", column)
+        if match and _FIELDS.get((match[2] or match[4]).lower()) in ("pt", "px"):
+            names.append(match[1] or match[3])
+    # A leading underscore marks the hidden fields of an RNTuple.
+    visible = (name for name in dict.fromkeys(names) if not name.startswith("_"))
+    return [name for name in visible if has_momentum(members_of(name, columns))]

@@ -1,0 +1,135 @@
+"""Translates native names into one table's columns."""
+
+import logging
+import re
+from collections.abc import Collection
+
+from partonic.analysis.description import Analysis
+from partonic.analysis.expressions import Expression
+from partonic.analysis.mapping import CARTESIAN, PARTICLE, POLAR
+from partonic.errors import InputError, nearest
+from partonic.io.format import Format
+from partonic.io.members import has_momentum, members_of, owners
+from partonic.io.table import ColumnTable
+
+log = logging.getLogger(__name__)
+
+LOOKS_LIKE = {
+    "weight": re.compile(r".*(weight|wgh?t).*|w|wt", re.IGNORECASE),
+    "event": re.compile(r"i?(event|evt)_?(number|num|no|nr|id)?", re.IGNORECASE),
+}
+
+
+class Names:
+    """The user's mapping comes first, then the format's, then the native name itself."""
+
+    def __init__(self, table: ColumnTable, analysis: Analysis, format: Format) -> None:
+        self.columns = table.columns
+        self.analysis = analysis
+        self._format = format
+        origin = table.origin
+        self.where = f"{origin.name}: tree {origin.tree!r}" if origin.tree else origin.name
+        prefixes = (PARTICLE, *analysis.objects)
+        self.mapping = dict(analysis.input.branches)
+        for prefix in prefixes:
+            if owner := self.mapping.pop(prefix, None):
+                self.mapping = self._members(prefix, owner) | self.mapping
+        self._defaults: dict[str, str] = {}
+        # A format's particles step aside as a whole, so that two collections are never mixed.
+        has_own = any(any(self.support(self.momentum(prefix))) for prefix in prefixes)
+        self._defaults = {
+            name: branch
+            for name, branch in format.branches.items()
+            if branch in self.columns and not (has_own and name.startswith(f"{PARTICLE}_"))
+        }
+
+    def _members(self, prefix: str, owner: str) -> dict[str, str]:
+        members = members_of(owner, self.columns)
+        if not has_momentum(members):
+            raise InputError(
+                f"{self.where} has no object or collection {owner!r} with a momentum, which "
+                f"[input] branches gives for {prefix}. {nearest(owner, owners(self.columns))}"
+            )
+        return {f"{prefix}_{field}": column for field, column in members.items()}
+
+    def branch(self, name: str) -> str:
+        return self.mapping.get(name) or self._defaults.get(name, name)
+
+    def offers(self, name: str) -> bool:
+        """A mapped name counts even if the file lacks it, so that `require` reports the slip."""
+        return bool(self.mapping.get(name, self.branch(name) in self.columns))
+
+    def finds(self, name: str) -> bool:
+        return self.offers(name) and self.branch(name) in self.columns
+
+    def require(self, name: str) -> str:
+        branch = self.branch(name)
+        if branch in self.columns:
+            return branch
+        if self.mapping.get(name):
+            raise InputError(
+                f"{self.where} has no branch {branch!r}, which [input] branches gives for "
+                f"{name}. {nearest(branch, self.columns)}"
+            )
+        known = [*self.columns]
+        if name not in self.analysis.object_variables:
+            known += [*self.analysis.object_variables, *self.analysis.values]
+            known += [other for other in self.analysis.observables if other != name]
+        raise InputError(
+            f"{self.where} has no branch {name!r}. {nearest(name, known)} If the file calls it "
+            f'something else, set branches.{name} = "..." under [input]'
+        )
+
+    def momentum(self, prefix: str) -> list[str]:
+        forms = [[f"{prefix}_{field}" for field in form] for form in (POLAR, CARTESIAN)]
+        return max(forms, key=self.support)
+
+    def status(self, prefix: str) -> dict[str, str]:
+        """The branch that marks the final state, if the collection is a generator's full record."""
+        name, id_branch = f"{prefix}_status", self.branch(f"{prefix}_pdgId")
+        if name in self.mapping:
+            return {name: self.require(name)} if self.mapping[name] else {}
+        sibling = re.sub(r"(?i)(pdg_?(id)?|p?id)$", "status", id_branch).lower()
+        matches = [item for item in self.columns if item.lower() == sibling and item != id_branch]
+        return {name: matches[0]} if matches else {}
+
+    def has_optional(self, name: str) -> bool:
+        if self.offers(name) or name in self.mapping:
+            return self.offers(name)
+        if name == "event" and self._format.one_entry_per_event:
+            return False
+        similar = [column for column in self.columns if LOOKS_LIKE[name].fullmatch(column)]
+        if similar:
+            message = (
+                f"{self.where} has no branch {name!r}, but has {', '.join(similar[:5])}. Under "
+                f'[input], set branches.{name} = "{similar[0]}" to use it, or false to use none'
+            )
+            if name == "weight":
+                raise InputError(message)
+            log.warning(message)
+        return False
+
+    def truth(
+        self, target: str, choices: list[Expression], provided: set[str], *, required: bool
+    ) -> Expression | None:
+        needs = {
+            choice: [name for name in choice.variables if name not in provided]
+            for choice in choices
+        }
+        usable = [choice for choice in choices if all(map(self.offers, needs[choice]))]
+        if usable:
+            return max(usable, key=lambda choice: self.support(needs[choice])[0])
+        if not required:
+            return None
+        options = " or ".join(repr(", ".join(names)) for names in needs.values())
+        first = next(name for name in needs[choices[0]] if not self.offers(name))
+        raise InputError(
+            f"{self.where} lacks the truth of {target}, which needs the branch {options}. "
+            f'{nearest(first, self.columns)} Set branches.{first} = "..." under [input], or '
+            f"drop the target with {target} = false under [targets]"
+        )
+
+    def support(self, names: Collection[str]) -> tuple[bool, float]:
+        """Ranks alternatives: what the user mapped comes first, then what is most complete."""
+        mapped = any(name in self.mapping for name in names)
+        return mapped, sum(map(self.offers, names)) / max(len(names), 1)

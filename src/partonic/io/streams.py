@@ -1,0 +1,64 @@
+"""A file's bytes, local or remote, plain or compressed."""
+
+import bz2
+import gzip
+import lzma
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import fsspec
+
+from partonic.errors import InputError
+from partonic.io.paths import is_url, reaching
+
+REMOTE_BLOCK_BYTES = 1_000_000
+DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+}
+ZSTANDARD = b"\x28\xb5\x2f\xfd"
+
+
+@contextmanager
+def reading(path: str) -> Iterator[None]:
+    """Whatever fails while bytes are read is reported as that file's fault."""
+    try:
+        with reaching(path):
+            yield
+    except (InputError, MemoryError):
+        raise
+    except EOFError:
+        raise InputError(f"{path}: the file is cut short. Copy it or make it again") from None
+    except Exception as error:  # each compression and each protocol has errors of its own
+        cause = " ".join(str(error).split())[:200]
+        raise InputError(
+            f"{path}: cannot be read ({type(error).__name__}: {cause}). Check that it is "
+            "complete, undamaged and within reach"
+        ) from error
+
+
+def stream_of(path: str, resources: ExitStack) -> IO[bytes]:
+    """The uncompressed bytes, open until `resources` closes."""
+    file: IO[bytes]
+    if is_url(path):
+        system, name = fsspec.url_to_fs(path)
+        file = resources.enter_context(system.open(name, "rb", block_size=REMOTE_BLOCK_BYTES))
+    else:
+        file = resources.enter_context(Path(path).open("rb"))  # noqa: SIM115
+    magic = file.read(8)
+    file.seek(0)
+    if magic.startswith(ZSTANDARD):
+        raise InputError(f"{path}: is compressed with Zstandard. Use gzip, bzip2 or xz, or none")
+    for start, decompress in DECOMPRESSORS.items():
+        if magic.startswith(start):
+            file = resources.enter_context(decompress(file))
+    return file
+
+
+@contextmanager
+def open_stream(path: str) -> Iterator[IO[bytes]]:
+    with reading(path), ExitStack() as resources:
+        yield stream_of(path, resources)

@@ -1,0 +1,201 @@
+"""Looks at a file and writes an analysis file for it."""
+
+import json
+import math
+import tomllib
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+from textwrap import wrap
+from typing import Any
+
+from partonic.analysis.loading import load_analysis
+from partonic.analysis.mapping import PARTICLE
+from partonic.errors import InputError
+from partonic.io.format import Opened
+from partonic.io.guessing import Guess, guess_columns
+from partonic.io.inputs import open_sources
+from partonic.io.layout import Need
+from partonic.io.members import owners
+from partonic.io.outputs import PathLike, staged
+from partonic.io.paths import Location, locate
+from partonic.io.recognition import open_text, open_trees
+from partonic.io.root import open_root
+from partonic.io.suitability import beam_names
+from partonic.selection.pairs import select_pairs
+
+RHIC_SQRT_S, LHC_SQRT_S = 500.0, 13000.0
+TEMPLATE = """\
+# An analysis for partonic. It takes all that is not set here from the preset.
+extends = "rhic"  # or lhc, tevatron, rhic-event, isolated-photon
+
+[input]
+# tree = "analysis/pairs"
+# units = "MeV"
+
+[input.branches]  # native name = the file's name
+# photon = "ph"
+# weight = "w"
+
+[beams]
+sqrt_s = 500.0  # GeV
+"""
+CUTS = """
+# To change a cut:
+# [cuts]
+# harder = "photon_pt > 6"
+"""
+
+
+@dataclass(frozen=True)
+class Draft:
+    """What `init_analysis` made."""
+
+    text: str
+    unresolved: tuple[str, ...]
+    """What it could not work out. Each is also a TODO in the text."""
+    path: Path | None
+
+    def summary(self) -> dict[str, Any]:
+        outputs = [] if self.path is None else [str(self.path)]
+        return {"analysis": self.text, "unresolved": list(self.unresolved), "outputs": outputs}
+
+
+def init_analysis(
+    input: PathLike | None = None, output: PathLike | None = None, *, force: bool = False
+) -> Draft:
+    """A commented analysis file for `input`, saved if `output` is given.
+
+    Of a glob, the first file is looked at. Without an input, it is a template.
+    """
+    locations = [] if input is None else locate([input])
+    path = None if output is None else Path(output)
+    inputs = [location.path for location in locations]
+    with staged([path] if path else [], force=force, inputs=inputs) as drafts:
+        text, unresolved = _write(locations[0]) if locations else (TEMPLATE + CUTS, [])
+        for draft in drafts.values():
+            draft.write_text(text, encoding="utf-8")
+    return Draft(text, tuple(unresolved), path)
+
+
+def _write(location: Location) -> tuple[str, list[str]]:
+    todo: list[str] = []
+    opened, tree = _open(location, todo)
+    guess = guess_columns(opened)
+    ids = opened.format.final_ids or guess.ids
+    is_dijet = bool(ids) and 22 not in ids and not guess.has_hadrons
+    has_hadrons = guess.has_hadrons or not (ids or "photon" in guess.objects)
+    if not (guess.has_record or {PARTICLE, "photon"} & guess.objects.keys()):
+        found = ", ".join(owners(opened.table.columns)) or "none"
+        todo.append(f"No photon or particle list was found. Objects with a momentum: {found}")
+    elif not has_hadrons:
+        instead = "the two hardest jets" if is_dijet else "the photon alone"
+        todo.append(f"No hadrons were found, so there is no z, and this analysis uses {instead}")
+
+    sqrt_s, beams = _beams(opened, guess, todo)
+    if is_dijet:
+        example = (files("partonic_data") / "dijet.toml").read_text(encoding="utf-8")
+        start, physics = "", example[example.index("[objects.") :]
+    else:
+        preset = "isolated-photon" if not has_hadrons else "rhic" if sqrt_s < 1000 else "lhc"
+        start, physics = f"extends = {_quoted(preset)}\n\n", _photon(preset, sqrt_s, guess, todo)
+    body = f"{start}{_input(tree, guess, todo)}\n{beams}\n{physics}"
+    body += _try_out(location, body, todo)
+    kind = f" ({opened.format.name})" if opened.format.name else ""
+    heading = _comment(f"An analysis for {Path(location.path).name}{kind}.")
+    notes = "".join(_comment(f"TODO: {item.rstrip('.')}.") for item in todo)
+    return f"{heading}{notes}\n{body}{'' if is_dijet else CUTS}", todo
+
+
+def _open(location: Location, todo: list[str]) -> tuple[Opened, str | None]:
+    """The likeliest tree, and its name if the analysis must give it."""
+    if text := open_text(location, RHIC_SQRT_S):
+        return text, None
+    with open_root(location.path) as directory:
+        trees = open_trees(location.path, directory, location.tree)
+    ranks = [(bool(item.format.name), bool(owners(item.table.columns))) for item in trees]
+    best, *rivals = (item for item, rank in zip(trees, ranks, strict=True) if rank == max(ranks))
+    if rivals:
+        names = ", ".join(item.table.origin.tree for item in rivals)
+        todo.append(f"The tree {best.table.origin.tree} was taken, but there are also {names}")
+    return best, best.table.origin.tree if location.tree or trees[1:] else None
+
+
+def _beams(opened: Opened, guess: Guess, todo: list[str]) -> tuple[float, str]:
+    if stated := opened.format.beams:
+        sqrt_s = float(f"{2 * math.sqrt(math.prod(stated.energies)):.5g}")
+        names = beam_names(stated)
+        if not names:
+            todo.append(f"The beams have the ids {stated.ids}, and are taken to be protons")
+        particles = f"particles = {json.dumps(names or ['p', 'p'])}\n"
+        return sqrt_s, f"[beams]  # as the file states them\n{particles}sqrt_s = {sqrt_s}\n"
+    is_lhc = opened.format.name == "NanoAOD" or guess.hardest > RHIC_SQRT_S / 5
+    sqrt_s = LHC_SQRT_S if is_lhc else RHIC_SQRT_S
+    todo.append(f"The file does not state its beams. Check sqrt_s: {sqrt_s:g} GeV is a guess")
+    return sqrt_s, f'[beams]\nparticles = ["p", "p"]\nsqrt_s = {sqrt_s}  # GeV\n'
+
+
+def _input(tree: str | None, guess: Guess, todo: list[str]) -> str:
+    lines = ["[input]"]
+    if tree:
+        lines.append(f"tree = {_quoted(tree)}")
+    if guess.in_mev:
+        lines.append('units = "MeV"')
+        todo.append("The momenta are so large that they were taken to be in MeV. Check units")
+    lines += ["", "[input.branches]  # native name = the file's name"]
+    lines += [f"{role} = {_quoted(name)}" for role, name in guess.objects.items()]
+    has_z = guess.numbers.get("z", True)
+    for name, candidates in guess.numbers.items():
+        if len(candidates) == 1 and not (name == "parton_pt" and has_z):
+            lines.append(f"{name} = {_quoted(candidates[0])}  # guessed from its name")
+        elif candidates[1:]:
+            # Left open on purpose: reading then stops at the weight, and never picks one itself.
+            lines.append(f"# {name} = {_quoted(candidates[0])}")
+            todo.append(f"Set {name} to one of {', '.join(candidates[:10])}")
+    return "\n".join(lines) + "\n"
+
+
+def _photon(preset: str, sqrt_s: float, guess: Guess, todo: list[str]) -> str:
+    photon = load_analysis(preset).objects["photon"]
+    pt, eta = list(photon.pt), list(photon.eta)
+    if preset == "isolated-photon" and sqrt_s >= 1000:
+        eta = list(load_analysis("lhc").objects["photon"].eta)
+    text = f"[objects.photon]  # the grid's edges follow these cuts\npt = {pt}\neta = {eta}\n"
+    if guess.in_collections:
+        text += "isolation = false\n"
+        todo.append(
+            "The photons are a collection of their own, and are not tested for isolation. To test "
+            "it, remove isolation = false and map photon_isolated to a flag, or Particle to tracks"
+        )
+    return text
+
+
+def _try_out(location: Location, body: str, todo: list[str]) -> str:
+    """Select the first chunk, note what goes wrong, and drop the targets that lack their truth."""
+    try:
+        analysis = load_analysis(tomllib.loads(body))
+        (source,) = open_sources(location.path, analysis, Need.WEIGHTS)
+        _, cutflow = select_pairs(source.read(*source.chunks(None)[0]), analysis)
+    except InputError as error:
+        todo.append(f"The file cannot be read like this yet. {error}")
+        return ""
+    if not cutflow.pairs.count:
+        todo.append(f"No pair is selected at the file's start: {cutflow.why_empty()}")
+    missing = [name for name in analysis.targets if name not in source.targets]
+    if missing:
+        use = "so they are left out" if source.targets else "so the file serves to predict only"
+        todo.append(f"No truth was found for the targets {', '.join(missing)}, {use}")
+    if not missing or not source.targets or "[targets." in body:
+        return ""
+    return "\n[targets]\n" + "".join(f"{name} = false\n" for name in missing)
+
+
+def _quoted(text: str) -> str:
+    """A TOML string, whatever characters a file's names hold."""
+    escaped = (c if c.isprintable() and c not in '"\\' else f"\\U{ord(c):08X}" for c in text)
+    return f'"{"".join(escaped)}"'
+
+
+def _comment(text: str) -> str:
+    printable = "".join(c if c.isprintable() else " " for c in text)
+    return "".join(f"# {line}\n" for line in wrap(printable, 98, break_on_hyphens=False))
