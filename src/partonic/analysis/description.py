@@ -139,6 +139,12 @@ class Analysis(Table):
         )
 
     @cached_property
+    def singular_limits(self) -> dict[str, float]:
+        """By observable, the value up to which signed weights cancel only in sums."""
+        limits = {name: item.singular_below for name, item in self.observables.items()}
+        return {name: limit for name, limit in limits.items() if limit is not None}
+
+    @cached_property
     def scale_expression(self) -> Expression:
         """The generator's scale: by default, the mean pT of the objects."""
         total = " + ".join(f"{name}_pt" for name in self.objects)
@@ -208,6 +214,8 @@ class Analysis(Table):
     def _check_whole(self) -> Self:
         if not self.observables:
             raise ValueError("observables: give at least one")
+        if len(self.singular_limits) > 1:
+            raise ValueError("observables: only one can have singular_below")
         self._check_names()
         self._check_observables()
         self._check_references()

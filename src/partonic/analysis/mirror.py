@@ -21,6 +21,12 @@ class Mirror:
     signs: tuple[int, ...]
     targets: tuple[int, ...]
 
+    def without(self, column: int) -> "Mirror":
+        """For the other observables, if this one is its own image."""
+        kept = [index for index in range(len(self.signs)) if index != column]
+        images = tuple(kept.index(self.observables[index]) for index in kept)
+        return Mirror(images, tuple(self.signs[index] for index in kept), self.targets)
+
 
 def find_mirror(analysis: Analysis) -> Mirror | None:
     """Found by trying the expressions on random events and their images under η → −η.

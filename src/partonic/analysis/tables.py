@@ -184,6 +184,7 @@ class Quantity(Table):
 
 class Observable(Quantity):
     expression: str | None = None
+    singular_below: Finite | None = None
 
 
 class Target(Quantity):

@@ -20,7 +20,7 @@ from partonic.errors import InputError
 from partonic.numeric import Bools, Floats, starts_of_runs
 from partonic.reconstruct import arrays, polynomials
 from partonic.reconstruct.sampling import Batch, Sample, event_keys
-from partonic.reconstruct.state import ZERO, Polynomial, State, Uncertainty
+from partonic.reconstruct.state import ZERO, Polynomial, State, Uncertainty, clip_columns
 from partonic.reconstruct.uncertainty import UncertaintyFit, weighted_rms
 
 log = logging.getLogger(__name__)
@@ -126,6 +126,7 @@ class Reconstructor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):  # ty
             "pairs": len(batch),
             "weight": batch.weight.sum(),
             "observables": Extent.of(batch.X),
+            "singular": np.count_nonzero(self._is_singular(batch.X) & (batch.weight < 0)),
             "sample": Sample((batch,)),
         }
 
@@ -144,8 +145,11 @@ class Reconstructor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):  # ty
     def _fit_sample(self, summary: Summary, sample: Batch) -> Self:
         fitted = self._fit(summary, sample)
         ranges = dict(zip(self.analysis_.observables, fitted.covered.spans(), strict=True))
-        self.parameters_, self.state_ = fitted.parameters, State(ranges=ranges, uncertainties={})
-        self.state_ = State(ranges=ranges, uncertainties=self._uncertainties(fitted, sample))
+        floors = self.analysis_.singular_limits if summary["singular"] else {}
+        self.parameters_ = fitted.parameters
+        self.state_ = State(ranges=ranges, floors=floors, uncertainties={})
+        uncertainties = self._uncertainties(fitted, sample)
+        self.state_ = self.state_.model_copy(update={"uncertainties": uncertainties})
         return self
 
     def predict(self, X: ArrayLike) -> Floats:
@@ -176,7 +180,7 @@ class Reconstructor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):  # ty
     def in_range(self, X: ArrayLike) -> Bools:
         """Whether every observable lies within what training covered."""
         X = self._observables(X)
-        return np.asarray((self._clipped(X) == X).all(axis=1))
+        return np.asarray((clip_columns(X, [*self.state_.ranges.values()]) == X).all(axis=1))
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """R², averaged over the targets. NaN if signed weights make a variance negative."""
@@ -253,12 +257,17 @@ class Reconstructor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):  # ty
     def _shaped(self, columns: Floats) -> Floats:
         return columns[:, 0] if self._flat else columns
 
-    def _clipped(self, X: Floats) -> Floats:
-        return clip_columns(X, list(self.state_.ranges.values()))
+    @property
+    def _floors(self) -> Floats:
+        limits = self.analysis_.singular_limits
+        return np.array([limits.get(name, -np.inf) for name in self.analysis_.observables])
+
+    def _is_singular(self, X: Floats) -> Bools:
+        return np.asarray((self._floors >= X).any(axis=1))
 
     def _scaled(self, X: Floats) -> Floats:
         """Held at the edge of the training range, beyond which a polynomial runs wild."""
-        return polynomials.scaled(self._clipped(X), self.analysis_)
+        return polynomials.scaled(clip_columns(X, self.state_.resolved), self.analysis_)
 
     def _evaluate(self, fitted: Sequence[Polynomial], X: Floats) -> Floats:
         values = polynomials.evaluate(self._scaled(X), [item.coefficients for item in fitted])
@@ -268,11 +277,6 @@ class Reconstructor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):  # ty
         # The lower limit is open. This close to it, a value stays inside even as a float32.
         limits = (target.limits for target in self.analysis_.targets.values())
         return clip_columns(prediction, [(lower + 1e-30, upper) for lower, upper in limits])
-
-
-def clip_columns(values: Floats, spans: Sequence[tuple[float, float]]) -> Floats:
-    lower, upper = np.transpose(spans)
-    return np.asarray(np.clip(values, lower, upper))
 
 
 def apply_formulas(formulas: dict[str, Expression], X: Floats, analysis: Analysis) -> Floats:

@@ -10,9 +10,8 @@ from partonic.analysis.description import LEADING_ORDER, Analysis
 from partonic.analysis.expressions import Expression
 from partonic.analysis.loading import Config
 from partonic.analysis.mirror import Mirror, find_mirror
-from partonic.analysis.tables import Table
 from partonic.errors import InputError
-from partonic.numeric import Floats
+from partonic.numeric import Bools, Floats
 from partonic.reconstruct import polynomials
 from partonic.reconstruct.base import (
     Extent,
@@ -20,10 +19,11 @@ from partonic.reconstruct.base import (
     Reconstructor,
     Summary,
     apply_formulas,
-    clip_columns,
 )
-from partonic.reconstruct.least_squares import NormalEquations, Solution, clearly_worse, simplest
+from partonic.reconstruct.factor import Blind, Factor, image
+from partonic.reconstruct.least_squares import NormalEquations, Solution
 from partonic.reconstruct.network import Network, train_network
+from partonic.reconstruct.regions import Solved, Split, solve
 from partonic.reconstruct.sampling import FOLDS, Batch
 from partonic.reconstruct.state import Polynomial
 
@@ -31,16 +31,8 @@ from partonic.reconstruct.state import Polynomial
 ENOUGH_DEGREE = 4
 NETWORK_PAIRS = 2000
 NETWORK_SIZES = (64, 64)
-# The data overrule the analysis' mirror symmetry at this many standard errors.
-ASYMMETRY = 3.0
-
-
-class Factor(Table):
-    """Truth over formula: the network or else the polynomials, within the latter's limits."""
-
-    polynomials: tuple[Polynomial, ...]
-    network: Network | None = None
-    mirror: Mirror | None = None
+# Values are raised to the singular limit, and must stay inside it after any platform's scaling.
+ROUNDING = 1e-12
 
 
 class Correction(Reconstructor):
@@ -50,11 +42,14 @@ class Correction(Reconstructor):
     given the observables, for signed weights too. It is a polynomial of up to `max_degree` or, with
     many observables, a small network: whichever does best on held-out events. A target without
     a formula is fitted directly.
+
+    If weights are negative below an observable's `singular_below`, that region gets its own
+    polynomial, which ignores the observable.
     """
 
     PARAMETERS = Factor
 
-    def __init__(self, analysis: Config | None = None, max_degree: int = 5) -> None:
+    def __init__(self, analysis: Config | None = None, max_degree: int = 6) -> None:
         self.analysis = analysis
         self.max_degree = max_degree
 
@@ -68,58 +63,87 @@ class Correction(Reconstructor):
         return super().prepare(analysis)
 
     def details(self) -> dict[str, Any]:
+        def degrees(variables: int, fitted: tuple[Polynomial, ...]) -> dict[str, int]:
+            found = (polynomials.degree_of(variables, len(item.coefficients)) for item in fitted)
+            return dict(zip(self.analysis_.targets, found, strict=True))
+
         factor, variables = self.parameters_, self.n_features_in_
-        degrees = [
-            polynomials.degree_of(variables, len(p.coefficients)) for p in factor.polynomials
-        ]
-        chosen: dict[str, Any] = {
-            "degrees": dict(zip(self.analysis_.targets, degrees, strict=True))
-        }
+        chosen: dict[str, Any] = {"degrees": degrees(variables, factor.polynomials)}
+        if factor.blind:
+            chosen["degrees_in_singular_region"] = degrees(variables - 1, factor.blind.polynomials)
         if factor.network:
             chosen = {"network": [len(biases) for _, biases in factor.network.layers[:-1]]}
         return chosen | {"mirror_symmetry": factor.mirror is not None}
 
     def summarise(self, batch: Batch) -> Summary:
-        ratio = self._ratio(batch)
-        degree = polynomials.affordable_degree(self.n_features_in_, self.max_degree)
-        u = polynomials.scaled(batch.X, self.analysis_)
-        return super().summarise(batch) | {
-            "ratios": Extent.of(ratio),
-            "equations": NormalEquations.of(u, ratio, batch.weight, batch.fold, degree),
-        }
+        summary, ratio = super().summarise(batch), self._ratio(batch)
+        u, below = polynomials.scaled(batch.X, self.analysis_), self._is_singular(batch.X)
+
+        def equations(variables: Floats, rows: Bools) -> NormalEquations:
+            degree = polynomials.affordable_degree(len(variables), self.max_degree)
+            weight, fold = batch.weight[rows], batch.fold[rows]
+            return NormalEquations.of(variables[:, rows], ratio[rows], weight, fold, degree)
+
+        above = equations(u, ~below)
+        # After one negative weight below the limit, the undivided equations are never used.
+        whole = above if summary["singular"] else above + equations(u, below)
+        summary |= {"ratios": Extent.of(ratio), "equations": whole}
+        if self.analysis_.singular_limits:
+            others = np.delete(u, self._singular_column, 0)
+            summary["split"] = Split(equations(others, below), above, equations(others, ~below))
+        return summary
+
+    @property
+    def _singular_column(self) -> int:
+        [name] = self.analysis_.singular_limits
+        return list(self.analysis_.observables).index(name)
 
     def _fit(self, summary: Summary, sample: Batch) -> Fit:
-        solutions, mirror = _solve(summary["equations"], find_mirror(self.analysis_))
+        mirror = find_mirror(self.analysis_)
+        if summary["singular"]:
+            solved = summary["split"].solve(self._singular_column, mirror)
+        else:
+            solved = solve(summary["equations"], mirror)
         covered, ratios = summary["observables"], summary["ratios"]
-        if mirror:
+        if mirror := solved.mirror:
             covered = covered.with_image(mirror.observables, mirror.signs)
             ratios = ratios.with_image(mirror.targets)
-
-        def factor(coefficients: list[Floats]) -> Factor:
-            both = zip(coefficients, ratios.spans(), strict=True)
-            fitted = tuple(Polynomial(coefficients=tuple(own), limits=span) for own, span in both)
-            return Factor(polynomials=fitted, mirror=mirror)
-
-        polynomial = factor([item.coefficients for item in solutions])
-        replicas = [factor([item.replicas[fold] for item in solutions]) for fold in range(FOLDS)]
-        fitted = Fit(polynomial, covered, replicas, inflation=math.sqrt(FOLDS - 1))  # jackknife
+        replicas = [self._factor(solved, ratios, fold) for fold in range(FOLDS)]
+        jackknife = math.sqrt(FOLDS - 1)
+        fitted = Fit(self._factor(solved, ratios), covered, replicas, inflation=jackknife)
         short = summary["equations"].degrees.max() < min(self.max_degree, ENOUGH_DEGREE)
-        return (
-            self._try_network(fitted, sample) if short and len(sample) >= NETWORK_PAIRS else fitted
-        )
+        if short and len(sample) >= NETWORK_PAIRS and not solved.blind_everywhere:
+            return self._try_network(fitted, sample)
+        return fitted
+
+    def _factor(self, solved: Solved, ratios: Extent, left_out: int | None = None) -> Factor:
+        def stored(found: list[Solution]) -> tuple[Polynomial, ...]:
+            values = [s.coefficients if left_out is None else s.replicas[left_out] for s in found]
+            both = zip(values, ratios.spans(), strict=True)
+            return tuple(Polynomial(coefficients=tuple(own), limits=span) for own, span in both)
+
+        blind = None
+        if solved.blind:
+            column = self._singular_column
+            limit = polynomials.scaled(self._floors[np.newaxis], self.analysis_)[column, 0]
+            limit = polynomials.REACH if solved.blind_everywhere else limit + ROUNDING
+            blind = Blind(column=column, limit=limit, polynomials=stored(solved.blind))
+        return Factor(polynomials=stored(solved.solutions), blind=blind, mirror=solved.mirror)
 
     def _try_network(self, fitted: Fit, sample: Batch) -> Fit:
+        def scaled(batch: Batch) -> Floats:
+            X = np.maximum(batch.X, self._floors) if fitted.parameters.blind else batch.X
+            return polynomials.scaled(X, self.analysis_)
+
         def trained(batch: Batch) -> Factor:
-            u = polynomials.scaled(batch.X, self.analysis_).T
+            u = scaled(batch).T
             network = _signed_network(u, self._ratio(batch), batch, fitted.parameters.mirror)
             return fitted.parameters.model_copy(update={"network": network})  # type: ignore[no-any-return]
 
         held = sample[sample.validates]
-        u, ratio = polynomials.scaled(held.X, self.analysis_), self._ratio(held)
+        u, ratio = scaled(held), self._ratio(held)
         candidate = trained(sample)
-        old, new = (
-            held.weight @ (_factor(u, item) - ratio) ** 2 for item in (fitted.parameters, candidate)
-        )
+        old, new = (held.weight @ (item(u) - ratio) ** 2 for item in (fitted.parameters, candidate))
         if min(old.min(), new.min()) <= 0 or np.mean(new / old) >= 1:
             return fitted
         # A fit on half of the events strays from the full one by the latter's statistical error.
@@ -141,45 +165,13 @@ class Correction(Reconstructor):
         return batch.y / baseline
 
     def _predict(self, X: Floats, parameters: Factor) -> Floats:
-        return self._physical(self._baseline(X) * _factor(self._scaled(X), parameters))
-
-
-def _factor(u: Floats, factor: Factor) -> Floats:
-    if factor.network is None:
-        values = polynomials.evaluate(u, [item.coefficients for item in factor.polynomials])
-    else:
-        values = factor.network(u.T)
-        if mirror := factor.mirror:
-            values = (values + factor.network(_image(u.T, mirror))[:, mirror.targets]) / 2
-    return clip_columns(values, [item.limits for item in factor.polynomials])
-
-
-def _image(u: Floats, mirror: Mirror) -> Floats:
-    return np.asarray(u[:, mirror.observables] * mirror.signs)
-
-
-def _solve(
-    equations: NormalEquations, mirror: Mirror | None
-) -> tuple[list[Solution], Mirror | None]:
-    """The polynomials, and the mirror if they use it."""
-    free = equations.solve()
-    if mirror is None:
-        return free, None
-    found = equations.with_images(mirror).solutions(judged_by=equations)
-    symmetric = [
-        own[simplest([a.losses + b.losses for a, b in zip(own, found[image], strict=True)])]
-        for own, image in zip(found, mirror.targets, strict=True)
-    ]
-    pairs = zip(symmetric, free, strict=True)
-    if any(clearly_worse(tied.losses, untied.losses, ASYMMETRY) for tied, untied in pairs):
-        return free, None
-    return symmetric, mirror
+        return self._physical(self._baseline(X) * parameters(self._scaled(X)))
 
 
 def _signed_network(u: Floats, ratio: Floats, batch: Batch, mirror: Mirror | None) -> Network:
     """Learn features with |w|, whose loss has a minimum. Signed weights then set the last layer."""
     if mirror:
-        u, ratio = np.vstack([u, _image(u, mirror)]), np.vstack([ratio, ratio[:, mirror.targets]])
+        u, ratio = np.vstack([u, image(u, mirror)]), np.vstack([ratio, ratio[:, mirror.targets]])
         batch = batch[np.tile(np.arange(len(batch)), 2)]
     network = train_network(u, ratio, np.abs(batch.weight), batch.validates, NETWORK_SIZES, 3e-3)
     trains = ~batch.validates

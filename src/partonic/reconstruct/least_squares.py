@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 
 from partonic.analysis.mirror import Mirror
-from partonic.numeric import Floats, Ints
+from partonic.numeric import Floats, Ints, starts_of_runs
 from partonic.reconstruct import polynomials
 from partonic.reconstruct.sampling import FOLDS
 
@@ -30,6 +30,10 @@ class Solution:
     losses: Floats
     """Each replica's squared error on its fold, up to a constant."""
 
+    def constant(self) -> "Solution":
+        """Its first term alone, which is a polynomial in any number of variables."""
+        return Solution(0, self.coefficients[:1], self.replicas[:, :1], self.losses)
+
 
 @dataclass(frozen=True)
 class NormalEquations:
@@ -42,6 +46,7 @@ class NormalEquations:
 
     @classmethod
     def of(cls, u: Floats, responses: Floats, weight: Floats, fold: Ints, degree: int) -> Self:
+        u, responses, weight, fold = _merge_repeats(u, responses, weight, fold)
         degrees = np.array([len(term) for term in polynomials.terms(len(u), degree)])
         gram = np.zeros((FOLDS, len(degrees), len(degrees)))
         moments = np.zeros((FOLDS, len(degrees), responses.shape[1]))
@@ -59,6 +64,11 @@ class NormalEquations:
 
     def __add__(self, other: Self) -> Self:
         return type(self)(self.gram + other.gram, self.moments + other.moments, self.degrees)
+
+    @property
+    def has_weight(self) -> bool:
+        """Whether the weights' sum is clearly positive."""
+        return bool(self.gram[:, 0, 0].sum() > SIGNIFICANCE * error_of_sum(self.gram[:, 0, 0]))
 
     def with_images(self, mirror: Mirror) -> Self:
         """As if every event had also come with the beams swapped."""
@@ -111,6 +121,22 @@ class NormalEquations:
     def solve(self) -> list[Solution]:
         """For each response, the lowest degree that does as well as any on held-out folds."""
         return [found[simplest([item.losses for item in found])] for found in self.solutions()]
+
+
+def _merge_repeats(
+    u: Floats, responses: Floats, weight: Floats, fold: Ints
+) -> tuple[Floats, Floats, Floats, Ints]:
+    """One row for adjacent ones at the same point, as an emission and its counter-events are."""
+    starts = starts_of_runs(fold)
+    starts[1:] |= (u[:, 1:] != u[:, :-1]).any(axis=0)
+    if starts.all():
+        return u, responses, weight, fold
+    first = np.flatnonzero(starts)
+    net = np.add.reduceat(weight, first)
+    # Weights that cancel exactly still have a moment, which a vanishing weight carries.
+    net[net == 0] = 1e-100
+    moments = np.add.reduceat(responses * weight[:, np.newaxis], first)
+    return u[:, first], moments / net[:, np.newaxis], net, fold[first]
 
 
 def error_of_sum(by_fold: Floats) -> float:

@@ -86,6 +86,7 @@ class PointsReconstructor(Reconstructor):
                 "pairs": grid.cutflow.pairs.count,
                 "weight": grid.cutflow.pairs.sum_weights,
                 "observables": Extent(lower, upper),
+                "singular": 0,
                 "sample": Sample((Batch(np.empty(0, np.uint64), *none),)),
                 "cells": grid.sums.cells,
             }

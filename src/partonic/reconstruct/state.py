@@ -1,6 +1,7 @@
 """What a fit learns, as plain validated data."""
 
 import base64
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 import numpy as np
@@ -37,6 +38,11 @@ Span = Annotated[tuple[Finite, Finite], AfterValidator(_check_order)]
 Array = Annotated[Floats, PlainValidator(_to_array), PlainSerializer(_from_array)]
 
 
+def clip_columns(values: Floats, spans: Sequence[tuple[float, float]]) -> Floats:
+    lower, upper = np.transpose(spans)
+    return np.asarray(np.clip(values, lower, upper))
+
+
 class Polynomial(Table):
     """Coefficients in the order of `polynomials.terms`. Its value is clipped to `limits`."""
 
@@ -67,4 +73,14 @@ class Uncertainty(Table):
 class State(Table):
     ranges: dict[str, Span]
     """What training covered of each observable."""
+    floors: dict[str, Finite] = {}
+    """The values below which signed weights did not resolve an observable."""
     uncertainties: dict[str, Uncertainty]
+
+    @property
+    def resolved(self) -> list[tuple[float, float]]:
+        """Beyond these spans of the observables, every fitted function is constant."""
+        return [
+            (min(max(lower, self.floors.get(name, lower)), upper), upper)
+            for name, (lower, upper) in self.ranges.items()
+        ]

@@ -1,0 +1,51 @@
+"""Truth over formula as a function of the scaled observables, as the default stores it."""
+
+import numpy as np
+from pydantic import NonNegativeInt
+
+from partonic.analysis.mirror import Mirror
+from partonic.analysis.tables import Finite, Table
+from partonic.numeric import Floats
+from partonic.reconstruct import polynomials
+from partonic.reconstruct.network import Network
+from partonic.reconstruct.state import Polynomial, clip_columns
+
+
+class Blind(Table):
+    """Polynomials without the observable `column`, for where its scaled value is ≤ `limit`."""
+
+    column: NonNegativeInt
+    limit: Finite
+    polynomials: tuple[Polynomial, ...]
+
+
+class Factor(Table):
+    """The network or else the polynomials, within the latter's limits."""
+
+    polynomials: tuple[Polynomial, ...]
+    blind: Blind | None = None
+    network: Network | None = None
+    mirror: Mirror | None = None
+
+    def __call__(self, u: Floats) -> Floats:
+        if self.network:
+            values = self.network(u.T)
+            if mirror := self.mirror:
+                values = (values + self.network(image(u.T, mirror))[:, mirror.targets]) / 2
+        elif blind := self.blind:
+            inside = u[blind.column] <= blind.limit
+            values = np.empty((u.shape[1], len(self.polynomials)))
+            values[inside] = _evaluate(np.delete(u[:, inside], blind.column, 0), blind.polynomials)
+            values[~inside] = _evaluate(u[:, ~inside], self.polynomials)
+        else:
+            values = _evaluate(u, self.polynomials)
+        return clip_columns(values, [item.limits for item in self.polynomials])
+
+
+def image(points: Floats, mirror: Mirror) -> Floats:
+    """The points with the beams swapped, one row each."""
+    return np.asarray(points[:, mirror.observables] * mirror.signs)
+
+
+def _evaluate(u: Floats, fitted: tuple[Polynomial, ...]) -> Floats:
+    return polynomials.evaluate(u, [item.coefficients for item in fitted])
