@@ -21,6 +21,8 @@ import partonic
 from partonic import Correction, Formulas, InputError
 from partonic.reconstruct import sampling
 
+SMOOTH = rhic(observables={"cos_dphi": {"singular_below": False}})
+
 
 def pairs_of(table):
     return partonic.select(ak.Array(table), "rhic")
@@ -28,7 +30,7 @@ def pairs_of(table):
 
 def trained(table, estimator=None):
     pairs = pairs_of(table)
-    return (estimator or Correction()).fit(pairs, pairs, pairs.weight, pairs.event)
+    return (estimator or Correction("rhic")).fit(pairs, pairs, pairs.weight, pairs.event)
 
 
 def baseline(table):
@@ -67,10 +69,11 @@ def test_the_default_finds_the_mean_of_the_truth(probe, make):
 
 def test_the_default_solves_the_signed_normal_equations():
     table = signed_toy_pairs(5000, 3)
-    pairs, estimator = pairs_of(table), trained(table, Correction(max_degree=1))
+    pairs, estimator = pairs_of(table), trained(table, Correction(SMOOTH, max_degree=1))
     columns = [np.log(pairs.photon_pt), np.log(pairs.hadron_pt), pairs.photon_eta, pairs.hadron_eta]
     design = np.array([np.ones(len(pairs)), *columns, pairs.cos_dphi]).T
-    weighted, formula = design.T * table["weight"], leading_order(table)["z"]
+    formula = leading_order(table)["z"]
+    weighted = design.T * table["weight"] * formula
     solution = np.linalg.solve(weighted @ design, weighted @ (table["z"] / formula))
     np.testing.assert_allclose(estimator.predict(pairs)[:, 2], formula * (design @ solution))
 
@@ -145,14 +148,14 @@ def test_the_scikit_learn_interface(probe):
     X = np.array([probe[name] for name in partonic.load_analysis("rhic").observables]).T
     y = np.array([probe.x1, probe.x2, probe.z]).T
     with pytest.raises(NotFittedError):
-        Correction().predict(X)
-    estimator = clone(Correction(max_degree=2)).fit(X, y)
+        Correction("rhic").predict(X)
+    estimator = clone(Correction("rhic", max_degree=2)).fit(X, y)
     np.testing.assert_array_equal(
         pickle.loads(pickle.dumps(estimator)).predict(X), estimator.predict(X)
     )
     scores = [
         cross_val_score(model, X, y, groups=np.asarray(probe.event), cv=GroupKFold(3)).mean()
-        for model in (Formulas(), Correction())
+        for model in (Formulas(), Correction("rhic"))
     ]
     assert scores[0] < scores[1] < 1
     with pytest.raises(InputError, match="expected the columns photon_pt"):
@@ -163,6 +166,6 @@ def test_the_sample_is_bounded_and_keeps_events_whole(monkeypatch):
     monkeypatch.setattr(sampling, "SAMPLE_PAIRS", 100)
     X = np.random.default_rng(0).random((3000, 2))
     keys = sampling.event_keys(X, X, np.arange(3000) // 3)
-    sample = sampling.Sample(keys, X, X, np.ones(3000)).trimmed()
+    sample = sampling.Sample((sampling.Batch(keys, X, X, np.ones((3000, 1))),)).batch()
     assert np.unique(sample.keys, return_counts=True)[1].tolist() == [3] * 33
     assert sampling.is_held_out(keys, 0.2).mean() == pytest.approx(0.2, abs=0.04)

@@ -56,9 +56,10 @@ def test_damaged_files_are_refused(toy_model, tmp_path, damage, message):
 @pytest.mark.parametrize(
     "change",
     [
-        lambda model: model["state"]["corrections"].pop("z"),
-        lambda model: model["state"]["corrections"]["z"].update(coefficients=[np.nan]),
-        lambda model: model["parameters"].update(depth=3),
+        lambda model: model["parameters"]["polynomials"].pop(),
+        lambda model: model["parameters"]["polynomials"][2].update(coefficients=[np.nan]),
+        lambda model: model["state"]["uncertainties"].pop("z"),
+        lambda model: model["settings"].update(depth=3),
         lambda model: model.update(estimator="os.system"),
         lambda model: model["analysis"]["cuts"].update(a="open('x', 'w') > 0"),
     ],

@@ -21,7 +21,8 @@ from partonic.reconstruct.base import (
     apply_formulas,
 )
 from partonic.reconstruct.factor import Blind, Factor, image
-from partonic.reconstruct.least_squares import NormalEquations, Solution
+from partonic.reconstruct.least_squares import Solution
+from partonic.reconstruct.moments import Moments
 from partonic.reconstruct.network import Network, train_network
 from partonic.reconstruct.regions import Solved, Split, solve
 from partonic.reconstruct.sampling import FOLDS, Batch
@@ -38,10 +39,10 @@ ROUNDING = 1e-12
 class Correction(Reconstructor):
     """The leading-order formula times a smooth factor P of the observables.
 
-    P minimises Σw (P − truth/formula)², so the prediction is the weighted mean of the truth
-    given the observables, for signed weights too. It is a polynomial of up to `max_degree` or, with
-    many observables, a small network: whichever does best on held-out events. A target without
-    a formula is fitted directly.
+    P minimises Σw |formula| (P − truth/formula)², so the prediction is the weighted mean of the
+    truth given the observables, for signed weights too. It is a polynomial of up to `max_degree`
+    or, with many observables, a small network: whichever does best on held-out events. A target
+    without a formula is fitted directly.
 
     If weights are negative below an observable's `singular_below`, that region gets its own
     polynomial, which ignores the observable.
@@ -76,21 +77,21 @@ class Correction(Reconstructor):
         return chosen | {"mirror_symmetry": factor.mirror is not None}
 
     def summarise(self, batch: Batch) -> Summary:
-        summary, ratio = super().summarise(batch), self._ratio(batch)
+        summary, (ratio, weights) = super().summarise(batch), self._responses(batch)
         u, below = polynomials.scaled(batch.X, self.analysis_), self._is_singular(batch.X)
+        fold = batch.fold
 
-        def equations(variables: Floats, rows: Bools) -> NormalEquations:
+        def moments(variables: Floats, rows: Bools) -> Moments:
             degree = polynomials.affordable_degree(len(variables), self.max_degree)
-            weight, fold = batch.weight[rows], batch.fold[rows]
-            return NormalEquations.of(variables[:, rows], ratio[rows], weight, fold, degree)
+            return Moments.of(variables[:, rows], ratio[rows], weights[rows], fold[rows], degree)
 
-        above = equations(u, ~below)
-        # After one negative weight below the limit, the undivided equations are never used.
-        whole = above if summary["singular"] else above + equations(u, below)
-        summary |= {"ratios": Extent.of(ratio), "equations": whole}
+        above = moments(u, ~below)
+        # After one negative weight below the limit, the undivided sums are never used.
+        whole = above if summary["singular"] else above + moments(u, below)
+        summary |= {"ratios": Extent.of(ratio), "moments": whole}
         if self.analysis_.singular_limits:
             others = np.delete(u, self._singular_column, 0)
-            summary["split"] = Split(equations(others, below), above, equations(others, ~below))
+            summary["split"] = Split(moments(others, below), above, moments(others, ~below))
         return summary
 
     @property
@@ -99,11 +100,14 @@ class Correction(Reconstructor):
         return list(self.analysis_.observables).index(name)
 
     def _fit(self, summary: Summary, sample: Batch) -> Fit:
-        mirror = find_mirror(self.analysis_)
-        if summary["singular"]:
-            solved = summary["split"].solve(self._singular_column, mirror)
-        else:
-            solved = solve(summary["equations"], mirror)
+        mirror, split = find_mirror(self.analysis_), summary["singular"] and summary["split"]
+        moments = split.below + split.blind_above if split else summary["moments"]
+        if moments.of_weights[..., 0].sum(axis=1).min() <= 0:
+            raise InputError(
+                "weighted with the leading-order formulas, the training pairs have a negative "
+                "sum. Give more events, with every part of the calculation"
+            )
+        solved = split.solve(self._singular_column, mirror) if split else solve(moments, mirror)
         covered, ratios = summary["observables"], summary["ratios"]
         if mirror := solved.mirror:
             covered = covered.with_image(mirror.observables, mirror.signs)
@@ -111,7 +115,7 @@ class Correction(Reconstructor):
         replicas = [self._factor(solved, ratios, fold) for fold in range(FOLDS)]
         jackknife = math.sqrt(FOLDS - 1)
         fitted = Fit(self._factor(solved, ratios), covered, replicas, inflation=jackknife)
-        short = summary["equations"].degrees.max() < min(self.max_degree, ENOUGH_DEGREE)
+        short = summary["moments"].degree < min(self.max_degree, ENOUGH_DEGREE)
         if short and len(sample) >= NETWORK_PAIRS and not solved.blind_everywhere:
             return self._try_network(fitted, sample)
         return fitted
@@ -137,13 +141,16 @@ class Correction(Reconstructor):
 
         def trained(batch: Batch) -> Factor:
             u = scaled(batch).T
-            network = _signed_network(u, self._ratio(batch), batch, fitted.parameters.mirror)
+            network = _signed_network(u, *self._responses(batch), batch, fitted.parameters.mirror)
             return fitted.parameters.model_copy(update={"network": network})  # type: ignore[no-any-return]
 
         held = sample[sample.validates]
-        u, ratio = scaled(held), self._ratio(held)
+        u, (ratio, weights) = scaled(held), self._responses(held)
         candidate = trained(sample)
-        old, new = (held.weight @ (item(u) - ratio) ** 2 for item in (fitted.parameters, candidate))
+        old, new = (
+            np.sum(weights * (item(u) - ratio) ** 2, axis=0)
+            for item in (fitted.parameters, candidate)
+        )
         if min(old.min(), new.min()) <= 0 or np.mean(new / old) >= 1:
             return fitted
         # A fit on half of the events strays from the full one by the latter's statistical error.
@@ -155,33 +162,37 @@ class Correction(Reconstructor):
         formulas = {target: known.get(target, Expression(1.0)) for target in self.analysis_.targets}
         return apply_formulas(formulas, X, self.analysis_)
 
-    def _ratio(self, batch: Batch) -> Floats:
+    def _responses(self, batch: Batch) -> tuple[Floats, Floats]:
+        """Truth over formula, and the weights to fit it with."""
         baseline = self._baseline(batch.X)
         for column in np.flatnonzero((baseline == 0).any(axis=0)):
             raise InputError(
                 f"the {LEADING_ORDER} formula for {list(self.analysis_.targets)[column]} is 0 for "
                 "some pairs, so no factor can correct it. Remove the formula, or cut such pairs"
             )
-        return batch.y / baseline
+        return batch.y / baseline, batch.weight[:, np.newaxis] * np.abs(baseline)
 
     def _predict(self, X: Floats, parameters: Factor) -> Floats:
         return self._physical(self._baseline(X) * parameters(self._scaled(X)))
 
 
-def _signed_network(u: Floats, ratio: Floats, batch: Batch, mirror: Mirror | None) -> Network:
+def _signed_network(
+    u: Floats, ratio: Floats, weights: Floats, batch: Batch, mirror: Mirror | None
+) -> Network:
     """Learn features with |w|, whose loss has a minimum. Signed weights then set the last layer."""
     if mirror:
-        u, ratio = np.vstack([u, image(u, mirror)]), np.vstack([ratio, ratio[:, mirror.targets]])
+        u = np.vstack([u, image(u, mirror)])
+        ratio, weights = (np.vstack([own, own[:, mirror.targets]]) for own in (ratio, weights))
         batch = batch[np.tile(np.arange(len(batch)), 2)]
     network = train_network(u, ratio, np.abs(batch.weight), batch.validates, NETWORK_SIZES, 3e-3)
     trains = ~batch.validates
-    u, ratio, batch = u[trains], ratio[trains], batch[trains]
-    if batch.weight.min() > 0 or batch.weight.sum() <= 0:
+    u, ratio, weights, fold = u[trains], ratio[trains], weights[trains], batch.fold[trains]
+    if weights.min() > 0 or weights.sum(axis=0).min() <= 0:
         return network
     hidden = network.hidden(u).T
-    shifts = NormalEquations.of(hidden, ratio - network(u), batch.weight, batch.fold, 1).solve()
+    shifts = Moments.of(hidden, ratio - network(u), weights, fold, 1).solve()
     change = np.array(
         [np.pad(s.coefficients, (0, len(hidden) + 1 - len(s.coefficients))) for s in shifts]
     ).T
-    *layers, (weights, biases) = network.layers
-    return Network(layers=(*layers, (weights + change[1:], biases + change[0])))
+    *layers, (matrix, biases) = network.layers
+    return Network(layers=(*layers, (matrix + change[1:], biases + change[0])))

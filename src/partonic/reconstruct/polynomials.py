@@ -2,17 +2,18 @@
 
 import math
 from collections.abc import Iterator
+from functools import cache
 from itertools import combinations_with_replacement
 
 import numpy as np
 
 from partonic.analysis.description import Analysis
-from partonic.numeric import Floats
+from partonic.numeric import Floats, Ints, compiled
 
 MAX_TERMS = 300
 # Scaled values stop here, so that one far outlier cannot dominate a polynomial.
 REACH = 3.0
-BLOCK_ROWS = 2048
+BLOCK_ROWS = 1024
 
 
 def scaled(X: Floats, analysis: Analysis) -> Floats:
@@ -51,20 +52,34 @@ def terms(variables: int, degree: int) -> list[tuple[int, ...]]:
     ]
 
 
-def monomials(
-    u: Floats, degree: int, factor: Floats | None = None
-) -> Iterator[tuple[slice, Floats]]:
-    """The monomials times `factor`, one row each, for blocks of points that fit the cache."""
-    place = {term: row for row, term in enumerate(terms(len(u), degree))}
-    products = [(row, place[term[:-1]], term[-1]) for term, row in place.items() if term]
+def monomials(u: Floats, degree: int) -> Iterator[tuple[slice, Floats]]:
+    """The monomials, one row each, for blocks of points that fit the cache."""
     for start in range(0, u.shape[1], BLOCK_ROWS):
         block = slice(start, start + BLOCK_ROWS)
-        points = u[:, block]
-        values = np.empty((len(place), points.shape[1]))
-        values[0] = 1.0 if factor is None else factor[block]
-        for row, lower_row, variable in products:
-            np.multiply(values[lower_row], points[variable], out=values[row])
-        yield block, values
+        yield block, _monomials(np.array(u[:, block], order="C"), _recipe(len(u), degree))
+
+
+@cache
+def _recipe(variables: int, degree: int) -> Ints:
+    """For each monomial after the first, the lower one and the variable that multiply to it."""
+    place = {term: row for row, term in enumerate(terms(variables, degree))}
+    steps = [(place[term[:-1]], term[-1]) for term in place if term]
+    return np.array(steps, dtype=np.int64).reshape(-1, 2)
+
+
+@compiled
+def _monomials(points: Floats, recipe: Ints) -> Floats:
+    values = np.empty((len(recipe) + 1, points.shape[1]))
+    values[0] = 1.0
+    for step in range(len(recipe)):
+        product, lower, variable = (
+            values[step + 1],
+            values[recipe[step, 0]],
+            points[recipe[step, 1]],
+        )
+        for point in range(len(product)):
+            product[point] = lower[point] * variable[point]
+    return values
 
 
 def evaluate(u: Floats, coefficients: list[tuple[float, ...]]) -> Floats:

@@ -4,11 +4,19 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from partonic.analysis.mirror import Mirror
-from partonic.reconstruct.least_squares import NormalEquations, Solution, clearly_worse, simplest
+from partonic.reconstruct.least_squares import (
+    Solution,
+    clearly_worse,
+    is_clearly_positive,
+    simplest,
+)
+from partonic.reconstruct.moments import Moments
 from partonic.runner import add
 
 # The data overrule the analysis' mirror symmetry at this many standard errors.
 ASYMMETRY = 3.0
+# Each side needs a weight of this many standard errors to be fitted on its own.
+OWN_FIT = 10.0
 
 
 @dataclass(frozen=True)
@@ -23,15 +31,15 @@ class Solved:
 
 @dataclass(frozen=True)
 class Split:
-    """Normal equations on each side of an observable's `singular_below`.
+    """The sums on each side of an observable's `singular_below`.
 
     `below` and `blind_above` leave that observable out. A polynomial that resolved a
     plus-distribution would lower the signed loss, but miss the mean of every finite bin.
     """
 
-    below: NormalEquations
-    above: NormalEquations
-    blind_above: NormalEquations
+    below: Moments
+    above: Moments
+    blind_above: Moments
 
     def __add__(self, other: Self) -> Self:
         return type(self)(**add(vars(self), vars(other)))
@@ -39,9 +47,10 @@ class Split:
     def solve(self, column: int, mirror: Mirror | None) -> Solved:
         if mirror and (mirror.observables[column], mirror.signs[column]) != (column, 1):
             mirror = None
-        divided = self.below.has_weight and self.above.has_weight
-        equations = self.below if divided else self.below + self.blind_above
-        blind = solve(equations, mirror and mirror.without(column))
+        weights = (*self.below.of_weights[..., 0], *self.above.of_weights[..., 0])
+        divided = all(is_clearly_positive(by_fold, OWN_FIT) for by_fold in weights)
+        moments = self.below if divided else self.below + self.blind_above
+        blind = solve(moments, mirror and mirror.without(column))
         mirror = blind.mirror and mirror
         if not divided:
             unused = [item.constant() for item in blind.solutions]
@@ -50,11 +59,13 @@ class Split:
         return Solved(above.solutions, above.mirror, blind.solutions)
 
 
-def solve(equations: NormalEquations, mirror: Mirror | None) -> Solved:
-    free = equations.solve()
+def solve(moments: Moments, mirror: Mirror | None) -> Solved:
+    equations = moments.equations()
+    free = [item.solve() for item in equations]
     if mirror is None:
         return Solved(free, None)
-    found = equations.with_images(mirror).solutions(judged_by=equations)
+    doubled = zip((moments + moments.mirrored(mirror)).equations(), equations, strict=True)
+    found = [both.solutions(judged_by=own) for both, own in doubled]
     symmetric = [
         own[simplest([a.losses + b.losses for a, b in zip(own, found[image], strict=True)])]
         for own, image in zip(found, mirror.targets, strict=True)

@@ -5,6 +5,7 @@ import numpy as np
 from partonic.numeric import Floats
 from partonic.reconstruct import polynomials
 from partonic.reconstruct.least_squares import NormalEquations, error_of_sum
+from partonic.reconstruct.moments import Moments
 from partonic.reconstruct.sampling import FOLDS, Batch
 from partonic.reconstruct.state import ZERO, Polynomial
 
@@ -39,10 +40,10 @@ class UncertaintyFit:
         Where signed weights leave that sum without a minimum, the degree is lowered.
         """
         # The degree is judged on |d|, since a few outliers would decide it for d².
-        equations = self._equations(np.sqrt(squares), self._batch.weight)
+        equations = self._equations(np.sqrt(squares))
         basis, degrees = equations.orthonormal_basis()
         values = basis @ self._terms
-        for degree in range(equations.solve()[0].degree, 0, -1):
+        for degree in range(equations.solve().degree, 0, -1):
             used = degrees <= degree
             solution = _minimise(values[used], squares, self._batch.weight)
             if solution is not None:
@@ -57,12 +58,12 @@ class UncertaintyFit:
         relative = (truth - prediction) / np.abs(prediction)
         # To first order a change δw moves a fit by (XᵀWX)⁻¹ Xᵀ δw r, a fit of its own.
         ratios = [weight * (central.sum() / weight.sum()) / central for weight in varied]
-        shifts = (self._equations(relative * (ratio - 1), central).solve()[0] for ratio in ratios)
+        shifts = (self._equations(relative * (ratio - 1)).solve() for ratio in ratios)
         return tuple(self._polynomial(shift.coefficients) for shift in shifts)
 
-    def _equations(self, response: Floats, weight: Floats) -> NormalEquations:
-        column = response[:, np.newaxis]
-        return NormalEquations.of(self._u, column, weight, self._batch.fold, self._degree)
+    def _equations(self, response: Floats) -> NormalEquations:
+        columns = response[:, np.newaxis], self._batch.weight[:, np.newaxis]
+        return Moments.of(self._u, *columns, self._batch.fold, self._degree).equations()[0]
 
     def _polynomial(self, coefficients: Floats) -> Polynomial:
         return Polynomial.of(coefficients, coefficients @ self._terms[: len(coefficients)])
