@@ -139,6 +139,12 @@ class Analysis(Table):
         )
 
     @cached_property
+    def singular_limits(self) -> dict[str, float]:
+        """By observable, the value up to which signed weights cancel only in sums."""
+        limits = {name: item.singular_below for name, item in self.observables.items()}
+        return {name: limit for name, limit in limits.items() if limit is not None}
+
+    @cached_property
     def scale_expression(self) -> Expression:
         """The generator's scale: by default, the mean pT of the objects."""
         total = " + ".join(f"{name}_pt" for name in self.objects)
@@ -211,6 +217,8 @@ class Analysis(Table):
         for table, limit in MAX_MEMBERS.items():
             if len(getattr(self, table)) > limit:
                 raise ValueError(f"{table}: there are more than the limit of {limit}")
+        if len(self.singular_limits) > 1:
+            raise ValueError("observables: only one can have singular_below")
         self._check_names()
         self._check_observables()
         self._check_references()

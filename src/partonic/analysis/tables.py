@@ -226,6 +226,7 @@ class Quantity(Table):
 
 class Observable(Quantity):
     expression: str | None = None
+    singular_below: Finite | None = None
 
 
 class Target(Quantity):

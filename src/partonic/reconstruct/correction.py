@@ -10,9 +10,8 @@ from partonic.analysis.description import LEADING_ORDER, Analysis
 from partonic.analysis.expressions import Expression
 from partonic.analysis.loading import Config
 from partonic.analysis.mirror import Mirror, find_mirror
-from partonic.analysis.tables import Table
 from partonic.errors import InputError
-from partonic.numeric import Floats
+from partonic.numeric import Bools, Floats
 from partonic.reconstruct import polynomials
 from partonic.reconstruct.base import (
     Extent,
@@ -20,10 +19,12 @@ from partonic.reconstruct.base import (
     Reconstructor,
     Summary,
     apply_formulas,
-    clip_columns,
 )
-from partonic.reconstruct.least_squares import NormalEquations, Solution, clearly_worse, simplest
+from partonic.reconstruct.factor import Blind, Factor, image
+from partonic.reconstruct.least_squares import Solution
+from partonic.reconstruct.moments import Moments
 from partonic.reconstruct.network import Network, train_network
+from partonic.reconstruct.regions import Solved, Split, solve
 from partonic.reconstruct.sampling import FOLDS, Batch
 from partonic.reconstruct.state import Polynomial
 
@@ -31,30 +32,25 @@ from partonic.reconstruct.state import Polynomial
 ENOUGH_DEGREE = 4
 NETWORK_PAIRS = 2000
 NETWORK_SIZES = (64, 64)
-# The data overrule the analysis' mirror symmetry at this many standard errors.
-ASYMMETRY = 3.0
-
-
-class Factor(Table):
-    """Truth over formula: the network or else the polynomials, within the latter's limits."""
-
-    polynomials: tuple[Polynomial, ...]
-    network: Network | None = None
-    mirror: Mirror | None = None
+# Values are raised to the singular limit, and must stay inside it after any platform's scaling.
+ROUNDING = 1e-12
 
 
 class Correction(Reconstructor):
     """The leading-order formula times a smooth factor P of the observables.
 
-    P minimises Σw (P − truth/formula)², so the prediction is the weighted mean of the truth
-    given the observables, for signed weights too. It is a polynomial of up to `max_degree` or, with
-    many observables, a small network: whichever does best on held-out events. A target without
-    a formula is fitted directly.
+    P minimises Σw |formula| (P − truth/formula)², so the prediction is the weighted mean of the
+    truth given the observables, for signed weights too. It is a polynomial of up to `max_degree`
+    or, with many observables, a small network: whichever does best on held-out events. A target
+    without a formula is fitted directly.
+
+    If weights are negative below an observable's `singular_below`, that region gets its own
+    polynomial, which ignores the observable.
     """
 
     PARAMETERS = Factor
 
-    def __init__(self, analysis: Config | None = None, max_degree: int = 5) -> None:
+    def __init__(self, analysis: Config | None = None, max_degree: int = 6) -> None:
         self.analysis = analysis
         self.max_degree = max_degree
 
@@ -68,57 +64,92 @@ class Correction(Reconstructor):
         return super().prepare(analysis)
 
     def details(self) -> dict[str, Any]:
+        def degrees(variables: int, fitted: tuple[Polynomial, ...]) -> dict[str, int]:
+            found = (polynomials.degree_of(variables, len(item.coefficients)) for item in fitted)
+            return dict(zip(self.analysis_.targets, found, strict=True))
+
         factor, variables = self.parameters_, self.n_features_in_
-        degrees = [
-            polynomials.degree_of(variables, len(p.coefficients)) for p in factor.polynomials
-        ]
-        chosen: dict[str, Any] = {
-            "degrees": dict(zip(self.analysis_.targets, degrees, strict=True))
-        }
+        chosen: dict[str, Any] = {"degrees": degrees(variables, factor.polynomials)}
+        if factor.blind:
+            chosen["degrees_in_singular_region"] = degrees(variables - 1, factor.blind.polynomials)
         if factor.network:
             chosen = {"network": [len(biases) for _, biases in factor.network.layers[:-1]]}
         return chosen | {"mirror_symmetry": factor.mirror is not None}
 
     def summarise(self, batch: Batch) -> Summary:
-        ratio = self._ratio(batch)
-        degree = polynomials.affordable_degree(self.n_features_in_, self.max_degree)
-        u = polynomials.scaled(batch.X, self.analysis_)
-        return super().summarise(batch) | {
-            "ratios": Extent.of(ratio),
-            "equations": NormalEquations.of(u, ratio, batch.weight, batch.fold, degree),
-        }
+        summary, (ratio, weights) = super().summarise(batch), self._responses(batch)
+        u, below = polynomials.scaled(batch.X, self.analysis_), self._is_singular(batch.X)
+        fold = batch.fold
+
+        def moments(variables: Floats, rows: Bools) -> Moments:
+            degree = polynomials.affordable_degree(len(variables), self.max_degree)
+            return Moments.of(variables[:, rows], ratio[rows], weights[rows], fold[rows], degree)
+
+        above = moments(u, ~below)
+        # After one negative weight below the limit, the undivided sums are never used.
+        whole = above if summary["singular"] else above + moments(u, below)
+        summary |= {"ratios": Extent.of(ratio), "moments": whole}
+        if self.analysis_.singular_limits:
+            others = np.delete(u, self._singular_column, 0)
+            summary["split"] = Split(moments(others, below), above, moments(others, ~below))
+        return summary
+
+    @property
+    def _singular_column(self) -> int:
+        [name] = self.analysis_.singular_limits
+        return list(self.analysis_.observables).index(name)
 
     def _fit(self, summary: Summary, sample: Batch) -> Fit:
-        solutions, mirror = _solve(summary["equations"], find_mirror(self.analysis_))
+        mirror, split = find_mirror(self.analysis_), summary["singular"] and summary["split"]
+        moments = split.below + split.blind_above if split else summary["moments"]
+        if moments.of_weights[..., 0].sum(axis=1).min() <= 0:
+            raise InputError(
+                "weighted with the leading-order formulas, the training pairs have a negative "
+                "sum. Give more events, with every part of the calculation"
+            )
+        solved = split.solve(self._singular_column, mirror) if split else solve(moments, mirror)
         covered, ratios = summary["observables"], summary["ratios"]
-        if mirror:
+        if mirror := solved.mirror:
             covered = covered.with_image(mirror.observables, mirror.signs)
             ratios = ratios.with_image(mirror.targets)
+        replicas = [self._factor(solved, ratios, fold) for fold in range(FOLDS)]
+        jackknife = math.sqrt(FOLDS - 1)
+        fitted = Fit(self._factor(solved, ratios), covered, replicas, inflation=jackknife)
+        short = summary["moments"].degree < min(self.max_degree, ENOUGH_DEGREE)
+        if short and len(sample) >= NETWORK_PAIRS and not solved.blind_everywhere:
+            return self._try_network(fitted, sample)
+        return fitted
 
-        def factor(coefficients: list[Floats]) -> Factor:
-            both = zip(coefficients, ratios.spans(), strict=True)
-            fitted = tuple(Polynomial(coefficients=tuple(own), limits=span) for own, span in both)
-            return Factor(polynomials=fitted, mirror=mirror)
+    def _factor(self, solved: Solved, ratios: Extent, left_out: int | None = None) -> Factor:
+        def stored(found: list[Solution]) -> tuple[Polynomial, ...]:
+            values = [s.coefficients if left_out is None else s.replicas[left_out] for s in found]
+            both = zip(values, ratios.spans(), strict=True)
+            return tuple(Polynomial(coefficients=tuple(own), limits=span) for own, span in both)
 
-        polynomial = factor([item.coefficients for item in solutions])
-        replicas = [factor([item.replicas[fold] for item in solutions]) for fold in range(FOLDS)]
-        fitted = Fit(polynomial, covered, replicas, inflation=math.sqrt(FOLDS - 1))  # jackknife
-        short = summary["equations"].degrees.max() < min(self.max_degree, ENOUGH_DEGREE)
-        return (
-            self._try_network(fitted, sample) if short and len(sample) >= NETWORK_PAIRS else fitted
-        )
+        blind = None
+        if solved.blind:
+            column = self._singular_column
+            limit = polynomials.scaled(self._floors[np.newaxis], self.analysis_)[column, 0]
+            limit = polynomials.REACH if solved.blind_everywhere else limit + ROUNDING
+            blind = Blind(column=column, limit=limit, polynomials=stored(solved.blind))
+        return Factor(polynomials=stored(solved.solutions), blind=blind, mirror=solved.mirror)
 
     def _try_network(self, fitted: Fit, sample: Batch) -> Fit:
+        def scaled(batch: Batch) -> Floats:
+            X = np.maximum(batch.X, self._floors) if fitted.parameters.blind else batch.X
+            return polynomials.scaled(X, self.analysis_)
+
         def trained(batch: Batch) -> Factor:
-            u = polynomials.scaled(batch.X, self.analysis_).T
-            network = _signed_network(u, self._ratio(batch), batch, fitted.parameters.mirror)
+            u = scaled(batch).T
+            network = _signed_network(u, *self._responses(batch), batch, fitted.parameters.mirror)
             return fitted.parameters.model_copy(update={"network": network})  # type: ignore[no-any-return]
 
         held = sample[sample.validates]
-        u, ratio = polynomials.scaled(held.X, self.analysis_), self._ratio(held)
+        u, (ratio, weights) = scaled(held), self._responses(held)
         candidate = trained(sample)
         old, new = (
-            held.weight @ (_factor(u, item) - ratio) ** 2 for item in (fitted.parameters, candidate)
+            np.sum(weights * (item(u) - ratio) ** 2, axis=0)
+            for item in (fitted.parameters, candidate)
         )
         if min(old.min(), new.min()) <= 0 or np.mean(new / old) >= 1:
             return fitted
@@ -131,65 +162,37 @@ class Correction(Reconstructor):
         formulas = {target: known.get(target, Expression(1.0)) for target in self.analysis_.targets}
         return apply_formulas(formulas, X, self.analysis_)
 
-    def _ratio(self, batch: Batch) -> Floats:
+    def _responses(self, batch: Batch) -> tuple[Floats, Floats]:
+        """Truth over formula, and the weights to fit it with."""
         baseline = self._baseline(batch.X)
         for column in np.flatnonzero((baseline == 0).any(axis=0)):
             raise InputError(
                 f"the {LEADING_ORDER} formula for {list(self.analysis_.targets)[column]} is 0 for "
                 "some pairs, so no factor can correct it. Remove the formula, or cut such pairs"
             )
-        return batch.y / baseline
+        return batch.y / baseline, batch.weight[:, np.newaxis] * np.abs(baseline)
 
     def _predict(self, X: Floats, parameters: Factor) -> Floats:
-        return self._physical(self._baseline(X) * _factor(self._scaled(X), parameters))
+        return self._physical(self._baseline(X) * parameters(self._scaled(X)))
 
 
-def _factor(u: Floats, factor: Factor) -> Floats:
-    if factor.network is None:
-        values = polynomials.evaluate(u, [item.coefficients for item in factor.polynomials])
-    else:
-        values = factor.network(u.T)
-        if mirror := factor.mirror:
-            values = (values + factor.network(_image(u.T, mirror))[:, mirror.targets]) / 2
-    return clip_columns(values, [item.limits for item in factor.polynomials])
-
-
-def _image(u: Floats, mirror: Mirror) -> Floats:
-    return np.asarray(u[:, mirror.observables] * mirror.signs)
-
-
-def _solve(
-    equations: NormalEquations, mirror: Mirror | None
-) -> tuple[list[Solution], Mirror | None]:
-    """The polynomials, and the mirror if they use it."""
-    free = equations.solve()
-    if mirror is None:
-        return free, None
-    found = equations.with_images(mirror).solutions(judged_by=equations)
-    symmetric = [
-        own[simplest([a.losses + b.losses for a, b in zip(own, found[image], strict=True)])]
-        for own, image in zip(found, mirror.targets, strict=True)
-    ]
-    pairs = zip(symmetric, free, strict=True)
-    if any(clearly_worse(tied.losses, untied.losses, ASYMMETRY) for tied, untied in pairs):
-        return free, None
-    return symmetric, mirror
-
-
-def _signed_network(u: Floats, ratio: Floats, batch: Batch, mirror: Mirror | None) -> Network:
+def _signed_network(
+    u: Floats, ratio: Floats, weights: Floats, batch: Batch, mirror: Mirror | None
+) -> Network:
     """Learn features with |w|, whose loss has a minimum. Signed weights then set the last layer."""
     if mirror:
-        u, ratio = np.vstack([u, _image(u, mirror)]), np.vstack([ratio, ratio[:, mirror.targets]])
+        u = np.vstack([u, image(u, mirror)])
+        ratio, weights = (np.vstack([own, own[:, mirror.targets]]) for own in (ratio, weights))
         batch = batch[np.tile(np.arange(len(batch)), 2)]
     network = train_network(u, ratio, np.abs(batch.weight), batch.validates, NETWORK_SIZES, 3e-3)
     trains = ~batch.validates
-    u, ratio, batch = u[trains], ratio[trains], batch[trains]
-    if batch.weight.min() > 0 or batch.weight.sum() <= 0:
+    u, ratio, weights, fold = u[trains], ratio[trains], weights[trains], batch.fold[trains]
+    if weights.min() > 0 or weights.sum(axis=0).min() <= 0:
         return network
     hidden = network.hidden(u).T
-    shifts = NormalEquations.of(hidden, ratio - network(u), batch.weight, batch.fold, 1).solve()
+    shifts = Moments.of(hidden, ratio - network(u), weights, fold, 1).solve()
     change = np.array(
         [np.pad(s.coefficients, (0, len(hidden) + 1 - len(s.coefficients))) for s in shifts]
     ).T
-    *layers, (weights, biases) = network.layers
-    return Network(layers=(*layers, (weights + change[1:], biases + change[0])))
+    *layers, (matrix, biases) = network.layers
+    return Network(layers=(*layers, (matrix + change[1:], biases + change[0])))

@@ -1,0 +1,76 @@
+"""Solves the default's polynomials: with the mirror symmetry, and apart in a singular region."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+from partonic.analysis.mirror import Mirror
+from partonic.reconstruct.least_squares import (
+    Solution,
+    clearly_worse,
+    is_clearly_positive,
+    simplest,
+)
+from partonic.reconstruct.moments import Moments
+from partonic.runner import add
+
+# The data overrule the analysis' mirror symmetry at this many standard errors.
+ASYMMETRY = 3.0
+# Each side needs a weight of this many standard errors to be fitted on its own.
+OWN_FIT = 10.0
+
+
+@dataclass(frozen=True)
+class Solved:
+    """A solution per target, and the mirror if they use it."""
+
+    solutions: list[Solution]
+    mirror: Mirror | None
+    blind: list[Solution] = field(default_factory=list)
+    blind_everywhere: bool = False
+
+
+@dataclass(frozen=True)
+class Split:
+    """The sums on each side of an observable's `singular_below`.
+
+    `below` and `blind_above` leave that observable out. A polynomial that resolved a
+    plus-distribution would lower the signed loss, but miss the mean of every finite bin.
+    """
+
+    below: Moments
+    above: Moments
+    blind_above: Moments
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(**add(vars(self), vars(other)))
+
+    def solve(self, column: int, mirror: Mirror | None) -> Solved:
+        if mirror and (mirror.observables[column], mirror.signs[column]) != (column, 1):
+            mirror = None
+        weights = (*self.below.of_weights[..., 0], *self.above.of_weights[..., 0])
+        divided = all(is_clearly_positive(by_fold, OWN_FIT) for by_fold in weights)
+        moments = self.below if divided else self.below + self.blind_above
+        blind = solve(moments, mirror and mirror.without(column))
+        mirror = blind.mirror and mirror
+        if not divided:
+            unused = [item.constant() for item in blind.solutions]
+            return Solved(unused, mirror, blind.solutions, blind_everywhere=True)
+        above = solve(self.above, mirror)
+        return Solved(above.solutions, above.mirror, blind.solutions)
+
+
+def solve(moments: Moments, mirror: Mirror | None) -> Solved:
+    equations = moments.equations()
+    free = [item.solve() for item in equations]
+    if mirror is None:
+        return Solved(free, None)
+    doubled = zip((moments + moments.mirrored(mirror)).equations(), equations, strict=True)
+    found = [both.solutions(judged_by=own) for both, own in doubled]
+    symmetric = [
+        own[simplest([a.losses + b.losses for a, b in zip(own, found[image], strict=True)])]
+        for own, image in zip(found, mirror.targets, strict=True)
+    ]
+    pairs = zip(symmetric, free, strict=True)
+    if any(clearly_worse(tied.losses, untied.losses, ASYMMETRY) for tied, untied in pairs):
+        return Solved(free, None)
+    return Solved(symmetric, mirror)
