@@ -142,3 +142,19 @@ def test_differences_ignore_spelling_and_input():
 def test_outermost_edges_are_inside():
     axis = load_analysis("rhic").axes["photon_pt"]
     assert bin_index(axis, np.array([4.9, 5, 6, 15, 15.1])).tolist() == [0, 1, 2, 10, 11]
+
+
+def test_numbers_and_choices_as_people_type_them():
+    typed = rhic(
+        objects={"photon": {"pdg_ids": [22.0], "isolation": {"kind": "Frixione", "epsilon": 1}}},
+        observables={"photon_pt": {"bins": 10.0}},
+    )
+    assert load_analysis(typed) == load_analysis("rhic")
+    with pytest.raises(InputError, match="bins: .*integer"):
+        load_analysis(rhic(observables={"photon_pt": {"bins": 2.5}}))
+
+
+def test_an_ntuple_is_no_analysis_file(tmp_path):
+    (tmp_path / "a.lhe").write_text("0" * 1_000_001)
+    with pytest.raises(InputError, match="is no analysis file"):
+        load_analysis(tmp_path / "a.lhe")

@@ -1,7 +1,6 @@
 """Reads numbers from lines of text, a whole block at a time."""
 
-from collections.abc import Iterable
-from re import Match
+import re
 from typing import Any
 
 import awkward as ak
@@ -31,6 +30,12 @@ class Text:
         skips = np.array(np.broadcast_to(skip, len(starts)), dtype=np.int64)
         return _read_fields(self.bytes, starts, skips, count, _POWERS)
 
+    def after(self, prefix: bytes, rest: bytes = b"") -> Ints:
+        """Where each `prefix` ends that the pattern `rest` follows, including that."""
+        pattern = re.compile(re.escape(prefix) + rest)
+        matches = (pattern.match(self.raw, at) for at in find_all(self.bytes, prefix).tolist())
+        return np.array([match.end() for match in matches if match], dtype=np.int64)
+
     def require(self, good: Bools, entry: Ints | None, fault: str) -> None:
         if not good.all():
             first = np.argmin(good) if entry is None else entry[np.argmin(good)]
@@ -45,8 +50,12 @@ class Text:
         return values.astype(np.int64)
 
 
-def ends(matches: Iterable[Match[bytes]]) -> Ints:
-    return np.array([match.end() for match in matches], dtype=np.int64)
+def find_all(text: Bytes, word: bytes) -> Ints:
+    """Where `word` begins. Several times quicker than a regular expression."""
+    found = np.flatnonzero(text[: max(len(text) - len(word) + 1, 0)] == word[0])
+    for shift, letter in enumerate(word[1:], 1):
+        found = found[text[found + shift] == letter]
+    return found
 
 
 def per_entry(entries: int, entry: Ints, values: Floats) -> Floats:
@@ -87,7 +96,7 @@ def _read_fields(text: Bytes, starts: Ints, skips: Ints, count: int, powers: Flo
                     if text[at] == _POINT:
                         after_point = True
                     elif mantissa < 10**17:
-                        mantissa = 10 * mantissa + (np.int64(text[at]) - _ZERO)
+                        mantissa = 10 * mantissa + (int(text[at]) - _ZERO)
                         exponent -= after_point
                         digits += 1
                     else:
@@ -98,7 +107,7 @@ def _read_fields(text: Bytes, starts: Ints, skips: Ints, count: int, powers: Flo
                     at += 1 + (negative or text[at + 1] == _PLUS)
                     stated, digits = 0, digits * (_ZERO <= text[at] <= _NINE)
                     while _ZERO <= text[at] <= _NINE:
-                        stated = min(10 * stated + (np.int64(text[at]) - _ZERO), 10**6)
+                        stated = min(10 * stated + (int(text[at]) - _ZERO), 10**6)
                         at += 1
                     exponent += -stated if negative else stated
                 while mantissa > 2**53 and mantissa % 10 == 0:

@@ -12,9 +12,8 @@ from partonic.io.format import Opened
 from partonic.io.members import members_of, owners
 from partonic.io.names import LOOKS_LIKE
 from partonic.io.suitability import is_hadron
-from partonic.io.table import ColumnTable, lists_among
+from partonic.io.table import PROBED_ENTRIES, ColumnTable, lists_among
 
-PROBED_ENTRIES = 200
 MEV_ABOVE = 1000.0
 """A typical hardest pT above this is taken to be in MeV."""
 
@@ -22,7 +21,11 @@ MEV_ABOVE = 1000.0
 _OBJECTS = {
     PARTICLE: ("particles?", "mc|gen|truth|true", ".*(part|mc|gen|truth|pfcand).*"),
     "photon": ("photons?", "(ph|pho|phot|gam|gamma|g)(_?p4)?", ".*(photon|gamma).*"),
-    "hadron": ("hadrons?|pions?|tracks?", "(pi|had|h|trk)(_?p4)?", ".*(hadron|pion|track|trk).*"),
+    "hadron": (
+        "hadrons?|pions?|tracks?",
+        "(pi|had|h|trk)(_?p4)?",
+        ".*(hadron(?!ic)|pion|track|trk).*",
+    ),
 }
 _TRUTH = r"((pdf|gen|generator|true|truth|mc)[_.]?)?%s(_?(true|truth|gen))?"
 _NUMBERS = {
@@ -46,6 +49,15 @@ class Guess:
     in_mev: bool = False
     hardest: float = 0.0
     """The largest pT among the first entries, in GeV."""
+
+    @property
+    def doubtful(self) -> list[str]:
+        """The roles that only the loosest pattern filled."""
+        return [
+            role
+            for role, name in self.objects.items()
+            if not re.fullmatch("|".join(_OBJECTS[role][:-1]), name, re.IGNORECASE)
+        ]
 
     @property
     def has_hadrons(self) -> bool:

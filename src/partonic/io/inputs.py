@@ -2,14 +2,15 @@
 
 import logging
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import awkward as ak
 
 from partonic.analysis.description import Analysis
 from partonic.errors import InputError
-from partonic.events import Run, Source
+from partonic.events import Events, Origin, Run, Source
 from partonic.io.format import Opened
 from partonic.io.generated import read_run
 from partonic.io.layout import Need, find_layout
@@ -19,7 +20,7 @@ from partonic.io.pooling import normalisation_of, normalised
 from partonic.io.recognition import open_text, open_trees, recognise
 from partonic.io.root import open_root
 from partonic.io.source import TableSource
-from partonic.io.suitability import check_format
+from partonic.io.suitability import check_final_state, check_format
 
 log = logging.getLogger(__name__)
 
@@ -59,6 +60,7 @@ def open_sources(inputs: Inputs, analysis: Analysis, need: Need) -> list[Source]
             sources.append(item.open(analysis, need))
         else:
             raise InputError(f"{_KINDS}, not {type(item).__name__}")
+    sources = _fill_in_empty_texts(sources, need)
     _refuse_repeats(sources)
     _refuse_mixtures(sources)
     return normalised(sources)
@@ -68,6 +70,7 @@ def _source(opened: Opened, analysis: Analysis, need: Need, run: Run | None = No
     table, format = opened
     check_format(table.origin.name, format, analysis)
     layout = find_layout(table, analysis, need, format)
+    check_final_state(table, layout.branches, layout.collections)
     normalisation = None
     if need is not Need.NOTHING:
         weight, event = layout.branches.get("weight"), layout.branches.get("event")
@@ -78,12 +81,12 @@ def _source(opened: Opened, analysis: Analysis, need: Need, run: Run | None = No
 
 def _open_file(location: Location, analysis: Analysis, need: Need) -> TableSource:
     if text := open_text(location, analysis.beams.sqrt_s):
-        return _source(text, analysis, need)
+        return _source(text, analysis, need if text.table.origin.entries else Need.NOTHING)
     with open_root(location.path) as directory:
         trees = open_trees(location.path, directory, location.tree or analysis.input.tree)
         opened = trees[0] if len(trees) == 1 else _only_fitting(trees, analysis)
         run = read_run(directory, opened.table.origin, analysis)
-    return _source(opened, analysis, need, run)
+        return _source(opened, analysis, need, run)
 
 
 def _only_fitting(trees: list[Opened], analysis: Analysis) -> Opened:
@@ -105,6 +108,44 @@ def _only_fitting(trees: list[Opened], analysis: Analysis) -> Opened:
             f"{path}: several trees fit: {', '.join(names)}. Choose one, as in '{path}:{names[0]}'"
         )
     return fitting[0]
+
+
+@dataclass(frozen=True)
+class _Empty:
+    """No entries, in the shape of another source's."""
+
+    origin: Origin
+    like: Source
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        return self.like.targets
+
+    def chunks(self, chunk_size: int | None) -> Sequence[tuple[int, int]]:
+        return [(0, 0)]
+
+    def read(self, start: int, stop: int) -> Events:
+        return self.like.read(0, 0)
+
+
+def _fill_in_empty_texts(sources: list[Source], need: Need) -> list[Source]:
+    """Without an event, a text file cannot show which weights and truth it would hold."""
+
+    def is_blank(origin: Origin) -> bool:
+        return bool(origin.uuid) and not origin.tree and not origin.entries
+
+    like = next((source for source in sources if not is_blank(source.origin)), None)
+    if like is None:
+        if need is Need.TRUTH:
+            raise InputError(f"{sources[0].origin.name}: holds no events. Give a file with some")
+        return sources
+    weights = like.origin.model_dump(include={"weight_branch", "varied_weights"})
+    return [
+        _Empty(source.origin.model_copy(update=weights), like)
+        if is_blank(source.origin)
+        else source
+        for source in sources
+    ]
 
 
 def _refuse_repeats(sources: list[Source]) -> None:
@@ -132,9 +173,7 @@ def _refuse_mixtures(sources: list[Source]) -> None:
             *(["weight"] if source.origin.weight_branch else []),
         }
 
-    # An empty text file cannot show what its events would hold.
-    telling = [item for item in sources if item.origin.entries or item.origin.tree]
-    first, *others = telling or sources
+    first, *others = sources
     for other in others:
         for name in sorted(contents(first) ^ contents(other)):
             has, lacks = (first, other) if name in contents(first) else (other, first)

@@ -94,6 +94,11 @@ def find_layout(
         )
     if listed:
         found = _particle_list(names, needs_ids=bool({"particle", "jet"} & set(listed.values())))
+        if used := found.keys() & branches:
+            raise InputError(
+                f"{names.where}: {min(used)} is a list, and an expression needs one number. Use "
+                "an object's variable, or add it up under [sums]"
+            )
         collections[PARTICLE], branches = tuple(found), branches | found
     elif used := analysis.sums.keys() & analysis.measured_variables:
         raise InputError(
@@ -127,7 +132,7 @@ def _neither(names: Names) -> str:
     first = next(iter(analysis.objects))
     cure = f'as in branches.{first}_pt = "..."'
     if found := owners(columns):
-        cure = f'as in branches.{first} = "..." for one of {", ".join(found[:15])}'
+        cure = f'as in branches.{first} or .{PARTICLE} = "..." for one of {", ".join(found[:15])}'
     return (
         f"{names.where} is neither a particle list ({PARTICLE}_pt, _eta, _phi, _pdgId) nor a pair "
         f"table ({', '.join(analysis.object_variables)}). Run partonic init on it, or name its "

@@ -52,7 +52,8 @@ def normalisation_of(
     if settings.combine == "pool":
         return stated.model_copy(update={"total": None})
     origin = opened.table.origin
-    return stated.model_copy(update={"pool": f"{origin.name}:{origin.tree}", "kind": "added"})
+    own_pool = {"pool": f"{origin.name}:{origin.tree}", "kind": "added", "total": None}
+    return stated.model_copy(update=own_pool)
 
 
 def _sum_of(opened: Opened, weight: str | None) -> float:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -24,10 +25,18 @@ COORDINATES = {
 CHUNK_BYTES = 8_000_000
 RNTUPLE_CHUNK_ENTRIES = 50_000
 
+_CURRENT: ContextVar[tuple[str, Any] | None] = ContextVar("open ROOT file", default=None)
+
 
 @contextmanager
 def open_root(path: str) -> Iterator[Any]:
-    """Open a ROOT file. Whatever fails while it is read is reported as that file's fault."""
+    """Open a ROOT file. Whatever fails while it is read is reported as that file's fault.
+
+    Nested uses share the open file, since a wide tree's metadata takes long to read.
+    """
+    if (current := _CURRENT.get()) and current[0] == path:
+        yield current[1]
+        return
     try:
         with reaching(path), _open(path) as file:
             if file.fEND > file.source.num_bytes:
@@ -35,7 +44,11 @@ def open_root(path: str) -> Iterator[Any]:
                     f"{path}: the file is cut short, at {file.source.num_bytes:,} of "
                     f"{file.fEND:,} bytes. Copy it or make it again"
                 )
-            yield file.root_directory
+            token = _CURRENT.set((path, directory := file.root_directory))
+            try:
+                yield directory
+            finally:
+                _CURRENT.reset(token)
     except (InputError, MemoryError):
         raise
     except Exception as error:  # damaged bytes raise every kind of error in uproot
@@ -121,7 +134,9 @@ class RootTable:
                         f"{self.origin.name}: cannot be read: uproot fails to decode branch "
                         f"{branch!r}. If it holds objects, write it again split (split level 99)"
                     ) from None
-                return array[fields] if fields else array
+                # uproot flattens the nested names of some objects, as for no entries at all.
+                flat = "/".join(fields)
+                return array[flat if flat in array.fields else fields] if fields else array
 
             yield read
 

@@ -138,12 +138,6 @@ class TableSource:
         if (status := f"{prefix}_status") in fields:
             # Blanked and not removed, so that indices still point into the file's collection.
             final = fields[status] == 1
-            if len(final) and not final.any():
-                raise InputError(
-                    f"{self.origin.name}: no particle from entry {start} on has "
-                    f"{branches[status]!r} equal to 1, which marks the final state. If the list "
-                    f"holds only that, set branches.{status} = false under [input]"
-                )
             fields = {name: np.where(final, values, 0) for name, values in fields.items()}
         self._prepare(fields, (prefix,), require)
         extras = {name.removeprefix(f"{prefix}_"): values for name, values in fields.items()}

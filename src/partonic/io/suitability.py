@@ -2,13 +2,16 @@
 
 import logging
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+
+import awkward as ak
 
 from partonic.analysis.description import Analysis
 from partonic.analysis.mapping import PARTICLE
 from partonic.analysis.tables import BEAM_IDS
 from partonic.errors import InputError
 from partonic.io.format import Format, StatedBeams
+from partonic.io.table import PROBED_ENTRIES, ColumnTable
 
 log = logging.getLogger(__name__)
 
@@ -46,6 +49,21 @@ def check_pruned(where: str, analysis: Analysis, branches: Mapping[str, str]) ->
             "it. Use an input with the whole final state, or map the objects to collections such "
             "as Photon, GenIsolatedPhoton, IsoTrack or GenJet; partonic init writes such a mapping"
         )
+
+
+def check_final_state(
+    table: ColumnTable, branches: Mapping[str, str], lists: Iterable[str]
+) -> None:
+    """A status that is never 1 follows another convention, and would leave nothing."""
+    for name in branches.keys() & {f"{prefix}_status" for prefix in lists}:
+        with table.reader() as read:
+            status = ak.ravel(read(branches[name], 0, min(table.origin.entries, PROBED_ENTRIES)))
+        if len(status) and not ak.any(status == 1):
+            raise InputError(
+                f"{table.origin.name}: no particle of the first entries has {branches[name]!r} "
+                f"equal to 1, which marks the final state. If the list holds only that, set "
+                f"branches.{name} = false under [input]"
+            )
 
 
 def check_format(name: str, format: Format, analysis: Analysis) -> None:

@@ -9,6 +9,9 @@ import awkward as ak
 
 from partonic.events import Origin
 
+PROBED_ENTRIES = 100
+"""How many entries are looked at to tell what a table holds."""
+
 Reader = Callable[[str, int, int], ak.Array]
 """Reads one column between two entries."""
 

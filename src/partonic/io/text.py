@@ -13,9 +13,10 @@ import zlib
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from typing import NamedTuple
+from uuid import uuid4
 
 import awkward as ak
 
@@ -136,6 +137,8 @@ class TextTable:
     blocks: tuple[Block, ...]
     parser: Parser
     event_starts: frozenset[int]
+    scan: str = field(default_factory=lambda: uuid4().hex)
+    """Tells this opening of the file from others, also after pickling."""
 
     def boundaries(self, columns: Collection[str]) -> Sequence[int]:
         return sorted({*(block.first_entry for block in self.blocks), self.origin.entries})
@@ -159,7 +162,7 @@ class TextTable:
 def _parsed(table: TextTable, index: int) -> Parsed:
     origin, block = table.origin, table.blocks[index]
     with _CURSORS:
-        cursor = _cursor(origin.name, origin.uuid, os.getpid())
+        cursor = _cursor(origin.name, table.scan, os.getpid())
     text = cursor.read(table.blocks, index)
     if zlib.crc32(text) != block.checksum:
         raise InputError(f"{origin.name}: has changed while it was read. Run again")
@@ -195,6 +198,6 @@ _CURSORS = threading.Lock()
 
 
 @lru_cache(maxsize=3)
-def _cursor(path: str, contents: str, process: int) -> _Cursor:
-    """A new file of the same name, or a forked process, needs a stream of its own."""
+def _cursor(path: str, scan: str, process: int) -> _Cursor:
+    """A file that is opened anew, and a forked process, each need a stream of its own."""
     return _Cursor(path)

@@ -3,6 +3,7 @@
 import json
 import math
 import tomllib
+from contextlib import ExitStack
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -80,8 +81,9 @@ def init_analysis(
 
 def _write(location: Location) -> tuple[str, list[str]]:
     todo: list[str] = []
-    opened, tree = _open(location, todo)
-    guess = guess_columns(opened)
+    with ExitStack() as resources:
+        opened, tree = _open(location, resources, todo)
+        guess = guess_columns(opened)
     ids = opened.format.final_ids or guess.ids
     is_dijet = bool(ids) and 22 not in ids and not guess.has_hadrons
     has_hadrons = guess.has_hadrons or not (ids or "photon" in guess.objects)
@@ -107,12 +109,12 @@ def _write(location: Location) -> tuple[str, list[str]]:
     return f"{heading}{notes}\n{body}{'' if is_dijet else CUTS}", todo
 
 
-def _open(location: Location, todo: list[str]) -> tuple[Opened, str | None]:
+def _open(location: Location, resources: ExitStack, todo: list[str]) -> tuple[Opened, str | None]:
     """The likeliest tree, and its name if the analysis must give it."""
     if text := open_text(location, RHIC_SQRT_S):
         return text, None
-    with open_root(location.path) as directory:
-        trees = open_trees(location.path, directory, location.tree)
+    directory = resources.enter_context(open_root(location.path))
+    trees = open_trees(location.path, directory, location.tree)
     ranks = [(bool(item.format.name), bool(owners(item.table.columns))) for item in trees]
     best, *rivals = (item for item, rank in zip(trees, ranks, strict=True) if rank == max(ranks))
     if rivals:
@@ -144,6 +146,7 @@ def _input(tree: str | None, guess: Guess, todo: list[str]) -> str:
         todo.append("The momenta are so large that they were taken to be in MeV. Check units")
     lines += ["", "[input.branches]  # native name = the file's name"]
     lines += [f"{role} = {_quoted(name)}" for role, name in guess.objects.items()]
+    todo += [f"Check that {guess.objects[role]} is the right {role}" for role in guess.doubtful]
     has_z = guess.numbers.get("z", True)
     for name, candidates in guess.numbers.items():
         if len(candidates) == 1 and not (name == "parton_pt" and has_z):
@@ -161,7 +164,7 @@ def _photon(preset: str, sqrt_s: float, guess: Guess, todo: list[str]) -> str:
     if preset == "isolated-photon" and sqrt_s >= 1000:
         eta = list(load_analysis("lhc").objects["photon"].eta)
     text = f"[objects.photon]  # the grid's edges follow these cuts\npt = {pt}\neta = {eta}\n"
-    if guess.in_collections:
+    if guess.in_collections and "photon" in guess.objects:
         text += "isolation = false\n"
         todo.append(
             "The photons are a collection of their own, and are not tested for isolation. To test "

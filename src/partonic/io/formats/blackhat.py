@@ -55,7 +55,7 @@ def _normalisation(table: ColumnTable, weight: str) -> Normalisation:
         trials += int(counted.sum(dtype=np.int64))
         part = np.append(last_part, _parts(name, letters))
         parts |= set(map(chr, np.unique(part)))
-        changes += np.count_nonzero(np.diff(part))
+        changes += int(np.count_nonzero(np.diff(part)))
         restarts |= bool((np.diff(ids) < 0).any())
         last_id, last_part = ids[-1:], part[-1:]
     pool = "".join(sorted(parts))

@@ -2,12 +2,14 @@
 
 import re
 from dataclasses import dataclass, replace
+from typing import Any
 
 import awkward as ak
 import numpy as np
+from numpy.typing import NDArray
 
 from partonic.errors import InputError
-from partonic.io.fields import Text, ends, lists, per_entry
+from partonic.io.fields import Text, find_all, lists, per_entry
 from partonic.io.format import Format, Opened
 from partonic.io.formats.record import PARTON_PT, hard_parton_pt, stated_beams
 from partonic.io.text import Parsed, Scan
@@ -20,7 +22,6 @@ TRUTH = ("x1", "x2", PARTON_PT)
 _LISTING = re.compile(rb"HepMC::(\w+)-START_EVENT_LISTING")
 _FIRST_EVENT = re.compile(rb"\n(?=E |HepMC::\w+-END_EVENT_LISTING)")
 _NUMBER = re.compile(rb"E +(\S*)")
-_PDF = re.compile(rb"\nA 0 GenPdfInfo")
 
 
 def open_hepmc(path: str) -> Opened:
@@ -40,7 +41,9 @@ def open_hepmc(path: str) -> Opened:
             if _number(text, 0) != last_number:
                 event_starts.append(scan.entries)
             last_number = _number(text, text.rfind(b"\nE ") + 1)
-            scan.count(text.count(b"\nE ") + text.startswith(b"E "))
+            scan.count(
+                len(find_all(np.frombuffer(text, np.uint8), b"\nE ")) + text.startswith(b"E ")
+            )
 
     event = first.partition(b"\nE ")[0]
     parser = replace(parser, names=_weight_names(header, event), has_units=b"\nU " in event)
@@ -61,7 +64,7 @@ def _number(text: bytes, at: int) -> bytes | None:
 
 
 def _weight_names(header: bytes, event: bytes) -> tuple[str, ...]:
-    names = []
+    names: list[bytes] = []
     if line := re.search(rb"\nW (.*)", header):
         names = line[1].strip().split(rb"\|") if rb"\|" in line[1] else line[1].split()
     elif line := re.search(rb"\nN (.*)", event):
@@ -90,9 +93,11 @@ class Parser:
         starts, entry = lines("P")
         counts = np.bincount(entry, minlength=entries)
         head = text.fields(events, 3, skip=1)
+        declared: NDArray[Any]
+        weights: tuple[Ints, Ints, int | Ints]  # the lines, their entries, and words to skip
         if self.version == 3:
-            declared, weights = head[:, 2], (*lines("W"), np.int64(1))
-            pdf = ends(_PDF.finditer(raw))
+            declared, weights = head[:, 2], (*lines("W"), 1)
+            pdf = text.after(b"\nA 0 GenPdfInfo")
             pdf_lines = pdf, np.searchsorted(events, pdf) - 1, 2
         else:
             vertices, owner = lines("V")

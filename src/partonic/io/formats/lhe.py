@@ -8,7 +8,7 @@ import awkward as ak
 import numpy as np
 
 from partonic.errors import InputError
-from partonic.io.fields import Text, ends, lists, per_entry
+from partonic.io.fields import Text, lists, per_entry
 from partonic.io.format import Format, Opened, StatedBeams
 from partonic.io.formats.lhe_weights import Init, Totals, normalisation
 from partonic.io.text import Parsed, Scan
@@ -22,9 +22,6 @@ COLUMNS = (*PARTICLE_COLUMNS, *EVENT_COLUMNS, "event")
 
 _INIT_END = re.compile(rb"</init\s*>")
 _INIT = re.compile(rb"<init(?:\s[^>]*)?>")
-_EVENT = re.compile(rb"<event(?:\s[^>]*)?>\s*")
-_EVENT_END = re.compile(rb"</event\s*>")
-_GROUP, _GROUP_END = re.compile(rb"<eventgroup"), re.compile(rb"</eventgroup")
 _COMMENT = re.compile(rb"<!--.*?-->", re.DOTALL)
 _WEIGHT_LIST = re.compile(rb"<weights>([^<]*)")
 
@@ -66,10 +63,13 @@ def _numbers(text: bytes) -> list[float]:
 
 def _read_init(path: str, header: bytes) -> Init:
     try:
-        body = _COMMENT.sub(b"", header[max(ends(_INIT.finditer(header))) :]).partition(b"<")[0]
+        body = _COMMENT.sub(
+            b"", header[max(match.end() for match in _INIT.finditer(header)) :]
+        ).partition(b"<")[0]
         lines = [line.partition(b"#")[0] for line in body.splitlines()]
         first, *rest = (line for line in lines if line.strip())
-        id1, id2, energy1, energy2, *_, strategy, count = _numbers(b" ".join(first.split()[:10]))
+        numbers = _numbers(b" ".join(first.split()[:10]))
+        (id1, id2, energy1, energy2), (strategy, count) = numbers[:4], numbers[8:]
         processes = [_numbers(line)[:2] for line in rest[: abs(int(count))]]
         sections, errors = np.array(processes).reshape(abs(int(count)), 2).T
         beams = StatedBeams((int(id1), int(id2)), (energy1, energy2))
@@ -84,9 +84,10 @@ def _whole_groups(text: bytes) -> int:
     end = len(text)
     while (last := text.rfind(b"</event>", 0, end)) >= 0:
         end = last + len(b"</event>")
-        if (comment := text.rfind(b"<!--", 0, end)) <= text.rfind(b"-->", 0, end) or comment < 0:
+        comment = text.rfind(b"<!--", 0, end) if b"!" in text else -1
+        if comment < 0 or text.find(b"-->", comment, end) >= 0:
             group = text.rfind(b"<eventgroup", 0, end)
-            return group if group > text.rfind(b"</eventgroup", 0, end) else end
+            return group if group >= 0 and text.find(b"</eventgroup", group, end) < 0 else end
         end = comment
     return 0
 
@@ -111,8 +112,8 @@ class Parser:
     listed: bool = False
 
     def __call__(self, raw: bytes, first_entry: int) -> Parsed:
-        text = Text(self.path, _COMMENT.sub(b"", raw) if b"<!--" in raw else raw, first_entry)
-        starts, stops = ends(_EVENT.finditer(text.raw)), ends(_EVENT_END.finditer(text.raw))
+        text = Text(self.path, _COMMENT.sub(b"", raw) if b"!" in raw else raw, first_entry)
+        starts, stops = text.after(b"<event", rb"(?:\s[^>]*)?>\s*"), text.after(b"</event>")
         closed = np.searchsorted(starts, stops)
         text.require(closed == np.arange(len(stops)) + 1, None, "its tags do not match")
         text.require(np.arange(len(starts)) < len(stops), None, "it has no closing tag")
@@ -166,7 +167,7 @@ class Parser:
             at = np.array(places, dtype=np.int64)
         else:
             tag = rb"<wgt\s[^>]*?\bid\s*=\s*['\"]%s['\"][^>]*>\s*" % re.escape(name.encode())
-            at = ends(re.finditer(tag, text.raw))
+            at = np.array([match.end() for match in re.finditer(tag, text.raw)], dtype=np.int64)
         entry = np.searchsorted(starts, at) - 1
         return ak.Array(
             per_entry(len(starts), entry[entry >= 0], text.fields(at, 1)[entry >= 0, 0])
@@ -175,7 +176,7 @@ class Parser:
 
 def _first_of_group(text: Text, starts: Ints) -> Ints:
     """For each event, the first event of its `<eventgroup>`, or itself if it is in none."""
-    opens, closes = (ends(tag.finditer(text.raw)) for tag in (_GROUP, _GROUP_END))
+    opens, closes = text.after(b"<eventgroup"), text.after(b"</eventgroup")
     opened = np.searchsorted(opens, starts)
     depth = opened - np.searchsorted(closes, starts)
     balanced = (depth == 0) | (depth == 1)

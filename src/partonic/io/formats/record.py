@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import awkward as ak
@@ -11,13 +12,12 @@ from numpy.typing import NDArray
 
 from partonic.events import Origin
 from partonic.io.format import StatedBeams
-from partonic.io.table import ColumnTable, Reader
+from partonic.io.table import PROBED_ENTRIES, ColumnTable, Reader
 from partonic.numeric import Floats, Ints
 
 BEAM_STATUS = 4
 HARD_STATUS = 23
 PARTON_PT = "parton_pt"
-PROBED_ENTRIES = 200
 
 
 def hard_parton_pt(counts: Ints, status: Ints, ids: Ints, pt: NDArray[Any]) -> Floats:
@@ -78,7 +78,7 @@ class WithHardParton:
     def origin(self) -> Origin:
         return self.table.origin
 
-    @property
+    @cached_property
     def columns(self) -> Collection[str]:
         return dict.fromkeys([*self.table.columns, PARTON_PT])
 

@@ -1,0 +1,184 @@
+import math
+
+import numpy as np
+import pytest
+from builders import rows, write_tree
+from event_files import DATA, born, lhe_event, lhe_group, lhe_text, photons, save, total
+
+import partonic
+from partonic import InputError
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(weights, cross_section, name="a.lhe", **options):
+        events = [item if isinstance(item, str) else lhe_event(item) for item in weights]
+        return save(tmp_path / name, lhe_text(events, cross_section, **options))
+
+    return write
+
+
+@pytest.mark.parametrize(
+    ("weights", "stated", "strategy", "expected", "words"),
+    [
+        ([5, 5, 5, 5], 5, -4, 5, "their mean"),
+        ([5, 5, 5, 5], 20, -4, 20, "their sum"),
+        ([4, 7, -1, 11], 5, -4, 5.25, "their mean"),
+        ([1, 1, -1, 1], 42, -3, 42, "all alike"),
+        ([4, 6], -1, -4, 5, "IDWTUP"),
+    ],
+)
+def test_the_weights_are_checked_against_init(write, weights, stated, strategy, expected, words):
+    summary = partonic.fill_grid(write(weights, stated, strategy=strategy), photons()).summary()
+    assert summary["sum_weights"] == pytest.approx(expected)
+    assert words in summary["normalisation"]
+
+
+def test_weights_that_fit_neither_way_need_a_choice(write):
+    path = write([5, 5, 5, 5], 11)
+    with pytest.raises(InputError, match="sum 20 and the mean 5, but <init> states 11"):
+        total(path, photons())
+    assert total(path, photons(normalisation="sum"))[0] == 20
+    assert total(path, photons(normalisation="mean"))[0] == 5
+    assert total(path, photons(cross_section=11))[0] == pytest.approx(11)
+
+
+@pytest.mark.parametrize("chunk_size", [None, 1, 3])
+def test_a_group_is_one_event(write, blocks, chunk_size):
+    pairs = [(100, -99), (50, -47)] * 4
+    events = [lhe_group(*map(lhe_event, pair)) for pair in pairs]
+    events.insert(3, lhe_event(2))
+    runner = partonic.Runner(chunk_size=chunk_size)
+    assert total(write(events, 18), photons(), runner=runner) == pytest.approx((18, math.sqrt(44)))
+    assert total(write(events, 2), photons(), runner=runner)[0] == pytest.approx(2)
+
+
+def test_runs_of_one_process_pool_by_their_events(write, tmp_path):
+    files = [write([10.1] * 3, 10.1), write([10.0], 10, "b.lhe"), write([], 10, "empty.lhe")]
+    files.append(write([2.5] * 4, 10, "summed.lhe.gz"))
+    weights = np.array([10.1] * 3 + [10] * 5) / 8
+    expected = weights.sum(), math.hypot(*weights)
+    assert total(files, photons()) == pytest.approx(expected)
+    grids = [tmp_path / f"grid{number}.root" for number in range(2)]
+    partonic.fill_grid(files[:1], photons(), grids[0])
+    partonic.fill_grid(files[1:], photons(), grids[1])
+    assert total(grids, photons()) == pytest.approx(expected)
+
+
+def test_different_processes_are_not_averaged_unasked(write, tmp_path):
+    files = [write([10, 10, 10], 10), write([2], 2, "b.lhe")]
+    with pytest.raises(InputError, match='not runs of one process.*combine = "add"'):
+        total(files, photons())
+    assert total(files, photons(combine="add"))[0] == pytest.approx(12)
+    assert total(files, photons(combine="pool"))[0] == pytest.approx(8)
+    with pytest.raises(InputError, match="given twice"):
+        total(files[:1] * 2, photons())
+    with pytest.raises(InputError, match=r"plain\.root: is not normalised as"):
+        total([files[0], write_tree(tmp_path / "plain.root", rows(2, weight=1.0))], photons())
+
+
+@pytest.mark.parametrize("beams", ["2212 2212 250 250", "0 0 0 0"])
+def test_x_follows_from_the_incoming_pair(write, beams):
+    pairs = partonic.select(write([lhe_event(1, born(9, 0.2, -1))], 1, beams=beams), photons())
+    assert pairs.x1[0] == pytest.approx(9 * (math.exp(0.2) + math.exp(-1)) / 500)
+    assert pairs.x2[0] == pytest.approx(9 * (math.exp(-0.2) + math.exp(1)) / 500)
+
+
+def test_named_weights(write, blocks):
+    def named(a, b):
+        return f"<rwgt>\n<wgt id='1'> {a} </wgt>\n<wgt id=\"up 2\">{b}</wgt>\n</rwgt>\n"
+
+    declared = "<initrwgt>\n<weight id='1'/>\n<weight id='up 2'/>\n</initrwgt>\n"
+    up = photons(branches={"weight": "up 2"})
+    for tags in (named, "<weights>\n{}\n{}\n</weights>\n".format):
+        events = [lhe_event(4, extra=tags(4, value)) for value in ("5", "0.7D+01", "9e0")]
+        assert total(write(events, 4, header=declared), up)[0] == pytest.approx(7)
+        with pytest.raises(InputError, match="'up 2' is nan in entry 3"):
+            total(write([*events, 4], 4, header=declared), up)
+
+
+def test_text_around_the_events_is_harmless(tmp_path, blocks):
+    events = [lhe_event(3, extra="#pdf 1 2\n"), f"<!-- {lhe_event(99) * 3} -->\n", lhe_event(3)]
+    contents = lhe_text(events, 3, header="<!-- an <event> and an <init> -->\n")
+    contents = contents.replace("<event>\n", '<event npLO=" 1 ">\n').replace("\n", "\r\n")
+    path = save(tmp_path / "a.lhe", contents + " #Random number generator exit values: 1 2\n")
+    assert partonic.select(path, photons()).weight.tolist() == [1.5, 1.5]
+
+
+def test_damage_is_refused(tmp_path, blocks):
+    good = lhe_event(1)
+    lines = good.splitlines(keepends=True)
+
+    def third(event):
+        return lhe_text([good, good, event, good], 1)
+
+    whole = third(good)
+    faults = {
+        whole[: whole.rindex("<event>")]: "cut short",
+        whole[:-100]: "cut short",
+        whole[:60]: "cut short",
+        whole + whole: "joined",
+        whole.replace("250 250", "250"): "<init> block is damaged",
+        third("".join(lines[:3] + lines[4:])): "entry 2 is damaged",
+        third("".join(lines[:-1])): "entry 2 is damaged",
+        third("".join(lines[1:])): "entry 2 is damaged",
+        third(good.replace(" 22 ", " gamma ")): "entry 2 is damaged",
+        third(f"<eventgroup>\n{good}"): "is damaged: its <eventgroup>",
+        third(good.replace("+7.6", "*7.6")): "'Particle_px' is nan in entry 2",
+    }
+    for contents, cause in faults.items():
+        with pytest.raises(InputError, match=f"a.lhe: .*{cause}"):
+            partonic.select(save(tmp_path / "a.lhe", contents), photons())
+
+
+def test_what_the_file_cannot_give_is_named(write):
+    with pytest.raises(InputError, match="partons and no hadrons"):
+        partonic.select(write([1], 1), "rhic")
+    with pytest.raises(InputError, match="Set sqrt_s = 13000"):
+        partonic.select(write([1], 1, beams="2212 2212 6500 6500"), photons())
+    with pytest.raises(InputError, match="its beams are p pbar"):
+        partonic.select(write([1], 1, beams="2212 -2212 250 250"), photons())
+
+
+def test_bare_partons_with_counter_events_are_pointed_out(write, caplog):
+    path = write([lhe_group(lhe_event(3), lhe_event(-2))], 1)
+    partonic.select(path, DATA / "photon_jet.toml")
+    assert not caplog.text
+    partonic.select(
+        path, {"extends": str(DATA / "photon_jet.toml"), "objects": {"jet": {"jets": False}}}
+    )
+    assert "infrared safe" in caplog.text
+
+
+def test_the_nlo_event_groups(reference):
+    found = total(reference / "oracle/aj_nlo_500GeV_eventgroups.lhe.gz", photons())
+    assert (round(found[0], 1), round(found[1])) == (68522.1, 7789)
+
+
+@pytest.mark.parametrize(
+    ("name", "sqrt_s", "second", "cross_section"),
+    [
+        ("public/pylhe-testfile-madgraph5-3.5.8-pp_to_jj.lhe.gz", 13000, "p", 6.996707e8),
+        ("public/pylhe-testfile-powheg-box-v2-directphoton.lhe", 13000, "p", 3.29269e7),
+        ("public/pylhe-testfile-pythia-6.413-ttbar.lhe", 1960, "pbar", 5.48036),
+        ("public/pylhe-testlhef3.lhe", 8000, "p", 50.1091),
+    ],
+)
+def test_public_files_agree_with_pylhe(reference, name, sqrt_s, second, cross_section):
+    pylhe = pytest.importorskip("pylhe")
+    analysis = {
+        "beams": {"sqrt_s": sqrt_s, "particles": ["p", second]},
+        "objects": {"parton": {"pdg_ids": [21, *range(-5, 6)], "take": "leading"}},
+        "observables": {"parton_pt": {"range": [0, 1]}},
+    }
+    pairs = partonic.select(reference / name, analysis)
+    hardest = [
+        max(
+            math.hypot(p.px, p.py)
+            for p in event.particles
+            if p.status == 1 and p.id in (21, *range(-5, 6))
+        )
+        for event in pylhe.LHEFile.fromfile(reference / name).events
+    ]
+    assert pairs.parton_pt.tolist() == pytest.approx(hardest, rel=1e-14)
+    assert sum(pairs.weight) == pytest.approx(cross_section, rel=1e-5)

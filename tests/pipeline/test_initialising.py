@@ -1,0 +1,103 @@
+import json
+import tomllib
+
+import numpy as np
+import pytest
+from builders import particle_list, rows, write_tree
+from event_files import Showered, assert_same_pairs, born, lhe_event, lhe_text, save, write_trees
+
+import partonic
+from partonic import InputError
+from partonic.pipeline.initialising import init_analysis
+
+SAMPLE = Showered(60, seed=7)
+
+
+def drafted(path):
+    draft = init_analysis(path)
+    return tomllib.loads(draft.text), " ".join(draft.unresolved)
+
+
+def test_the_template_is_the_preset_and_replaces_nothing_unasked(tmp_path):
+    path = init_analysis(output=tmp_path / "a.toml").path
+    assert partonic.load_analysis(path) == partonic.load_analysis("rhic")
+    with pytest.raises(InputError, match="already exists"):
+        init_analysis(output=path)
+    data = write_tree(tmp_path / "a.root", rows(2))
+    with pytest.raises(InputError, match="is an input"):
+        init_analysis(data, data, force=True)
+
+
+def test_names_and_units_are_worked_out(tmp_path):
+    lists = {key.replace("Particle", "mc"): v for key, v in particle_list(SAMPLE.events).items()}
+    x1, x2, parton_pt, weight = SAMPLE.numbers.values()
+    columns = lists | {"mc_pt": 1000 * lists["mc_pt"], "true_parton_pt": 1000 * parton_pt}
+    columns |= {"pdf_x1": x1, "pdf_x2": x2, "mcWeight": weight}
+    path = write_trees(tmp_path / "a.root", meta={"n": [1]}, truth=columns)
+    analysis, unresolved = drafted(path)
+    assert_same_pairs(partonic.select(path, analysis), SAMPLE.pairs())
+    assert "MeV" in unresolved
+    assert "sqrt_s" in unresolved
+
+
+def test_a_choice_of_weights_is_left_to_the_user(tmp_path):
+    path = write_tree(tmp_path / "a.root", rows(3, mcWeight=2.0, pileupWeight=3.0))
+    analysis, unresolved = drafted(path)
+    assert "weight to one of mcWeight, pileupWeight" in unresolved
+    with pytest.raises(InputError, match="set branches.weight"):
+        partonic.select(path, analysis)
+
+
+def test_a_target_without_truth_is_left_out(tmp_path):
+    path = write_tree(tmp_path / "a.root", rows(3, z=None))
+    analysis, unresolved = drafted(path)
+    assert list(partonic.load_analysis(analysis).targets) == ["x1", "x2"]
+    assert "No truth was found for the targets z" in unresolved
+
+
+@pytest.mark.parametrize(("first", "pt", "observable"), [(22, 8, "photon_pt"), (1, 30, "jet1_pt")])
+def test_partons_get_an_analysis_without_hadrons(tmp_path, first, pt, observable):
+    text = lhe_text([lhe_event(1, born(pt, first=first))], 1, beams="2212 -2212 980 980")
+    path = save(tmp_path / "a.lhe", text)
+    analysis, unresolved = drafted(path)
+    assert partonic.select(path, analysis)[observable].tolist() == pytest.approx([pt])
+    assert "No hadrons" in unresolved
+    assert "sqrt_s" not in unresolved
+
+
+def test_a_files_names_stay_text(tmp_path):
+    odd = 'é"\\\n[cuts]\nnone = "0 > 1" # \x7f'
+    columns = rows(3) | {f"{odd.replace(chr(10), chr(13))}weight": np.full(3, 2.0)}
+    path = write_trees(tmp_path / "a\n[b].root", **{odd: columns, "meta": {f"{odd}n": [1]}})
+    init_analysis(path, tmp_path / "a.toml")
+    assert partonic.select(path, tmp_path / "a.toml").weight.tolist() == [2, 2, 2]
+
+
+def test_an_unknown_layout_is_named(tmp_path):
+    analysis, unresolved = drafted(write_tree(tmp_path / "a.root", {"a": [1]}))
+    assert partonic.load_analysis(analysis)
+    assert "No photon or particle list was found" in unresolved
+
+
+def test_every_sample_format_gives_its_expected_pairs(reference):
+    samples = json.loads((reference / "samples/expected.json").read_text())
+    paths = sorted((reference / "samples/formats").iterdir())
+    assert len(paths) == 7
+    for path in paths:
+        found = partonic.fill_grid(path, drafted(path)[0]).summary()
+        expected = samples[f"formats/{path.name}"]
+        assert found["pairs"] == expected["selected_pairs"]
+        assert found["sum_weights"] == pytest.approx(expected["sum_weights_pairs"], rel=1e-9)
+        means = {name: expected[f"mean_{name}"] for name in ("x1", "x2", "z")}
+        assert found["mean"] == pytest.approx(means, rel=1e-7)
+
+
+def test_every_public_file_is_read_or_told_what_it_lacks(reference):
+    for path in (item for item in (reference / "public").iterdir() if item.suffix != ".md"):
+        if path.is_file():
+            analysis, unresolved = drafted(path)
+            if path.name == "uproot-empty.root":
+                assert "It has: x, y, z" in unresolved
+            else:
+                assert "No hadrons" in unresolved
+                assert partonic.fill_grid(path, analysis).cutflow.entries
