@@ -76,3 +76,25 @@ def test_a_split_does_not_hold_under_other_cuts_or_truth(toy_file):
         assert partonic.evaluate(toy_file, model, config=change).sample == "training"
     with pytest.raises(InputError, match="Did you mean 'correction'"):
         partonic.evaluate(toy_file, model).score("corection", "z")
+
+
+@pytest.mark.parametrize("offset", [0.0, 0.004])
+def test_closure_takes_out_the_noise(toy_file, offset):
+    analysis = rhic(observables={name: {"bins": 2} for name in ("photon_pt", "hadron_pt")})
+    table = toy_pairs(40_000, 15)
+    # Each cell's mean has a noise of about 0.004.
+    noise = np.random.default_rng(0).normal(0, 0.03, 40_000)
+    table["z"] = np.abs(leading_order(table)["z"] + offset + noise)
+    model = partonic.fit(toy_file, analysis, method="azimuthal")
+    closure = partonic.evaluate(ak.Array(table), model).closure("leading-order", "z")
+    assert closure.squared == pytest.approx(offset**2, abs=3 * closure.squared_error)
+    assert closure.squared_error < 0.002**2
+    assert closure.weight_share > 0.99
+
+
+def test_models_with_different_observables_score_as_they_do_alone(toy_file, toy_model):
+    test = ak.Array(toy_pairs(200, 16))
+    wider = rhic(observables={"azimuth": {"expression": "photon_phi", "range": [-4, 4]}})
+    model = partonic.fit(toy_file, wider)
+    both, alone = (partonic.evaluate(test, models) for models in ([toy_model, model], model))
+    assert both.score("correction", "z") == alone.score("correction", "z")

@@ -48,7 +48,7 @@ def test_a_file_holds_signed_rows_in_events(nlo):
     assert np.all(np.diff(events.event) >= 0)
     for name in ("x1", "x2", "z"):
         assert 0 < ak.min(events[name]) < ak.max(events[name]) < 1
-    by_event = np.bincount(events.event, events.weight, sample.points)
+    by_event = np.bincount(events.event.to_numpy(), events.weight.to_numpy(), sample.points)
     assert sample.cross_section == pytest.approx(by_event.sum())
     assert sample.cross_section_error == pytest.approx(by_event.std() * np.sqrt(sample.points))
     assert (
@@ -96,6 +96,7 @@ def test_runs_pool_by_their_points(lo, tmp_path):
 
 def test_runs_that_cannot_be_pooled(lo, nlo, tmp_path):
     first = next(iter(lo))
+    weights = dict.fromkeys(("weight", "weight_scale_half", "weight_scale_double"), 1.0)
     partonic.generate_events(
         "lo", rhic(generator={"scale": 9}), tmp_path / "9.root", points=9, seed=9
     )
@@ -103,7 +104,7 @@ def test_runs_that_cannot_be_pooled(lo, nlo, tmp_path):
         (Generated("lo", 50, seed=1), "share the seed 1"),
         (nlo[0], "another order"),
         (tmp_path / "9.root", "other settings"),
-        (write_tree(tmp_path / "plain.root", rows(1, weight=1.0)), "add as stored"),
+        (write_tree(tmp_path / "plain.root", rows(1, **weights)), "add as stored"),
     ):
         with pytest.raises(InputError, match=message):
             total([first, other])

@@ -71,12 +71,36 @@ def test_samples_give_their_expected_sums(reference, name, settings):
 
 def test_accuracy_on_the_pythia_samples(reference):
     train, test = (reference / f"samples/pythia_rhic_{part}.root" for part in ("train", "test"))
-    models = [partonic.fit(train, "rhic", method=name) for name in ("correction", "azimuthal")]
+    models = [
+        partonic.fit(train, "rhic", method="azimuthal"),
+        partonic.fit(train, "rhic", method="linear", points="centroids"),
+    ]
     scores = partonic.evaluate(test, models).summary()["scores"]
     rms = {method: (score["x1"]["rms"], score["z"]["rms"]) for method, score in scores.items()}
     assert rms["leading-order"] == pytest.approx((0.00803, 0.0828), rel=1e-3)
     assert rms["azimuthal"] == pytest.approx((0.00814, 0.1077), rel=1e-3)
-    assert rms["correction"][0] <= 0.00788
-    assert rms["correction"][1] <= 0.0744
-    for score in scores["correction"].values():
-        assert score["pull_width"] == pytest.approx(1, abs=0.05)
+    assert rms["linear-general"] == pytest.approx((0.00785, 0.0743), rel=3e-3)
+
+
+@pytest.mark.parametrize(
+    ("preset", "x1", "z"), [("rhic", 0.00788, 0.0744), ("rhic-event", 0.00596, 0.0454)]
+)
+def test_the_default_and_its_pulls(reference, preset, x1, z):
+    model = partonic.fit(reference / "samples/pythia_rhic_train.root", preset)
+    evaluation = partonic.evaluate(reference / "samples/pythia_rhic_test.root", model)
+    assert evaluation.score("correction", "x1").rms <= x1
+    assert evaluation.score("correction", "z").rms <= z
+    for target in ("x1", "x2", "z"):
+        assert evaluation.score("correction", target).pull_width == pytest.approx(1, abs=0.05)
+        for pt in ("photon_pt", "hadron_pt"):
+            _, profile = evaluation.profile("correction", target, pt)
+            print(
+                preset,
+                target,
+                pt,
+                profile.pull_width.round(2),
+                profile.pull_width_error.round(2),
+                profile.effective_events.round(),
+            )
+            populated = profile.effective_events >= 100
+            assert profile.pull_width[populated] == pytest.approx(1, abs=0.15)

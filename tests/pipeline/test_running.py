@@ -24,7 +24,7 @@ def test_the_demo_beats_the_formulas_on_held_out_events(demo_results):
     assert stored["pairs"] + demo_results.model.training.pairs == demo_results.friends.pairs
     for target, score in stored["scores"]["correction"].items():
         assert score["rms"] < stored["scores"]["leading-order"][target]["rms"]
-        assert score["pull_width"] == pytest.approx(1, abs=0.1)
+        assert score["pull_width"] == pytest.approx(1, abs=3 * score["pull_width_error"])
 
 
 def test_the_demos_friend_agrees_with_a_plain_loop(demo_results):

@@ -8,7 +8,13 @@ from builders import rhic, rows, signed_toy_pairs, toy_pairs
 
 import partonic
 
-PLOTS = [partonic.plot_response, partonic.plot_resolution, partonic.plot_spectra]
+PLOTS = [
+    partonic.plot_response,
+    partonic.plot_resolution,
+    partonic.plot_spectra,
+    partonic.plot_pulls,
+    partonic.plot_comparison,
+]
 
 
 @pytest.fixture(scope="module")
@@ -45,6 +51,18 @@ def test_response_has_truth_along_x_and_marks_negative_bins(evaluation):
     share = response.values().T / response.sum(flow=True).value
     np.testing.assert_allclose(positive.get_array().filled(0), np.maximum(share, 0))
     np.testing.assert_array_equal(~negative.get_array().mask, share < 0)
+
+
+def test_pulls_are_a_density(evaluation):
+    drawn = partonic.plot_pulls(evaluation).axes[2].patches[0].get_data()
+    pulls = evaluation.pulls("toy_model", "z")
+    np.testing.assert_allclose(drawn.values, pulls.values() / pulls.sum(flow=True).value / 0.25)
+
+
+def test_the_comparison_has_a_point_per_method(evaluation):
+    axes = partonic.plot_comparison(evaluation).axes[8]
+    drawn = [bars.lines[0].get_xdata()[0] for bars in axes.containers]
+    assert drawn == [evaluation.score(method, "z").rms for method in evaluation.methods]
 
 
 @pytest.mark.parametrize("plot", PLOTS)

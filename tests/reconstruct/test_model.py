@@ -5,16 +5,17 @@ from pathlib import Path
 import awkward as ak
 import numpy as np
 import pytest
-from builders import rows
+from builders import particle_list
 
 import partonic
 from partonic import InputError
 from partonic.reconstruct.model import _checksum
 
 STORED = Path(__file__).parents[1] / "stored"
+PREDICTED = json.loads((STORED / "predictions.json").read_text())
 
 
-@pytest.mark.parametrize("method", ["correction", "leading-order", "azimuthal"])
+@pytest.mark.parametrize("method", ["correction", "leading-order", "azimuthal", "linear-physical"])
 def test_a_saved_model_predicts_the_same(toy_file, tmp_path, method):
     model = partonic.fit(toy_file, "rhic", method=method)
     partonic.save_model(model, tmp_path / "model")
@@ -73,19 +74,9 @@ def test_contents_are_checked_even_with_a_right_checksum(toy_model, tmp_path, ch
         partonic.load_model(tmp_path / "bad")
 
 
-def test_format_1_still_opens():
-    """Trained on `toy_pairs`, where this pair has z = 0.4028 ± 0.0287."""
-    [[pair]] = partonic.predict(ak.Array(rows(1)), STORED / "model_v1.json").tolist()
-    assert pair == pytest.approx(
-        {
-            "x1": 0.0292285577,
-            "x2": 0.0292487102,
-            "z": 0.402659388,
-            "x1_err": 0.00210137341,
-            "x2_err": 0.00209548518,
-            "z_err": 0.0279578946,
-            "photonIdx": 0,
-            "hadronIdx": 0,
-            "inRange": True,
-        }
-    )
+@pytest.mark.parametrize("name", PREDICTED)
+def test_format_1_still_opens(name):
+    """Each stored model gives what it gave when it was stored."""
+    event = particle_list([[(8.5, 0.1, 0.0, 22), (4.0, -0.1, 3.0, 211), (1.5, 0.1, 2.9, 321)]])
+    [[pair]] = partonic.predict(ak.Array(event), STORED / name).tolist()
+    assert pair == pytest.approx(PREDICTED[name], rel=1e-9)

@@ -41,6 +41,7 @@ class Score:
     rms: Floats
     rms_error: Floats
     pull_width: Floats
+    pull_width_error: Floats
     effective_events: Floats
     """(Σw)² / variance, and 0 where Σw is not positive."""
 
@@ -49,11 +50,13 @@ class Score:
         bias, bias_error = sums.mean(RESIDUAL)
         mse, mse_error = sums.mean(SQUARED_RESIDUAL)
         with np.errstate(all="ignore"):
-            rms = np.sqrt(mse)
-            rms_error = np.where(mse == 0, 0.0, mse_error / (2 * rms))
-            pull_width = np.sqrt(sums.mean(SQUARED_PULL)[0])
+            rms, pull_width = _root(mse, mse_error), _root(*sums.mean(SQUARED_PULL))
             effective = np.where(sums.weight > 0, sums.weight**2 / sums.variance, 0.0)
-        return cls(bias, bias_error, mse, rms, rms_error, pull_width, effective)
+        return cls(bias, bias_error, mse, *rms, *pull_width, effective)
+
+
+def _root(square: Floats, error: Floats) -> tuple[Floats, Floats]:
+    return np.sqrt(square), np.where(square == 0, 0.0, error / (2 * np.sqrt(square)))
 
 
 @dataclass(frozen=True)

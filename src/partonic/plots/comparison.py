@@ -30,6 +30,8 @@ def plot_comparison(evaluation: Evaluation) -> Figure:
                         axes.errorbar(score[key], place, xerr=error, **looks(evaluation)[method])
                 if ideal is not None:
                     axes.axvline(ideal, color="black", linewidth=0.8, linestyle="--")
+                if key == "pull_width":
+                    axes.set_xlim(min(axes.get_xlim()[0], 0.85), max(axes.get_xlim()[1], 1.15))
                 axes.set_xlabel(label(evaluation.analysis.axes[target], title))
                 axes.xaxis.set_major_locator(MaxNLocator(4))
                 axes.ticklabel_format(axis="x", style="plain", useOffset=False)

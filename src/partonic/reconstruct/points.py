@@ -135,6 +135,7 @@ class PointsReconstructor(Reconstructor):
             )
         if self.FLEXIBLE and not sample.validates.all():
             sample = sample[~sample.validates]
+        sample = sample.without_repeats()
         sample = sample[np.arange(len(sample))[: self.MAX_RAW_POINTS]]
         return Points(
             kind, replace(sample, weights=sample.weights / sample.weight.mean()), 0 * sample.y

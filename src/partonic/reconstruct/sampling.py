@@ -4,7 +4,7 @@ A key depends only on the event's own values. So folds, held-out events and samp
 for any chunk size, any split into files and any order of the files.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -58,6 +58,14 @@ class Batch:
 
     def __getitem__(self, rows: Bools | Ints) -> "Batch":
         return Batch(self.keys[rows], self.X[rows], self.y[rows], self.weights[rows])
+
+    def without_repeats(self) -> "Batch":
+        """Adjacent copies of a pair become one, so that a copy and a weight of 2 act alike."""
+        values = np.hstack([self.X, self.y])
+        starts = starts_of_runs(self.keys)
+        starts[1:] |= (values[1:] != values[:-1]).any(axis=1)
+        first = np.flatnonzero(starts)
+        return replace(self[first], weights=np.add.reduceat(self.weights, first))
 
     @cached_property
     def weight(self) -> Floats:

@@ -1,0 +1,114 @@
+"""What the default chooses for itself, and the uncertainties that it states."""
+
+import awkward as ak
+import numpy as np
+import pytest
+from builders import leading_order, rhic, toy_factor, toy_pairs
+
+import partonic
+from partonic import Correction, Generated
+
+
+def flat(table, model):
+    pairs = ak.flatten(partonic.predict(ak.Array(table), model))
+    return {name: pairs[name].to_numpy() for name in pairs.fields}
+
+
+def mirrored(table):
+    return table | {name: -table[name] for name in ("photon_eta", "hadron_eta")}
+
+
+def symmetric_pairs(n, seed):
+    table, noise = toy_pairs(n, seed), np.random.default_rng(seed).normal(0, 0.03, (3, n))
+    tilts = 0.3 * table["hadron_eta"], -0.3 * table["hadron_eta"], 0
+    for (name, value), tilt, error in zip(leading_order(table).items(), tilts, noise, strict=True):
+        table[name] = value * (1 + tilt + error)
+    return table
+
+
+def test_the_mirror_symmetry_is_exact_where_it_holds():
+    model, probe = partonic.fit(ak.Array(symmetric_pairs(2000, 1)), "rhic"), toy_pairs(50, 2)
+    own, image = flat(probe, model), flat(mirrored(probe), model)
+    np.testing.assert_allclose(own["x1"], image["x2"], rtol=1e-9)
+    np.testing.assert_allclose(own["z"], image["z"], rtol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("make", "changes"),
+    [
+        (
+            symmetric_pairs,
+            {"beams": {"particles": ["p", "pbar"]}, "objects": {"hadron": {"pdg_ids": [211]}}},
+        ),
+        (symmetric_pairs, {"objects": {"hadron": {"eta": [-0.2, 0.35]}}}),
+        (symmetric_pairs, {"cuts": {"ahead": "hadron_eta > photon_eta"}}),
+        (toy_pairs, {}),
+    ],
+)
+def test_beams_cuts_or_data_can_rule_out_the_mirror(make, changes):
+    model = partonic.fit(ak.Array(make(2000, 1)), rhic(**changes))
+    assert model.summary()["details"]["mirror_symmetry"] is False
+
+
+def test_the_degree_grows_with_the_sample():
+    rng, degrees = np.random.default_rng(0), []
+    for n in (100, 100_000):
+        X = rng.uniform(-1, 1, (n, 2))
+        fitted = Correction().fit(X, np.sin(3 * X[:, 0]) + rng.normal(size=n))
+        degrees.append(fitted.details()["degrees"]["t0"])
+    assert degrees[0] <= 3 < 5 <= degrees[1]
+
+
+@pytest.mark.parametrize("signed", [False, True])
+def test_many_observables_get_a_network(signed):
+    def mean(X):
+        return np.abs(X[:, 0] + X[:, 1]) * np.sign(X[:, 2] + 0.8)
+
+    rng = np.random.default_rng(0)
+    X, probe = rng.uniform(-1, 1, (2, 4000, 12))
+    y, weight, event = mean(X) + rng.normal(0, 0.05, 4000), None, None
+    if signed:  # the shifts cancel in the signed mean, and are 0.34 in the absolute one
+        X, event, weight = np.repeat(X, 2, 0), np.arange(8000) // 2, np.tile([4, -3], 4000)
+        y = np.repeat(y, 2) + np.tile([0.3, 0.4], 4000)
+    fitted = Correction().fit(X, y, weight, event)
+    assert fitted.details()["network"] == [64, 64]
+    assert np.std(fitted.predict(probe) - mean(probe)) < 0.3 * np.std(mean(probe))
+    assert np.mean(fitted.predict(probe) - mean(probe)) == pytest.approx(0, abs=0.02)
+
+
+@pytest.mark.parametrize(("preset", "x1", "z"), [("rhic", 0.003, 0.012), ("lhc", 0.002, 0.02)])
+def test_cells_close_on_nlo_events(preset, x1, z):
+    """A fit that resolves cos Δφ = −1, or is ruled by the ratio's tails, fails this by far."""
+    bins = {"photon_pt": 2, "hadron_pt": 3, "photon_eta": 2, "hadron_eta": 2}
+    analysis = {"extends": preset, "observables": {name: {"bins": n} for name, n in bins.items()}}
+    model = partonic.fit(Generated("nlo", 2e5, seed=1), analysis)
+    evaluation = partonic.evaluate(Generated("nlo", 1e5, seed=2), model)
+    assert evaluation.closure("correction", "x1").rms < x1
+    assert evaluation.closure("correction", "z").rms < z
+
+
+def test_the_scale_spread_is_the_shift_of_a_refit():
+    table = toy_pairs(30_000, 3)
+    # The varied weights favour pairs whose truth lies high, the more so at large η.
+    high = table["z"] / leading_order(table)["z"] - toy_factor(table)
+    table["weight_scale_half"] = table["weight"] * 1.2 * (1 + 3 * high)
+    table["weight_scale_double"] = table["weight"] * 0.8 * (1 - high)
+    probe = toy_pairs(500, 4)
+    central = flat(probe, partonic.fit(ak.Array(table), "rhic"))
+    varied = partonic.fit(ak.Array(table | {"weight": table["weight_scale_half"]}), "rhic")
+    shift = np.abs(flat(probe, varied)["z"] - central["z"])
+    assert np.median(np.abs(central["z_scaleErr"] / shift - 1)) < 0.15
+    assert "z_scaleErr" not in flat(probe, partonic.fit(ak.Array(toy_pairs(99, 3)), "rhic"))
+
+
+@pytest.mark.parametrize("method", ["correction", "linear-lo-inspired"])
+def test_the_statistical_error_is_the_scatter_of_refits(method):
+    models = [
+        partonic.fit(ak.Array(toy_pairs(3000, seed)), "rhic", method=method, points=points)
+        for seed in range(8)
+        for points in [None if method == "correction" else "raw"]
+    ]
+    predictions = [flat(toy_pairs(500, 99), model)["x1"] for model in models]
+    scatter = np.sqrt(np.var(predictions, axis=0, ddof=1).mean())
+    stated = np.mean([model.summary()["statistical_error"]["x1"] for model in models])
+    assert stated == pytest.approx(scatter, rel=0.35)
