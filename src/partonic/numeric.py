@@ -28,7 +28,8 @@ def compiled(function: Function) -> Function:
 
 
 def starts_of_runs(values: NDArray[Any]) -> Bools:
-    """True where a value differs from the one before it, and for the first."""
+    """True where a value, or a row of values, differs from the one before it, and for the first."""
     starts = np.ones(len(values), dtype=bool)
-    starts[1:] = values[1:] != values[:-1]
+    differs = values[1:] != values[:-1]
+    starts[1:] = differs if values.ndim == 1 else differs.any(axis=1)
     return starts

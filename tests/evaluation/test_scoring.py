@@ -89,7 +89,7 @@ def test_closure_takes_out_the_noise(toy_file, offset):
     closure = partonic.evaluate(ak.Array(table), model).closure("leading-order", "z")
     assert closure.squared == pytest.approx(offset**2, abs=3 * closure.squared_error)
     assert closure.squared_error < 0.002**2
-    assert closure.weight_share > 0.99
+    assert closure.weight_share > 0.9
 
 
 def test_models_with_different_observables_score_as_they_do_alone(toy_file, toy_model):

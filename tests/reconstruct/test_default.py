@@ -62,7 +62,7 @@ def test_the_degree_grows_with_the_sample():
 @pytest.mark.parametrize("signed", [False, True])
 def test_many_observables_get_a_network(signed):
     def mean(X):
-        return np.abs(X[:, 0] + X[:, 1]) * np.sign(X[:, 2] + 0.8)
+        return np.abs(X[:, 0] + X[:, 1]) * X[:, 2]
 
     rng = np.random.default_rng(0)
     X, probe = rng.uniform(-1, 1, (2, 4000, 12))

@@ -12,7 +12,7 @@ from partonic import MLP, Correction, Kernel, Linear, Plugged
 
 
 @pytest.mark.parametrize(
-    "estimator", [Correction(), Linear(), Kernel(), MLP(layers=(20,)), Plugged(Ridge())], ids=str
+    "estimator", [Correction(), Linear(), Kernel(), MLP(layers=(8,)), Plugged(Ridge())], ids=str
 )
 def test_estimator_checks(estimator):
     results = check_estimator(estimator, on_skip=None)

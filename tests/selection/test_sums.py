@@ -15,7 +15,8 @@ def test_sums_over_particles_agree_with_a_plain_loop():
     pairs = partonic.select(ak.Array(particle_list(events)), "rhic-event").tolist()
     assert len(pairs) > 30
     for pair in pairs:
-        event, own = events[pair["entry"]], (pair["photon_index"], pair["hadron_index"])
+        event = events[pair["entry"]]
+        own = [[pt for pt, *_ in event].index(pair[name]) for name in ("photon_pt", "hadron_pt")]
         photon, hadron = (event[index] for index in own)
         others = [
             (pt, eta, phi)

@@ -8,7 +8,7 @@ import numpy as np
 from partonic.analysis.axes import Axis
 from partonic.analysis.description import LEADING_ORDER, Analysis
 from partonic.grid.filling import cell_index
-from partonic.numeric import Floats, Ints
+from partonic.numeric import Floats, Ints, starts_of_runs
 from partonic.reconstruct.base import Reconstructor, apply_formulas
 from partonic.selection.pairs import Pairs
 from partonic.sums import Sums, bin_index, fill_with_flow
@@ -65,7 +65,10 @@ def fill_scores(
             scores[LEADING_ORDER, target] = fill(target, values, np.nan)
     for method, estimator in estimators.items():
         X = pairs.X(estimator.analysis_)
-        columns = analysis.targets, estimator.predict(X).T, estimator.resolution(X).T
+        # Most rows of a fixed-order event share their observables, and need one prediction.
+        starts = starts_of_runs(X)
+        X, row = X[starts], np.cumsum(starts) - 1
+        columns = analysis.targets, estimator.predict(X)[row].T, estimator.resolution(X)[row].T
         for target, values, resolution in zip(*columns, strict=True):
             scores[method, target] = fill(target, values, resolution)
     return scores

@@ -21,7 +21,7 @@ from partonic.numeric import Bools, Floats, starts_of_runs
 from partonic.reconstruct import arrays, polynomials
 from partonic.reconstruct.sampling import Batch, Sample, event_keys
 from partonic.reconstruct.state import ZERO, Polynomial, State, Uncertainty, clip_columns
-from partonic.reconstruct.uncertainty import UncertaintyFit, weighted_rms
+from partonic.reconstruct.uncertainty import UncertaintyFit, telling_rows, weighted_rms
 
 log = logging.getLogger(__name__)
 
@@ -212,17 +212,20 @@ class Reconstructor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):  # ty
 
     def _uncertainties(self, fitted: Fit, sample: Batch) -> dict[str, Uncertainty]:
         targets = self.analysis_.targets
-        if fitted.validated and sample.validates.any():
-            sample = sample[sample.validates]
-        if sample.weight.sum() <= 0:
+        unseen = sample.validates & fitted.validated
+        unseen |= not unseen.any()
+        if sample.weight[unseen].sum() <= 0:
             log.warning("Resolutions need the pairs themselves, and are written as NaN")
             return dict.fromkeys(targets, Uncertainty())
-        prediction = self._predict(sample.X, fitted.parameters)
-        statistical = self._statistical_errors(fitted, sample)
-        fit, found = UncertaintyFit(self._scaled(sample.X), sample), {}
-        for column, target in enumerate(targets):
-            residual = prediction[:, column] - sample.y[:, column]
-            rms = weighted_rms(residual, sample)
+        residuals = self._predict(sample.X, fitted.parameters) - sample.y
+        judged = sample[unseen]
+        errors = [weighted_rms(residual, judged) for residual in residuals[unseen].T]
+        statistical = self._statistical_errors(fitted, judged)
+        rows = telling_rows(residuals, sample, unseen)
+        sample, residuals, found = sample[rows], residuals[rows], {}
+        fit = UncertaintyFit(self._scaled(sample.X), sample)
+        for column, (target, rms) in enumerate(zip(targets, errors, strict=True)):
+            residual, truth = residuals[:, column], sample.y[:, column]
             if rms is None:
                 log.warning(
                     f"The resolution of {target} is undefined, and is written as NaN: its signed "
@@ -231,7 +234,7 @@ class Reconstructor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):  # ty
             found[target] = Uncertainty(
                 rms=rms,
                 shape=fit.resolution_shape((residual / rms) ** 2) if rms else ZERO,
-                scale_shifts=fit.scale_shifts(prediction[:, column], sample.y[:, column]),
+                scale_shifts=fit.scale_shifts(truth + residual, truth),
                 statistical=statistical[column],
             )
         return found

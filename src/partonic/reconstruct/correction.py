@@ -147,11 +147,10 @@ class Correction(Reconstructor):
         held = sample[sample.validates]
         u, (ratio, weights) = scaled(held), self._responses(held)
         candidate = trained(sample)
-        old, new = (
-            np.sum(weights * (item(u) - ratio) ** 2, axis=0)
-            for item in (fitted.parameters, candidate)
-        )
-        if min(old.min(), new.min()) <= 0 or np.mean(new / old) >= 1:
+        old, new = ((item(u) - ratio) ** 2 for item in (fitted.parameters, candidate))
+        # A signed mean square can be negative, so the unsigned one sets each target's scale.
+        scale = np.sum(np.abs(weights) * (old + new), axis=0) + np.finfo(float).tiny
+        if np.sum(weights * (new - old) / scale) >= 0:
             return fitted
         # A fit on half of the events strays from the full one by the latter's statistical error.
         half = trained(sample[sample.fold < FOLDS // 2])

@@ -34,8 +34,7 @@ class Moments:
         count = responses.shape[1]
         factors = np.vstack([weights.T, (weights * responses).T])
         # An emission and its counter-events often lie at the same point.
-        starts = starts_of_runs(fold)
-        starts[1:] |= (u[:, 1:] != u[:, :-1]).any(axis=0)
+        starts = starts_of_runs(fold) | starts_of_runs(u.T)
         if not starts.all():
             first = np.flatnonzero(starts)
             u, fold, factors = u[:, first], fold[first], np.add.reduceat(factors, first, axis=1)

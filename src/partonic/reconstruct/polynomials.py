@@ -35,8 +35,8 @@ def degree_of(variables: int, coefficients: int) -> int:
     return next(d for d in range(coefficients) if count_terms(variables, d) >= coefficients)
 
 
-def affordable_degree(variables: int, wanted: int, most: int = MAX_TERMS) -> int:
-    return max(d for d in range(wanted + 1) if count_terms(variables, d) <= most)
+def affordable_degree(variables: int, wanted: int) -> int:
+    return max(d for d in range(wanted + 1) if count_terms(variables, d) <= MAX_TERMS)
 
 
 def terms(variables: int, degree: int) -> list[tuple[int, ...]]:

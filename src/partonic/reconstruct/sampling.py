@@ -61,9 +61,7 @@ class Batch:
 
     def without_repeats(self) -> "Batch":
         """Adjacent copies of a pair become one, so that a copy and a weight of 2 act alike."""
-        values = np.hstack([self.X, self.y])
-        starts = starts_of_runs(self.keys)
-        starts[1:] |= (values[1:] != values[:-1]).any(axis=1)
+        starts = starts_of_runs(self.keys) | starts_of_runs(self.X) | starts_of_runs(self.y)
         first = np.flatnonzero(starts)
         return replace(self[first], weights=np.add.reduceat(self.weights, first))
 

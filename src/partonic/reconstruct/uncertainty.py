@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from partonic.numeric import Floats
+from partonic.numeric import Bools, Floats, Ints
 from partonic.reconstruct import polynomials
 from partonic.reconstruct.least_squares import NormalEquations, error_of_sum
 from partonic.reconstruct.moments import Moments
@@ -10,7 +10,12 @@ from partonic.reconstruct.sampling import FOLDS, Batch
 from partonic.reconstruct.state import ZERO, Polynomial
 
 DEGREE = 2
-MAX_TERMS = 60
+# Rows times terms that are held in memory.
+MAX_VALUES = 30_000_000
+# A ridge penalty on ln v, worth this many events.
+PENALTY = 30.0
+# A model's own training pairs are used while their mean square is above this share of the others'.
+UNFLATTERED = 0.9
 ITERATIONS = 50
 # With signed weights, a mean square must exceed this many of its standard errors.
 SIGNIFICANCE = 4
@@ -25,12 +30,25 @@ def weighted_rms(values: Floats, batch: Batch) -> float | None:
     return float(np.sqrt(terms.sum() / total))
 
 
+def telling_rows(residuals: Floats, sample: Batch, unseen: Bools) -> Ints:
+    """The rows whose residuals stand for those of new pairs, in whole events and bounded number."""
+    overall, honest = (
+        np.average(residuals[rows] ** 2, 0, np.abs(sample.weight[rows]))
+        for rows in (slice(None), unseen)
+    )
+    rows = np.flatnonzero(unseen | (overall >= UNFLATTERED * honest).all())
+    variables = sample.X.shape[1]
+    terms = polynomials.count_terms(variables, polynomials.affordable_degree(variables, DEGREE))
+    keys = sample.keys[rows]
+    return rows[: np.searchsorted(keys, keys[: MAX_VALUES // terms][-1], "right")]
+
+
 class UncertaintyFit:
     """On one batch, whose scaled observables are `u`."""
 
     def __init__(self, u: Floats, batch: Batch) -> None:
         self._u, self._batch = u, batch
-        self._degree = polynomials.affordable_degree(len(u), DEGREE, MAX_TERMS)
+        self._degree = polynomials.affordable_degree(len(u), DEGREE)
         self._terms = np.hstack([block for _, block in polynomials.monomials(u, self._degree)])
 
     def resolution_shape(self, squares: Floats) -> Polynomial:
@@ -42,10 +60,12 @@ class UncertaintyFit:
         # The degree is judged on |d|, since a few outliers would decide it for d².
         equations = self._equations(np.sqrt(squares))
         basis, degrees = equations.orthonormal_basis()
-        values = basis @ self._terms
+        values, weight = basis @ self._terms, self._batch.weight
+        one_event = np.sum(np.bincount(self._batch.event, weight) ** 2) / weight.sum()
+        penalty = PENALTY * one_event * basis[:, 1:] @ basis[:, 1:].T
         for degree in range(equations.solve().degree, 0, -1):
-            used = degrees <= degree
-            solution = _minimise(values[used], squares, self._batch.weight)
+            used = slice(np.sum(degrees <= degree))
+            solution = _minimise(values[used], squares, weight, penalty[used, used])
             if solution is not None:
                 return self._polynomial(solution @ basis[used])
         return ZERO
@@ -69,7 +89,7 @@ class UncertaintyFit:
         return Polynomial.of(coefficients, coefficients @ self._terms[: len(coefficients)])
 
 
-def _minimise(values: Floats, squares: Floats, weight: Floats) -> Floats | None:
+def _minimise(values: Floats, squares: Floats, weight: Floats, penalty: Floats) -> Floats | None:
     """Newton's method, with steps that change ln v by at most 2."""
     solution = np.zeros(len(values))
     for _ in range(ITERATIONS):
@@ -77,9 +97,9 @@ def _minimise(values: Floats, squares: Floats, weight: Floats) -> Floats | None:
         hessian = (values * pulls) @ values.T
         if np.linalg.eigvalsh(hessian)[0] < 1e-9:
             return None
-        step = np.linalg.solve(hessian, values @ (pulls - weight))
+        step = np.linalg.solve(hessian + penalty, values @ (pulls - weight) - penalty @ solution)
         change = np.abs(step @ values).max()
         solution += step / max(change / 2, 1.0)
-        if change < 1e-4:
+        if change < 1e-2:
             return solution
     return None
