@@ -66,6 +66,13 @@ def test_members_serve_in_cuts_and_as_truth():
     assert (pairs.hadron_pt.tolist(), pairs.z.tolist()) == ([3, 5], [0.1, 0.3])
 
 
+def test_a_pair_tables_flag_is_a_cut_or_refused():
+    table = rows(2, ok=[0, 1])
+    with pytest.raises(InputError, match="photon_isolated is mapped, but would not be applied"):
+        select(table, {"photon_isolated": "ok"})
+    assert len(select(table, {"photon_isolated": "ok"}, cuts={"flag": "photon_isolated"})) == 1
+
+
 def test_faults_are_named():
     with pytest.raises(InputError, match="collection 'Photons'.* Did you mean 'Photon'"):
         select(RECONSTRUCTED, MAPPING | {"photon": "Photons"})

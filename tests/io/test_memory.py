@@ -51,6 +51,14 @@ def test_frames_that_would_mislead_are_refused(pandas):
         partonic.select(frame.assign(weight="1"), "rhic")
 
 
+def test_the_manuals_example_runs(pandas):
+    page = (EXAMPLE.parents[1] / "docs/in-memory.md").read_text(encoding="utf-8")
+    names = {}
+    exec(page.split("```python")[1].split("```")[0], names)
+    assert names["frame"].x1.isna().tolist() == [False, True]
+    assert len(names["selected"]) == 1
+
+
 def test_an_array_must_hold_one_record_per_entry():
     with pytest.raises(InputError, match="one record per entry"):
         partonic.select(ak.Array([[{"pt": 1.0}]]), "rhic")

@@ -3,7 +3,7 @@ import tomllib
 
 import numpy as np
 import pytest
-from builders import particle_list, rows, write_tree
+from builders import leading_order, particle_list, rows, write_tree
 from event_files import Showered, assert_same_pairs, born, lhe_event, lhe_text, save, write_trees
 
 import partonic
@@ -38,6 +38,11 @@ def test_names_and_units_are_worked_out(tmp_path):
     assert_same_pairs(partonic.select(path, analysis), SAMPLE.pairs())
     assert "MeV" in unresolved
     assert "sqrt_s" in unresolved
+
+
+def test_the_truth_questions_a_guessed_energy(tmp_path):
+    table = rows(3) | leading_order(rows(3), sqrt_s=200)
+    assert "sqrt_s nearer 200 GeV" in drafted(write_tree(tmp_path / "a.root", table))[1]
 
 
 def test_a_choice_of_weights_is_left_to_the_user(tmp_path):

@@ -68,3 +68,19 @@ def test_endless_text_is_refused(tmp_path, monkeypatch):
 def test_an_analysis_past_a_limit_is_refused(tables, message):
     with pytest.raises(InputError, match=message):
         partonic.fill_grid(event(photons=1), rhic(**tables))
+
+
+@pytest.mark.parametrize(("factor", "pairs"), [(0.99, 1), (1.01, 0)])
+def test_a_crowded_cone_is_still_exact(factor, pairs):
+    """Every particle brings the enclosed pT to `factor` times Frixione's limit."""
+    r = np.linspace(0.05, 0.39, 300_000)
+    pt = np.diff(factor * 8 * ((1 - np.cos(r)) / (1 - np.cos(0.4))) ** 4, prepend=0)
+    order = np.random.default_rng(1).permutation(len(r))
+    fields = {
+        "pt": np.append([8, 3], pt[order]),
+        "eta": np.append([0, 0], r[order]),
+        "phi": np.append([0, 3], 0 * r),
+        "pdgId": np.append([22, 211], np.full(len(r), 111)),
+    }
+    events = ak.Array({"Particle": ak.unflatten(ak.zip(fields), len(r) + 2)})
+    assert len(partonic.select(events, "rhic")) == pairs

@@ -87,11 +87,13 @@ def find_layout(
             fields += [name for name in names.momentum(prefix) if name not in fields]
             found = {name: branches[name] for name in fields} | _own_flags(names, prefix, branches)
             collections[prefix], branches = tuple(found), branches | found
-    elif flags := [name for name in own if names.offers(f"{name}_isolated")]:
-        raise InputError(
-            f"{names.where} is a pair table, whose objects count as isolated. To require the flag "
-            f"{flags[0]}_isolated, give it another name and use it under [cuts]"
-        )
+    flags = (f"{name}_{flag}" for name in analysis.objects for flag in ("isolated", "status"))
+    for flag in flags:
+        if analysis.input.branches.get(flag) and flag not in branches:
+            raise InputError(
+                f"{names.where}: {flag} is mapped, but would not be applied in this layout. Use "
+                "it under [cuts], or remove it from [input]"
+            )
     if listed:
         found = _particle_list(names, needs_ids=bool({"particle", "jet"} & set(listed.values())))
         if used := found.keys() & branches:
@@ -156,7 +158,8 @@ def _weights(names: Names, need: Need) -> list[str]:
 
 def _own_flags(names: Names, prefix: str, branches: Collection[str]) -> dict[str, str]:
     """What marks the members of an object's own collection as final, and as isolated."""
-    found = names.status(prefix) if f"{prefix}_pdgId" in branches else {}
+    is_record = f"{prefix}_pdgId" in branches or f"{prefix}_status" in names.analysis.input.branches
+    found = names.status(prefix) if is_record else {}
     if names.analysis.objects[prefix].isolation:
         flag = f"{prefix}_isolated"
         if names.offers(flag):

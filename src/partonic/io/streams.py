@@ -58,6 +58,10 @@ def stream_of(path: str, resources: ExitStack) -> IO[bytes]:
     return file
 
 
+def is_compressed(stream: IO[bytes]) -> bool:
+    return isinstance(stream, gzip.GzipFile | bz2.BZ2File | lzma.LZMAFile)
+
+
 @contextmanager
 def open_stream(path: str) -> Iterator[IO[bytes]]:
     with reading(path), ExitStack() as resources:

@@ -22,12 +22,12 @@ import awkward as ak
 
 from partonic.errors import InputError
 from partonic.events import Origin
-from partonic.io.streams import reading, stream_of
+from partonic.io.streams import is_compressed, reading, stream_of
 from partonic.io.table import Reader
 
 BLOCK_BYTES = 2_000_000
 MAX_EVENT_BYTES = 250_000_000
-KEPT_BLOCKS = 12
+KEPT_BLOCKS = 8 + (os.cpu_count() or 1)
 
 Parsed = Callable[[str], ak.Array]
 """One block's columns by name."""
@@ -184,7 +184,7 @@ class _Cursor:
         with self._lock, reading(self._path):
             if index not in self._kept:
                 # Threads ask slightly out of order, so the blocks on the way are kept for them.
-                nearby = max(index - KEPT_BLOCKS + 1, 0)
+                nearby = max(index - KEPT_BLOCKS + 1, 0) if is_compressed(self._stream) else index
                 first = max(self._next, nearby) if index >= self._next else nearby
                 for passed in range(first, index + 1):
                     self._stream.seek(blocks[passed].offset)

@@ -10,6 +10,9 @@ from pathlib import Path
 from textwrap import wrap
 from typing import Any
 
+import numpy as np
+
+from partonic.analysis.description import LEADING_ORDER
 from partonic.analysis.loading import load_analysis
 from partonic.analysis.mapping import PARTICLE
 from partonic.errors import InputError
@@ -26,6 +29,7 @@ from partonic.io.suitability import beam_names
 from partonic.selection.pairs import select_pairs
 
 RHIC_SQRT_S, LHC_SQRT_S = 500.0, 13000.0
+PLAUSIBLE_RATIO = 1.5
 TEMPLATE = """\
 # An analysis for partonic. It takes all that is not set here from the preset.
 extends = "rhic"  # or lhc, tevatron, rhic-event, isolated-photon
@@ -102,7 +106,7 @@ def _write(location: Location) -> tuple[str, list[str]]:
         preset = "isolated-photon" if not has_hadrons else "rhic" if sqrt_s < 1000 else "lhc"
         start, physics = f"extends = {_quoted(preset)}\n\n", _photon(preset, sqrt_s, guess, todo)
     body = f"{start}{_input(tree, guess, todo)}\n{beams}\n{physics}"
-    body += _try_out(location, body, todo)
+    body += _try_out(location, body, todo, sqrt_s_guessed=not opened.format.beams)
     kind = f" ({opened.format.name})" if opened.format.name else ""
     heading = _comment(f"An analysis for {Path(location.path).name}{kind}.")
     notes = "".join(_comment(f"TODO: {item.rstrip('.')}.") for item in todo)
@@ -173,17 +177,24 @@ def _photon(preset: str, sqrt_s: float, guess: Guess, todo: list[str]) -> str:
     return text
 
 
-def _try_out(location: Location, body: str, todo: list[str]) -> str:
+def _try_out(location: Location, body: str, todo: list[str], *, sqrt_s_guessed: bool) -> str:
     """Select the first chunk, note what goes wrong, and drop the targets that lack their truth."""
     try:
         analysis = load_analysis(tomllib.loads(body))
         (source,) = open_sources(location.path, analysis, Need.WEIGHTS)
-        _, cutflow = select_pairs(source.read(*source.chunks(None)[0]), analysis)
+        pairs, cutflow = select_pairs(source.read(*source.chunks(None)[0]), analysis)
     except InputError as error:
         todo.append(f"The file cannot be read like this yet. {error}")
         return ""
     if not cutflow.pairs.count:
         todo.append(f"No pair is selected at the file's start: {cutflow.why_empty()}")
+    elif "x1" in pairs.truth:
+        formula = analysis.formulas[LEADING_ORDER]["x1"](pairs.observables, len(pairs))
+        ratio = float(np.median(formula / pairs.truth["x1"]))
+        if not 1 / PLAUSIBLE_RATIO < ratio < PLAUSIBLE_RATIO and sqrt_s_guessed:
+            todo.append(
+                f"The true x1 suggests a sqrt_s nearer {ratio * analysis.beams.sqrt_s:.0f} GeV"
+            )
     missing = [name for name in analysis.targets if name not in source.targets]
     if missing:
         use = "so they are left out" if source.targets else "so the file serves to predict only"

@@ -19,6 +19,8 @@ from partonic.selection.pairs import Pairs, select_pairs
 def select(inputs: Inputs, config: Config, *, runner: Runner = DEFAULT_RUNNER) -> ak.Array:
     """One record per selected pair, all in memory.
 
+    Inputs are files, awkward arrays, NanoEvents or pandas data frames.
+
     Its fields are the observables, the true targets that the input has, `weight`, and `entry`
     and `event`, which count from 0 through all inputs.
     """

@@ -10,6 +10,7 @@ from partonic.numeric import AnyFloats, Bools, Floats, Ints, compiled
 
 # An object of another collection may have a copy among the particles, which is itself.
 SAME_DIRECTION = 1e-5
+FEW = 200
 
 
 def is_isolated(
@@ -89,12 +90,18 @@ def _cones(
             r = math.sqrt(d_eta * d_eta + d_phi * d_phi)
             if not r <= radius or pdg_id[other] in ignored or (centre < 0 and r < SAME_DIRECTION):
                 continue
-            slot = found  # insertion sort, since a cone holds few particles
-            while slot > first and distance[slot - 1] > r:
+            slot = found  # insertion sort, since most cones hold few particles
+            while first < slot and found - first < FEW and distance[slot - 1] > r:
                 distance[slot], enclosed[slot] = distance[slot - 1], enclosed[slot - 1]
                 slot -= 1
             distance[slot], enclosed[slot], owner[found] = r, pt[other], candidate
             found += 1
+        if found - first > FEW:
+            order = first + np.argsort(distance[first:found])
+            for column in (distance, enclosed):
+                ordered = column[order]
+                for slot in range(first, found):
+                    column[slot] = ordered[slot - first]
         for slot in range(first + 1, found):
             enclosed[slot] += enclosed[slot - 1]
     return owner[:found], distance[:found], enclosed[:found]

@@ -110,6 +110,8 @@ def within(values: NDArray[Any], interval: tuple[float, float]) -> Bools:
 
 def _candidates(particles: Particles, definition: PhysicsObject) -> Ints:
     position = np.flatnonzero(within(particles.pt, definition.pt))
+    if "status" in particles.extras:
+        position = position[particles.extras["status"][position] == 1]
     if particles.identified:
         position = position[np.isin(particles.pdg_id[position], definition.pdg_ids)]
     return position[within(particles.eta[position], definition.eta)]

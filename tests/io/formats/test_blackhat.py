@@ -6,6 +6,7 @@ from event_files import born, cartesian, needs_root, photons, run_root, total, w
 
 import partonic
 from partonic import InputError
+from partonic.pipeline.initialising import init_analysis
 
 IDS, WEIGHTS = [1, 1, 2, 2], [100.0, -99.0, 50.0, -47.0]
 
@@ -85,6 +86,11 @@ def test_what_would_be_wrong_is_refused(write):
         total(path, "rhic")
     with pytest.raises(InputError, match="normalised by rows"):
         total(path, photons(branches={"weight": "weight"}))
+
+
+def test_init_finds_the_photon(write, tmp_path):
+    path = write("a.root", IDS, WEIGHTS)
+    assert total(path, init_analysis(path, tmp_path / "a.toml").path) == pytest.approx((2, 1))
 
 
 @needs_root

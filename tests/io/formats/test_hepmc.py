@@ -36,6 +36,7 @@ def test_chunks_and_workers_change_nothing(tmp_path, blocks, workers, chunk_size
 
 def test_a_pickled_source_reads_its_chunks_in_any_order(tmp_path, monkeypatch):
     monkeypatch.setattr(text, "BLOCK_BYTES", 700)
+    monkeypatch.setattr(text, "KEPT_BLOCKS", 5)
     path = save(tmp_path / "a.gz", hepmc_text(SAMPLE, 3))
     (source,) = open_sources(path, partonic.load_analysis("rhic"), Need.TRUTH)
     source = pickle.loads(pickle.dumps(source))
