@@ -1,3 +1,5 @@
+import pickle
+
 import awkward as ak
 import numpy as np
 import pytest
@@ -7,6 +9,8 @@ from event_files import DATA, total, write_trees
 
 import partonic
 from partonic import InputError
+from partonic.io.inputs import open_sources
+from partonic.io.layout import Need
 
 WITHOUT_ISOLATION = {"extends": "isolated-photon", "objects": {"photon": {"isolation": False}}}
 
@@ -45,6 +49,12 @@ def test_a_file_that_the_skim_emptied_still_counts(tmp_path):
     nothing = {name: ak.Array(values)[:0] for name, values in events([2.0]).items()}
     empty = write_trees(tmp_path / "b.root", Events=nothing, Runs={"genEventSumw": [30.0]})
     assert total([empty, full], WITHOUT_ISOLATION)[0] == pytest.approx(2 / 40)
+
+
+def test_a_scaled_source_pickles(tmp_path):
+    path = write_trees(tmp_path / "a.root", Events=events([2.0]), Runs={"genEventSumw": [10.0]})
+    (source,) = open_sources(path, partonic.load_analysis(WITHOUT_ISOLATION), Need.TRUTH)
+    assert pickle.loads(pickle.dumps(source)).read(0, 1).weight.tolist() == [0.2]
 
 
 def test_an_rntuple_reads_alike(tmp_path):
