@@ -2,20 +2,21 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from typing import TypeVar
+from functools import reduce
+from typing import Any
 
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 from threadpoolctl import threadpool_limits
 
+from partonic.cluster import Cluster
 from partonic.errors import InputError
 from partonic.events import Events, Source
-
-Result = TypeVar("Result")
+from partonic.work import Chunk, Result, Work, add
 
 
 def available_cores() -> int:
@@ -34,24 +35,40 @@ class Runner:
     """Entries per chunk. By default, chunks follow the file's baskets."""
     progress: bool = False
     """Draw a progress bar on standard error."""
+    scheduler: Any = None
+    """A Dask `Client` or a scheduler's address, to use instead of threads."""
 
     def __post_init__(self) -> None:
         for name, value in (("workers", self.workers), ("chunk_size", self.chunk_size)):
             if value is not None and value < 1:
                 raise InputError(f"{name} must be at least 1, not {value}")
+        if self.workers and self.scheduler is not None:
+            raise InputError("a cluster has its own workers; give workers or scheduler, not both")
 
     def map(
         self, function: Callable[[Events], Result], sources: Sequence[Source], label: str
     ) -> AbstractContextManager[Iterator[tuple[int, Result]]]:
         """Give each chunk's result, in order, with the position of its source."""
-        return self.map_ranges(lambda source, *ends: function(source.read(*ends)), sources, label)
+        return self.map_ranges(_on_events(function), sources, label)
 
     @contextmanager
     def map_ranges(
-        self, function: Callable[[Source, int, int], Result], sources: Sequence[Source], label: str
+        self, work: Work[Result], sources: Sequence[Source], label: str
     ) -> Iterator[Iterator[tuple[int, Result]]]:
-        """Only a few chunks are in flight at once, so memory does not grow with the input."""
-        workers = self.workers or available_cores()
+        with self._start(sources, label) as (executor, chunks):
+            yield executor.map(work, chunks)
+
+    def sum(
+        self, function: Callable[[Events], Result], sources: Sequence[Source], label: str
+    ) -> Result:
+        """Add the chunks' results."""
+        with self._start(sources, label) as (executor, chunks):
+            return executor.sum(_on_events(function), chunks)
+
+    @contextmanager
+    def _start(
+        self, sources: Sequence[Source], label: str
+    ) -> Iterator[tuple["Threads | Cluster", Iterator[Chunk]]]:
         bar = Progress(
             *Progress.get_default_columns(),
             MofNCompleteColumn(),
@@ -61,40 +78,49 @@ class Runner:
         )
         task = bar.add_task(label, total=sum(source.origin.entries for source in sources))
 
-        def process(position: int, start: int, stop: int) -> tuple[int, Result]:
-            result = function(sources[position], start, stop)
-            bar.advance(task, stop - start)
-            return position, result
+        def done(chunk: Chunk) -> None:
+            bar.advance(task, chunk.stop - chunk.start)
 
-        def results(pool: ThreadPoolExecutor) -> Iterator[tuple[int, Result]]:
-            in_flight: deque[Future[tuple[int, Result]]] = deque()
-            for position, source in enumerate(sources):
-                for start, stop in source.chunks(self.chunk_size):
-                    in_flight.append(pool.submit(process, position, start, stop))
-                    if len(in_flight) > 2 * workers:
-                        yield in_flight.popleft().result()
-            while in_flight:
-                yield in_flight.popleft().result()
-
+        chunks = (
+            Chunk(position, source, *ends)
+            for position, source in enumerate(sources)
+            for ends in source.chunks(self.chunk_size)
+        )
+        if self.scheduler is not None:
+            with Cluster.connect(self.scheduler, done) as cluster, bar:
+                yield cluster, chunks
+            return
+        workers = self.workers or available_cores()
         # Chunks are the unit of parallel work, so BLAS must not start threads of its own.
         with bar, threadpool_limits(1, "blas"), ThreadPoolExecutor(workers) as pool:
-            yield results(pool)
-
-    def sum(
-        self, function: Callable[[Events], Result], sources: Sequence[Source], label: str
-    ) -> Result:
-        """Add the chunks' results."""
-        with self.map(function, sources, label) as results:
-            _, total = next(results)
-            for _, result in results:
-                total = add(total, result)
-        return total
+            yield Threads(pool, workers, done), chunks
 
 
-def add(first: Result, second: Result) -> Result:
-    """Add results, and the members of tuples and dicts of results."""
-    if isinstance(first, tuple) and isinstance(second, tuple):
-        return tuple(map(add, first, second))  # type: ignore[return-value]
-    if isinstance(first, dict) and isinstance(second, dict):
-        return {key: add(first[key], second[key]) for key in first}  # type: ignore[return-value]
-    return first + second  # type: ignore[operator, no-any-return]
+@dataclass(frozen=True)
+class Threads:
+    pool: ThreadPoolExecutor
+    workers: int
+    done: Callable[[Chunk], None]
+
+    def map(self, work: Work[Result], chunks: Iterable[Chunk]) -> Iterator[tuple[int, Result]]:
+        """Only a few chunks are in flight at once, so memory does not grow with the input."""
+
+        def process(chunk: Chunk) -> tuple[int, Result]:
+            result = work(chunk.source, chunk.start, chunk.stop)
+            self.done(chunk)
+            return chunk.position, result
+
+        in_flight: deque[Future[tuple[int, Result]]] = deque()
+        for chunk in chunks:
+            in_flight.append(self.pool.submit(process, chunk))
+            if len(in_flight) > 2 * self.workers:
+                yield in_flight.popleft().result()
+        while in_flight:
+            yield in_flight.popleft().result()
+
+    def sum(self, work: Work[Result], chunks: Iterable[Chunk]) -> Result:
+        return reduce(add, (result for _, result in self.map(work, chunks)))
+
+
+def _on_events(function: Callable[[Events], Result]) -> Work[Result]:
+    return lambda source, start, stop: function(source.read(start, stop))

@@ -38,8 +38,10 @@ def main() -> None:
         sys.exit(2)
 
 
-def _runner(workers: int | None, chunk_size: int | None = None) -> "partonic.Runner":
-    return partonic.Runner(workers, chunk_size, progress=True)
+def _runner(
+    workers: int | None, scheduler: str | None, chunk_size: int | None = None
+) -> "partonic.Runner":
+    return partonic.Runner(workers, chunk_size, progress=True, scheduler=scheduler)
 
 
 def _inputs(texts: list[str]) -> list[Any]:
@@ -82,9 +84,10 @@ def demo(
     force: options.Force = False,
     json: options.Json = False,
     workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Run the whole chain on the built-in Pythia sample."""
-    results = partonic.demo(output, force=force, runner=_runner(workers))
+    results = partonic.demo(output, force=force, runner=_runner(workers, scheduler))
     _show(results.summary(), json, report.print_run)
 
 
@@ -100,6 +103,7 @@ def run(
     force: options.Force = False,
     json: options.Json = False,
     workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
     chunk_size: options.ChunkSize = None,
 ) -> None:
     """Grid, fit, scores on held-out events, branches and plots."""
@@ -112,7 +116,7 @@ def run(
         holdout=holdout,
         distributions=distributions,
         force=force,
-        runner=_runner(workers, chunk_size),
+        runner=_runner(workers, scheduler, chunk_size),
     )
     _show(results.summary(), json, report.print_run)
 
@@ -126,10 +130,11 @@ def grid(
     force: options.Force = False,
     json: options.Json = False,
     workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
     chunk_size: options.ChunkSize = None,
 ) -> None:
     """Select pairs and fill the grid, or add grid files."""
-    runner = _runner(workers, chunk_size)
+    runner = _runner(workers, scheduler, chunk_size)
     filled = partonic.fill_grid(
         _inputs(inputs), config, output, distributions=distributions, force=force, runner=runner
     )
@@ -147,10 +152,11 @@ def fit(
     force: options.Force = False,
     json: options.Json = False,
     workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
     chunk_size: options.ChunkSize = None,
 ) -> None:
     """Train a reconstructor and save it as a model file."""
-    runner = _runner(workers, chunk_size)
+    runner = _runner(workers, scheduler, chunk_size)
     model = partonic.fit(
         _inputs(inputs),
         config,
@@ -182,10 +188,11 @@ def predict(
     force: options.Force = False,
     json: options.Json = False,
     workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
     chunk_size: options.ChunkSize = None,
 ) -> None:
     """Write predictions as a friend tree. Needs no truth."""
-    runner = _runner(workers, chunk_size)
+    runner = _runner(workers, scheduler, chunk_size)
     friends = partonic.write_predictions(inputs, model, output, config, force=force, runner=runner)
     _show(friends.summary(), json, report.print_predict)
 
@@ -210,10 +217,11 @@ def evaluate(
     force: options.Force = False,
     json: options.Json = False,
     workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
     chunk_size: options.ChunkSize = None,
 ) -> None:
     """Score models beside the leading-order formulas."""
-    runner = _runner(workers, chunk_size)
+    runner = _runner(workers, scheduler, chunk_size)
     evaluation = partonic.evaluate(
         _inputs(inputs), models, output, config, force=force, runner=runner
     )
@@ -233,9 +241,16 @@ def generate(
     force: options.Force = False,
     json: options.Json = False,
     workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Make an ntuple with Pythia or the fixed-order calculation."""
     sample = partonic.generate_events(
-        generator, config, output, points=points, seed=seed, force=force, runner=_runner(workers)
+        generator,
+        config,
+        output,
+        points=points,
+        seed=seed,
+        force=force,
+        runner=_runner(workers, scheduler),
     )
     _show(sample.summary() | {"outputs": [output]}, json, report.print_generate)

@@ -63,6 +63,9 @@ Json = Annotated[bool, Option("--json", help="Print one JSON object instead of t
 Workers = Annotated[
     int | None, Option(metavar="N", min=1, help="Cores to use. Default: all that are available.")
 ]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")
+]
 ChunkSize = Annotated[
     int | None, Option(metavar="N", min=1, help="Entries per chunk. Default: follow the baskets.")
 ]

@@ -12,9 +12,9 @@ from partonic.evaluation.result import Evaluation, SampleKind
 from partonic.provenance import Provenance
 from partonic.reconstruct.model import Model
 from partonic.reconstruct.sampling import event_keys, is_held_out
-from partonic.runner import add
 from partonic.selection.cutflow import CutFlow
 from partonic.selection.pairs import Pairs
+from partonic.work import add
 
 
 class Scorer:

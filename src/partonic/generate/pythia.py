@@ -1,6 +1,7 @@
 """Prompt-photon events from Pythia 8, as a particle list."""
 
 import math
+import multiprocessing
 import re
 from importlib.metadata import version
 from typing import Any
@@ -71,10 +72,13 @@ class Pythia:
     def sample(
         self, rng: np.random.Generator, points: int, first_event: int, total: int
     ) -> ak.Array:
-        # Pythia holds the GIL, so it needs processes. Loky's do not run the user's script again.
-        pool = get_reusable_executor(max_workers=available_cores())
-        seed = int(rng.integers(1, LARGEST_SEED))
-        columns, particles = pool.submit(run_block, self._job, seed, points).result()
+        block = self._job, int(rng.integers(1, LARGEST_SEED)), points
+        if multiprocessing.current_process().daemon:  # a cluster's worker, which may not fork
+            columns, particles = run_block(*block)
+        else:
+            # Pythia holds the GIL, so it needs processes. Loky's do not rerun the user's script.
+            pool = get_reusable_executor(max_workers=available_cores())
+            columns, particles = pool.submit(run_block, *block).result()
         lists = ak.unflatten(ak.zip(particles), columns.pop("count"))
         columns["weight"] *= points / total
         columns["event"] += first_event

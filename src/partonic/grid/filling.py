@@ -12,9 +12,9 @@ from partonic.analysis.axes import Axis
 from partonic.analysis.description import Analysis
 from partonic.errors import InputError
 from partonic.numeric import Ints
-from partonic.runner import add
 from partonic.selection.pairs import Pairs
 from partonic.sums import Sums, bin_index, fill_with_flow
+from partonic.work import add
 
 MAX_DISTRIBUTION_BINS = 20_000_000
 

@@ -25,9 +25,10 @@ from partonic.pipeline.models import ModelLike, analysis_for, as_model
 from partonic.pipeline.passes import DEFAULT_RUNNER, files_read, review
 from partonic.provenance import Provenance
 from partonic.reconstruct.model import Model
-from partonic.runner import Runner, add
+from partonic.runner import Runner
 from partonic.selection.cutflow import CutFlow
 from partonic.selection.pairs import Pairs, select_pairs
+from partonic.work import add
 
 Extra = TypeVar("Extra")
 

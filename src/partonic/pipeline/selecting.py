@@ -11,9 +11,10 @@ from partonic.io.inputs import Inputs, open_sources
 from partonic.io.layout import Need
 from partonic.pipeline.passes import DEFAULT_RUNNER, review
 from partonic.provenance import Provenance
-from partonic.runner import Runner, add
+from partonic.runner import Runner
 from partonic.selection.cutflow import CutFlow
 from partonic.selection.pairs import Pairs, select_pairs
+from partonic.work import add
 
 
 def select(inputs: Inputs, config: Config, *, runner: Runner = DEFAULT_RUNNER) -> ak.Array:

@@ -11,7 +11,7 @@ from partonic.reconstruct.least_squares import (
     simplest,
 )
 from partonic.reconstruct.moments import Moments
-from partonic.runner import add
+from partonic.work import add
 
 # The data overrule the analysis' mirror symmetry at this many standard errors.
 ASYMMETRY = 3.0
