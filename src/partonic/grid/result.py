@@ -13,9 +13,9 @@ from partonic.grid.trials import about_mean
 from partonic.io.pooling import pooling_shares, trials_of
 from partonic.numeric import Floats
 from partonic.provenance import Provenance
-from partonic.runner import add
 from partonic.selection.cutflow import CutFlow, Tally
 from partonic.sums import Histogram, Sums
+from partonic.work import add
 
 
 @dataclass(frozen=True, eq=False)

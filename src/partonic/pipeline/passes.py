@@ -14,9 +14,10 @@ from partonic.grid.trials import about_mean
 from partonic.io.outputs import PathLike
 from partonic.io.pooling import trials_of
 from partonic.provenance import Provenance
-from partonic.runner import Runner, add
+from partonic.runner import Runner
 from partonic.selection.cutflow import CutFlow
 from partonic.selection.pairs import Pairs, select_pairs
+from partonic.work import add
 
 log = logging.getLogger(__name__)
 
