@@ -1,0 +1,132 @@
+"""Times whole processes beside RDataFrame: python benchmarks/rdataframe.py FOLDER [CASE...]
+
+It needs ROOT with its compiler on the PATH, PARTONIC_REFERENCE_DATA, and 15 GB in FOLDER.
+"""
+
+import json
+import math
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+
+import awkward as ak
+import uproot
+from samples import PEERS, Samples
+
+CORES = "2"
+REPEATS = 3
+PARTONIC = [sys.executable, "-m", "partonic"]
+OPTIONS = ["--json", "--force", "--workers", CORES]
+
+
+@dataclass(frozen=True, order=True)
+class Timing:
+    seconds: float
+    megabytes: float
+    output: str
+
+    def __str__(self):
+        return f"{self.seconds:6.1f} s {self.megabytes:5.0f} MB"
+
+
+def timed(command):
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+        start = time.perf_counter()
+        process = subprocess.Popen(command, stdout=output, stderr=errors)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+        output.seek(0)
+        errors.seek(0)
+        if status:
+            sys.exit(errors.read())
+        return Timing(seconds, usage.ru_maxrss / 1024, output.read())
+
+
+def race(*commands):
+    """The best of a few turns each, which also fills the page cache."""
+    rounds = [[timed(command) for command in commands] for _ in range(REPEATS)]
+    return [min(timings) for timings in zip(*rounds, strict=True)]
+
+
+def report(name, peer, ours, theirs):
+    ratio = theirs.seconds / ours.seconds
+    print(
+        f"{name:13} partonic {ours}   {peer:10} {theirs}   {ratio:5.2f} times as fast", flush=True
+    )
+
+
+def check(ours, theirs):
+    found, (pairs, weight) = json.loads(ours.output), theirs.output.split()[-2:]
+    if found["pairs"] != int(pairs) or not math.isclose(
+        found["sum_weights"], float(weight), rel_tol=1e-8
+    ):
+        sys.exit(f"{found['pairs']} pairs of {found['sum_weights']}, against {pairs} of {weight}")
+
+
+def grid(samples, name):
+    program, make = samples.cases()[name]
+    inputs = make()
+    command = [
+        *PARTONIC,
+        "grid",
+        *inputs,
+        "-c",
+        "rhic",
+        "-o",
+        samples.folder / "grid.root",
+        *OPTIONS,
+    ]
+    ours, theirs = race(command, [samples.program(program), CORES, *inputs])
+    check(ours, theirs)
+    report(name, "RDataFrame", ours, theirs)
+    if name == "copies":
+        theirs = timed([sys.executable, PEERS / "columnar.py", *inputs])
+        check(ours, theirs)
+        report(name, "awkward", ours, theirs)
+
+
+def predict(samples):
+    model, inputs = samples.model(), samples.cases()["one-file"][1]()
+    paths = [samples.folder / name for name in ("friend.root", "snapshot.root")]
+    ours, theirs = race(
+        [*PARTONIC, "predict", *inputs, "-m", model, "-o", paths[0], *OPTIONS],
+        [samples.program("snapshot"), CORES, paths[1], *inputs],
+    )
+    # With threads, Snapshot shuffles the entries, so only sums can be compared.
+    sums = [
+        sum(ak.sum(part.Pair_z) for part in uproot.iterate({path: "partonic"}, ["Pair_z"]))
+        for path in paths
+    ]
+    if not math.isclose(*sums, rel_tol=1e-9):
+        sys.exit(f"the predictions of z sum to {sums}")
+    report("predict", "RDataFrame", ours, theirs)
+
+
+def scaling(samples):
+    model, output = samples.model(), samples.folder / "scaling"
+    for command in (["grid", "-c", "rhic"], ["fit", "-c", "rhic"], ["predict", "-m", model]):
+        small, large = race(
+            *(
+                [
+                    *PARTONIC,
+                    *command,
+                    *samples.links(samples.pythia, copies),
+                    *OPTIONS,
+                    "-o",
+                    f"{output}-{command[0]}",
+                ]
+                for copies in (20, 200)
+            )
+        )
+        print(f"{command[0]:13} 20 files {small}   200 files  {large}", flush=True)
+    print(f"{'--help':13} {race([*PARTONIC, '--help'])[0].seconds:.2f} s")
+
+
+if __name__ == "__main__":
+    samples = Samples(sys.argv[1])
+    others = {"predict": predict, "scaling": scaling}
+    for name in sys.argv[2:] or [*samples.cases(), *others]:
+        others[name](samples) if name in others else grid(samples, name)
