@@ -13,12 +13,13 @@ from partonic.io.trees import write_tree
 
 TREE = "partonic"
 COLLECTION = "Pair"
+PROVENANCE_KEY = f"{TREE}_provenance"
 
 
 def write_friend(path: Path, chunks: Iterable[ak.Array], provenance: str) -> None:
     """Write jagged records, one list per entry."""
     with create_root(path) as directory:
-        directory[f"{TREE}_provenance"] = provenance
+        directory[PROVENANCE_KEY] = provenance
         write_tree(directory, TREE, (ak.Array({COLLECTION: chunk}) for chunk in chunks))
 
 

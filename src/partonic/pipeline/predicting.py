@@ -16,6 +16,7 @@ from partonic.analysis.description import Analysis
 from partonic.analysis.loading import Config
 from partonic.errors import InputError
 from partonic.events import Events, Source
+from partonic.io.copy import check_copyable, write_copy
 from partonic.io.friend import friend_paths, write_friend
 from partonic.io.inputs import Inputs, open_sources
 from partonic.io.json_text import json_text
@@ -75,18 +76,27 @@ def write_predictions(
     output: PathLike,
     config: Config | None = None,
     *,
+    copy: bool = False,
     force: bool = False,
     runner: Runner = DEFAULT_RUNNER,
 ) -> Friends:
-    """Write a friend tree. For several inputs, `output` is a folder with one file each."""
+    """Write a friend tree or, with `copy`, a copy of the input whose tree has the new branches.
+
+    For several inputs, `output` is a folder with one file each.
+    """
     loaded = as_model(model)
     analysis = analysis_for(loaded, config)
     sources = open_sources(inputs, analysis, Need.NOTHING)
+    if copy:
+        for source in sources:
+            check_copyable(source.origin)
     paths = [Path(output)]
     if len(sources) > 1 or paths[0].is_dir() or os.fspath(output).endswith(os.sep):
         paths = friend_paths([source.origin for source in sources], Path(output))
     with staged(paths, force=force, inputs=files_read(sources, config, model)) as drafts:
-        friends, cutflow, _ = write_friends(sources, loaded, analysis, drafts, runner, len)
+        friends, cutflow, _ = write_friends(
+            sources, loaded, analysis, drafts, runner, len, copy=copy
+        )
         review(cutflow, Provenance.now(source.origin for source in sources))
     return friends
 
@@ -98,6 +108,8 @@ def write_friends(
     drafts: dict[Path, Path],
     runner: Runner,
     also_sum: Callable[[Pairs], Extra],
+    *,
+    copy: bool = False,
 ) -> tuple[Friends, CutFlow, Extra]:
     """Write a draft per source. `also_sum` lets another stage share the pass."""
 
@@ -117,12 +129,17 @@ def write_friends(
     with runner.map(process, sources, "Predicting") as results:
         by_source = groupby(results, itemgetter(0))
         for (position, chunks), draft in zip(by_source, drafts.values(), strict=True):
+            origin = sources[position].origin
+            # The macros take the first input in this record for the friend's own.
             record = {
-                "provenance": Provenance.now([sources[position].origin]),
+                "provenance": Provenance.now([origin]),
                 "analysis": analysis,
                 "model": {"method": model.method, "provenance": model.provenance},
             }
-            write_friend(draft, keep_totals(chunks), json_text(record))
+            if copy:
+                write_copy(draft, origin, keep_totals(chunks), json_text(record))
+            else:
+                write_friend(draft, keep_totals(chunks), json_text(record))
     assert total is not None  # every source has a chunk
     cutflow, out_of_range, extra = total
     counts = cutflow.entries, cutflow.skipped, cutflow.pairs.count, out_of_range

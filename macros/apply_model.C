@@ -1,0 +1,102 @@
+// Applies a header from `partonic export` in RDataFrame, to a tree with one pair per entry.
+//
+//   root -l -b -q 'macros/apply_model.C("model.h", "pairs.root", "pairs", "friend.root")'
+//
+// The model's inputs are the objects' pt, eta and phi if it can start from those, and otherwise its
+// observables, in GeV. Each is the column of its name, unless `inputs` gives an expression for it:
+//
+//   "photon_pt = ph_pt / 1000; hadron_pt = pion.Pt()"
+//
+// The output is a friend tree `partonic` with one number per entry and branch. No cut is applied.
+#include <ROOT/RDataFrame.hxx>
+#include <TInterpreter.h>
+#include <TROOT.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <map>
+#include <sstream>
+#include <vector>
+
+#include "common.h"
+
+namespace partonic_macros {
+
+struct Job {
+  const char *input, *tree_name, *output, *inputs;
+};
+
+// The arguments for the model, as code.
+template <class Names>
+std::string arguments(const Names &names, const Job &job) {
+  std::map<std::string, std::string> expressions;
+  for (const char *name : names) expressions[name] = name;
+  std::istringstream definitions(job.inputs);
+  for (std::string definition; std::getline(definitions >> std::ws, definition, ';');) {
+    const std::size_t equals = definition.find('=');
+    const auto named = expressions.find(definition.substr(0, definition.find_first_of(" =")));
+    if (equals == std::string::npos || named == expressions.end()) {
+      std::string valid;
+      for (const char *name : names) valid += std::string(" ") + name;
+      refuse(definition, "write NAME = EXPRESSION, with one of the names" + valid);
+    }
+    named->second = definition.substr(equals + 1);
+  }
+  std::string code;
+  for (const char *name : names) code += (code.empty() ? "(" : ", (") + expressions[name] + ")";
+  return code;
+}
+
+template <class Model>
+void apply(const Job &job) {
+  using Prediction = typename Model::Prediction;
+  const std::string call =
+      Model::object_variable_names.empty()
+          ? "predict(" + arguments(Model::observable_names, job) + ")"
+          : "predict_from_objects(" + arguments(Model::object_variable_names, job) + ")";
+  const Draft draft(job.output);
+  const std::string pair = "partonic_prediction";
+  ROOT::RDF::RNode frame =
+      ROOT::RDataFrame(job.tree_name, job.input).Define(pair, "PARTONIC_LAST_MODEL::" + call);
+
+  std::vector<std::string> columns;
+  const auto add = [&](const std::string &name, auto member) {
+    frame = frame.Define(columns.emplace_back("Pair_" + name), member, {pair});
+  };
+  for (std::size_t i = 0; i < Model::target_names.size(); ++i) {
+    const std::string target = Model::target_names[i];
+    add(target, [i](const Prediction &pair) { return pair.value[i]; });
+    add(target + "_err", [i](const Prediction &pair) { return pair.err[i]; });
+    if constexpr (Model::has_scaleErr)
+      add(target + "_scaleErr", [i](const Prediction &pair) { return pair.scaleErr[i]; });
+  }
+  add("inRange", [](const Prediction &pair) { return pair.inRange; });
+
+  auto entries = frame.Count();
+  auto inside = frame.Filter([](bool inside) { return inside; }, {"Pair_inRange"}).Count();
+  frame.Snapshot("partonic", draft.path(), columns);
+  // Snapshot only prints that a write failed.
+  draft.require(ULong64_t(OpenTree(draft.path(), "partonic").tree->GetEntries()) == *entries);
+  draft.finish();
+  std::printf("Wrote %s, with %llu entries; %llu outside the training range\n", job.output,
+              *entries, *entries - *inside);
+}
+
+void (*apply_loaded_model)(const Job &);
+
+}  // namespace partonic_macros
+
+void apply_model(const char *header, const char *input, const char *tree_name, const char *output,
+                 const char *inputs = "") {
+  using namespace partonic_macros;
+  if (ROOT::IsImplicitMTEnabled())
+    refuse(output, "threads would shuffle its entries. Call ROOT::DisableImplicitMT() first");
+  const std::string include = "#undef PARTONIC_LAST_MODEL\n#include \"" +
+                              std::filesystem::absolute(header).string() + "\"";
+  apply_loaded_model = nullptr;
+  if (gInterpreter->Declare(include.c_str()))
+    gInterpreter->ProcessLine(
+        "partonic_macros::apply_loaded_model = partonic_macros::apply<PARTONIC_LAST_MODEL>;");
+  if (!apply_loaded_model) refuse(header, "is not a model. Give a header from partonic export");
+  apply_loaded_model({input, tree_name, output, inputs});
+}

@@ -1,0 +1,186 @@
+"""Each estimator's arithmetic as a graph, in the order in which `reconstruct` does it."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from partonic.analysis.description import LEADING_ORDER, Analysis
+from partonic.analysis.expressions import Expression
+from partonic.errors import InputError
+from partonic.export.expressions import trace_expressions
+from partonic.export.graph import Value, apply, as_value, join, where
+from partonic.reconstruct import bases, polynomials
+from partonic.reconstruct.base import Reconstructor
+from partonic.reconstruct.correction import Correction
+from partonic.reconstruct.factor import Factor
+from partonic.reconstruct.formulas import Formulas
+from partonic.reconstruct.kernel import Kernel
+from partonic.reconstruct.linear import Linear
+from partonic.reconstruct.mlp import MLP
+from partonic.reconstruct.network import Network
+from partonic.reconstruct.state import Polynomial, Uncertainty
+
+
+def trace_estimator(estimator: Reconstructor) -> dict[str, Value]:
+    """`value`, `err` and perhaps `scaleErr` by target, and `inRange`, from the observables.
+
+    Where Python refuses a pair, since an observable or a formula is not finite, the numbers are
+    NaN and `inRange` is false.
+    """
+    if type(estimator) not in _PREDICTIONS:
+        raise InputError(
+            f"a {estimator.method} cannot be exported, since its arithmetic is not partonic's "
+            "own. Fit one of the methods that --method names, or use predict"
+        )
+    X = Value("input", len(estimator.analysis_.observables))
+    value = _PREDICTIONS[type(estimator)](estimator, X)
+    u, fitted = _scaled(estimator, X), list(estimator.state_.uncertainties.values())
+    rms = np.array([item.rms for item in fitted], dtype=np.float64)
+    shape = _limited(u, [item.shape for item in fitted])
+    numbers = {"value": value, "err": apply("exp", shape / 2) * rms}
+    if estimator.has_scale_spread:
+        shifts = join([_largest_shift(u, item) for item in fitted])
+        numbers["scaleErr"] = shifts * apply("abs", value)
+    valid = X.is_finite().all() * value.is_finite().all()
+    inside = apply("equal", X.clip(list(estimator.state_.ranges.values())), X).all()
+    outputs = {name: where(valid, item, math.nan) for name, item in numbers.items()}
+    return outputs | {"inRange": valid * inside}
+
+
+def _formulas(estimator: Formulas, X: Value) -> Value:
+    analysis = estimator.analysis_
+    return trace_expressions(analysis.formulas[estimator.name].values(), analysis.observables, X)
+
+
+def _correction(estimator: Correction, X: Value) -> Value:
+    analysis = estimator.analysis_
+    known = analysis.formulas.get(LEADING_ORDER, {})
+    formulas = [known.get(target, Expression(1.0)) for target in analysis.targets]
+    baseline = trace_expressions(formulas, analysis.observables, X)
+    return _physical(baseline * _factor(estimator.parameters_, _scaled(estimator, X)), analysis)
+
+
+def _factor(factor: Factor, u: Value) -> Value:
+    if factor.network:
+        values = _network(factor.network, u)
+        if mirror := factor.mirror:
+            image = u.take(mirror.observables) * np.array(mirror.signs)
+            values = (values + _network(factor.network, image).take(mirror.targets)) / 2
+    else:
+        values = _polynomials(u, factor.polynomials)
+        if blind := factor.blind:
+            others = u.take([column for column in range(u.width) if column != blind.column])
+            above = apply("less", blind.limit, u.take([blind.column]))
+            values = where(above, values, _polynomials(others, blind.polynomials))
+    return values.clip([item.limits for item in factor.polynomials])
+
+
+def _linear(estimator: Linear, X: Value, target: str) -> Value:
+    design = _design(estimator.method.removeprefix("linear-"), target, X, estimator.analysis_)
+    return design @ np.reshape(estimator.parameters_[target], (-1, 1))
+
+
+def _kernel(estimator: Kernel, X: Value, target: str) -> Value:
+    fitted = estimator.parameters_[target]
+    design = _design(estimator.basis, target, X, estimator.analysis_)
+    point, centres = (design - fitted.mean) / fitted.spread, fitted.centres
+    squares = point @ (-2 * centres.T) + (point * point).sum() + np.sum(centres**2, axis=1)
+    kernels = apply("exp", apply("max", squares, 0) * (-1 / (2 * fitted.width**2)))
+    return kernels @ np.reshape(fitted.weights, (-1, 1)) + float(fitted.offset)
+
+
+def _mlp(estimator: MLP, X: Value, target: str) -> Value:
+    return _network(estimator.parameters_[target], X)
+
+
+def _by_target(trace: Callable[[Any, Value, str], Value]) -> Callable[[Any, Value], Value]:
+    def predictions(estimator: Reconstructor, X: Value) -> Value:
+        analysis = estimator.analysis_
+        return _physical(join([trace(estimator, X, name) for name in analysis.targets]), analysis)
+
+    return predictions
+
+
+# By exact class, since a subclass may predict differently.
+_PREDICTIONS: dict[type[Reconstructor], Callable[[Any, Value], Value]] = {
+    Formulas: _formulas,
+    Correction: _correction,
+    Linear: _by_target(_linear),
+    Kernel: _by_target(_kernel),
+    MLP: _by_target(_mlp),
+}
+
+
+def _physical(prediction: Value, analysis: Analysis) -> Value:
+    limits = (target.limits for target in analysis.targets.values())
+    inside = prediction.clip([(lower + 1e-30, upper) for lower, upper in limits])
+    # Clipping would pass off an infinite formula as the limit.
+    return where(prediction.is_finite(), inside, math.nan)
+
+
+def _scaled(estimator: Reconstructor, X: Value) -> Value:
+    analysis, scaled = estimator.analysis_, []
+    held = X.clip(estimator.state_.resolved)
+    for name, value in zip(analysis.observables, held.columns(), strict=True):
+        ends = analysis.axes[name].edges[[0, -1]]
+        if ends[0] > 0:
+            value, ends = apply("log", apply("max", value, np.finfo(float).tiny)), np.log(ends)
+        scaled.append((value * 2 - ends.sum()) / (ends[1] - ends[0]))
+    return join(scaled).clip([(-polynomials.REACH, polynomials.REACH)])
+
+
+def _polynomials(u: Value, fitted: Sequence[Polynomial]) -> Value:
+    """Degree by degree, so that all polynomials in `u` share their monomials."""
+    degree = polynomials.degree_of(u.width, max(len(item.coefficients) for item in fitted))
+    terms = polynomials.terms(u.width, degree)
+    matrix = np.array(
+        [np.pad(item.coefficients, (0, len(terms) - len(item.coefficients))) for item in fitted]
+    ).T
+    total, monomials, lower = as_value(matrix[0]), u, terms[:1]
+    for order in range(1, degree + 1):
+        own = [term for term in terms if len(term) == order]
+        if order > 1:
+            parents = monomials.take([lower.index(term[:-1]) for term in own])
+            monomials = parents * u.take([term[-1] for term in own])
+        total, lower = total + monomials @ matrix[[len(term) == order for term in terms]], own
+    return total
+
+
+def _limited(u: Value, fitted: Sequence[Polynomial]) -> Value:
+    return _polynomials(u, fitted).clip([item.limits for item in fitted])
+
+
+def _largest_shift(u: Value, fitted: Uncertainty) -> Value:
+    if not fitted.scale_shifts:
+        return as_value(math.nan)
+    sizes = apply("abs", _limited(u, fitted.scale_shifts))
+    return reduce(lambda first, second: apply("max", first, second), sizes.columns())
+
+
+def _network(network: Network, X: Value) -> Value:
+    *hidden, (last_weights, last_biases) = network.layers
+    for weights, biases in hidden:
+        X = apply("max", X @ weights + biases, 0)
+    return X @ last_weights + last_biases
+
+
+def _design(basis: str, target: str, X: Value, analysis: Analysis) -> Value:
+    """One element per term of the basis."""
+    values = dict(zip(analysis.observables, X.columns(), strict=True))
+    if basis != "observables":
+        photon_pt, hadron_pt, *etas, cosine = (values[name] for name in bases.OBSERVABLES)
+        first = [pt / analysis.beams.sqrt_s for pt in (photon_pt, hadron_pt)]
+        first += [apply("exp", eta) for eta in etas]
+        functions = [*first, cosine, *(as_value(1) / function for function in first)]
+        values = {f"K{number}": function for number, function in enumerate(functions, 1)}
+    factors, names = join([*values.values(), 1]), list(values)
+    terms = bases.terms_of(basis, target, analysis)
+    # A short term is filled up with the 1 at the end of the factors.
+    places = (
+        [names.index(term[place]) if place < len(term) else -1 for term in terms]
+        for place in range(max(map(len, terms)))
+    )
+    return reduce(Value.__mul__, map(factors.take, places))
