@@ -74,7 +74,10 @@ void apply(const Job &job) {
 
   auto entries = frame.Count();
   auto inside = frame.Filter([](bool inside) { return inside; }, {"Pair_inRange"}).Count();
-  frame.Snapshot("partonic", draft.path(), columns);
+  ROOT::RDF::RSnapshotOptions options;
+  options.fCompressionAlgorithm = ROOT::RCompressionSetting::EAlgorithm::kZSTD;
+  options.fCompressionLevel = 1;
+  frame.Snapshot("partonic", draft.path(), columns, options);
   // Snapshot only prints that a write failed.
   draft.require(ULong64_t(OpenTree(draft.path(), "partonic").tree->GetEntries()) == *entries);
   draft.finish();

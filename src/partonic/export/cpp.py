@@ -12,6 +12,8 @@ from partonic.numeric import Floats
 # Compilers read a string far faster than a list of numbers, so larger tables are packed in hex.
 MAX_LISTED_NUMBERS = 2000
 PACKED_PER_LINE = 256
+# ROOT's interpreter unrolls no loop, so products are written out this many columns at a time.
+UNROLLED = 4
 
 # Any other operation is the function of that name in <cmath>.
 _FORMS = {
@@ -23,8 +25,8 @@ _FORMS = {
     "equal": "{} == {} ? 1.0 : 0.0",
     "where": "{} != 0 ? {} : {}",
     # Unlike the standard library's, these pass on a NaN from either side.
-    "min": "{0} < {1} || {0} != {0} ? {0} : {1}",
-    "max": "{0} > {1} || {0} != {0} ? {0} : {1}",
+    "min": "{1} < {0} || {1} != {1} ? {1} : {0}",
+    "max": "{1} > {0} || {1} != {1} ? {1} : {0}",
 }
 
 
@@ -87,12 +89,7 @@ class _Printer:
                 parts = [self.element(argument, 0) for argument in step.arguments]
                 yield from _listed(f"const double {name}", parts)
             case "matmul":
-                yield from _table(f"m{position}", step.data.ravel())
-                yield f"double {name}[{step.width}] = {{}};"
-                yield f"for (int k = 0; k < {len(step.data)}; ++k)"
-                factor = self.element(step.arguments[0], "k")
-                weight = f"m{position}[{step.width} * k + i]"
-                yield f"  {_loop(step.width)} {name}[i] += {factor} * {weight};"
+                yield from self._product(step, name)
             case operation:
                 parts = [self.element(argument, "i") for argument in step.arguments]
                 function = f"std::{operation}({', '.join(['{}'] * len(parts))})"
@@ -101,11 +98,23 @@ class _Printer:
                     yield f"const double {name}[] = {{{formula}}};"
                 else:
                     yield f"double {name}[{step.width}];"
-                    yield f"{_loop(step.width)} {name}[i] = {formula};"
+                    yield f"for (int i = 0; i < {step.width}; ++i) {name}[i] = {formula};"
 
-
-def _loop(width: int) -> str:
-    return f"for (int i = 0; i < {width}; ++i)"
+    def _product(self, step: Step, name: str) -> Iterator[str]:
+        rows, width = step.data.shape
+        looped = width - width % UNROLLED
+        yield from _table(f"{name}_matrix", step.data.ravel())
+        yield f"double {name}[{width}] = {{}};"
+        yield f"for (int k = 0; k < {rows}; ++k) {{"
+        yield f"  const double factor = {self.element(step.arguments[0], 'k')};"
+        yield f"  const double *row = {name}_matrix + {width} * k;"
+        if looped:
+            yield "  if (factor == 0) continue;"  # as half of a network's units are
+            yield f"  for (int i = 0; i < {looped}; i += {UNROLLED}) {{"
+            yield from (f"    {name}[i + {n}] += factor * row[i + {n}];" for n in range(UNROLLED))
+            yield "  }"
+        yield from (f"  {name}[{n}] += factor * row[{n}];" for n in range(looped, width))
+        yield "}"
 
 
 def _number(value: float) -> str:

@@ -1,5 +1,6 @@
 """Each estimator's arithmetic as a graph, in the order in which `reconstruct` does it."""
 
+import logging
 import math
 from collections.abc import Callable, Sequence
 from functools import reduce
@@ -22,6 +23,11 @@ from partonic.reconstruct.linear import Linear
 from partonic.reconstruct.mlp import MLP
 from partonic.reconstruct.network import Network
 from partonic.reconstruct.state import Polynomial, Uncertainty
+
+log = logging.getLogger(__name__)
+
+# How closely an exported model follows Python.
+AGREEMENT = 1e-10
 
 
 def trace_estimator(estimator: Reconstructor) -> dict[str, Value]:
@@ -85,6 +91,12 @@ def _linear(estimator: Linear, X: Value, target: str) -> Value:
 
 def _kernel(estimator: Kernel, X: Value, target: str) -> Value:
     fitted = estimator.parameters_[target]
+    rounding = np.finfo(float).eps * np.abs(fitted.weights).sum()
+    if rounding > AGREEMENT:
+        log.warning(
+            f"The kernel weights of {target} cancel so far that rounding moves it by up to "
+            f"{rounding:.0e}, in Python too. The exported model agrees with predict only that well"
+        )
     design = _design(estimator.basis, target, X, estimator.analysis_)
     point, centres = (design - fitted.mean) / fitted.spread, fitted.centres
     squares = point @ (-2 * centres.T) + (point * point).sum() + np.sum(centres**2, axis=1)
