@@ -25,6 +25,8 @@ def check_copyable(origin: Origin) -> None:
     if not origin.tree:
         raise InputError(f"{origin.name}: is not a ROOT file, so has no tree to copy. {friend}")
     with open_root(origin.name) as directory:
+        # By default, uproot skips a tree's index, friends, user info and references.
+        directory.file.options["minimal_ttree_metadata"] = False
         if directory.classname_of(origin.tree) == "ROOT::RNTuple":
             raise InputError(
                 f"{origin.name}: {origin.tree!r} is an RNTuple, and --copy needs a TTree. {friend}"

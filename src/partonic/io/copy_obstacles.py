@@ -57,7 +57,7 @@ def _in_tree(tree: Any, name: str, *, extended: bool) -> Iterator[str]:
         elif fault := _fault(branch, tree.num_entries):
             yield f"branch {branch.name!r} of {name!r} ({fault})"
     for member, what in _ATTACHMENTS.items():
-        attached = tree.member(member, none_if_missing=True)
+        attached = tree.member(member)
         if attached is not None and (attached.classname != "TList" or len(attached)):
             yield f"the {what} of {name!r}"
     if tree.member("fWeight") != 1:
@@ -75,7 +75,7 @@ def _fault(branch: Any, entries: int) -> str | None:
     [leaf] = leaves
     counter = leaf.member("fLeafCount")
     if not _NUMBER_LEAF.fullmatch(leaf.classname):
-        return f"of type {branch.title.rpartition('/')[2]}, a {leaf.classname}"
+        return f"a {leaf.classname}"
     if leaf.member("fName") != branch.name:
         return f"its leaf is named {leaf.member('fName')!r}"
     if counter is not None and (counter.classname != "TLeafI" or counter.member("fIsUnsigned")):
