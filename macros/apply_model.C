@@ -78,7 +78,6 @@ void apply(const Job &job) {
   options.fCompressionAlgorithm = ROOT::RCompressionSetting::EAlgorithm::kZSTD;
   options.fCompressionLevel = 1;
   frame.Snapshot("partonic", draft.path(), columns, options);
-  // Snapshot only prints that a write failed.
   draft.require(ULong64_t(OpenTree(draft.path(), "partonic").tree->GetEntries()) == *entries);
   draft.finish();
   std::printf("Wrote %s, with %llu entries; %llu outside the training range\n", job.output,

@@ -32,6 +32,16 @@ struct OpenTree {
   }
 };
 
+// The UUID in the file's header. GetUUID gives its top directory's, which uproot makes different.
+inline TString header_uuid(TFile &file) {
+  const int position = file.GetVersion() < 1000000 ? 45 : 57;  // large files have wider fields
+  char bytes[18] = {}, *cursor = bytes;
+  file.ReadBuffer(bytes, position, sizeof bytes);
+  TUUID uuid;
+  uuid.ReadBuffer(cursor);
+  return uuid.AsString();
+}
+
 // ROOT itself only warns of other numbers of entries, and then pairs up the wrong ones.
 inline void check_friend(const OpenTree &events, const OpenTree &predictions) {
   bool matches = events.tree->GetEntries() == predictions.tree->GetEntries();
@@ -41,7 +51,7 @@ inline void check_friend(const OpenTree &events, const OpenTree &predictions) {
   // Friends joined with hadd have more entries than their record, and only their count can tell.
   if (record && first_input.Match(record->GetString()) && !first_input[1].IsNull() &&
       first_input[2].Atoll() == predictions.tree->GetEntries())
-    matches = matches && first_input[1] == events.file->GetUUID().AsString();
+    matches = matches && first_input[1] == header_uuid(*events.file);
   if (!matches)
     refuse(predictions.file->GetName(), std::string("was not made from ") + events.file->GetName() +
                                             ". Run partonic predict on that file");

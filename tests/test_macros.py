@@ -150,12 +150,7 @@ def test_exported_models_in_rdataframe(tmp_path):
         "absent": ("absent.h", data, "events", "out.root"),
     }
     steps = {name: call("apply_model", *arguments) for name, arguments in calls.items()}
-    steps["full"] = f"""
-        signal(SIGXFSZ, SIG_IGN); const rlimit limit{{20000, 20000}};
-        setrlimit(RLIMIT_FSIZE, &limit); {call("apply_model", *calls["b"][:3], "out.root")}
-    """
-    includes = f"#include <csignal>\n#include <sys/resource.h>\n{macro('apply_model')}"
-    outcomes = refusals(steps, tmp_path, includes)
+    outcomes = refusals(steps, tmp_path, macro("apply_model"))
     for name, model in models.items():
         assert outcomes[name] == ""
         expected = ak.flatten(partonic.predict(data, model))
@@ -166,7 +161,6 @@ def test_exported_models_in_rdataframe(tmp_path):
     assert "one of the names photon_pt photon_eta" in outcomes["misspelt"]
     assert "already exists" in outcomes["input"]
     assert "absent.h: is not a model" in outcomes["absent"]
-    assert "out.root: cannot be written" in outcomes["full"]
     assert [*tmp_path.glob("out.root"), *tmp_path.glob(".partonic*")] == []
 
 

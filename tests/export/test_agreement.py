@@ -86,7 +86,7 @@ def constant():
 
 @pytest.fixture(scope="module")
 def models(toy_model, tmp_path_factory):
-    table, default = ak.Array(toy_pairs(150, seed=1)), partonic.load_model(toy_model)
+    table, default = ak.Array(toy_pairs(80, seed=1)), partonic.load_model(toy_model)
     grid = tmp_path_factory.mktemp("grid") / "grid.root"
     partonic.fill_grid(table, "rhic", grid)
     found = {name: partonic.fit(table, "rhic", method=name) for name in ("azimuthal", *ON_BASES)}

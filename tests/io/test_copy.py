@@ -56,7 +56,8 @@ WRITE = """
     {
       TFile file("rich.root", "recreate");
       TTree *tree = pairs();
-      std::vector<float> list{1}; TLorentzVector vector; float x[2]{}; UInt_t n = 1; char text[] = "a";
+      std::vector<float> list{1}; TLorentzVector vector; float x[2]{};
+      UInt_t n = 1; char text[] = "a";
       tree->Branch("list", &list); tree->Branch("vector", &vector); tree->Branch("two", x, "u/F:v");
       tree->Branch("n", &n); tree->Branch("counted", x, "counted[n]/F");
       tree->Branch("renamed", x, "leaf/F"); tree->Branch("packed", x, "packed/f");

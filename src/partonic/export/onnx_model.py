@@ -29,12 +29,13 @@ def onnx_bytes(model: Model) -> bytes:
     for step in steps:
         tensors.append(printer.define(step, [tensors[argument] for argument in step.arguments]))
     declared = []
+    shape: list[str | int]
     for name, position in positions.items():
         tensor, kind, shape = tensors[position], TensorProto.DOUBLE, [ROWS, outputs[name].width]
         if name == "inRange":
             flat = printer.node("Squeeze", tensor, printer.constant([1]))
             tensor, kind, shape = printer.cast(flat, TensorProto.BOOL), TensorProto.BOOL, [ROWS]
-        printer.nodes.append(helper.make_node("Identity", [tensor], [name]))
+        printer.nodes.append(helper.make_node("Identity", [tensor], [name], name))
         declared.append(helper.make_tensor_value_info(name, kind, shape))
     shape = [ROWS, len(model.analysis.observables)]
     inputs = [helper.make_tensor_value_info(INPUT, TensorProto.DOUBLE, shape)]
@@ -72,7 +73,8 @@ class _Printer:
 
     def node(self, operator: str, *inputs: str, **attributes: Any) -> str:
         name = f"v{len(self.nodes)}"
-        self.nodes.append(helper.make_node(operator, inputs, [name], **attributes))
+        # Older versions of ONNX Runtime cannot optimise nodes without names.
+        self.nodes.append(helper.make_node(operator, inputs, [name], name, **attributes))
         return name
 
     def constant(self, values: Any) -> str:
