@@ -10,6 +10,11 @@ def _hypot(x: Value, y: Value) -> Value:
     return apply("sqrt", x * x + y * y)
 
 
+def _cos(x: Value) -> Value:
+    half = apply("sin", x / 2)
+    return as_value(1) - half * half * 2
+
+
 def _cosh(x: Value) -> Value:
     return (apply("exp", x) + apply("exp", x * -1)) / 2
 
@@ -18,7 +23,7 @@ def _atan(x: Value) -> Value:
     """A single-precision angle, plus the tangent of what it misses."""
     x = x.clip([(-1e30, 1e30)])
     angle = apply("single_atan", x)
-    sine, cosine = apply("sin", angle), apply("cos", angle)
+    sine, cosine = apply("sin", angle), _cos(angle)
     return angle + (x * cosine - sine) / (cosine + x * sine)
 
 
@@ -47,7 +52,8 @@ def _asinh(x: Value) -> Value:
 
 COMPOSED: dict[str, Callable[..., Value]] = {
     "log10": lambda x: apply("log", x) / math.log(10),
-    "tan": lambda x: apply("sin", x) / apply("cos", x),
+    "tan": lambda x: apply("sin", x) / _cos(x),
+    "cos": _cos,
     "sinh": lambda x: apply("tanh", x) * _cosh(x),
     "cosh": _cosh,
     "asin": lambda x: _atan2(x, _other_leg(x)),
