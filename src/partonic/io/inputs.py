@@ -18,7 +18,7 @@ from partonic.io.memory import ArrayTable, FrameTable, is_frame
 from partonic.io.paths import Location, locate
 from partonic.io.pooling import normalisation_of, normalised
 from partonic.io.recognition import open_text, open_trees, recognise
-from partonic.io.root import open_root
+from partonic.io.root import share_root
 from partonic.io.source import TableSource
 from partonic.io.suitability import check_final_state, check_format
 
@@ -82,7 +82,7 @@ def _source(opened: Opened, analysis: Analysis, need: Need, run: Run | None = No
 def _open_file(location: Location, analysis: Analysis, need: Need) -> TableSource:
     if text := open_text(location, analysis.beams.sqrt_s):
         return _source(text, analysis, need if text.table.origin.entries else Need.NOTHING)
-    with open_root(location.path) as directory:
+    with share_root(location.path) as directory:
         trees = open_trees(location.path, directory, location.tree or analysis.input.tree)
         opened = trees[0] if len(trees) == 1 else _only_fitting(trees, analysis)
         run = read_run(directory, opened.table.origin, analysis)

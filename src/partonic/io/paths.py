@@ -20,6 +20,11 @@ def is_url(path: str) -> bool:
     return "://" in path
 
 
+def anchored(path: str) -> str:
+    """A path that means the same to a worker in another folder."""
+    return path if is_url(path) else str(Path(path).absolute())
+
+
 @contextmanager
 def reaching(path: str) -> Iterator[None]:
     """Word the failures to get at a file at all."""

@@ -12,7 +12,7 @@ import uproot
 
 from partonic.errors import InputError
 from partonic.events import Origin
-from partonic.io.paths import is_url, reaching
+from partonic.io.paths import anchored, is_url, reaching
 from partonic.io.table import Reader
 
 TREE_CLASSES = ("TTree", "TNtuple", "TNtupleD", "ROOT::RNTuple")
@@ -25,17 +25,14 @@ COORDINATES = {
 CHUNK_BYTES = 8_000_000
 RNTUPLE_CHUNK_ENTRIES = 50_000
 
-_CURRENT: ContextVar[tuple[str, Any] | None] = ContextVar("open ROOT file", default=None)
+_SHARED: ContextVar[tuple[str, Any] | None] = ContextVar("open ROOT file", default=None)
 
 
 @contextmanager
 def open_root(path: str) -> Iterator[Any]:
-    """Open a ROOT file. Whatever fails while it is read is reported as that file's fault.
-
-    Nested uses share the open file, since a wide tree's metadata takes long to read.
-    """
-    if (current := _CURRENT.get()) and current[0] == path:
-        yield current[1]
+    """Open a ROOT file. Whatever fails while it is read is reported as that file's fault."""
+    if (shared := _SHARED.get()) and shared[0] == anchored(path):
+        yield shared[1]
         return
     try:
         with reaching(path), _open(path) as file:
@@ -44,11 +41,7 @@ def open_root(path: str) -> Iterator[Any]:
                     f"{path}: the file is cut short, at {file.source.num_bytes:,} of "
                     f"{file.fEND:,} bytes. Copy it or make it again"
                 )
-            token = _CURRENT.set((path, directory := file.root_directory))
-            try:
-                yield directory
-            finally:
-                _CURRENT.reset(token)
+            yield file.root_directory
     except (InputError, MemoryError):
         raise
     except Exception as error:  # damaged bytes raise every kind of error in uproot
@@ -61,6 +54,17 @@ def open_root(path: str) -> Iterator[Any]:
             f"{path}: cannot be read as a ROOT file ({type(error).__name__}: {cause}). "
             "Check that it is a complete, undamaged ROOT file"
         ) from error
+
+
+@contextmanager
+def share_root(path: str) -> Iterator[Any]:
+    """Let every `open_root` within use one open file, since a wide tree takes long to open."""
+    with open_root(path) as directory:
+        token = _SHARED.set((anchored(path), directory))
+        try:
+            yield directory
+        finally:
+            _SHARED.reset(token)
 
 
 def _open(path: str) -> Any:
@@ -81,7 +85,7 @@ class RootTable:
     event_starts = ()
 
     def __init__(self, path: str, directory: Any, name: str) -> None:
-        tree = directory[name]
+        tree, self._path = directory[name], anchored(path)
         self.origin = Origin(
             name=path, tree=name, uuid=directory.file.hex_uuid, entries=tree.num_entries
         )
@@ -94,7 +98,7 @@ class RootTable:
 
     def boundaries(self, columns: Collection[str]) -> Sequence[int]:
         entries = self.origin.entries
-        with open_root(self.origin.name) as directory:
+        with open_root(self._path) as directory:
             tree = directory[self.origin.tree]
             if isinstance(tree, uproot.TTree):
                 branches = [self.columns[name][0] for name in columns]
@@ -112,7 +116,7 @@ class RootTable:
 
     @contextmanager
     def reader(self) -> Iterator[Reader]:
-        with open_root(self.origin.name) as directory:
+        with open_root(self._path) as directory:
             tree = directory[self.origin.tree]
 
             @lru_cache(maxsize=1)  # the members of one branch are read in a row

@@ -22,6 +22,7 @@ import awkward as ak
 
 from partonic.errors import InputError
 from partonic.events import Origin
+from partonic.io.paths import anchored
 from partonic.io.streams import is_compressed, reading, stream_of
 from partonic.io.table import Reader
 
@@ -98,7 +99,9 @@ class Scan:
         uuid = hashlib.sha256(repr(self.blocks).encode()).hexdigest()[:32]
         origin = Origin(name=self.path, uuid=uuid, entries=self.entries)
         starts = frozenset({0, *event_starts, self.entries})
-        return TextTable(origin, tuple(columns), tuple(self.blocks), parser, starts)
+        return TextTable(
+            origin, anchored(self.path), tuple(columns), tuple(self.blocks), parser, starts
+        )
 
     def _block(self, length: int) -> bytes:
         offset, text = self._offset, self._take(length)
@@ -133,6 +136,7 @@ class TextTable:
     """It holds no open file, so any worker can read from it."""
 
     origin: Origin
+    path: str
     columns: tuple[str, ...]
     blocks: tuple[Block, ...]
     parser: Parser
@@ -162,7 +166,7 @@ class TextTable:
 def _parsed(table: TextTable, index: int) -> Parsed:
     origin, block = table.origin, table.blocks[index]
     with _CURSORS:
-        cursor = _cursor(origin.name, table.scan, os.getpid())
+        cursor = _cursor(table.path, table.scan, os.getpid())
     text = cursor.read(table.blocks, index)
     if zlib.crc32(text) != block.checksum:
         raise InputError(f"{origin.name}: has changed while it was read. Run again")

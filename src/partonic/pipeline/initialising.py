@@ -24,7 +24,7 @@ from partonic.io.members import owners
 from partonic.io.outputs import PathLike, staged
 from partonic.io.paths import Location, locate
 from partonic.io.recognition import open_text, open_trees
-from partonic.io.root import open_root
+from partonic.io.root import share_root
 from partonic.io.suitability import beam_names
 from partonic.selection.pairs import select_pairs
 
@@ -117,7 +117,7 @@ def _open(location: Location, resources: ExitStack, todo: list[str]) -> tuple[Op
     """The likeliest tree, and its name if the analysis must give it."""
     if text := open_text(location, RHIC_SQRT_S):
         return text, None
-    directory = resources.enter_context(open_root(location.path))
+    directory = resources.enter_context(share_root(location.path))
     trees = open_trees(location.path, directory, location.tree)
     ranks = [(bool(item.format.name), bool(owners(item.table.columns))) for item in trees]
     best, *rivals = (item for item, rank in zip(trees, ranks, strict=True) if rank == max(ranks))

@@ -37,9 +37,12 @@ def test_chunks_and_workers_change_nothing(tmp_path, blocks, workers, chunk_size
 def test_a_pickled_source_reads_its_chunks_in_any_order(tmp_path, monkeypatch):
     monkeypatch.setattr(text, "BLOCK_BYTES", 700)
     monkeypatch.setattr(text, "KEPT_BLOCKS", 5)
-    path = save(tmp_path / "a.gz", hepmc_text(SAMPLE, 3))
-    (source,) = open_sources(path, partonic.load_analysis("rhic"), Need.TRUTH)
+    save(tmp_path / "a.gz", hepmc_text(SAMPLE, 3))
+    monkeypatch.chdir(tmp_path)
+    (source,) = open_sources("a.gz", partonic.load_analysis("rhic"), Need.TRUTH)
     source = pickle.loads(pickle.dumps(source))
+    monkeypatch.chdir(tmp_path.parent)  # as on a worker, which has no open stream either
+    text._cursor.cache_clear()
     assert len(source.chunks(None)) > 2 * text.KEPT_BLOCKS
     for start, stop in np.random.default_rng(1).permutation(source.chunks(None)):
         weights = SAMPLE.numbers["weight"][start:stop]
