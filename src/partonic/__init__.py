@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from partonic.grid.storage import load_grid as load_grid
     from partonic.grid.storage import save_grid as save_grid
     from partonic.pipeline.evaluating import evaluate as evaluate
+    from partonic.pipeline.exporting import export_model as export_model
     from partonic.pipeline.fitting import fit as fit
     from partonic.pipeline.generating import generate_events as generate_events
     from partonic.pipeline.gridding import fill_grid as fill_grid
@@ -48,6 +49,7 @@ _NAMES = {
     "grid.result": ["Grid"],
     "grid.storage": ["load_grid", "save_grid"],
     "pipeline.evaluating": ["evaluate"],
+    "pipeline.exporting": ["export_model"],
     "pipeline.fitting": ["fit"],
     "pipeline.generating": ["generate_events"],
     "pipeline.gridding": ["fill_grid"],

@@ -185,6 +185,9 @@ def predict(
         ),
     ],
     config: options.OtherConfig = None,
+    copy: Annotated[
+        bool, Option("--copy", help="Write a copy of the input whose tree has the new branches.")
+    ] = False,
     force: options.Force = False,
     json: options.Json = False,
     workers: options.Workers = None,
@@ -193,7 +196,9 @@ def predict(
 ) -> None:
     """Write predictions as a friend tree. Needs no truth."""
     runner = _runner(workers, scheduler, chunk_size)
-    friends = partonic.write_predictions(inputs, model, output, config, force=force, runner=runner)
+    friends = partonic.write_predictions(
+        inputs, model, output, config, copy=copy, force=force, runner=runner
+    )
     _show(friends.summary(), json, report.print_predict)
 
 
@@ -227,6 +232,18 @@ def evaluate(
     )
     outputs = [] if output is None else [output]
     _show(evaluation.summary() | {"outputs": outputs}, json, report.print_evaluate)
+
+
+@app.command()
+def export(
+    model: Annotated[str, Argument(metavar="MODEL", help="A model file.")],
+    output: options.File,
+    force: options.Force = False,
+    json: options.Json = False,
+) -> None:
+    """Write a model as a C++ header (-o model.h) or for ONNX (-o model.onnx)."""
+    partonic.export_model(model, output, force=force)
+    _show({"outputs": [output]}, json, report.print_export)
 
 
 @app.command()

@@ -70,6 +70,10 @@ def print_predict(friends: Summary) -> None:
     _print_outputs(friends)
 
 
+def print_export(export: Summary) -> None:
+    _print_outputs(export)
+
+
 def print_evaluate(evaluation: Summary) -> None:
     _print_scores(evaluation)
     _print_input(evaluation)
