@@ -154,6 +154,7 @@ def test_a_tighter_analysis_is_served(nlo, lo):
 
 
 CONE = {"kind": "fixed-cone", "radius": 0.4, "fraction": 0.1}
+SWAPPED = {"fragmentation": "NNPDF31_lo_as_0118", "fragmentation_hadrons": [211]}
 
 
 @pytest.mark.parametrize(
@@ -166,6 +167,7 @@ CONE = {"kind": "fixed-cone", "radius": 0.4, "fraction": 0.1}
         ("lo", rhic(generator={"scale": "photon_pt - 9"}), "must be positive"),
         ("lo", rhic(generator={"scale": "10 * cos_dphi"}), "cannot be used here"),
         ("nlo+qed", rhic(generator={"pdf": "NNPDF31_lo_as_0118"}), "no photon density"),
+        ("lo", rhic(generator=SWAPPED), "holds a proton's PDFs"),
         ("nnlo", "rhic", "Did you mean 'nlo'"),
         ("pythia", rhic(generator={"pythia": {"settings": ["Beams:eCM = 200"]}}), "beams"),
         ("pythia", rhic(generator={"pythia": {"settings": ["Tune:qq = 1"]}}), "does not accept"),

@@ -3,7 +3,7 @@
 import awkward as ak
 import numpy as np
 import pytest
-from builders import leading_order, rhic, toy_factor, toy_pairs
+from builders import leading_order, rhic, signed_toy_pairs, toy_factor, toy_pairs
 
 import partonic
 from partonic import Correction, Generated
@@ -101,14 +101,37 @@ def test_the_scale_spread_is_the_shift_of_a_refit():
     assert "z_scaleErr" not in flat(probe, partonic.fit(ak.Array(toy_pairs(99, 3)), "rhic"))
 
 
-@pytest.mark.parametrize("method", ["correction", "linear-lo-inspired"])
-def test_the_statistical_error_is_the_scatter_of_refits(method):
+@pytest.mark.parametrize(
+    ("method", "points"),
+    [("correction", None), ("linear-lo-inspired", "raw"), ("linear", "centres")],
+)
+def test_the_statistical_error_is_the_scatter_of_refits(method, points):
     models = [
         partonic.fit(ak.Array(toy_pairs(3000, seed)), "rhic", method=method, points=points)
         for seed in range(8)
-        for points in [None if method == "correction" else "raw"]
     ]
     predictions = [flat(toy_pairs(500, 99), model)["x1"] for model in models]
     scatter = np.sqrt(np.var(predictions, axis=0, ddof=1).mean())
     stated = np.mean([model.summary()["statistical_error"]["x1"] for model in models])
     assert stated == pytest.approx(scatter, rel=0.35)
+
+
+def test_a_second_observable_of_the_azimuth_is_refused_at_fixed_order():
+    out_of_plane = {"expression": "hadron_pt * abs(sin(hadron_phi - photon_phi))", "range": [0, 9]}
+    analysis = rhic(observables={"p_out": out_of_plane})
+    with pytest.raises(partonic.InputError, match="p_out would resolve the singular region"):
+        partonic.fit(Generated("nlo", 3000), analysis)
+    assert partonic.fit(ak.Array(signed_toy_pairs(300, 1)), analysis).training.pairs == 600
+
+
+def test_formulas_have_no_scale_spread_and_clipped_predictions_spoil_none():
+    table = toy_pairs(2000, 5)
+    table["z"] = np.maximum(table["z"] - 0.3, 1e-3) ** 3
+    table["weight_scale_half"] = table["weight"] * (1 + table["z"])
+    formulas, linear = (
+        flat(table, partonic.fit(ak.Array(table), "rhic", method=name))
+        for name in ("leading-order", "linear-observables")
+    )
+    assert not formulas["z_scaleErr"].any()
+    assert linear["z"].min() < 1e-20
+    assert np.isfinite(linear["z_scaleErr"]).all()

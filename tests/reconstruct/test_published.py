@@ -3,10 +3,11 @@ import numpy as np
 import pytest
 from builders import leading_order, rhic, rows, signed_toy_pairs, toy_factor, toy_pairs
 from sklearn.ensemble import HistGradientBoostingRegressor
-from sklearn.linear_model import LinearRegression
+from sklearn.linear_model import GammaRegressor, LinearRegression
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
+from sklearn.tree import DecisionTreeRegressor
 from threadpoolctl import threadpool_limits
 
 import partonic
@@ -80,6 +81,7 @@ def test_a_linear_fit_on_cells_equals_least_squares_on_the_grid(points):
         ("kernel-physical", "centres", 0.04),
         (MLP(layers=(32, 32)), "raw", 0.03),
         (make_pipeline(StandardScaler(), PolynomialFeatures(3), LinearRegression()), None, 0.015),
+        (make_pipeline(StandardScaler(), GammaRegressor(alpha=0)), None, 0.08),
         (HistGradientBoostingRegressor(max_iter=60), None, 0.05),
         (make_pipeline(StandardScaler(), KNeighborsRegressor(20)), None, 0.08),
     ],
@@ -141,3 +143,20 @@ def test_a_plugged_regressor_is_refused_before_training_if_it_is_to_be_saved(toy
     with pytest.raises(InputError, match="LinearRegression cannot be saved"):
         partonic.fit(toy_file, "rhic", tmp_path / "model", method=LinearRegression())
     assert not list(tmp_path.iterdir())
+
+
+def test_the_range_is_that_of_the_cells_used(lo_file, tmp_path):
+    partonic.fill_grid(lo_file, "rhic", tmp_path / "grid.root")
+    estimator = partonic.fit(tmp_path / "grid.root", "rhic", method="linear").estimator
+    assert estimator.in_range([[8, 4, 0, 0, -1], [8, 4, 0, 0, -0.8]]).tolist() == [True, False]
+    table = toy_pairs(300, 1)
+    table["hadron_pt"] *= 2
+    estimator = partonic.fit(ak.Array(table), "rhic", method="linear").estimator
+    assert estimator.in_range([[8, 14, 0, 0, -0.8], [8, 16, 0, 0, -0.8]]).tolist() == [True, False]
+
+
+def test_a_regressor_that_overfits_its_cells_has_honest_resolutions():
+    tree = DecisionTreeRegressor(random_state=0)
+    model = partonic.fit(ak.Array(toy_pairs(3000, 1)), "rhic", method=tree, points="centroids")
+    score = partonic.evaluate(ak.Array(toy_pairs(3000, 2)), model).score(model.method, "x1")
+    assert score.pull_width == pytest.approx(1, abs=0.15)

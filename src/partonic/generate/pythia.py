@@ -41,6 +41,9 @@ class Pythia:
                     f"generator.pythia.settings: {line!r} must be one 'Group:name = value', and "
                     "cannot set beams, seeds or plugins. The beams come from [beams]"
                 )
+        # Showers kick softer photons past the cut, unless a hard hadron must come with them.
+        recoil = 1.5 * hadron.pt[0] if hadron else 0.0
+        lowest = min(max(recoil, 0.3 * photon.pt[0]), 0.6 * photon.pt[0])
         defaults = {
             "Print:quiet": "on",
             "Beams:idA": BEAM_IDS[beams.particles[0]],
@@ -48,7 +51,7 @@ class Pythia:
             "Beams:eCM": beams.sqrt_s,
             "PromptPhoton:qg2qgamma": "on",
             "PromptPhoton:qqbar2ggamma": "on",
-            "PhaseSpace:pTHatMin": 0.6 * photon.pt[0],
+            "PhaseSpace:pTHatMin": lowest,
             "PhaseSpace:bias2Selection": "on",
             "PhaseSpace:bias2SelectionPow": 2,
             "PartonLevel:MPI": "off",

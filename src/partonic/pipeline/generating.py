@@ -1,5 +1,6 @@
 """Makes an ntuple."""
 
+import logging
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -20,6 +21,8 @@ from partonic.provenance import Provenance
 from partonic.runner import Runner
 from partonic.selection.cutflow import Tally
 from partonic.selection.pairs import select_pairs
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -83,4 +86,9 @@ def generate_events(
             analysis=analysis,
             provenance=Provenance.now([]),
         ).model_dump_json()
+    if total.sum_weights < 0:
+        log.warning(
+            f"{output}: the cross section is negative. Either the points are too few, or the cuts "
+            "leave only nearly back-to-back pairs, which a fixed order cannot describe"
+        )
     return Sample(generator, run.seed, run.points, entries, total.count, total.sum_weights, error)

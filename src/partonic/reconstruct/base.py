@@ -57,8 +57,11 @@ class Extent:
 class Fit:
     parameters: Any
     covered: Extent
-    replicas: Sequence[Any] = ()
-    """Parameters refitted on other data. Each strays by the statistical error over `inflation`."""
+    replicas: Sequence[Any] | None = ()
+    """Parameters refitted on other data. Each strays by the statistical error over `inflation`.
+
+    There are none if nothing is learned, and it is None if the events are too few to refit.
+    """
     inflation: float = 1.0
     validated: bool = False
     """Whether it is flexible enough to flatter its training pairs, and kept some apart."""
@@ -217,15 +220,17 @@ class Reconstructor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):  # ty
         if sample.weight[unseen].sum() <= 0:
             log.warning("Resolutions need the pairs themselves, and are written as NaN")
             return dict.fromkeys(targets, Uncertainty())
-        residuals = self._predict(sample.X, fitted.parameters) - sample.y
+        prediction = self._predict(sample.X, fitted.parameters)
+        residuals = prediction - sample.y
         judged = sample[unseen]
         errors = [weighted_rms(residual, judged) for residual in residuals[unseen].T]
         statistical = self._statistical_errors(fitted, judged)
         rows = telling_rows(residuals, sample, unseen)
-        sample, residuals, found = sample[rows], residuals[rows], {}
+        sample, prediction, found = sample[rows], prediction[rows], {}
         fit = UncertaintyFit(self._scaled(sample.X), sample)
         for column, (target, rms) in enumerate(zip(targets, errors, strict=True)):
-            residual, truth = residuals[:, column], sample.y[:, column]
+            own, truth = prediction[:, column], sample.y[:, column]
+            shifts = fit.scale_shifts(own, truth)
             if rms is None:
                 log.warning(
                     f"The resolution of {target} is undefined, and is written as NaN: its signed "
@@ -233,13 +238,15 @@ class Reconstructor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):  # ty
                 )
             found[target] = Uncertainty(
                 rms=rms,
-                shape=fit.resolution_shape((residual / rms) ** 2) if rms else ZERO,
-                scale_shifts=fit.scale_shifts(truth + residual, truth),
+                shape=fit.resolution_shape(((own - truth) / rms) ** 2) if rms else ZERO,
+                scale_shifts=(ZERO,) * len(shifts) if fitted.parameters is None else shifts,
                 statistical=statistical[column],
             )
         return found
 
     def _statistical_errors(self, fitted: Fit, sample: Batch) -> list[float | None]:
+        if fitted.replicas is None:
+            return [None] * sample.y.shape[1]
         # One row stands for its event, with the net weight, which is far steadier than the rows'.
         first = np.flatnonzero(starts_of_runs(sample.keys))
         weight = np.abs(np.add.reduceat(sample.weight, first))[:REPLICA_EVENTS]

@@ -101,6 +101,8 @@ class Correction(Reconstructor):
 
     def _fit(self, summary: Summary, sample: Batch) -> Fit:
         mirror, split = find_mirror(self.analysis_), summary["singular"] and summary["split"]
+        if split:
+            self._refuse_to_resolve(sample)
         moments = split.below + split.blind_above if split else summary["moments"]
         if moments.of_weights[..., 0].sum(axis=1).min() <= 0:
             raise InputError(
@@ -119,6 +121,26 @@ class Correction(Reconstructor):
         if short and len(sample) >= NETWORK_PAIRS and not solved.blind_everywhere:
             return self._try_network(fitted, sample)
         return fitted
+
+    def _refuse_to_resolve(self, sample: Batch) -> None:
+        """At fixed order, the counter-events lie exactly on the singular observable's edge."""
+        [singular], expressions = (
+            self.analysis_.singular_limits,
+            self.analysis_.observable_expressions,
+        )
+        values = sample.X[sample.weight < 0, self._singular_column]
+        on_edge = np.abs(values - self.analysis_.axes[singular].edges[0]) < 1e-9
+        shared = set(expressions[singular].variables)
+        for name, expression in expressions.items():
+            if (
+                on_edge.sum() > len(values) / 10
+                and name != singular
+                and shared <= set(expression.variables)
+            ):
+                raise InputError(
+                    f"at fixed order, the observable {name} would resolve the singular region of "
+                    f"{singular} and bias the fit. Remove it: the fit already has {singular}"
+                )
 
     def _factor(self, solved: Solved, ratios: Extent, left_out: int | None = None) -> Factor:
         def stored(found: list[Solution]) -> tuple[Polynomial, ...]:

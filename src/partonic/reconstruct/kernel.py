@@ -19,6 +19,8 @@ CENTRES = 500
 # The widths to try, in units of the square root of the number of functions.
 WIDTHS = (0.5, 1.0, 2.0, 4.0, 8.0, 16.0)
 BLOCK_ROWS = 2048
+# Beyond this Σ|weights|, rounding nears 1e-10, so such a fit must be clearly the best.
+STEADY, HANDICAP = 2e5, 1.5
 
 
 class Expansion(Table):
@@ -40,7 +42,6 @@ class Kernel(PointsReconstructor):
     """
 
     PARAMETERS = dict[str, Expansion]
-    REPLICAS = 2
     MAX_RAW_POINTS = 20_000
 
     def __init__(
@@ -85,7 +86,10 @@ class Kernel(PointsReconstructor):
             return error, width, whitening @ weights
 
         widths = [like.width] if like else np.sqrt(design.shape[1]) * np.array(WIDTHS)
-        _, width, weights = min(map(tried, widths), key=lambda result: result[0])
+        _, width, weights = min(
+            map(tried, widths),
+            key=lambda found: found[0] * (HANDICAP if np.abs(found[2]).sum() > STEADY else 1),
+        )
         return Expansion(
             mean=mean, spread=spread, centres=centres, width=width, weights=weights, offset=offset
         )

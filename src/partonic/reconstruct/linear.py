@@ -23,8 +23,7 @@ class Linear(PointsReconstructor):
     """
 
     PARAMETERS = dict[str, Array]
-    REPLICAS = 8
-    FLEXIBLE = False
+    FLATTERS = ()
     MAX_RAW_POINTS = 50_000
 
     def __init__(

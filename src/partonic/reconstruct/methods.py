@@ -31,10 +31,12 @@ def make_estimator(method: Any, analysis: Analysis, points: str | None = None) -
         estimator = named[method]
     elif isinstance(method, Reconstructor):
         estimator = clone(method)
-    elif hasattr(method, "get_params") and is_regressor(method):
+    elif not isinstance(method, type) and hasattr(method, "get_params") and is_regressor(method):
         estimator = Plugged(method)
     else:
-        raise InputError(f"a method is a name or a regressor, not {type(method).__name__}")
+        raise InputError(
+            f"a method is a name or a regressor's instance, not {type(method).__name__}"
+        )
     if points is not None:
         if not isinstance(estimator, PointsReconstructor):
             raise InputError(f"{estimator.method} trains on all pairs, so --points does not apply")

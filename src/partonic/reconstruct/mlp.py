@@ -20,6 +20,7 @@ class MLP(PointsReconstructor):
     """
 
     PARAMETERS = dict[str, Network]
+    REPLICAS = 1
     MAX_RAW_POINTS = 50_000
 
     def __init__(
@@ -42,7 +43,7 @@ class MLP(PointsReconstructor):
         is_z = list(self.analysis_.targets)[column] == "z"
         sizes = ON_CELLS if points.kind != "raw" else Z_ON_RAW_POINTS if is_z else ON_RAW_POINTS
         batch = points.batch
-        y, validates = batch.y[:, [column]], batch.fold < 2
+        y, validates = batch.y[:, [column]], batch.fold // 2 == 0
         return train_network(batch.X, y, batch.weight, validates, tuple(self.layers or sizes), 1e-3)
 
     def _apply(self, X: Floats, target: str, parameters: Network) -> Floats:

@@ -93,6 +93,8 @@ def stored_name(estimator: Reconstructor) -> str:
 
 def save_model(model: Model, path: PathLike, *, force: bool = False) -> None:
     """Save a model as one JSON file."""
+    if not isinstance(model, Model):
+        raise InputError(f"expected a model from partonic.fit, not {type(model).__name__}")
     inputs = [origin.name for origin in model.provenance.inputs]
     with staged([Path(path)], force=force, inputs=inputs) as drafts:
         write_model(model, drafts[Path(path)])

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from partonic.analysis.loading import Config
@@ -21,6 +22,9 @@ class Plugged(PointsReconstructor):
     takes no weights gets points drawn in proportion to them. With `points="auto"` it trains on
     the pairs or, if any weight is negative, on the cells' centroids.
     """
+
+    REPLICAS = 1
+    FLATTERS = ("raw", "centres", "centroids")
 
     def __init__(
         self,
@@ -49,6 +53,8 @@ class Plugged(PointsReconstructor):
         if isinstance(regressor, Pipeline):
             step, last = regressor.steps[-1]
             keyword = f"{step}__sample_weight"
+        if get_tags(last).target_tags.positive_only:
+            mean = 0 * mean
         options = {keyword: batch.weight}
         if not has_fit_parameter(last, "sample_weight"):
             # Evenly spaced draws, which leave points of equal weight as they are.

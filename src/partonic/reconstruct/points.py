@@ -1,5 +1,6 @@
 """Reconstructors that are trained, target by target, on a table of points with positive weights."""
 
+import math
 from abc import abstractmethod
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
@@ -22,17 +23,7 @@ KINDS = ("auto", "centres", "centroids", "raw")
 class Points:
     kind: str
     batch: Batch
-    errors: Floats
-    """Of the targets, where they are the means of cells."""
-
-    def resampled(self, rng: np.random.Generator) -> Self:
-        """Points on which a fit strays from the original by the latter's statistical error."""
-        if self.kind == "raw":
-            event = self.batch.event
-            kept = (rng.random(event[-1] + 1) < 0.5)[event]
-            return replace(self, batch=self.batch[kept]) if kept.any() else self
-        noise = self.errors * rng.normal(size=self.errors.shape)
-        return replace(self, batch=replace(self.batch, y=self.batch.y + noise))
+    covered: Extent
 
 
 class PointsReconstructor(Reconstructor):
@@ -49,8 +40,10 @@ class PointsReconstructor(Reconstructor):
 
     points: str
     min_significance: float
-    REPLICAS: ClassVar[int] = 1
-    FLEXIBLE: ClassVar[bool] = True
+    REPLICAS: ClassVar[int] = 2
+    """How many halves of the events are refitted, for the statistical error."""
+    FLATTERS: ClassVar[tuple[str, ...]] = ("raw",)
+    """The kinds of points on which it can overfit, so that some events are kept apart."""
     MAX_RAW_POINTS: ClassVar[int | None] = None
 
     def prepare(self, analysis: Analysis) -> Self:
@@ -65,7 +58,9 @@ class PointsReconstructor(Reconstructor):
         columns = dict(zip(self.analysis_.observables, batch.X.T, strict=True))
         cell = cell_index(axes, {a.name: bin_index(a, columns[a.name]) for a in axes}, len(batch))
         event, shape = batch.event, tuple(map(len, axes))
-        cells = Sums.fill(event, batch.weight, [*batch.y.T, *batch.X.T], cell, shape)
+        part = 2 * batch.validates + batch.fold % 2
+        cell = np.where(cell < 0, -1, part * math.prod(shape) + cell)
+        cells = Sums.fill(event, batch.weight, [*batch.y.T, *batch.X.T], cell, (2, 2, *shape))
         return super().summarise(batch) | {"cells": cells}
 
     def fit_grid(self, grid: Grid) -> Self:
@@ -88,7 +83,7 @@ class PointsReconstructor(Reconstructor):
                 "observables": Extent(lower, upper),
                 "singular": 0,
                 "sample": Sample((Batch(np.empty(0, np.uint64), *none),)),
-                "cells": grid.sums.cells,
+                "cells": Sums(grid.sums.cells.moments[np.newaxis, np.newaxis]),
             }
         )
 
@@ -100,16 +95,29 @@ class PointsReconstructor(Reconstructor):
     def _apply(self, X: Floats, target: str, parameters: Any) -> Floats: ...
 
     def _fit(self, summary: Summary, sample: Batch) -> Fit:
-        points = self._table(summary["cells"], sample)
+        kind = self._automatic(sample) if self.points == "auto" else self.points
+        validated = kind in self.FLATTERS and not sample.validates.all()
+        # The cells' first two axes: whether the events validate, and their half.
+        halves = summary["cells"].moments[: 1 if validated else 2].sum(axis=0)
+        trains = sample[~sample.validates] if validated else sample
+
+        def table(half: int | None = None) -> Points:
+            if kind == "raw":
+                return self._raw(trains, half, summary["observables"])
+            cells = Sums(halves.sum(axis=0) if half is None else halves[half])
+            return self._cells(cells, kind, summary["observables"])
+
+        points = table()
+        if not len(points.batch):
+            raise InputError("no cell of the grid has a clearly positive weight; give more events")
         fitted = {name: self._learn(points, i) for i, name in enumerate(self.analysis_.targets)}
-        rng = np.random.default_rng(0)
-        others = (points.resampled(rng) for _ in range(self.REPLICAS if len(sample) else 0))
+        # A fit on half of the events strays from the full one by the latter's statistical error.
         replicas = [
-            {name: self._learn(other, i, own) for i, (name, own) in enumerate(fitted.items())}
-            for other in others
+            {name: self._learn(half, i, own) for i, (name, own) in enumerate(fitted.items())}
+            for half in map(table, range(self.REPLICAS if len(sample) else 0))
+            if len(half.batch)
         ]
-        validated = self.FLEXIBLE and points.kind == "raw"
-        return Fit(fitted, summary["observables"], replicas, validated=validated)
+        return Fit(fitted, points.covered, replicas or None, validated=validated)
 
     def _predict(self, X: Floats, parameters: dict[str, Any]) -> Floats:
         columns = [self._apply(X, name, parameters[name]) for name in self.analysis_.targets]
@@ -124,41 +132,35 @@ class PointsReconstructor(Reconstructor):
         )
         return "raw" if exact or not analysis.grid_axes else "centres"
 
-    def _table(self, cells: Sums, sample: Batch) -> Points:
-        kind = self._automatic(sample) if self.points == "auto" else self.points
-        if kind != "raw":
-            return self._cells(cells, kind)
+    def _raw(self, sample: Batch, half: int | None, seen: Extent) -> Points:
         if sample.weight.min() < 0:
             raise InputError(
                 f"{self.method} cannot train on raw points with negative weights, for which its "
                 "loss has no minimum. Use --points centroids, or the default method"
             )
-        if self.FLEXIBLE and not sample.validates.all():
-            sample = sample[~sample.validates]
         sample = sample.without_repeats()
         sample = sample[np.arange(len(sample))[: self.MAX_RAW_POINTS]]
-        return Points(
-            kind, replace(sample, weights=sample.weights / sample.weight.mean()), 0 * sample.y
-        )
+        sample = replace(sample, weights=sample.weights / sample.weight.mean())
+        return Points("raw", sample if half is None else sample[sample.fold % 2 == half], seen)
 
-    def _cells(self, cells: Sums, kind: str) -> Points:
+    def _cells(self, cells: Sums, kind: str, seen: Extent) -> Points:
         analysis, targets = self.analysis_, len(self.analysis_.targets)
-        moments = [cells.mean(column) for column in range(targets + self.n_features_in_)]
-        means, errors = (
-            np.reshape(part, (len(moments), -1)).T for part in zip(*moments, strict=True)
-        )
-        y, X, weight = means[:, :targets], means[:, targets:], cells.weight.ravel()
+        means = [cells.mean(column)[0].ravel() for column in range(targets + self.n_features_in_)]
+        y, X = np.split(np.transpose(means), [targets], axis=1)
+        weight = cells.weight.ravel()
         lower, upper = np.transpose([target.limits for target in analysis.targets.values()])
         used = (weight > 0) & ((y > lower) & (y <= upper)).all(axis=1)
         used &= weight >= (self.min_significance - 1e-9) * np.sqrt(cells.variance.ravel())
-        if not used.any():
-            raise InputError("no cell of the grid has a clearly positive weight; give more events")
-        for axis, index in zip(analysis.grid_axes, np.indices(cells.weight.shape), strict=True):
-            column, bins = list(analysis.observables).index(axis.name), index.ravel()
-            # Signed weights can push a centroid out of its own cell.
-            centroids = np.clip(X[:, column], axis.edges[bins], axis.edges[bins + 1])
-            X[:, column] = axis.centres[bins] if kind == "centres" else centroids
         X, y, weight = X[used], y[used], weight[used] ** (kind == "centroids")
+        covered = Extent(seen.lower.copy(), seen.upper.copy())
+        for axis, index in zip(analysis.grid_axes, np.indices(cells.weight.shape), strict=True):
+            column, bins = list(analysis.observables).index(axis.name), index.ravel()[used]
+            starts, ends = axis.edges[bins], axis.edges[bins + 1]
+            # Signed weights can push a centroid out of its own cell.
+            centroids = np.clip(X[:, column], starts, ends)
+            X[:, column] = axis.centres[bins] if kind == "centres" else centroids
+            covered.lower[column] = max(seen.lower[column], starts.min(initial=np.inf))
+            covered.upper[column] = min(seen.upper[column], ends.max(initial=-np.inf))
         keys = event_keys(X, y, np.arange(len(X)))
-        batch = Batch(keys, X, y, (weight / weight.mean())[:, np.newaxis])
-        return Points(kind, batch, errors[used, :targets])
+        weight = weight * len(weight) / (weight.sum() or 1.0)
+        return Points(kind, Batch(keys, X, y, weight[:, np.newaxis]), covered)

@@ -73,9 +73,9 @@ class UncertaintyFit:
     def scale_shifts(self, prediction: Floats, truth: Floats) -> tuple[Polynomial, ...]:
         """How the fit of (truth − prediction) / |prediction| moves with each varied weight."""
         central, *varied = self._batch.weights.T
-        if not varied or not prediction.all():
-            return ()
-        relative = (truth - prediction) / np.abs(prediction)
+        # A prediction that is held at a limit of zero does not move.
+        moves = np.abs(prediction) > 1e-3 * np.abs(truth)
+        relative = (truth - prediction) / np.where(moves, np.abs(prediction), np.inf)
         # To first order a change δw moves a fit by (XᵀWX)⁻¹ Xᵀ δw r, a fit of its own.
         ratios = [weight * (central.sum() / weight.sum()) / central for weight in varied]
         shifts = (self._equations(relative * (ratio - 1)).solve() for ratio in ratios)

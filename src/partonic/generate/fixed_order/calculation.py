@@ -1,5 +1,6 @@
 """Turns uniform numbers into the weighted rows of an analysis' cross section."""
 
+import logging
 import math
 from dataclasses import replace
 
@@ -20,6 +21,8 @@ from partonic.generate.fixed_order.terms import FINAL, AtScales, Term, Theory
 from partonic.generate.objects import photon_and_hadron
 from partonic.numeric import Bools, Columns, Floats, Ints
 from partonic.selection.isolation import is_isolated
+
+log = logging.getLogger(__name__)
 
 WEIGHTS = ("weight", *VARIED_WEIGHTS)
 # Closer to a singularity, an emission and its counter-events cancel, and all are left out.
@@ -44,6 +47,8 @@ class Calculation:
             )
 
         proton = load_set(settings.pdf)
+        if not proton.has_proton_valence:
+            log.warning(f"{settings.pdf}: lacks a proton's valence quarks. Is it a proton's PDF?")
         if self.with_qed and not proton.values[..., PHOTON].any():
             raise InputError(f"{settings.pdf}: has no photon density, which nlo+qed needs")
         beams = {"p": proton, "pbar": replace(proton, values=proton.values[..., CONJUGATE].copy())}

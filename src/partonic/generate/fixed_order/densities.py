@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from partonic.generate.fixed_order.qcd import SLOTS
+from partonic.generate.fixed_order.qcd import PARTONS, SLOTS
 from partonic.intervals import intervals
 from partonic.numeric import Floats, Ints, compiled
 
@@ -41,6 +41,14 @@ class Density:
     def digest(self) -> str:
         """Identifies the set by its numbers, wherever its files lie."""
         return hashlib.sha256(self.values.astype(np.float32).tobytes()).hexdigest()[:16]
+
+    @property
+    def has_proton_valence(self) -> bool:
+        """Whether it holds about two valence u quarks and one d."""
+        x = np.geomspace(1e-5, 1, 300)
+        values = self(x, self.at_scales(np.full((len(x), 1), np.log(100.0))))[:, 0]
+        counts = dict(zip(PARTONS, values.sum(axis=0) * np.log(x[1] / x[0]), strict=True))
+        return bool(abs(counts[2] - counts[-2] - 2) < 0.3 and abs(counts[1] - counts[-1] - 1) < 0.3)
 
     def at_scales(self, log_q2: Floats) -> Stencil:
         """Prepare ln Q², of shape (points, variations), for any number of x."""

@@ -34,6 +34,8 @@ def load_fragmentation(settings: Generator, hadrons: tuple[int, ...], *, nlo: bo
             "for π⁺ alone, or [211, -211] for the sum of π⁺ and π⁻"
         )
     density = kkp.kkp(built_in) if built_in else load_set(name)
+    if density.has_proton_valence:
+        raise InputError(f"{name}: holds a proton's PDFs. Give it as pdf, not as fragmentation")
 
     own = frozenset(described or kkp.HADRONS)
     conjugate = frozenset(-hadron for hadron in own)

@@ -7,9 +7,9 @@ import numpy as np
 import vegas
 
 from partonic.errors import InputError
-from partonic.generate.fixed_order.calculation import Calculation
+from partonic.generate.fixed_order.calculation import WEIGHTS, Calculation
 from partonic.generate.fixed_order.phase_space import DIMENSIONS
-from partonic.generate.fixed_order.terms import FIRST
+from partonic.generate.fixed_order.terms import FIRST, VARIATIONS
 from partonic.generate.objects import passing_rows
 from partonic.numeric import Columns, Floats, Ints
 
@@ -82,23 +82,25 @@ class Sampler:
         return rows
 
     def _warn_of_extrapolation(self, rows: Columns) -> None:
-        theory, weight = self.calculation.theory, rows["weight"]
-        log_scale = 2 * np.log(self.calculation.scale(rows))
+        theory, scale = self.calculation.theory, self.calculation.scale(rows)
         checks = [(theory.densities[FIRST], "x", np.minimum(rows["x1"], rows["x2"]), 1)]
         if "z" in rows:
             checks.append((theory.densities[-1], "z", rows["z"], 2))
         for density, name, fraction, which in checks:
-            log_q2 = log_scale + 2 * math.log(theory.factors[which])
-            outside = (log_q2 < density.log_q2[0]) | (log_q2 > density.log_q2[-1])
-            outside |= np.log(fraction) < density.log_x[0]
-            share = abs(weight[outside].sum() / weight.sum())
-            if share > NOTABLE_SHARE:
-                lowest, highest = np.exp(density.log_q2[[0, -1]] / 2)
-                log.warning(
-                    f"About {share:.0%} of the cross section lies outside the range of "
-                    f"{density.name} ({name} ≥ {math.exp(density.log_x[0]):.3g}, {lowest:.3g} "
-                    f"≤ Q ≤ {highest:.3g} GeV), where the set is held at its value on the edge"
-                )
+            for variation, column in zip(VARIATIONS, WEIGHTS, strict=True):
+                log_q2 = 2 * np.log(scale * variation * theory.factors[which])
+                outside = (log_q2 < density.log_q2[0]) | (log_q2 > density.log_q2[-1])
+                outside |= np.log(fraction) < density.log_x[0]
+                share = abs(rows[column][outside].sum() / rows[column].sum())
+                if share > NOTABLE_SHARE:
+                    lowest, highest = np.exp(density.log_q2[[0, -1]] / 2)
+                    what = "the cross section" if variation == 1 else column
+                    log.warning(
+                        f"About {share:.0%} of {what} lies outside the range of {density.name} "
+                        f"({name} ≥ {math.exp(density.log_x[0]):.3g}, {lowest:.3g} ≤ Q ≤ "
+                        f"{highest:.3g} GeV), where the set is held at its value on the edge"
+                    )
+                    break
 
 
 def _variance_of_spectra(rows: Columns, points: int) -> Floats:
