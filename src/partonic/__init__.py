@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from partonic.pipeline.fitting import fit as fit
     from partonic.pipeline.generating import generate_events as generate_events
     from partonic.pipeline.gridding import fill_grid as fill_grid
+    from partonic.pipeline.initialising import init_analysis as init_analysis
     from partonic.pipeline.predicting import predict as predict
     from partonic.pipeline.predicting import write_predictions as write_predictions
     from partonic.pipeline.running import demo as demo
@@ -53,6 +54,7 @@ _NAMES = {
     "pipeline.fitting": ["fit"],
     "pipeline.generating": ["generate_events"],
     "pipeline.gridding": ["fill_grid"],
+    "pipeline.initialising": ["init_analysis"],
     "pipeline.predicting": ["predict", "write_predictions"],
     "pipeline.running": ["demo", "demo_sample", "run"],
     "pipeline.selecting": ["select"],

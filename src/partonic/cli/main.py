@@ -92,6 +92,19 @@ def demo(
 
 
 @app.command()
+def init(
+    input: Annotated[
+        str | None, Argument(metavar="[INPUT]", help="The file to look at. Default: a template.")
+    ] = None,
+    output: options.File = "analysis.toml",
+    force: options.Force = False,
+    json: options.Json = False,
+) -> None:
+    """Look at a file and write a commented analysis file for it."""
+    _show(partonic.init_analysis(input, output, force=force).summary(), json, report.print_init)
+
+
+@app.command()
 def run(
     inputs: options.Inputs,
     config: options.Config,

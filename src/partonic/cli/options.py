@@ -19,7 +19,10 @@ def _one_file(path: str) -> str | None:
 
 Inputs = Annotated[
     list[str],
-    Argument(metavar="INPUT...", help="ROOT files: paths, globs, URLs, or file.root:dir/tree."),
+    Argument(
+        metavar="INPUT...",
+        help="ROOT, HepMC or LHE files: paths, globs, URLs, or file.root:dir/tree.",
+    ),
 ]
 Config = Annotated[
     str, Option("--config", "-c", metavar="CONFIG", help="A preset's name or a TOML file.")

@@ -21,6 +21,12 @@ def print_json(summary: Summary) -> None:
     print(json_text(summary), end="")
 
 
+def print_init(draft: Summary) -> None:
+    for item in draft["unresolved"]:
+        print(f"To do: {item}")
+    _print_outputs(draft)
+
+
 def print_grid(grid: Summary) -> None:
     rows = [[step["step"], f"{step['entries']:,}", _weight(step)] for step in grid["cutflow"]]
     outside = grid["outside"]

@@ -25,7 +25,8 @@ def write_friend(path: Path, chunks: Iterable[ak.Array], provenance: str) -> Non
 
 def friend_paths(origins: Sequence[Origin], folder: Path) -> list[Path]:
     """One file in `folder` per input, named after it, and after its folders and tree if need be."""
-    paths = [Path(origin.name).absolute() for origin in origins]
+    # The friend of a.lhe.gz is a ROOT file, and is named as one.
+    paths = [Path(item.name + ("" if item.tree else ".root")).absolute() for item in origins]
     common = os.path.commonpath([path.parent for path in paths])
     with_folders = ["_".join(path.relative_to(common).parts) for path in paths]
     with_trees = [

@@ -67,7 +67,8 @@ def looks(evaluation: Evaluation) -> dict[str, dict[str, str]]:
 
 def heading(evaluation: Evaluation, *, scored: bool = True) -> str:
     beams = evaluation.analysis.beams
-    names = "".join({"p": "p", "pbar": r"\bar{p}"}[particle] for particle in beams.particles)
+    symbols = {"p": "p", "pbar": r"\bar{p}", "e-": "e^-", "e+": "e^+"}
+    names = "".join(symbols[particle] for particle in beams.particles)
     sample = f"{evaluation.cutflow.pairs.count:,} selected pairs"
     if scored:
         sample = f"{evaluation.pairs:,} {_SAMPLES[evaluation.sample]}"
