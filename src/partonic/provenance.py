@@ -28,9 +28,15 @@ class Provenance(BaseModel, frozen=True):
         return f"{first.name} and {len(others)} more" if others else first.name
 
     def shared_input(self, other: "Provenance") -> Origin | None:
-        """A tree that both were made from."""
-        mine = {(origin.uuid, origin.tree) for origin in self.inputs if origin.uuid}
-        return next((item for item in other.inputs if (item.uuid, item.tree) in mine), None)
+        """A tree, or a generator's random stream, that both were made from."""
+
+        def identity(origin: Origin) -> object:
+            if run := origin.run:
+                return run.generator, run.settings, run.seed
+            return (origin.uuid, origin.tree) if origin.uuid else None
+
+        mine = {identity(origin) for origin in self.inputs} - {None}
+        return next((item for item in other.inputs if identity(item) in mine), None)
 
     @property
     def weighted(self) -> bool:

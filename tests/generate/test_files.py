@@ -190,3 +190,19 @@ def test_the_command_line(tmp_path):
         sample["cross_section"]
     )
     assert run("fit generate:lo,n=2000")["pairs"] > 1900
+
+
+def test_settings_that_a_file_was_not_made_with_are_refused(lo):
+    path, other = next(iter(lo)), rhic(generator={"scale": 50})
+    with pytest.raises(InputError, match="generated with another scale"):
+        total(path, other)
+    model = partonic.fit(Generated("lo", 100, seed=7), other)
+    assert partonic.evaluate(path, model).sample == "independent"
+    assert len(partonic.predict(path, model)) == lo[path].entries
+
+
+def test_a_generators_own_events_are_recognised_through_a_grid(tmp_path):
+    partonic.fill_grid(Generated("lo", 500), "rhic", tmp_path / "grid.root")
+    model = partonic.fit(tmp_path / "grid.root", "rhic", method="linear")
+    samples = [partonic.evaluate(Generated("lo", 500, seed), model).sample for seed in (1, 2)]
+    assert samples == ["training", "independent"]

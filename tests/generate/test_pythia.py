@@ -55,3 +55,17 @@ def test_a_particle_list_serves_any_isolation_within_its_particles():
         partonic.fill_grid(sample, rhic(objects={"photon": {"isolation": {"radius": 1.0}}}))
     with pytest.raises(InputError, match="hadron pt"):
         partonic.fill_grid(sample, rhic(objects={"hadron": {"pt": [1.5, 15]}}))
+
+
+def test_the_number_of_particles_is_the_same_from_a_file_and_a_source(tmp_path):
+    analysis = {
+        "extends": "lhc",
+        "observables": {"n": {"expression": "nParticle", "range": [0, 999]}},
+    }
+    partonic.generate_events("pythia", analysis, tmp_path / "a.root", points=100)
+    stored, direct = (
+        partonic.select(item, analysis).n.tolist()
+        for item in (tmp_path / "a.root", partonic.Generated("pythia", 100))
+    )
+    assert stored == direct
+    assert min(stored) > 10

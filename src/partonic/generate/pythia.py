@@ -29,7 +29,7 @@ class Pythia:
     keeps_rejected_events = True
     columns = (
         *(f"{PARTICLE}_{field}" for field in ("pt", "eta", "phi", "pdgId")),
-        *("x1", "x2", "parton_pt", "weight", "event"),
+        *(f"n{PARTICLE}", "x1", "x2", "parton_pt", "weight", "event"),
     )
 
     def __init__(self, analysis: Analysis) -> None:

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ValidationError
 
 from partonic.analysis.coverage import find_gap
 from partonic.analysis.description import Analysis
+from partonic.analysis.tables import Generator
 from partonic.errors import InputError, explain
 from partonic.events import Origin, Run
 from partonic.provenance import Provenance, check_format
@@ -47,7 +48,21 @@ def read_run(directory: Any, origin: Origin, analysis: Analysis) -> Run | None:
             "of merging or skimming them"
         )
     check_coverage(origin.name, header.analysis, analysis, header.run.generator)
+    _check_settings(origin.name, header, analysis.generator)
     return header.run
+
+
+def _check_settings(name: str, header: Header, wanted: Generator) -> None:
+    """Settings cannot change a finished file, so any that were asked for must be its own."""
+    made = header.analysis.generator
+    for key in wanted.model_dump(exclude_defaults=True, exclude={"soft_cut", "collinear_cut"}):
+        applies = (key == "pythia") == (header.run.generator == "pythia")
+        if applies and getattr(wanted, key) != getattr(made, key):
+            raise InputError(
+                f"{name}: was generated with another {key} ({getattr(made, key) or 'the default'}) "
+                f"than the analysis asks for. Generate events for it, or remove {key} from "
+                "[generator]"
+            )
 
 
 def check_coverage(name: str, generated: Analysis, wanted: Analysis, generator: str) -> None:

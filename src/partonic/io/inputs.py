@@ -9,6 +9,7 @@ from typing import Any, Protocol, TypeAlias, runtime_checkable
 import awkward as ak
 
 from partonic.analysis.description import Analysis
+from partonic.analysis.tables import Generator
 from partonic.errors import InputError
 from partonic.events import Events, Origin, Run, Source
 from partonic.io.format import Opened
@@ -48,11 +49,15 @@ def as_list(inputs: Inputs) -> list[Input]:
     return items
 
 
-def open_sources(inputs: Inputs, analysis: Analysis, need: Need) -> list[Source]:
+def open_sources(
+    inputs: Inputs, analysis: Analysis, need: Need, *, of_model: bool = False
+) -> list[Source]:
+    """The `[generator]` table of a model describes its training events, and binds no file."""
+    for_files = analysis.model_copy(update={"generator": Generator()}) if of_model else analysis
     sources: list[Source] = []
     for item in as_list(inputs):
         if isinstance(item, str | os.PathLike):
-            sources += [_open_file(location, analysis, need) for location in locate([item])]
+            sources += [_open_file(location, for_files, need) for location in locate([item])]
         elif isinstance(item, ak.Array) or is_frame(item):
             table = ArrayTable(item) if isinstance(item, ak.Array) else FrameTable(item)
             sources.append(_source(recognise(table), analysis, need))

@@ -38,12 +38,19 @@ class ArrayTable(_InMemory):
             )
         self.origin = Origin(name=name, entries=len(array))
         self._array = ak.Array(array.layout)  # without behaviours, which may not pickle
-        # A collection of records reads as NanoAOD stores it: Particle.pt is Particle_pt.
+        # A collection of records reads as NanoAOD stores it: Particle_pt, and nParticle.
         self.columns = {"_".join(path): path for path in _paths(array.layout.form)}
+        lists = (path[0] for path in self.columns.values() if path[1:] and array[path[0]].ndim == 2)
+        self._counters = {f"n{name}": name for name in lists if f"n{name}" not in self.columns}
+        self.columns |= {counter: (name,) for counter, name in self._counters.items()}
 
     @contextmanager
     def reader(self) -> Iterator[Reader]:
-        yield lambda name, start, stop: self._array[self.columns[name]][start:stop]
+        def read(name: str, start: int, stop: int) -> ak.Array:
+            values = self._array[self.columns[name]][start:stop]
+            return ak.num(values) if name in self._counters else values
+
+        yield read
 
 
 def _paths(form: Any) -> Iterator[tuple[str, ...]]:
