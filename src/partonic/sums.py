@@ -6,7 +6,6 @@ Rows of one event are correlated, so the variance of any sum is Σ_events (Σ_ro
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
 from typing import Any, Self
 
 import hist
@@ -14,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from partonic.analysis.axes import Axis
-from partonic.intervals import intervals
+from partonic.intervals import edges_passed
 from partonic.numeric import Floats, Ints, compiled
 
 Histogram = hist.Hist[Any]
@@ -43,9 +42,7 @@ class Sums:
     ) -> Self:
         """Sum rows into flat `bins`, leaving out negative ones. An event's rows are adjacent."""
         bins = np.zeros_like(event) if bins is None else bins
-        moments = np.empty((math.prod(shape), 1 + len(quantities), 3))
-        for column, terms in enumerate(chain([weight], (weight * values for values in quantities))):
-            moments[:, column] = _accumulate(bins, event, weight, terms, len(moments))
+        moments = _accumulate(bins, 0, bins, event, weight, quantities, math.prod(shape))
         return cls(moments.reshape(*shape, *moments.shape[1:]))
 
     @classmethod
@@ -90,37 +87,89 @@ def fill_with_flow(
     weight: Floats,
     quantities: Sequence[Floats] = (),
 ) -> Sums:
-    """Sums on axes that have an underflow and an overflow bin, from each `bin_index`."""
+    """Sums on one or two axes that have an underflow and an overflow bin, from each `bin_index`."""
     shape = tuple(len(axis) + 2 for axis in axes)
-    bins = indices[0]
-    for index, size in zip(indices[1:], shape[1:], strict=True):
-        bins = bins * size + index
-    return Sums.fill(event, weight, quantities, bins, shape)
+    stride = shape[1] if shape[1:] else 0
+    moments = _accumulate(
+        indices[0], stride, indices[-1], event, weight, quantities, math.prod(shape)
+    )
+    return Sums(moments.reshape(*shape, *moments.shape[1:]))
 
 
 def bin_index(axis: Axis, values: Floats) -> Ints:
     """The bin counted from 1, with 0 for underflow. Both outermost edges are inside."""
-    edges = axis.edges
-    return np.asarray(intervals(edges, values) + (values >= edges[0]) + (values > edges[-1]))
+    # The upper edge moves up by one step, so that a value on it stays below it.
+    edges = np.append(axis.edges[:-1], np.nextafter(axis.edges[-1], np.inf))
+    return edges_passed(edges, values)
+
+
+def _accumulate(
+    major: Ints,
+    stride: int,
+    minor: Ints,
+    event: Ints,
+    weight: Floats,
+    quantities: Sequence[NDArray[Any]],
+    size: int,
+) -> Floats:
+    """A row's bin is major · stride + minor."""
+    if not quantities:
+        return _of_weights(major, stride, minor, event, weight, size)
+    bins = major * stride + minor if stride else minor
+    return _of_quantities(bins, event, weight, np.array(quantities, dtype=np.float64), size)
 
 
 @compiled
-def _accumulate(bins: Ints, event: Ints, weight: Floats, terms: Floats, size: int) -> Floats:
-    """Each bin keeps its latest event's sums open, and closes them when another event comes."""
-    latest, open_weight, open_sum = 3, 4, 5
-    state = np.zeros((size + 1, 6))  # the spare row takes the negative bins
-    for row in range(len(bins)):
-        cell = np.uint64(bins[row] if bins[row] >= 0 else size)
-        closes = np.float64(state[cell, latest] != event[row])
-        closed_weight, closed = closes * state[cell, open_weight], closes * state[cell, open_sum]
-        state[cell, TOTAL] += closed
-        state[cell, SQUARES] += closed * closed
-        state[cell, PRODUCTS] += closed * closed_weight
-        state[cell, latest] = event[row]
-        state[cell, open_weight] = (state[cell, open_weight] - closed_weight) + weight[row]
-        state[cell, open_sum] = (state[cell, open_sum] - closed) + terms[row]
-    for last in state:
-        last[TOTAL] += last[open_sum]
-        last[SQUARES] += last[open_sum] ** 2
-        last[PRODUCTS] += last[open_sum] * last[open_weight]
-    return state[:size, :latest]
+def _of_weights(
+    major: Ints, stride: int, minor: Ints, event: Ints, weight: Floats, size: int
+) -> Floats:
+    """Each bin keeps its latest event's sum open, and closes it when another event comes."""
+    latest, open_sum = 2, 3
+    state = np.zeros(4 * (size + 1))  # the spare bin takes the negative ones
+    for row in range(len(event)):
+        cell = state[4 * min(np.uint64(major[row] * stride + minor[row]), np.uint64(size)) :]
+        closed = cell[open_sum] * (cell[latest] != event[row])
+        cell[TOTAL] += closed
+        cell[SQUARES] += closed * closed
+        cell[latest], cell[open_sum] = event[row], (cell[open_sum] - closed) + weight[row]
+    moments = np.empty((size, 1, 3))
+    for index in range(size):
+        cell = state[4 * index :]
+        moments[index, 0, TOTAL] = cell[TOTAL] + cell[open_sum]
+        moments[index, 0, SQUARES] = moments[index, 0, PRODUCTS] = (
+            cell[SQUARES] + cell[open_sum] ** 2
+        )
+    return moments
+
+
+@compiled
+def _of_quantities(bins: Ints, event: Ints, weight: Floats, values: Floats, size: int) -> Floats:
+    """Only one event's bins are open, so the state stays small however many bins there are."""
+    count = len(values) + 1
+    moments, slots = np.zeros((size, count, 3)), np.full(size, -1)
+    longest = run = 1
+    for row in range(1, len(event)):
+        run = 1 + run * (event[row] == event[row - 1])
+        longest = max(longest, run)
+    opened, sums = np.empty(min(longest, size), np.int64), np.zeros((min(longest, size), count))
+    used = 0
+    for row in range(len(event)):
+        if bins[row] >= 0:
+            cell = np.uint64(bins[row])
+            if slots[cell] < 0:
+                slots[cell], opened[used], used = used, cell, used + 1
+            slot = np.uint64(slots[cell])
+            sums[slot, 0] += weight[row]
+            for column in range(1, count):
+                sums[slot, column] += weight[row] * values[column - 1, row]
+        if row + 1 == len(event) or event[row + 1] != event[row]:
+            for index in range(used):
+                cell, net = np.uint64(opened[index]), sums[index, 0]
+                for column in range(count):
+                    own, sums[index, column] = sums[index, column], 0.0
+                    moments[cell, column, TOTAL] += own
+                    moments[cell, column, SQUARES] += own * own
+                    moments[cell, column, PRODUCTS] += own * net
+                slots[cell] = -1
+            used = 0
+    return moments

@@ -11,7 +11,7 @@ import numpy as np
 from partonic.analysis.axes import Axis
 from partonic.analysis.description import Analysis
 from partonic.errors import InputError
-from partonic.numeric import Ints
+from partonic.numeric import Ints, compiled
 from partonic.selection.pairs import Pairs
 from partonic.sums import Sums, bin_index, fill_with_flow
 from partonic.work import add
@@ -77,11 +77,17 @@ def check_size(analysis: Analysis, targets: tuple[str, ...], *, distributions: b
 
 def cell_index(axes: Sequence[Axis], index: Mapping[str, Ints], rows: int) -> Ints:
     """The flat cell of each row from its `bin_index` on every axis, or −1 outside the grid."""
-    cell, inside = np.zeros(rows, dtype=np.int64), np.ones(rows, dtype=bool)
+    cell = np.zeros(rows, dtype=np.int64)
     for axis in axes:
-        cell = cell * len(axis) + index[axis.name] - 1
-        inside &= (index[axis.name] > 0) & (index[axis.name] <= len(axis))
-    return np.where(inside, cell, -1)
+        _append_axis(cell, index[axis.name], len(axis))
+    return cell
+
+
+@compiled
+def _append_axis(cell: Ints, index: Ints, bins: int) -> None:
+    for row in range(len(cell)):
+        inside = (cell[row] >= 0) & (index[row] > 0) & (index[row] <= bins)
+        cell[row] = cell[row] * bins + index[row] - 1 if inside else -1
 
 
 def fill(pairs: Pairs, analysis: Analysis, *, distributions: bool) -> GridSums:
@@ -102,7 +108,7 @@ def fill(pairs: Pairs, analysis: Analysis, *, distributions: bool) -> GridSums:
         overall=Sums.fill(event, weight, list(pairs.truth.values())),
         outside=Sums.fill(event[~inside], weight[~inside]),
         cells=Sums.fill(event, weight, list(columns.values()), cell, shape),
-        pairs=np.bincount(cell[inside], minlength=math.prod(shape)).reshape(shape),
+        pairs=np.bincount(cell + 1, minlength=math.prod(shape) + 1)[1:].reshape(shape),
         views={
             names: fill_with_flow(
                 [axes[name] for name in names], [index[name] for name in names], event, weight

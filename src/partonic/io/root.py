@@ -1,9 +1,9 @@
 """TTrees and RNTuples in ROOT files."""
 
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ import uproot
 
 from partonic.errors import InputError
 from partonic.events import Origin
+from partonic.io.baskets import Baskets
 from partonic.io.paths import anchored, is_url, reaching
 from partonic.io.table import Reader
 
@@ -22,6 +23,7 @@ COORDINATES = {
     "PxPyPz": ("fX", "fY", "fZ"),
     "Cartesian3D": ("fX", "fY", "fZ"),
 }
+HEADER_BYTES = 100  # they hold the file's UUID and size
 CHUNK_BYTES = 8_000_000
 RNTUPLE_CHUNK_ENTRIES = 50_000
 
@@ -34,14 +36,20 @@ def open_root(path: str) -> Iterator[Any]:
     if (shared := _SHARED.get()) and shared[0] == anchored(path):
         yield shared[1]
         return
+    with _blaming(path), _open(path) as file:
+        if file.fEND > file.source.num_bytes:
+            raise InputError(
+                f"{path}: the file is cut short, at {file.source.num_bytes:,} of "
+                f"{file.fEND:,} bytes. Copy it or make it again"
+            )
+        yield file.root_directory
+
+
+@contextmanager
+def _blaming(path: str) -> Iterator[None]:
     try:
-        with reaching(path), _open(path) as file:
-            if file.fEND > file.source.num_bytes:
-                raise InputError(
-                    f"{path}: the file is cut short, at {file.source.num_bytes:,} of "
-                    f"{file.fEND:,} bytes. Copy it or make it again"
-                )
-            yield file.root_directory
+        with reaching(path):
+            yield
     except (InputError, MemoryError):
         raise
     except Exception as error:  # damaged bytes raise every kind of error in uproot
@@ -89,6 +97,8 @@ class RootTable:
         self.origin = Origin(
             name=path, tree=name, uuid=directory.file.hex_uuid, entries=tree.num_entries
         )
+        self._header = bytes(directory.file.source.chunk(0, HEADER_BYTES).raw_data)
+        self._baskets: dict[str, Baskets | None] = {}
         # By name: the branch, and the fields that lead to a member inside it.
         self.columns: dict[str, tuple[str, tuple[str, ...]]] = {}
         for path_in_tree, branch in tree.items(full_paths=True):
@@ -97,14 +107,17 @@ class RootTable:
                 self.columns[".".join((path_in_tree, *fields))] = path_in_tree, fields
 
     def boundaries(self, columns: Collection[str]) -> Sequence[int]:
+        """Also notes where these columns' baskets lie, so that reading them needs no metadata."""
         entries = self.origin.entries
         with open_root(self._path) as directory:
             tree = directory[self.origin.tree]
             if isinstance(tree, uproot.TTree):
-                branches = [self.columns[name][0] for name in columns]
-                sizes = {name: tree[name].uncompressed_bytes for name in branches}
-                stops = tree[max(sizes, key=sizes.__getitem__)].entry_offsets
-                step = entries * CHUNK_BYTES / max(sum(sizes.values()), 1)
+                branches = {self.columns[name][0]: tree[self.columns[name][0]] for name in columns}
+                if not is_url(self._path):
+                    self._baskets |= {name: Baskets.of(item) for name, item in branches.items()}
+                largest = max(branches.values(), key=lambda item: item.uncompressed_bytes)
+                size = sum(item.uncompressed_bytes for item in branches.values())
+                stops, step = largest.entry_offsets, entries * CHUNK_BYTES / max(size, 1)
             else:
                 stops = [cluster.num_first_entry for cluster in tree.cluster_summaries]
                 step = RNTUPLE_CHUNK_ENTRIES
@@ -116,11 +129,26 @@ class RootTable:
 
     @contextmanager
     def reader(self) -> Iterator[Reader]:
-        with open_root(self._path) as directory:
-            tree = directory[self.origin.tree]
+        with _blaming(self._path), ExitStack() as stack:
+
+            @cache
+            def descriptor() -> int:
+                file = stack.enter_context(Path(self._path).open("rb", buffering=0))
+                self._check_unchanged(file.read(HEADER_BYTES))
+                return file.fileno()
+
+            @cache
+            def open_tree() -> Any:
+                directory = stack.enter_context(open_root(self._path))
+                self._check_unchanged(bytes(directory.file.source.chunk(0, HEADER_BYTES).raw_data))
+                return directory[self.origin.tree]
 
             @lru_cache(maxsize=1)  # the members of one branch are read in a row
             def whole(branch: str, start: int, stop: int) -> ak.Array:
+                baskets = self._baskets.get(branch)
+                if baskets and (array := baskets.read(descriptor(), start, stop)) is not None:
+                    return array
+                tree = open_tree()
                 if tree[branch].num_entries != tree.num_entries:
                     raise InputError(
                         f"{self.origin.name}: branch {branch!r} has {tree[branch].num_entries:,} "
@@ -143,6 +171,12 @@ class RootTable:
                 return array[flat if flat in array.fields else fields] if fields else array
 
             yield read
+
+    def _check_unchanged(self, header: bytes) -> None:
+        if header != self._header:
+            raise InputError(
+                f"{self.origin.name}: has changed since it was opened. Wait until it is written"
+            )
 
 
 def _members(branch: Any) -> list[tuple[str, ...]]:

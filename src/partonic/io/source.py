@@ -1,6 +1,7 @@
 """Reads a table's columns into whole, checked events in GeV."""
 
 import logging
+import sys
 from collections.abc import Sequence
 from functools import partial
 from itertools import pairwise
@@ -24,6 +25,7 @@ MAX_ROWS_PER_EVENT = 1000
 MAX_PARTICLES = 1_000_000
 SUSPICIOUS_ROWS = 50
 USUAL_ROWS = 16
+LARGEST = sys.float_info.max
 MOMENTUM_SUFFIXES = ("_pt", "_px", "_py", "_pz", "_energy", "_mass")
 
 
@@ -37,6 +39,8 @@ class TableSource:
         self.layout = layout
         self._table = table
         self._analysis = analysis
+        # Asked now, while the file is still open.
+        self._boundaries = table.boundaries(layout.branches.values()) if self.origin.entries else ()
 
     def chunks(self, chunk_size: int | None) -> Sequence[tuple[int, int]]:
         entries = self.origin.entries
@@ -44,7 +48,7 @@ class TableSource:
             return [(0, 0)]
         if chunk_size is not None:
             return list(pairwise([*range(0, entries, chunk_size), entries]))
-        return list(pairwise(self._table.boundaries(self.layout.branches.values())))
+        return list(pairwise(self._boundaries))
 
     def read(self, start: int, stop: int) -> Events:
         branches = self.layout.branches
@@ -64,7 +68,8 @@ class TableSource:
         }
         particles = collections.pop(PARTICLE, None)
         columns = {
-            name: self._numbers(name, array).astype(np.float64) for name, array in arrays.items()
+            name: self._numbers(name, array).astype(np.float64, copy=False)
+            for name, array in arrays.items()
         }
         self._prepare(columns, self.layout.flat_objects, screen.require)
         weight = columns.get("weight", np.ones(stop - start))
@@ -101,7 +106,9 @@ class TableSource:
                 "event. If every entry is its own, set branches.event = false under [input]"
             )
         begin, end = np.searchsorted(beginnings, [start, stop])
-        event = np.repeat(np.arange(end - begin), rows[begin:end])
+        event = np.arange(end - begin)
+        if beginnings[end] - beginnings[begin] > len(event):
+            event = np.repeat(event, rows[begin:end])
         return int(beginnings[begin]), int(beginnings[end]), event
 
     def _check_float_event_numbers(self, numbers: NDArray[Any], first_entry: int) -> None:
@@ -123,17 +130,18 @@ class TableSource:
             arrays = {name: array[:, np.newaxis] for name, array in arrays.items()}
         fields = {name: self._numbers(name, array, depth=2) for name, array in arrays.items()}
         first, *others = arrays
-        counts = ak.to_numpy(ak.num(arrays[first]))
-        screen.limit(counts, MAX_PARTICLES, f"members in {branches[first]!r}", "Thin the record")
+        offsets = _offsets(arrays[first])
+        screen.limit(
+            np.diff(offsets), MAX_PARTICLES, f"members in {branches[first]!r}", "Thin the record"
+        )
         for name in others:
-            unequal = np.flatnonzero(ak.to_numpy(ak.num(arrays[name])) != counts)
+            unequal = np.flatnonzero(_offsets(arrays[name])[1:] != offsets[1:])
             if len(unequal):
                 raise InputError(
                     f"{self.origin.name}: branches {branches[first]!r} and {branches[name]!r} "
                     f"differ in length in entry {start + unequal[0]}. They must belong to one "
                     "collection"
                 )
-        offsets = np.concatenate([[0], np.cumsum(counts)])
         require = partial(screen.require, entry_of=partial(entries_of, offsets))
         if (status := f"{prefix}_status") in fields:
             # Blanked and not removed, so that indices still point into the file's collection.
@@ -154,6 +162,8 @@ class TableSource:
 
     def _numbers(self, name: str, array: ak.Array, depth: int = 1) -> NDArray[Any]:
         """The numbers in a branch that must hold one, or one list of them, per entry."""
+        if (numbers := _plain_numbers(array.layout, depth)) is not None:
+            return numbers
         expected = "a list of numbers" if depth == 2 else "one number"
         content = array.type.content
         if isinstance(content, ak.types.OptionType) and not ak.any(ak.is_none(array)):
@@ -179,7 +189,7 @@ class TableSource:
         truth = {name for item in self.layout.truth.values() for name in item.variables}
         truth -= {*analysis.measured_variables, *analysis.object_variables}
         for name, values in columns.items():
-            if name not in truth:
+            if name not in truth and not _lies_within(values, -LARGEST, LARGEST):
                 require(np.isfinite(values), values, f"branch {branches[name]!r}", "not finite")
             if self.layout.in_mev and name.endswith(MOMENTUM_SUFFIXES):
                 columns[name] = np.divide(values, 1000, dtype=np.float64)
@@ -191,8 +201,32 @@ class TableSource:
                 polar = to_polar(*(columns[f"{prefix}_p{axis}"] for axis in "xyz"))
                 columns |= {f"{prefix}_{field}": values for field, values in polar.items()}
             pt, beam = columns[f"{prefix}_pt"], analysis.beams.sqrt_s / 2
-            require(pt >= 0, pt, what, "but pT cannot be negative")
-            require(pt <= beam, pt, what, beyond_the_beams(beam))
+            if not _lies_within(pt, 0, beam):
+                require(pt >= 0, pt, what, "but pT cannot be negative")
+                require(pt <= beam, pt, what, beyond_the_beams(beam))
+
+
+def _lies_within(values: NDArray[Any], lower: float, upper: float) -> bool:
+    """False for a NaN too."""
+    return not len(values) or (lower <= float(values.min()) and float(values.max()) <= upper)
+
+
+def _plain_numbers(layout: Any, depth: int) -> NDArray[Any] | None:
+    """The buffer of the usual layouts, without the overhead of awkward's functions."""
+    span = slice(None)
+    if depth == 2 and isinstance(layout, ak.contents.ListOffsetArray):
+        layout, span = layout.content, slice(layout.offsets[0], layout.offsets[-1])
+    elif depth == 2:
+        return None
+    plain = layout.is_numpy and isinstance(layout.data, np.ndarray) and not layout.parameters
+    return layout.data[span] if plain and layout.data.ndim == 1 else None
+
+
+def _offsets(lists: ak.Array) -> Ints:
+    if isinstance(lists.layout, ak.contents.ListOffsetArray):
+        offsets = np.asarray(lists.layout.offsets.data, dtype=np.int64)
+        return offsets - offsets[0] if offsets[0] else offsets
+    return np.concatenate([[0], np.cumsum(ak.to_numpy(ak.num(lists)))])
 
 
 def to_polar(px: NDArray[Any], py: NDArray[Any], pz: NDArray[Any]) -> Columns:

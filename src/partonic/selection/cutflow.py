@@ -7,7 +7,7 @@ from typing import Any, Self
 from pydantic import BaseModel
 
 from partonic.events import Events
-from partonic.numeric import Bools, Ints, starts_of_runs
+from partonic.numeric import Bools, Floats, Ints, compiled
 from partonic.sums import Sums
 
 
@@ -19,9 +19,10 @@ class Tally(BaseModel, frozen=True):
     variance: float
 
     @classmethod
-    def of(cls, events: Events, entry: Ints) -> Self:
-        """Count the entries' weights, once for each time an entry is listed."""
-        return cls.of_sums(len(entry), Sums.fill(events.event[entry], events.weight[entry]))
+    def of(cls, events: Events, entry: Ints, *, once: bool = False) -> Self:
+        """Count the entries' weights, `once` or for each time an entry is listed."""
+        count, total, variance = _tally(events.event, events.weight, entry, once)
+        return cls(count=count, sum_weights=total, variance=variance)
 
     @classmethod
     def of_sums(cls, count: int, sums: Sums) -> Self:
@@ -66,15 +67,11 @@ class CutFlow(BaseModel, frozen=True):
         if skipped.any():
             steps = {name: entry[~skipped[entry]] for name, entry in steps.items()}
             pairs = pairs[~skipped[pairs]]
-        passing = {name: entry[starts_of_runs(entry)] for name, entry in steps.items()}
-        # Steps only ever drop entries, so two with equally many have the same.
-        by_count = {len(entry): entry for entry in passing.values()}
-        tallies = {count: Tally.of(events, entry) for count, entry in by_count.items()}
         return cls(
             entries=len(events),
             skipped=int(skipped.sum()),
             skipped_pairs=selected - len(pairs),
-            steps={name: tallies[len(entry)] for name, entry in passing.items()},
+            steps={name: Tally.of(events, entry, once=True) for name, entry in steps.items()},
             pairs=Tally.of(events, pairs),
         )
 
@@ -107,3 +104,15 @@ class CutFlow(BaseModel, frozen=True):
             return "there are no entries"
         step = next(name for name, tally in self.steps.items() if not tally.count)
         return f"none of {self.entries:,} entries passes {step!r}; check the cuts and the units"
+
+
+@compiled
+def _tally(event: Ints, weight: Floats, entry: Ints, once: bool) -> tuple[int, float, float]:
+    count, previous, latest, total, variance, open_sum = 0, -1, -1, 0.0, 0.0, 0.0
+    for own in entry:
+        counts, closes = (own != previous) | (not once), event[own] != latest
+        closed = open_sum * closes
+        total, variance = total + closed, variance + closed * closed
+        open_sum = open_sum * (not closes) + weight[own] * counts
+        count, previous, latest = count + counts, own, event[own]
+    return count, total + open_sum, variance + open_sum * open_sum

@@ -74,21 +74,29 @@ def _cones(
     ignored: Ints,
 ) -> tuple[Ints, Floats, Floats]:
     """For every particle in a cone: whose cone, its distance, and the pT up to that distance."""
-    room = 0
-    for candidate in range(len(entry)):
-        room += offsets[entry[candidate] + 1] - offsets[entry[candidate]]
+    room = most = 0
+    for own in entry:
+        room, most = (
+            room + offsets[own + 1] - offsets[own],
+            max(most, offsets[own + 1] - offsets[own]),
+        )
     owner, distance, enclosed = np.empty(room, np.int64), np.empty(room), np.empty(room)
-    found = 0
+    near, squares = np.empty(most + 1, np.int64), np.empty(most + 1)
+    found, reach = 0, (radius * (1 + 1e-9)) ** 2
     for candidate in range(len(entry)):
-        centre, first = position[candidate], found
+        centre, first, count = position[candidate], found, 0
+        # A first round without branches, which the processor could not predict.
         for other in range(offsets[entry[candidate]], offsets[entry[candidate] + 1]):
-            d_eta = np.float64(eta[other]) - centre_eta[candidate]
-            if other == centre or not abs(d_eta) <= radius:
-                continue
-            d_phi = np.float64(phi[other]) - centre_phi[candidate]
-            d_phi -= 2 * math.pi * np.rint(d_phi / (2 * math.pi))
-            r = math.sqrt(d_eta * d_eta + d_phi * d_phi)
-            if not r <= radius or pdg_id[other] in ignored or (centre < 0 and r < SAME_DIRECTION):
+            at = np.uint64(other)
+            d_eta = np.float64(eta[at]) - centre_eta[candidate]
+            d_phi = np.float64(phi[at]) - centre_phi[candidate]
+            d_phi -= 2 * math.pi * np.rint(d_phi * (0.5 / math.pi))
+            square = d_eta * d_eta + d_phi * d_phi
+            near[np.uint64(count)], squares[np.uint64(count)] = other, square
+            count += (square <= reach) & (other != centre)
+        for index in range(count):
+            other, r = near[index], math.sqrt(squares[index])
+            if r > radius or pdg_id[other] in ignored or (centre < 0 and r < SAME_DIRECTION):
                 continue
             slot = found  # insertion sort, since most cones hold few particles
             while first < slot and found - first < FEW and distance[slot - 1] > r:

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from partonic.analysis.tables import PhysicsObject
-from partonic.events import Events, Particles, entries_of
-from partonic.numeric import Bools, Floats, Ints, starts_of_runs
+from partonic.events import Events, Particles
+from partonic.numeric import AnyFloats, Bools, Floats, Ints, compiled, starts_of_runs
 from partonic.selection.isolation import is_isolated
 from partonic.selection.jets import cluster, jets_name
 
@@ -32,6 +32,10 @@ class Rows:
         return len(self.entry)
 
     def __getitem__(self, keep: Bools | Ints) -> "Rows":
+        if keep.dtype == bool:
+            if keep.all():
+                return self
+            keep = np.flatnonzero(keep)  # taking by index is much faster than by mask
         positions = {name: position[keep] for name, position in self.positions.items()}
         return replace(self, entry=self.entry[keep], positions=positions)
 
@@ -109,29 +113,85 @@ def within(values: NDArray[Any], interval: tuple[float, float]) -> Bools:
 
 
 def _candidates(particles: Particles, definition: PhysicsObject) -> Ints:
-    position = np.flatnonzero(within(particles.pt, definition.pt))
+    accepted = in_acceptance(particles.pt, particles.eta, definition.pt, definition.eta)
     if "status" in particles.extras:
-        position = position[particles.extras["status"][position] == 1]
+        accepted &= particles.extras["status"] == 1
+    position = np.flatnonzero(accepted)
     if particles.identified:
-        position = position[np.isin(particles.pdg_id[position], definition.pdg_ids)]
-    return position[within(particles.eta[position], definition.eta)]
+        ids = np.array(definition.pdg_ids)
+        return position[: _keep_kinds(position, particles.pdg_id, ids)]
+    return position
+
+
+@compiled
+def in_acceptance(
+    pt: AnyFloats, eta: AnyFloats, pt_cut: tuple[float, float], eta_cut: tuple[float, float]
+) -> Bools:
+    accepted = np.empty(len(pt), dtype=np.bool_)
+    for i in range(len(pt)):
+        in_pt = (pt[i] >= pt_cut[0]) & (pt[i] <= pt_cut[1])
+        accepted[i] = in_pt & (eta[i] >= eta_cut[0]) & (eta[i] <= eta_cut[1])
+    return accepted
+
+
+@compiled
+def _keep_kinds(position: Ints, pdg_id: Ints, ids: Ints) -> int:
+    """Moves the positions with one of `ids` to the front, and counts them."""
+    kept = 0
+    for own in position:
+        wanted = False
+        for kind in ids:
+            wanted |= pdg_id[own] == kind
+        position[kept] = own
+        kept += wanted
+    return kept
 
 
 def join(
     rows: Rows, candidates: Ints, particles: Particles, most: int, what: str
 ) -> tuple[Ints, Ints]:
     """Pair each row with every candidate of its entry that the row does not hold yet."""
-    per_entry = np.bincount(entries_of(particles.offsets, candidates), minlength=len(rows.events))
-    counts = per_entry[rows.entry]
-    rows.events.screen.limit(np.bincount(rows.entry, counts), most, what, _TIGHTEN)
-    row = np.repeat(np.arange(len(rows)), counts)
-    shift = np.cumsum(per_entry)[rows.entry] - np.cumsum(counts)
-    position = candidates[np.arange(len(row)) + shift[row]]
-    unused = np.ones(len(row), dtype=bool)
+    first, per_entry = _count(particles.offsets, candidates, rows.entry)
+    rows.events.screen.limit(per_entry, most, what, _TIGHTEN)
+    row, position = _combine(first, candidates, rows.entry, per_entry.sum())
     for name, taken in rows.positions.items():
-        if rows.collections[name].name == particles.name:
-            unused &= taken[row] != position
-    return row[unused], position[unused]
+        if rows.collections[name].name == particles.name and (used := taken[row] == position).any():
+            row, position = row[~used], position[~used]
+    return row, position
+
+
+@compiled
+def _count(offsets: Ints, candidates: Ints, entry: Ints) -> tuple[Ints, Ints]:
+    """Per entry, its first candidate and its combinations of a row with a candidate."""
+    # A merge without branches, since the processor could not predict them.
+    first, at, passed = np.full(len(offsets), len(candidates)), 0, 0
+    while at < len(offsets) and passed < len(candidates):
+        before = candidates[passed] < offsets[at]
+        first[at] = passed
+        passed += before
+        at += not before
+    first[at:] = passed
+    combinations = np.zeros(len(offsets) - 1, dtype=np.int64)
+    for own in entry:
+        combinations[own] += first[own + 1] - first[own]
+    return first, combinations
+
+
+@compiled
+def _combine(first: Ints, candidates: Ints, entry: Ints, size: int) -> tuple[Ints, Ints]:
+    # Each row marks its first combination. One without any is overwritten by the next.
+    row, position, filled = np.zeros(size + 1, np.int64), np.zeros(size + 1, np.int64), 0
+    for index, own in enumerate(entry):
+        row[filled], position[filled] = index, first[own]
+        filled += first[own + 1] - first[own]
+    latest = candidate = 0
+    for slot in range(size):
+        latest, candidate = (
+            max(latest, row[slot]),
+            (position[slot] if row[slot] > latest or slot == 0 else candidate + 1),
+        )
+        row[slot], position[slot] = latest, candidates[candidate]
+    return row[:size], position[:size]
 
 
 def _leading(rows: Rows, name: str) -> Rows:
@@ -142,7 +202,14 @@ def _leading(rows: Rows, name: str) -> Rows:
             starts |= starts_of_runs(position)
     if starts.all():
         return rows
-    group = np.cumsum(starts) - 1
-    pt = rows.variable(f"{name}_pt")
-    highest = np.flatnonzero(pt == np.maximum.reduceat(pt, np.flatnonzero(starts))[group])
-    return rows[highest[starts_of_runs(group[highest])]]
+    return rows[_highest(starts, rows.variable(f"{name}_pt"))]
+
+
+@compiled
+def _highest(starts: Bools, pt: Floats) -> Ints:
+    best, group = np.empty(len(pt), np.int64), -1
+    for row in range(len(pt)):
+        group += starts[row]
+        if starts[row] or pt[row] > pt[best[group]]:
+            best[group] = row
+    return best[: group + 1]

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from partonic.analysis.description import Analysis
 from partonic.analysis.expressions import Expression, delta_phi
 from partonic.numeric import Floats, Ints
-from partonic.selection.objects import MAX_TERMS, Rows, join, within
+from partonic.selection.objects import MAX_TERMS, Rows, in_acceptance, join
 
 
 class Variables:
@@ -36,7 +36,7 @@ class Variables:
         """Each row with each accepted particle of its entry that is not one of its objects."""
         particles, acceptance = self._rows.events.particles, self._analysis.particles
         assert particles is not None  # the layout has checked it
-        accepted = within(particles.pt, acceptance.pt) & within(particles.eta, acceptance.eta)
+        accepted = in_acceptance(particles.pt, particles.eta, acceptance.pt, acceptance.eta)
         accepted &= (particles.pt > 0) & ~np.isin(particles.pdg_id, acceptance.ignored_pdg_ids)
         candidates = np.flatnonzero(accepted)
         return join(self._rows, candidates, particles, MAX_TERMS, "terms in a sum over particles")
