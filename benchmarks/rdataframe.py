@@ -17,7 +17,7 @@ import uproot
 from samples import PEERS, Samples
 
 CORES = "2"
-REPEATS = 3
+REPEATS = int(os.environ.get("REPEATS", 3))
 PARTONIC = [sys.executable, "-m", "partonic"]
 OPTIONS = ["--json", "--force", "--workers", CORES]
 

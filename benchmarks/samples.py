@@ -32,7 +32,7 @@ class Samples:
         source = self.reference / "peers" if name == "rdataframe_peer" else PEERS
         flags = subprocess.check_output(["root-config", "--cxx", "--cflags", "--libs"], text=True)
         compiler, *flags = shlex.split(flags)
-        flags += ["-O3", f"-I{self.folder}", f"-I{self.reference / 'peers'}"]
+        flags += ["-O3", "-Wno-return-type", f"-I{self.folder}", f"-I{self.reference / 'peers'}"]
         return self._made(
             name,
             lambda path: subprocess.check_call(

@@ -1,5 +1,7 @@
 """The commands. Each calls one public function and prints its result."""
 
+import atexit
+import gc
 import logging
 import re
 import signal
@@ -22,6 +24,9 @@ app = Typer(
 
 
 def main() -> None:
+    # Imports make a million lasting objects, and collecting among them takes a fifth of the start.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter("Warning: %(message)s"))
     logging.getLogger("partonic").addHandler(handler)

@@ -68,11 +68,8 @@ class Baskets:
         places = zip(
             self.sizes[first:last].tolist(), self.positions[first:last].tolist(), strict=True
         )
-        pieces, lengths, width = (
-            [np.empty(0, np.uint8)],
-            [np.zeros(1, np.int64)],
-            self.dtype.itemsize,
-        )
+        pieces, lengths = [np.empty(0, np.uint8)], [np.zeros(1, np.int64)]
+        width = self.dtype.itemsize
         for place, begin, end in zip(places, ends, ends[1:], strict=False):
             data, offsets = _unpack(os.pread(descriptor, *place), end - begin)
             lower, upper = max(start, begin) - begin, min(stop, end) - begin

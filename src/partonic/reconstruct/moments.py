@@ -38,9 +38,11 @@ class Moments:
         if not starts.all():
             first = np.flatnonzero(starts)
             u, fold, factors = u[:, first], fold[first], np.add.reduceat(factors, first, axis=1)
-        folds = [np.flatnonzero(fold == index) for index in range(FOLDS)]
-        of_weights = [_sums(u[:, rows], factors[:count, rows], 2 * degree) for rows in folds]
-        of_responses = [_sums(u[:, rows], factors[count:, rows], degree) for rows in folds]
+        u, factors = np.ascontiguousarray(u), np.ascontiguousarray(factors)
+        folds = (np.flatnonzero(fold == index) for index in range(FOLDS))
+        parts = [(u.take(rows, 1), factors.take(rows, 1)) for rows in folds]
+        of_weights = [_sums(points, own[:count], 2 * degree) for points, own in parts]
+        of_responses = [_sums(points, own[count:], degree) for points, own in parts]
         return cls(len(u), degree, np.stack(of_weights, 1), np.stack(of_responses, 1))
 
     def __add__(self, other: Self) -> Self:
@@ -95,7 +97,7 @@ def _sums(u: Floats, factors: Floats, degree: int) -> Floats:
 @cache
 def _halves(variables: int, degree: int) -> tuple[int, Ints]:
     """How many variables go first, and where `_sums` then finds each monomial."""
-    split = 2 * variables // 5  # the smaller half, since every factor multiplies it
+    split = variables // 2  # the smaller half, since every factor multiplies it
     rest = [tuple(split + index for index in term) for term in terms(variables - split, degree)]
     found = [
         left + right

@@ -1,0 +1,82 @@
+import awkward as ak
+import numpy as np
+import pytest
+import uproot
+from builders import rows, write_tree
+from hypothesis import given
+from hypothesis import strategies as st
+
+import partonic
+from partonic import InputError
+from partonic.io.baskets import Baskets
+from partonic.io.inputs import open_sources
+from partonic.io.layout import Need
+
+CODECS = [None, uproot.ZLIB(1), uproot.LZ4(1), uproot.LZMA(1), uproot.ZSTD(1)]
+ENTRIES = 300
+
+
+def read(path, branch, start, stop):
+    with path.open("rb") as file:
+        return Baskets.of(branch).read(file.fileno(), start, stop)
+
+
+@pytest.fixture(scope="module", params=CODECS, ids=str)
+def written(request, tmp_path_factory):
+    rng, columns = np.random.default_rng(0), {}
+    counts = rng.poisson(1.5, ENTRIES) * (np.arange(ENTRIES) > 10)
+    for kind in ("bool", "int8", "uint16", "int32", "int64", "float32", "float64"):
+        numbers = rng.integers(0, 3, counts.sum()).astype(kind)
+        columns |= {f"one_{kind}": ak.Array(numbers[:ENTRIES]), kind: ak.unflatten(numbers, counts)}
+    path = tmp_path_factory.mktemp("baskets") / "a.root"
+    with uproot.recreate(path, compression=request.param) as file:
+        tree = file.mktree("t", {name: values.type.content for name, values in columns.items()})
+        for start, stop in ((0, 5), (5, 6), (6, 200), (200, ENTRIES)):
+            tree.extend({name: values[start:stop] for name, values in columns.items()})
+    with uproot.open(path) as file:
+        yield path, file["t"], columns
+
+
+@given(ends=st.lists(st.sampled_from([0, 3, 5, 6, 99, 200, 299, 300]), min_size=2, max_size=2))
+def test_any_range_reads_back_as_written(written, ends):
+    (path, tree, columns), (start, stop) = written, sorted(ends)
+    for name, values in columns.items():
+        found = read(path, tree[name], start, stop)
+        assert (found.type, found.tolist()) == (values[start:stop].type, values[start:stop].tolist())
+
+
+def test_a_basket_of_several_compressed_blocks(tmp_path):
+    values = np.arange(2_200_000.0) // 1000  # a block holds at most 16 MB
+    with uproot.open(write_tree(tmp_path / "a.root", {"a": values})) as file:
+        found = read(tmp_path / "a.root", file["events/a"], 0, len(values))
+    np.testing.assert_array_equal(found.to_numpy(), values)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "samples/formats/vectors_mev.root",
+        "samples/formats/flat_dir_cycles.root",
+        "samples/formats/delphes.root",
+        "public/uproot-HZZ-objects.root",
+    ],
+)
+def test_files_written_by_root_agree_with_uproot(reference, name):
+    compared = 0
+    with uproot.open(reference / name) as file:
+        tree = file[file.keys(filter_classname="TTree", cycle=False)[0]]
+        for branch in tree.values():
+            # The entries of fBits vary in width, and uproot fails on them too.
+            if not branch.branches and "fBits" not in branch.name and Baskets.of(branch):
+                found, expected = read(reference / name, branch, 7, 290), branch.array()[7:290]
+                assert ak.array_equal(found, expected, equal_nan=True, check_parameters=False)
+                compared += 1
+    assert compared >= 2
+
+
+def test_a_file_that_changes_while_it_is_read_is_refused(tmp_path):
+    path = write_tree(tmp_path / "a.root", rows(5))
+    [source] = open_sources(path, partonic.load_analysis("rhic"), Need.WEIGHTS)
+    write_tree(path, rows(5, z=0.25))
+    with pytest.raises(InputError, match="a.root: has changed since it was opened"):
+        source.read(0, 5)
