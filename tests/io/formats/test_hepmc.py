@@ -131,3 +131,14 @@ def test_the_sample_as_the_hepmc_library_rewrites_it_in_mev(reference, tmp_path,
             output.write(event)
     found, expected = (partonic.select(item, "rhic") for item in (path, original))
     assert_same_pairs(found, expected)
+
+
+@pytest.mark.parametrize("version", [2, 3])
+@pytest.mark.parametrize(
+    ("second", "factor"), [("Weight", 2), ("Default", 2), ("nominal", 2), ("0", 2), ("up", 1)]
+)
+def test_the_nominal_weight_is_found_by_its_name(tmp_path, version, second, factor):
+    contents = hepmc_text(SAMPLE, version).replace("nominal", "MUR0.5").replace("twice", second)
+    summary = partonic.fill_grid(save(tmp_path / "a.hepmc", contents), "rhic").summary()
+    assert summary["sum_weights"] == pytest.approx(factor * sum(SAMPLE.pairs().weight))
+    assert repr(second if factor == 2 else "MUR0.5") in summary["normalisation"]

@@ -11,12 +11,18 @@ from numpy.typing import NDArray
 from partonic.errors import InputError
 from partonic.io.fields import Text, find_all, lists, per_entry
 from partonic.io.format import Format, Opened
-from partonic.io.formats.record import PARTON_PT, hard_parton_pt, stated_beams
+from partonic.io.formats.record import (
+    PARTICLE_COLUMNS,
+    PARTON_PT,
+    TEXT_RECORD,
+    hard_parton_pt,
+    nominal_among,
+    stated_beams,
+)
 from partonic.io.text import Parsed, Scan
 from partonic.numeric import Floats, Ints
 
 VERSIONS = {b"Asciiv3": 3, b"IO_GenEvent": 2}
-PARTICLE_COLUMNS = tuple(f"Particle_{name}" for name in ("pdgId", "status", "px", "py", "pz"))
 TRUTH = ("x1", "x2", PARTON_PT)
 
 _LISTING = re.compile(rb"HepMC::(\w+)-START_EVENT_LISTING")
@@ -55,7 +61,11 @@ def open_hepmc(path: str) -> Opened:
     beams = None
     if scan.entries and parser.has_units:
         beams = stated_beams(*(column(f"Particle_{name}")[0] for name in ("status", "pdgId", "pz")))
-    return Opened(table, Format(f"HepMC{parser.version}", in_gev=parser.has_units, beams=beams))
+    branches = dict(TEXT_RECORD)
+    if parser.nominal and parser.nominal not in ("event", *TRUTH):
+        branches["weight"] = parser.nominal
+    format = Format(f"HepMC{parser.version}", branches, in_gev=parser.has_units, beams=beams)
+    return Opened(table, format)
 
 
 def _number(text: bytes, at: int) -> bytes | None:
@@ -78,6 +88,11 @@ class Parser:
     version: int
     names: tuple[str, ...] = ()
     has_units: bool = True
+
+    @property
+    def nominal(self) -> str | None:
+        """The weight that is named as the central one, or else the first."""
+        return nominal_among(self.names) or next(iter(self.names), None)
 
     def __call__(self, raw: bytes, first_entry: int) -> Parsed:
         text = Text(self.path, raw, first_entry)
@@ -124,7 +139,7 @@ class Parser:
             starts, entry, skip = weights
             return ak.Array(per_entry(entries, entry, text.fields(starts, 1, skip + index)[:, 0]))
 
-        columns["weight"] = weight(0)
+        columns["weight"] = weight(self.names.index(self.nominal) if self.nominal else 0)
         return lambda name: columns[name] if name in columns else weight(self.names.index(name))
 
     def _per_gev(self, text: Text, entries: int, starts: Ints, entry: Ints) -> Floats:

@@ -11,13 +11,13 @@ from partonic.errors import InputError
 from partonic.io.fields import Text, lists, per_entry
 from partonic.io.format import Format, Opened, StatedBeams
 from partonic.io.formats.lhe_weights import Init, Totals, normalisation
+from partonic.io.formats.record import PARTICLE_COLUMNS, TEXT_RECORD
 from partonic.io.text import Parsed, Scan
 from partonic.numeric import Floats, Ints, starts_of_runs
 
 CLOSING = b"</LesHouchesEvents"
 INCOMING, FINAL = -1, 1
 EVENT_COLUMNS = ("process", "weight", "scale", "alpha_qed", "alpha_s")
-PARTICLE_COLUMNS = tuple(f"Particle_{name}" for name in ("pdgId", "status", "px", "py", "pz"))
 COLUMNS = (*PARTICLE_COLUMNS, *EVENT_COLUMNS, "event")
 
 _INIT_END = re.compile(rb"</init\s*>")
@@ -48,6 +48,7 @@ def open_lhe(path: str, sqrt_s: float) -> Opened:
         table = scan.table(columns, parser, [block.first_entry for block in scan.blocks])
     format = Format(
         "LHE",
+        TEXT_RECORD,
         in_gev=True,
         beams=init.beams,
         final_ids=frozenset(final_ids),

@@ -18,6 +18,14 @@ from partonic.numeric import Floats, Ints
 BEAM_STATUS = 4
 HARD_STATUS = 23
 PARTON_PT = "parton_pt"
+PARTICLE_COLUMNS = tuple(f"Particle_{name}" for name in ("pdgId", "status", "px", "py", "pz"))
+TEXT_RECORD = {name: name for name in PARTICLE_COLUMNS}
+"""The branches of a text format's particle list."""
+NOMINAL_NAMES = ("weight", "default", "nominal", "central", "0")
+
+
+def nominal_among(weights: Sequence[str]) -> str | None:
+    return next((name for name in weights if name.strip().lower() in NOMINAL_NAMES), None)
 
 
 def hard_parton_pt(counts: Ints, status: Ints, ids: Ints, pt: NDArray[Any]) -> Floats:
