@@ -30,6 +30,11 @@ class Text:
         skips = np.array(np.broadcast_to(skip, len(starts)), dtype=np.int64)
         return _read_fields(self.bytes, starts, skips, count, _POWERS)
 
+    def filled_lines(self) -> Ints:
+        """The starts of the lines that are neither blank nor a `#` comment."""
+        letters = _first_letters(self.bytes, self.lines)
+        return self.lines[(letters != _NEWLINE) & (letters != ord("#"))]
+
     def after(self, prefix: bytes, rest: bytes = b"") -> Ints:
         """Where each `prefix` ends that the pattern `rest` follows, including that."""
         pattern = re.compile(re.escape(prefix) + rest)
@@ -75,6 +80,17 @@ def lists(counts: Ints, columns: dict[str, NDArray[Any]]) -> dict[str, ak.Array]
         )
         for name, values in columns.items()
     }
+
+
+@compiled
+def _first_letters(text: Bytes, starts: Ints) -> Bytes:
+    letters = np.empty(len(starts), np.uint8)
+    for row in range(len(starts)):
+        at = starts[row]
+        while text[at] <= _SPACE and text[at] != _NEWLINE:
+            at += 1
+        letters[row] = text[at]
+    return letters
 
 
 @compiled

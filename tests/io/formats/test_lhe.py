@@ -182,3 +182,22 @@ def test_public_files_agree_with_pylhe(reference, name, sqrt_s, second, cross_se
     ]
     assert pairs.parton_pt.tolist() == pytest.approx(hardest, rel=1e-14)
     assert sum(pairs.weight) == pytest.approx(cross_section, rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("usual", "variant"),
+    [
+        ("<header>", "<header><!-- the <init> 1 </init> block follows -->"),
+        ("<header>", "<header><![CDATA[ <!-- </init> ]]>"),
+        ("<init>", "<init><!-- <init> -->"),
+        ("</event>", "</event >"),
+        ("<event>\n", "<event>\n\n # 1 2\n"),
+        ("0.12\n", "0.12\n \n# 1 2\n"),
+        ("9.\n", "9.\n\n"),
+    ],
+)
+def test_valid_variants_read_alike(tmp_path, blocks, usual, variant):
+    contents = lhe_text([lhe_event(3, born(pt)) for pt in (6, 7, 8)], 3)
+    pairs = partonic.select(save(tmp_path / "a.lhe", contents.replace(usual, variant)), photons())
+    assert pairs.photon_pt.tolist() == pytest.approx([6, 7, 8])
+    assert pairs.weight.tolist() == pytest.approx([1, 1, 1])

@@ -20,7 +20,12 @@ INCOMING, FINAL = -1, 1
 EVENT_COLUMNS = ("process", "weight", "scale", "alpha_qed", "alpha_s")
 COLUMNS = (*PARTICLE_COLUMNS, *EVENT_COLUMNS, "event")
 
-_INIT_END = re.compile(rb"</init\s*>")
+_QUOTED = re.compile(rb"<!--.*?-->|<!\[CDATA\[.*?]]>", re.DOTALL)
+# All up to the first </init> that stands outside comments and CDATA.
+_HEADER = re.compile(
+    rb"\A(?>(?:[^<]+|%s|<(?!!--|!\[CDATA\[|/init\s*>))*)</init\s*>" % _QUOTED.pattern, re.DOTALL
+)
+_EVENT_END = re.compile(rb"</event\s*>")
 _INIT = re.compile(rb"<init(?:\s[^>]*)?>")
 _COMMENT = re.compile(rb"<!--.*?-->", re.DOTALL)
 _WEIGHT_LIST = re.compile(rb"<weights>([^<]*)")
@@ -29,12 +34,12 @@ _WEIGHT_LIST = re.compile(rb"<weights>([^<]*)")
 def open_lhe(path: str, sqrt_s: float) -> Opened:
     """`sqrt_s` serves for x1 and x2 if the file states no beams."""
     with Scan(path) as scan:
-        header = scan.header(_INIT_END, CLOSING)
+        header = scan.header(_HEADER, CLOSING)
         init = _read_init(path, header)
         energies = init.beams.energies if init.beams else (sqrt_s / 2, sqrt_s / 2)
         parser = Parser(path, energies)
         totals, final_ids, has_x = Totals(), set(), False
-        for text in scan.texts(_whole_groups, CLOSING, b"</event>"):
+        for text in scan.texts(_whole_groups, CLOSING, b"</event"):
             if not scan.entries:
                 parser = Parser(path, energies, *_weight_names(header, text))
             column = parser(text, scan.entries)
@@ -64,9 +69,8 @@ def _numbers(text: bytes) -> list[float]:
 
 def _read_init(path: str, header: bytes) -> Init:
     try:
-        body = _COMMENT.sub(
-            b"", header[max(match.end() for match in _INIT.finditer(header)) :]
-        ).partition(b"<")[0]
+        bare = _QUOTED.sub(b"", header)
+        body = bare[max(match.end() for match in _INIT.finditer(bare)) :].partition(b"<")[0]
         lines = [line.partition(b"#")[0] for line in body.splitlines()]
         first, *rest = (line for line in lines if line.strip())
         numbers = _numbers(b" ".join(first.split()[:10]))
@@ -83,8 +87,11 @@ def _read_init(path: str, header: bytes) -> Init:
 def _whole_groups(text: bytes) -> int:
     """The length of the text that holds only whole events, groups and comments."""
     end = len(text)
-    while (last := text.rfind(b"</event>", 0, end)) >= 0:
-        end = last + len(b"</event>")
+    while (last := text.rfind(b"</event", 0, end)) >= 0:
+        if not (tag := _EVENT_END.match(text, last)):
+            end = last
+            continue
+        end = tag.end()
         comment = text.rfind(b"<!--", 0, end) if b"!" in text else -1
         if comment < 0 or text.find(b"-->", comment, end) >= 0:
             group = text.rfind(b"<eventgroup", 0, end)
@@ -95,7 +102,7 @@ def _whole_groups(text: bytes) -> int:
 
 def _weight_names(header: bytes, text: bytes) -> tuple[tuple[str, ...], bool]:
     """The first event's further weights, and whether they stand in a list without names."""
-    event = text.partition(b"</event>")[0]
+    event = text.partition(b"</event")[0]
     names = re.findall(rb"<wgt\s[^>]*?\bid\s*=\s*['\"]([^'\"]*)", event)
     listed = None if names else _WEIGHT_LIST.search(event)
     if listed:
@@ -114,18 +121,19 @@ class Parser:
 
     def __call__(self, raw: bytes, first_entry: int) -> Parsed:
         text = Text(self.path, _COMMENT.sub(b"", raw) if b"!" in raw else raw, first_entry)
-        starts, stops = text.after(b"<event", rb"(?:\s[^>]*)?>\s*"), text.after(b"</event>")
+        starts = text.after(b"<event", rb"(?:\s[^>]*)?>\s*(?:#.*\s*)*")
+        stops, filled = text.after(b"</event", rb"\s*>"), text.filled_lines()
         closed = np.searchsorted(starts, stops)
         text.require(closed == np.arange(len(stops)) + 1, None, "its tags do not match")
         text.require(np.arange(len(starts)) < len(stops), None, "it has no closing tag")
 
         head = text.fields(starts, 1 + len(EVENT_COLUMNS))
         counts = text.whole(head[:, 0], None, "the number of particles")
-        line = np.searchsorted(text.lines, starts, side="right")
-        room = np.searchsorted(text.lines, stops) - line
+        line = np.searchsorted(filled, starts, side="right")
+        room = np.searchsorted(filled, stops) - line
         text.require((counts >= 0) & (counts <= room), None, "it has too few particles")
         entry = np.repeat(np.arange(len(starts)), counts)
-        lines = text.lines[np.arange(len(entry)) + (line - np.cumsum(counts) + counts)[entry]]
+        lines = filled[np.arange(len(entry)) + (line - np.cumsum(counts) + counts)[entry]]
         labels, momenta = text.fields(lines, 2), text.fields(lines, 4, skip=6)
         ids = text.whole(labels[:, 0], entry, "a particle's id")
         status = text.whole(labels[:, 1], entry, "a particle's status")
