@@ -143,6 +143,10 @@ class Normalisation(BaseModel, frozen=True):
     """Whether `size` counts independent trials, whose mean has the error of a mean."""
     total: tuple[float, float] | None = None
     """The file's cross section and its error, where that alone tells processes apart."""
+    given: float | None = None
+    """The cross section to which one last factor scales all pools together."""
+    stored: float = 0.0
+    """With `given`: the sum of the file's weights as it stores them."""
 
 
 class Origin(BaseModel, frozen=True):

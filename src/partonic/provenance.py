@@ -53,6 +53,8 @@ class Provenance(BaseModel, frozen=True):
         pooling = "added as stored"
         if pools := pools_of(self.inputs):
             pooling = "; plus ".join(_describe(pool) for pool in pools.values())
+            if given := next(iter(pools.values()))[0].given:
+                pooling += f"; then all scaled to the given {given:g} pb"
         elif formats:
             pooling += f" ({', '.join(formats)}), so in pb only if the weights are"
         elif runs:

@@ -114,14 +114,6 @@ class Input(Table):
     cross_section: Positive | None = None
     combine: Annotated[Literal["auto", "pool", "add"], _one_of("auto", "pool", "add")] = "auto"
 
-    @model_validator(mode="after")
-    def _one_normalisation(self) -> Self:
-        if self.cross_section and (self.normalisation != "auto" or self.combine == "add"):
-            raise ValueError(
-                "cross_section scales all inputs as one sample; remove normalisation and combine"
-            )
-        return self
-
 
 class Beams(Table):
     sqrt_s: Positive

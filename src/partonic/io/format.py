@@ -4,8 +4,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from partonic.errors import InputError
 from partonic.events import Normalisation
 from partonic.io.table import ColumnTable
+
+
+class UnknownScale(InputError):
+    """A file's weights are right among themselves, but their overall factor is not known."""
 
 
 class StatedBeams(NamedTuple):

@@ -11,7 +11,7 @@ import numpy as np
 from partonic.analysis.tables import Input
 from partonic.errors import InputError
 from partonic.events import Events, Normalisation, Origin, Source
-from partonic.io.format import Opened
+from partonic.io.format import Opened, UnknownScale
 from partonic.io.generated import run_shares
 from partonic.io.table import sweep
 from partonic.numeric import starts_of_runs
@@ -20,6 +20,8 @@ from partonic.provenance import pools_of, size_of
 STANDARD_ERRORS = 5
 RELATIVE_SLACK = 0.02
 _SEPARATELY = "Give them separately"
+_ALONE = "given alone"
+"""The kind of a file that cross_section can scale, but not weigh against another file."""
 
 
 def agree(first: tuple[float, float], second: tuple[float, float]) -> bool:
@@ -31,14 +33,34 @@ def agree(first: tuple[float, float], second: tuple[float, float]) -> bool:
 def normalisation_of(
     opened: Opened, weight: str | None, event: str | None, settings: Input
 ) -> Normalisation | None:
+    """The file's rule, and on top of it the cross section that the analysis file may give."""
+    given = settings.cross_section
+    if not given:
+        return _rule(opened, weight, event, settings)
+    rule = f"scaled from a sum of {{size}} to the given {given:g} pb"
+    if weight and (before_skim := opened.format.total_weight):
+        if settings.normalisation != "auto" or settings.combine == "add":
+            raise InputError(
+                f"{opened.table.origin.name}: cross_section scales {opened.format.name} files as "
+                "one data set. Remove normalisation and combine from [input]"
+            )
+        return Normalisation(kind="given", rule=rule, size=before_skim(weight), scale=given)
+    try:
+        stated, kind = _rule(opened, weight, event, settings), "given"
+    except UnknownScale:
+        stated, kind = None, _ALONE
+    stored = _sum_of(opened, weight)
+    if stated is None:
+        return Normalisation(kind=kind, rule=rule, size=stored, scale=given)
+    return stated.model_copy(update={"given": given, "stored": stored})
+
+
+def _rule(
+    opened: Opened, weight: str | None, event: str | None, settings: Input
+) -> Normalisation | None:
     """What the analysis file says of a file's weights, or else what the file says itself."""
     stated = None
-    if settings.cross_section:
-        before_skim = opened.format.total_weight
-        total = before_skim(weight) if before_skim and weight else _sum_of(opened, weight)
-        rule = f"scaled from a sum of {{size}} to the given {settings.cross_section:g} pb"
-        stated = Normalisation(kind="given", rule=rule, size=total, scale=settings.cross_section)
-    elif settings.normalisation == "mean":
+    if settings.normalisation == "mean":
         rule = "divided by {size} events, as normalisation asks"
         stated = Normalisation(kind="mean", rule=rule, size=_events_of(opened, event))
     elif settings.normalisation == "auto" and weight:
@@ -78,13 +100,8 @@ def _events_of(opened: Opened, event: str | None) -> int:
 def normalised(sources: Sequence[Source]) -> list[Source]:
     """The sources with their weights scaled, so that their sums add."""
     origins = [source.origin for source in sources]
-    if pools := _checked_pools(origins):
-        factors = [
-            stated.scale / size_of(pools[stated.pool])
-            if (stated := origin.normalisation) and stated.pool in pools
-            else 1.0
-            for origin in origins
-        ]
+    if _checked_pools(origins):
+        factors = _factors(origins)
     elif origins[0].weight_branch:
         factors = run_shares([[origin] for origin in origins])
     else:
@@ -93,21 +110,40 @@ def normalised(sources: Sequence[Source]) -> list[Source]:
     return [source if factor == 1 else Scaled(source, factor) for source, factor in pairs]
 
 
+def _factors(origins: Sequence[Origin]) -> list[float]:
+    """Each file's share of its pool, times the one factor that meets a given cross section."""
+    pools = pools_of(origins)
+
+    def share(stated: Normalisation) -> float:
+        return stated.scale / size_of(pools[stated.pool])
+
+    members, overall = [stated for pool in pools.values() for stated in pool], 1.0
+    if members and members[0].given:
+        total = math.fsum(share(stated) * stated.stored for stated in members)
+        _require_positive(origins[0].name, total)
+        overall = members[0].given / total
+    return [
+        overall * share(stated) if (stated := origin.normalisation) and stated.pool in pools else 1
+        for origin in origins
+    ]
+
+
 def pooling_shares(first: Sequence[Origin], second: Sequence[Origin]) -> list[float]:
     """The factors with which two results add, where each is already pooled in itself."""
     pools = _checked_pools([*first, *second])
     if not pools:
         return run_shares([first, second])
     groups = pools_of(first), pools_of(second)
-    if not groups[0].keys() & groups[1].keys():
-        return [1.0, 1.0]
-    if len(pools) > 1:
+    if len(pools) > 1 and groups[0].keys() & groups[1].keys():
         raise InputError(
             "one of them holds several parts, and the other holds one of those again. Add the "
             "grids of each part first, or fill one grid from all files"
         )
-    (name,) = pools
-    return [size_of(group[name]) / size_of(pools[name]) for group in groups]
+    together, shares = _factors([*first, *second]), []
+    for group, factors in ((first, together[: len(first)]), (second, together[len(first) :])):
+        changes = zip(group, factors, _factors(group), strict=True)
+        shares.append(next((new / old for item, new, old in changes if pools_of([item])), 0.0))
+    return shares
 
 
 def trials_of(origins: Sequence[Origin]) -> float | None:
@@ -121,14 +157,18 @@ def _checked_pools(origins: Sequence[Origin]) -> dict[str, list[Normalisation]]:
     stated = [(item.name, item.normalisation) for item in filled if item.normalisation]
     if not stated:
         return {}
+    for name, item in stated:
+        if item.kind == _ALONE and filled[1:]:
+            raise InputError(
+                f"{name}: does not tell how its weights compare with another file's, so "
+                "cross_section cannot scale them together. Under [input], also set normalisation = "
+                '"sum" or "mean", and combine = "add" or "pool"'
+            )
     name, first = stated[0]
     for origin in filled:
         if origin.normalisation is None or origin.normalisation.kind != first.kind:
             raise InputError(f"{origin.name}: is not normalised as {name} is. {_SEPARATELY}")
-    distinct = {
-        (item.total, item.pool, item.kind == "given" and item.scale): (name, item)
-        for name, item in stated
-    }
+    distinct = {(item.total, item.pool, _given(item)): (name, item) for name, item in stated}
     for (name, one), (other_name, other) in combinations(distinct.values(), 2):
         both = f"{name} and {other_name}"
         if one.total and other.total and not agree(one.total, other.total):
@@ -137,7 +177,7 @@ def _checked_pools(origins: Sequence[Origin]) -> dict[str, list[Normalisation]]:
                 'so they are not runs of one process. Under [input], set combine = "add" if they '
                 'are different processes, or "pool" to average them'
             )
-        if one.kind == "given" and one.scale != other.scale:
+        if _given(one) != _given(other):
             raise InputError(f"{both}: were given different cross sections. {_SEPARATELY}")
         if one.kind == "BlackHat" and one.pool != other.pool and set(one.pool) & set(other.pool):
             raise InputError(
@@ -145,12 +185,20 @@ def _checked_pools(origins: Sequence[Origin]) -> dict[str, list[Normalisation]]:
             )
     pools = pools_of(origins)
     for pool in pools.values():
-        if not 0 < size_of(pool) < math.inf:
-            raise InputError(
-                f"{stated[0][0]}: the weights must be divided by their total, which is "
-                f'{size_of(pool):g}. Check the weights, or set normalisation = "sum" under [input]'
-            )
+        _require_positive(stated[0][0], size_of(pool))
     return pools
+
+
+def _given(stated: Normalisation) -> float | None:
+    return stated.scale if stated.kind == "given" else stated.given
+
+
+def _require_positive(name: str, total: float) -> None:
+    if not 0 < total < math.inf:
+        raise InputError(
+            f"{name}: the weights must be divided by their total, which is {total:g}. Check the "
+            'weights, or set normalisation = "sum" and no cross_section under [input]'
+        )
 
 
 @dataclass(frozen=True)

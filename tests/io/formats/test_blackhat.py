@@ -111,3 +111,19 @@ def test_a_tree_with_the_leaves_that_sherpa_declares(tmp_path):
         t.Write();""",
     )
     assert total(f"{tmp_path}/*.root", photons()) == pytest.approx((2, 1))
+
+
+def test_a_given_cross_section_keeps_the_parts_in_proportion(write, tmp_path):
+    files = [
+        write("b.root", np.arange(20), [100.0] * 20, "B"),
+        write("v.root", [1], [50.0], "V", 6.0),
+    ]
+    analysis = photons(cross_section=300)
+    assert partonic.select(files, analysis).weight.tolist() == pytest.approx([10] * 20 + [100])
+    grids = [tmp_path / f"grid_{path.name}" for path in files]
+    for path, grid in zip(files, grids, strict=True):
+        partonic.fill_grid(path, analysis, grid)
+    spectrum = partonic.fill_grid(grids, analysis).view("photon_pt").values()
+    assert spectrum[spectrum != 0] == pytest.approx([100, 200])
+    with pytest.raises(InputError, match="as hadd leaves them"):
+        total(write("merged.root", [1, 2, 1, 2], [1.0] * 4, "BBVV"), analysis)

@@ -201,3 +201,16 @@ def test_valid_variants_read_alike(tmp_path, blocks, usual, variant):
     pairs = partonic.select(save(tmp_path / "a.lhe", contents.replace(usual, variant)), photons())
     assert pairs.photon_pt.tolist() == pytest.approx([6, 7, 8])
     assert pairs.weight.tolist() == pytest.approx([1, 1, 1])
+
+
+def test_a_given_cross_section_keeps_processes_in_proportion(write):
+    files = [write([10] * 4, 10), write([5], 5, "b.lhe")]
+    with pytest.raises(InputError, match="not runs of one process"):
+        total(files, photons(cross_section=30))
+    pairs = partonic.select(files, photons(cross_section=30, combine="add"))
+    assert pairs.weight.tolist() == pytest.approx([5, 5, 5, 5, 10])
+    files[1] = write([5], 99, "b.lhe")
+    with pytest.raises(InputError, match=r"b\.lhe: does not tell how its weights compare"):
+        total(files, photons(cross_section=30))
+    pairs = partonic.select(files, photons(cross_section=30, normalisation="mean", combine="add"))
+    assert pairs.weight.tolist() == pytest.approx([5, 5, 5, 5, 10])

@@ -7,7 +7,7 @@ import numpy as np
 
 from partonic.errors import InputError
 from partonic.events import Normalisation
-from partonic.io.format import Format, Opened
+from partonic.io.format import Format, Opened, UnknownScale
 from partonic.io.table import ColumnTable, sweep
 from partonic.numeric import Ints, starts_of_runs
 
@@ -41,7 +41,7 @@ def _normalisation(table: ColumnTable, weight: str) -> Normalisation:
             "branches.weight from [input]"
         )
     if "part" not in table.columns:
-        raise InputError(
+        raise UnknownScale(
             f"{name}: has no branch 'part', so it is unknown whether it pools with other files or "
             'adds to them. Under [input], set normalisation = "mean" and combine'
         )

@@ -9,9 +9,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from partonic.errors import InputError
 from partonic.events import Normalisation
-from partonic.io.format import StatedBeams
+from partonic.io.format import StatedBeams, UnknownScale
 from partonic.io.pooling import agree
 from partonic.numeric import Bools, Floats
 
@@ -78,7 +77,7 @@ def normalisation(path: str, init: Init, totals: Totals) -> Normalisation | None
         if agree(estimate, init.cross_section):
             return result(f"their {how} is the cross section in <init>", scale, init.cross_section)
         cause = f"<init> states {stated:.6g} pb"
-    raise InputError(
+    raise UnknownScale(
         f"{path}: its weights have the sum {total[0]:.6g} and the mean {mean[0]:.6g}, but {cause}. "
         'Under [input], set normalisation = "sum" or "mean" to say which is the cross section, '
         "or give it as cross_section"
