@@ -214,3 +214,12 @@ def test_a_given_cross_section_keeps_processes_in_proportion(write):
         total(files, photons(cross_section=30))
     pairs = partonic.select(files, photons(cross_section=30, normalisation="mean", combine="add"))
     assert pairs.weight.tolist() == pytest.approx([5, 5, 5, 5, 10])
+
+
+def test_part_of_a_summed_run_does_not_pass_as_the_whole(write):
+    parts = [write([40, -30, 50], 100), write([70, -30], 100, "b.lhe")]
+    with pytest.raises(InputError, match='sum 60 .* states 100 pb.* part of a run.* = "sum"'):
+        total(parts[0], photons())
+    assert total(parts, photons(normalisation="sum"))[0] == pytest.approx(100)
+    with pytest.raises(InputError, match="sum 99 "):
+        total(write([1] * 99, 100), photons())

@@ -16,6 +16,8 @@ from partonic.numeric import Bools, Floats
 
 UNWEIGHTED = 3
 MEAN_IN_PB = (1, 4)
+SUM_TOLERANCE = 1e-3
+"""A sum is made to be the cross section, whereas a mean only estimates it."""
 
 
 class Init(NamedTuple):
@@ -71,12 +73,15 @@ def normalisation(path: str, init: Init, totals: Totals) -> Normalisation | None
         rule = "they are all alike, and scaled to the cross section in <init>"
         return result(rule, stated * events / totals.weight, init.cross_section)
     else:
-        # Wild weights may fit both ways within their errors, and then the nearer one holds.
-        by_sum = abs(total[0] * mean[0]) < stated**2
-        how, scale, estimate = ("sum", events, total) if by_sum else ("mean", 1, mean)
-        if agree(estimate, init.cross_section):
-            return result(f"their {how} is the cross section in <init>", scale, init.cross_section)
+        # Wild weights may fit a mean within its error, so the nearer of the two is tested.
+        by_sum = events > 1 and abs(total[0] * mean[0]) < stated**2
+        if by_sum and math.isclose(total[0], stated, rel_tol=SUM_TOLERANCE):
+            return result("their sum is the cross section in <init>", events, init.cross_section)
+        if not by_sum and agree(mean, init.cross_section):
+            return result("their mean is the cross section in <init>", 1, init.cross_section)
         cause = f"<init> states {stated:.6g} pb"
+        if by_sum:
+            cause += ", so it may be only part of a run whose weights add up to that"
     raise UnknownScale(
         f"{path}: its weights have the sum {total[0]:.6g} and the mean {mean[0]:.6g}, but {cause}. "
         'Under [input], set normalisation = "sum" or "mean" to say which is the cross section, '
