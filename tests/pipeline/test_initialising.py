@@ -103,6 +103,8 @@ def test_every_public_file_is_read_or_told_what_it_lacks(reference):
             analysis, unresolved = drafted(path)
             if path.name == "uproot-empty.root":
                 assert "It has: x, y, z" in unresolved
+            elif "powheg" in path.name:
+                assert "its nominal weight '0'" in unresolved
             else:
                 assert "No hadrons" in unresolved
                 assert partonic.fill_grid(path, analysis).cutflow.entries

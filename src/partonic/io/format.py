@@ -33,6 +33,8 @@ class Format:
     counter_events: bool = False
     normalisation: Callable[[str], Normalisation | None] = lambda weight_branch: None
     """The file's own, for the branch that serves as the weight. None if it adds as stored."""
+    check_weights: Callable[[Mapping[str, str]], None] = lambda branches: None
+    """Refuses a choice of weights that the file shows to be wrong, however they are normalised."""
     total_weight: Callable[[str], float] | None = None
     """The sum of a weight branch before any skim, where that may differ from the entries' sum."""
 

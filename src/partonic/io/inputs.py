@@ -22,6 +22,7 @@ from partonic.io.recognition import open_text, open_trees, recognise
 from partonic.io.root import share_root
 from partonic.io.source import TableSource
 from partonic.io.suitability import check_final_state, check_format
+from partonic.io.weights import check_varied_weights
 
 log = logging.getLogger(__name__)
 
@@ -79,6 +80,8 @@ def _source(opened: Opened, analysis: Analysis, need: Need, run: Run | None = No
     normalisation = None
     if need is not Need.NOTHING:
         weight, event = layout.branches.get("weight"), layout.branches.get("event")
+        format.check_weights(layout.branches)
+        check_varied_weights(table, layout.branches, analysis.input.branches)
         normalisation = normalisation_of(opened, weight, event, analysis.input)
     facts = {"run": run, "format": format.name, "normalisation": normalisation}
     return TableSource(table, layout, analysis, **facts)

@@ -167,6 +167,7 @@ def test_the_nlo_event_groups(reference):
 def test_public_files_agree_with_pylhe(reference, name, sqrt_s, second, cross_section):
     pylhe = pytest.importorskip("pylhe")
     analysis = {
+        "input": {"branches": {"weight": "XWGTUP"} if "powheg" in name else {}},
         "beams": {"sqrt_s": sqrt_s, "particles": ["p", second]},
         "objects": {"parton": {"pdg_ids": [21, *range(-5, 6)], "take": "leading"}},
         "observables": {"parton_pt": {"range": [0, 1]}},
@@ -223,3 +224,39 @@ def test_part_of_a_summed_run_does_not_pass_as_the_whole(write):
     assert total(parts, photons(normalisation="sum"))[0] == pytest.approx(100)
     with pytest.raises(InputError, match="sum 99 "):
         total(write([1] * 99, 100), photons())
+
+
+def reweighted(weight, **named):
+    tags = "".join(f"<wgt id='{name}'>{value}</wgt>\n" for name, value in named.items())
+    return lhe_event(weight, extra=f"<rwgt>\n{tags}</rwgt>\n")
+
+
+@pytest.mark.parametrize("pb", [2, 7e8])
+def test_named_weights_in_other_units_than_xwgtup(write, pb):
+    path = write([reweighted(1, nominal=pb, up=1.25 * pb)] * 4, pb, strategy=3)
+    assert total(path, photons())[0] == pytest.approx(pb)
+    up = {"weight": "up"}
+    with pytest.raises(InputError, match="weight 'up' .*XWGTUP.* set normalisation"):
+        total(path, photons(branches=up))
+    assert total(path, photons(branches=up, normalisation="mean"))[0] == pytest.approx(1.25 * pb)
+    with pytest.raises(InputError, match="cannot serve as weight_scale_half"):
+        total(path, photons(branches={"weight_scale_half": "up"}))
+    path = write([reweighted(1, nominal=1, up=1.25)] * 4, pb, strategy=3)
+    assert total(path, photons(branches=up))[0] == pytest.approx(1.25 * pb)
+
+
+def test_scale_weights_must_be_whole_weights(write, tmp_path):
+    branches = {"weight": "a", "weight_scale_half": "ratio"}
+    tree = write_tree(tmp_path / "a.root", rows(2, a=50.0, ratio=1.2))
+    for path in (write([reweighted(50, a=50, ratio=1.2)], 50), tree):
+        with pytest.raises(InputError, match="'ratio' is typically 0.024 times the weight 'a'"):
+            total(path, photons(branches=branches, normalisation="mean"))
+
+
+def test_a_nominal_weight_that_contradicts_xwgtup_needs_a_choice(write):
+    path = write([reweighted(4, nominal=value) for value in (0.02, 4, 80)], -1)
+    with pytest.raises(InputError, match='only one of them.*weight = "nominal"'):
+        total(path, photons())
+    assert total(path, photons(branches={"weight": "XWGTUP"}))[0] == pytest.approx(4)
+    chosen = photons(branches={"weight": "nominal"}, normalisation="mean")
+    assert total(path, chosen)[0] == pytest.approx(84.02 / 3)

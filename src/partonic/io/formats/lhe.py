@@ -10,7 +10,7 @@ import numpy as np
 from partonic.errors import InputError
 from partonic.io.fields import Text, lists, per_entry
 from partonic.io.format import Format, Opened, StatedBeams
-from partonic.io.formats.lhe_weights import Init, Totals, normalisation
+from partonic.io.formats.lhe_weights import XWGTUP, Init, Totals, Weights
 from partonic.io.formats.record import PARTICLE_COLUMNS, TEXT_RECORD
 from partonic.io.text import Parsed, Scan
 from partonic.numeric import Floats, Ints, starts_of_runs
@@ -18,7 +18,7 @@ from partonic.numeric import Floats, Ints, starts_of_runs
 CLOSING = b"</LesHouchesEvents"
 INCOMING, FINAL = -1, 1
 EVENT_COLUMNS = ("process", "weight", "scale", "alpha_qed", "alpha_s")
-COLUMNS = (*PARTICLE_COLUMNS, *EVENT_COLUMNS, "event")
+COLUMNS = (*PARTICLE_COLUMNS, *EVENT_COLUMNS, XWGTUP, "event")
 
 _QUOTED = re.compile(rb"<!--.*?-->|<!\[CDATA\[.*?]]>", re.DOTALL)
 # All up to the first </init> that stands outside comments and CDATA.
@@ -51,6 +51,7 @@ def open_lhe(path: str, sqrt_s: float) -> Opened:
             scan.count(len(event))
         columns = (*COLUMNS, *(("x1", "x2") if has_x else ()), *parser.names)
         table = scan.table(columns, parser, [block.first_entry for block in scan.blocks])
+    weights = Weights(table, parser.names, init, totals)
     format = Format(
         "LHE",
         TEXT_RECORD,
@@ -58,7 +59,8 @@ def open_lhe(path: str, sqrt_s: float) -> Opened:
         beams=init.beams,
         final_ids=frozenset(final_ids),
         counter_events=totals.events < table.origin.entries,
-        normalisation=lambda weight: normalisation(path, init, totals),
+        normalisation=weights.normalisation,
+        check_weights=weights.check,
     )
     return Opened(table, format)
 
@@ -143,6 +145,7 @@ class Parser:
         numbers |= self._fractions(
             len(starts), entry[status == INCOMING], momenta[status == INCOMING]
         )
+        numbers[XWGTUP] = numbers["weight"]
         numbers["event"] = first_entry + _first_of_group(text, starts)
         columns = lists(counts, particles)
         columns |= {name: ak.Array(np.ascontiguousarray(item)) for name, item in numbers.items()}

@@ -4,16 +4,24 @@ Generators do not keep to what IDWTUP promises, so the weights are checked again
 """
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from partonic.analysis.mapping import VARIED_WEIGHTS
+from partonic.errors import InputError
 from partonic.events import Normalisation
 from partonic.io.format import StatedBeams, UnknownScale
+from partonic.io.formats.record import nominal_among
 from partonic.io.pooling import agree
+from partonic.io.table import ColumnTable
+from partonic.io.weights import is_gross, weight_ratios
 from partonic.numeric import Bools, Floats
 
+XWGTUP = "XWGTUP"
+"""The column `weight` again, for those who choose it on purpose."""
 UNWEIGHTED = 3
 MEAN_IN_PB = (1, 4)
 SUM_TOLERANCE = 1e-3
@@ -55,7 +63,64 @@ class Totals:
         return self.weight * factor, math.sqrt(spread) * factor
 
 
-def normalisation(path: str, init: Init, totals: Totals) -> Normalisation | None:
+@dataclass(frozen=True)
+class Weights:
+    """`<init>` speaks of XWGTUP alone, so named weights must show that they share its units."""
+
+    table: ColumnTable
+    names: tuple[str, ...]
+    init: Init
+    totals: Totals
+
+    def normalisation(self, weight: str) -> Normalisation | None:
+        path = self.table.origin.name
+        if weight in self.names and (doubt := self._doubt(weight)):
+            raise UnknownScale(
+                f'{path}: {doubt}. Under [input], set normalisation = "sum" or "mean" to say '
+                f"which of {weight!r} is the cross section, or give it as cross_section"
+            )
+        return _normalisation(path, self.init, self.totals)
+
+    def check(self, branches: Mapping[str, str]) -> None:
+        path, weight = self.table.origin.name, branches.get("weight")
+        if weight == "weight" and (nominal := nominal_among(self.names)):
+            ratios = weight_ratios(self.table, nominal, XWGTUP)
+            if len(ratios) and is_gross(ratios / np.median(ratios)):
+                raise InputError(
+                    f"{path}: its nominal weight {nominal!r} is from {ratios.min():.2g} to "
+                    f"{ratios.max():.2g} times XWGTUP, so only one of them can be right. Under "
+                    f'[input], set branches.weight = "{nominal}" if the events were reweighted, as '
+                    f'after POWHEG\'s enhanced radiation, or else "{XWGTUP}"'
+                )
+        for name in VARIED_WEIGHTS if weight in ("weight", XWGTUP) else ():
+            if branches.get(name) in self.names and (doubt := self._doubt(branches[name])):
+                raise InputError(
+                    f"{path}: {doubt}, and cannot serve as {name} beside it. Under [input], set "
+                    "branches.weight to the central one of the named weights"
+                )
+
+    def _doubt(self, name: str) -> str | None:
+        if is_gross(ratios := weight_ratios(self.table, name, XWGTUP)):
+            return f"its weight {name!r} is typically {np.median(ratios):.3g} times XWGTUP"
+        stated, totals = self.init.cross_section[0], self.totals
+        in_pb = any(_is_close(totals.weight, stated * count) for count in (1, totals.events))
+        if _is_unweighted(self.init, totals) and not in_pb and not any(map(self._same, self.names)):
+            return f"its weight {name!r} may be in pb, which XWGTUP is not"
+        return None
+
+    def _same(self, name: str) -> bool:
+        return all(_is_close(ratio, 1) for ratio in weight_ratios(self.table, name, XWGTUP))
+
+
+def _is_close(first: float, second: float) -> bool:
+    return math.isclose(first, second, rel_tol=SUM_TOLERANCE)
+
+
+def _is_unweighted(init: Init, totals: Totals) -> bool:
+    return init.strategy == UNWEIGHTED and totals.equal_weights and totals.weight > 0
+
+
+def _normalisation(path: str, init: Init, totals: Totals) -> Normalisation | None:
     events, (stated, _) = totals.events, init.cross_section
     if not events:
         return None
@@ -69,13 +134,13 @@ def normalisation(path: str, init: Init, totals: Totals) -> Normalisation | None
         if init.strategy in MEAN_IN_PB:
             return result("IDWTUP makes their mean the cross section (<init> has none)", 1, mean)
         cause = "<init> states no cross section"
-    elif init.strategy == UNWEIGHTED and totals.equal_weights and totals.weight > 0:
+    elif _is_unweighted(init, totals):
         rule = "they are all alike, and scaled to the cross section in <init>"
         return result(rule, stated * events / totals.weight, init.cross_section)
     else:
         # Wild weights may fit a mean within its error, so the nearer of the two is tested.
         by_sum = events > 1 and abs(total[0] * mean[0]) < stated**2
-        if by_sum and math.isclose(total[0], stated, rel_tol=SUM_TOLERANCE):
+        if by_sum and _is_close(total[0], stated):
             return result("their sum is the cross section in <init>", events, init.cross_section)
         if not by_sum and agree(mean, init.cross_section):
             return result("their mean is the cross section in <init>", 1, init.cross_section)
