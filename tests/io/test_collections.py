@@ -145,3 +145,34 @@ def test_public_vectors_of_tlorentzvector(reference):
         partonic.select(path, analysis).muon_pt.tolist()
         == np.hypot(momenta.fX, momenta.fY).tolist()
     )
+
+
+def full_record(prefix, ids, status):
+    """A final photon and pion, and the photon's earlier copy, which would spoil its isolation."""
+    lists = {"pt": [8.0, 8.0, 4.0], "eta": [0.0, 0.01, 0.0], "phi": [0.0, 0.0, 3.0]}
+    columns = {f"{prefix}_{field}": [values] for field, values in lists.items()}
+    return columns | {ids: [[22, 22, 211]], status: [[23, 1, 1]]}
+
+
+@pytest.mark.parametrize("ids", ["pdg", "Particle_type", "Particle_pdgCode"])
+def test_the_status_holds_whatever_the_ids_are_called(ids):
+    pairs = select(full_record("Particle", ids, "Particle_status"), {"Particle_pdgId": ids})
+    assert pairs.photon_eta.tolist() == [0.01]
+
+
+def test_the_status_holds_in_a_list_without_ids():
+    columns = full_record("Particle", "unused", "Particle_status") | rows(1, photon_eta=0.01)
+    branches = {"Particle": "Particle", "photon": "photon", "hadron": "hadron"}
+    assert len(select(columns, branches)) == 1
+
+
+@pytest.mark.parametrize("status", ["mc_statusCode", "mc_stat", "status", "gen_status"])
+def test_what_looks_like_a_status_needs_a_choice(tmp_path, status):
+    columns = full_record("mc", "mc_pdgId", status) | {"trigger_status": [0]}
+    cure = f'has {status}. .*Particle_status = "{status}"'
+    with pytest.raises(InputError, match=cure):
+        select(columns, {"Particle": "mc"})
+    assert len(select(columns, {"Particle": "mc", "Particle_status": status})) == 1
+    assert len(select(columns, {"Particle": "mc", "Particle_status": False})) == 0
+    draft = partonic.init_analysis(write_tree(tmp_path / "a.root", columns))
+    assert status in " ".join(draft.unresolved)

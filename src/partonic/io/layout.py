@@ -178,5 +178,5 @@ def _particle_list(names: Names, *, needs_ids: bool) -> dict[str, str]:
     found = {name: names.require(name) for name in names.momentum(PARTICLE)}
     ids = f"{PARTICLE}_pdgId"
     if needs_ids or names.offers(ids) or "particle_pdgId" in names.analysis.sum_variables:
-        found |= {ids: names.require(ids)} | names.status(PARTICLE)
-    return found
+        found[ids] = names.require(ids)
+    return found | names.status(PARTICLE)

@@ -10,7 +10,7 @@ from partonic.analysis.mapping import CARTESIAN, PARTICLE, POLAR
 from partonic.errors import InputError, nearest
 from partonic.io.format import Format
 from partonic.io.members import has_momentum, members_of, owners
-from partonic.io.table import ColumnTable
+from partonic.io.table import ColumnTable, same_lengths
 
 log = logging.getLogger(__name__)
 
@@ -18,6 +18,8 @@ LOOKS_LIKE = {
     "weight": re.compile(r".*(weight|wgh?t).*|w|wt", re.IGNORECASE),
     "event": re.compile(r"i?(event|evt)_?(number|num|no|nr|id)?", re.IGNORECASE),
 }
+_STATUS_LIKE = re.compile(r".*(status.*|stat(_?code)?|isthep|is_?(final|stable).*)", re.IGNORECASE)
+_LAST_FIELD = re.compile(r"(pdg_?(id)?|p?id|pt|px)$", re.IGNORECASE)
 
 
 class Names:
@@ -26,7 +28,7 @@ class Names:
     def __init__(self, table: ColumnTable, analysis: Analysis, format: Format) -> None:
         self.columns = table.columns
         self.analysis = analysis
-        self._format = format
+        self._table, self._format = table, format
         origin = table.origin
         self.where = f"{origin.name}: tree {origin.tree!r}" if origin.tree else origin.name
         prefixes = (PARTICLE, *analysis.objects)
@@ -86,12 +88,39 @@ class Names:
 
     def status(self, prefix: str) -> dict[str, str]:
         """The branch that marks the final state, if the collection is a generator's full record."""
-        name, id_branch = f"{prefix}_status", self.branch(f"{prefix}_pdgId")
-        if name in self.mapping:
-            return {name: self.require(name)} if self.mapping[name] else {}
-        sibling = re.sub(r"(?i)(pdg_?(id)?|p?id)$", "status", id_branch).lower()
-        matches = [item for item in self.columns if item.lower() == sibling and item != id_branch]
-        return {name: matches[0]} if matches else {}
+        name, ids = f"{prefix}_status", f"{prefix}_pdgId"
+        stated = self.analysis.input.branches.get(name)
+        if stated:
+            return {name: self.require(name)}
+        first = self.branch(self.momentum(prefix)[0])
+        # Even against false, which a model may carry over from another kind of file.
+        record = self._format.branches
+        if first in record.values() and record.get(f"{PARTICLE}_status") in self.columns:
+            return {name: record[f"{PARTICLE}_status"]}
+        if stated is False:
+            return {}
+        similar = self._status_like(first)
+        sure = [name.lower()]
+        if self.offers(ids):
+            siblings = (_LAST_FIELD.sub("status", item) for item in (self.branch(ids), first))
+            sure = [item.lower() for item in (self.branch(name), *siblings)]
+        if found := [column for item in sure for column in similar if column.lower() == item]:
+            return {name: found[0]}
+        if similar := [column for column in similar if same_lengths(self._table, column, first)]:
+            raise InputError(
+                f"{self.where} has no branch {name!r}, but has {', '.join(similar[:5])}. Under "
+                f'[input], set branches.{name} = "{similar[0]}" to keep only the members with 1 '
+                "there, or false if the list is the final state already"
+            )
+        return {}
+
+    def _status_like(self, member: str) -> list[str]:
+        """The columns named like a status, apart from those of other collections than `member`'s."""
+        similar = [column for column in self.columns if _STATUS_LIKE.fullmatch(column)]
+        for owner in owners(self.columns) if similar else ():
+            if member not in (theirs := members_of(owner, self.columns).values()):
+                similar = [column for column in similar if column not in theirs]
+        return similar
 
     def has_optional(self, name: str) -> bool:
         if self.offers(name) or name in self.mapping:

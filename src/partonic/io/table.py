@@ -41,6 +41,14 @@ def lists_among(table: ColumnTable, columns: Collection[str]) -> set[str]:
         return {name for name in columns if read(name, 0, 0).ndim > 1}
 
 
+def same_lengths(table: ColumnTable, first: str, second: str) -> bool:
+    """Whether both columns hold lists, of equal lengths in the first entries."""
+    entries = min(table.origin.entries, PROBED_ENTRIES)
+    with table.reader() as read:
+        one, other = (read(name, 0, entries) for name in (first, second))
+    return min(one.ndim, other.ndim) > 1 and bool(ak.all(ak.num(one) == ak.num(other)))
+
+
 def sweep(table: ColumnTable, columns: Sequence[str]) -> Iterator[list[ak.Array]]:
     """The columns of the whole table, chunk by chunk."""
     for start, stop in pairwise(table.boundaries(columns)):

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 import uproot
 from builders import rhic
-from event_files import Showered, assert_same_pairs
+from event_files import Showered, assert_same_pairs, hepmc_text, save
 
 import partonic
 from partonic import InputError
@@ -72,3 +72,9 @@ def test_reconstructed_photons_and_tracks_agree_with_a_plain_loop(reference):
     pairs = partonic.select(path, analysis)
     assert expected
     assert list(zip(pairs.photon_pt, pairs.hadron_pt, strict=True)) == expected
+
+
+def test_a_formats_own_record_keeps_its_status(tmp_path):
+    analysis = rhic(input={"branches": {"Particle_status": False}})
+    for events in (delphes(), save(tmp_path / "a.hepmc", hepmc_text(SAMPLE, 3))):
+        assert_same_pairs(partonic.select(events, analysis), SAMPLE.pairs())
