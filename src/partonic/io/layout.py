@@ -123,8 +123,11 @@ def _places(names: Names) -> tuple[tuple[str, ...], dict[str, str]]:
     if not any(as_list + as_table):
         raise InputError(_neither(names))
     if as_table > as_list and not as_list[0]:
-        return tuple(objects), {}
-    own = tuple(name for name in objects if names.support(names.momentum(name))[0])
+        own = tuple(name for name in objects if any(names.support(names.momentum(name))))
+        if len(own) == len(objects) or as_list[1] < 1:
+            return tuple(objects), {}
+    else:
+        own = tuple(name for name in objects if names.support(names.momentum(name))[0])
     uses = {name: "jet" if item.jets else "particle" for name, item in objects.items()}
     return own, uses | dict.fromkeys(own, "surroundings")
 

@@ -38,7 +38,9 @@ class Names:
                 self.mapping = self._members(prefix, owner) | self.mapping
         self._defaults: dict[str, str] = {}
         # A format's particles step aside as a whole, so that two collections are never mixed.
-        has_own = any(any(self.support(self.momentum(prefix))) for prefix in prefixes)
+        # They stay beside mapped objects, to supply the others.
+        support = [self.support(self.momentum(prefix)) for prefix in prefixes]
+        has_own = any(support[0]) or any(share and not mapped for mapped, share in support)
         self._defaults = {
             name: branch
             for name, branch in format.branches.items()

@@ -2,8 +2,8 @@ import awkward as ak
 import numpy as np
 import pytest
 import uproot
-from builders import rhic
-from event_files import Showered, assert_same_pairs, hepmc_text, save
+from builders import particle_list, rhic
+from event_files import DATA, Showered, assert_same_pairs, hepmc_text, save
 
 import partonic
 from partonic import InputError
@@ -78,3 +78,15 @@ def test_a_formats_own_record_keeps_its_status(tmp_path):
     analysis = rhic(input={"branches": {"Particle_status": False}})
     for events in (delphes(), save(tmp_path / "a.hepmc", hepmc_text(SAMPLE, 3))):
         assert_same_pairs(partonic.select(events, analysis), SAMPLE.pairs())
+
+
+def test_objects_that_are_not_mapped_come_from_the_record():
+    events = delphes()
+    for name, value in {"PT": 9.0, "Eta": 0.5, "Phi": 1.0}.items():
+        events[f"GenJet/GenJet.{name}"] = [[value - 2, value]] * 60
+    analysis = {"extends": str(DATA / "photon_jet.toml"), "input": {"branches": {"jet": "GenJet"}}}
+    pairs = partonic.select(events, analysis)
+    alone = partonic.select(ak.Array(particle_list(SAMPLE.events)), "isolated-photon")
+    assert len(alone) > 0
+    assert pairs.photon_pt.tolist() == pytest.approx(alone.photon_pt.tolist())
+    assert set(pairs.jet_pt.tolist()) == {9}
