@@ -43,3 +43,35 @@ def test_sums_over_particles_agree_with_a_plain_loop():
 def test_a_pair_table_has_no_particles_to_sum():
     with pytest.raises(InputError, match="needs the event's particles"):
         partonic.select(ak.Array(rows(1)), "rhic-event")
+
+
+def with_copies(events):
+    columns = particle_list(events)
+    is_photon = columns["Particle_pdgId"] == 22
+    copies = {key.replace("Particle", "Gam"): item[is_photon] for key, item in columns.items()}
+    return ak.Array(columns | {key: ak.values_astype(item, "f4") for key, item in copies.items()})
+
+
+def test_a_mapped_objects_copy_is_not_summed():
+    events = with_copies([[(8, 0.1, 0.3, 22), (4, 0.0, 3.0, 211), (1, 0.9, 1.5, 22)]])
+    analysis = {"extends": "rhic-event", "input": {"branches": {"photon": "Gam"}}}
+    analysis["objects"] = {"photon": {"isolation": False}}
+    with pytest.raises(InputError, match="could count it again"):
+        partonic.select(events, analysis)
+    analysis["input"]["branches"]["Particle"] = "Particle"
+    pairs = partonic.select(events, analysis)
+    assert (pairs.event_pt.tolist(), pairs.multiplicity.tolist()) == ([5], [1])
+
+
+def test_an_object_does_not_pair_with_its_copy():
+    analysis = {
+        "input": {"branches": {"first": "Gam", "Particle": "Particle"}},
+        "beams": {"sqrt_s": 500},
+        "objects": {"first": {"pdg_ids": [22]}, "second": {"pdg_ids": [22]}},
+        "observables": {"second_pt": {"range": [0, 10]}},
+    }
+    events = with_copies([[(8, 0, 0, 22), (6, 0, 3, 22)]])
+    with pytest.raises(InputError, match="could be the first's own copy"):
+        partonic.select(events, analysis)
+    analysis["input"]["branches"]["second"] = "Gam"
+    assert partonic.select(events, analysis).second_pt.tolist() == [6, 8]

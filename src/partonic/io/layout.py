@@ -101,6 +101,7 @@ def find_layout(
                 f"{names.where}: {min(used)} is a list, and an expression needs one number. Use "
                 "an object's variable, or add it up under [sums]"
             )
+        _check_copies(names, listed)
         collections[PARTICLE], branches = tuple(found), branches | found
     elif used := analysis.sums.keys() & analysis.measured_variables:
         raise InputError(
@@ -130,6 +131,29 @@ def _places(names: Names) -> tuple[tuple[str, ...], dict[str, str]]:
         own = tuple(name for name in objects if names.support(names.momentum(name))[0])
     uses = {name: "jet" if item.jets else "particle" for name, item in objects.items()}
     return own, uses | dict.fromkeys(own, "surroundings")
+
+
+def _check_copies(names: Names, uses: dict[str, str]) -> None:
+    """An object with a collection of its own may be in the particle list a second time."""
+    analysis, objects = names.analysis, names.analysis.objects
+    in_list = names.branch(names.momentum(PARTICLE)[0])
+    for name, item in objects.items():
+        is_apart = uses[name] == "surroundings" and names.branch(names.momentum(name)[0]) != in_list
+        if not is_apart or item.jets:
+            continue
+        for other in objects:
+            if uses[other] == "particle" and set(item.pdg_ids) & set(objects[other].pdg_ids):
+                raise InputError(
+                    f"{names.where}: the {other} comes from the particle list, and could be the "
+                    f"{name}'s own copy there. Under [input], map both to one collection or neither"
+                )
+        has_sums = analysis.sums.keys() & analysis.measured_variables
+        if has_sums and not names.support(names.momentum(PARTICLE))[0]:
+            raise InputError(
+                f"{names.where} has the {name} in a collection of its own, so sums over another "
+                f'list could count it again. Under [input], set branches.{PARTICLE} = "..." to the '
+                "list that it was taken from"
+            )
 
 
 def _neither(names: Names) -> str:

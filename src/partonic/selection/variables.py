@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from partonic.analysis.description import Analysis
 from partonic.analysis.expressions import Expression, delta_phi
 from partonic.numeric import Floats, Ints
+from partonic.selection.isolation import SAME_DIRECTION
 from partonic.selection.objects import MAX_TERMS, Rows, in_acceptance, join
 
 
@@ -39,7 +40,17 @@ class Variables:
         accepted = in_acceptance(particles.pt, particles.eta, acceptance.pt, acceptance.eta)
         accepted &= (particles.pt > 0) & ~np.isin(particles.pdg_id, acceptance.ignored_pdg_ids)
         candidates = np.flatnonzero(accepted)
-        return join(self._rows, candidates, particles, MAX_TERMS, "terms in a sum over particles")
+        rows = self._rows
+        row, position = join(
+            rows, candidates, particles, MAX_TERMS, "terms in a sum over particles"
+        )
+        for name, own in rows.collections.items():
+            # A jet is no particle, even if it has only one.
+            if own.name != particles.name and not self._analysis.objects[name].jets:
+                eta, phi = (self[f"{name}_{field}"][row] for field in ("eta", "phi"))
+                distance = _distance(particles.eta[position], particles.phi[position], eta, phi)
+                row, position = (item[distance >= SAME_DIRECTION] for item in (row, position))
+        return row, position
 
     def _spread(self, name: str) -> Floats:
         """A variable of the particle or of its row, for each of `_others`."""
@@ -65,7 +76,10 @@ class Variables:
 
     def _distance(self, centre: str) -> Floats:
         if centre not in self._distances:
-            d_eta = self._spread("particle_eta") - self._spread(f"{centre}_eta")
-            d_phi = delta_phi(self._spread("particle_phi"), self._spread(f"{centre}_phi"))
-            self._distances[centre] = np.sqrt(d_eta**2 + d_phi**2)
+            names = ("particle_eta", "particle_phi", f"{centre}_eta", f"{centre}_phi")
+            self._distances[centre] = _distance(*map(self._spread, names))
         return self._distances[centre]
+
+
+def _distance(eta: NDArray[Any], phi: NDArray[Any], to_eta: Floats, to_phi: Floats) -> Floats:
+    return np.asarray(np.sqrt((eta - to_eta) ** 2 + delta_phi(phi, to_phi) ** 2))
