@@ -75,7 +75,9 @@ def test_a_files_names_stay_text(tmp_path):
     columns = rows(3) | {f"{odd.replace(chr(10), chr(13))}weight": np.full(3, 2.0)}
     path = write_trees(tmp_path / "a\n[b].root", **{odd: columns, "meta": {f"{odd}n": [1]}})
     init_analysis(path, tmp_path / "a.toml")
-    assert partonic.select(path, tmp_path / "a.toml").weight.tolist() == [2, 2, 2]
+    draft = (tmp_path / "a.toml").read_text(encoding="utf-8")
+    analysis = tomllib.loads(draft.replace("\n# weight = ", "\nweight = "))
+    assert partonic.select(path, analysis).weight.tolist() == [2, 2, 2]
 
 
 def test_an_unknown_layout_is_named(tmp_path):
@@ -108,3 +110,17 @@ def test_every_public_file_is_read_or_told_what_it_lacks(reference):
             else:
                 assert "No hadrons" in unresolved
                 assert partonic.fill_grid(path, analysis).cutflow.entries
+
+
+@pytest.mark.parametrize(("name", "branch"), [("weight", "pileupWeight"), ("z", "mc_z")])
+def test_a_loose_match_is_left_to_the_user(tmp_path, name, branch):
+    path = write_tree(tmp_path / "a.root", rows(3, z=None, **{branch: 0.9}))
+    analysis, unresolved = drafted(path)
+    assert name not in analysis["input"]["branches"]
+    assert f"Set {name} to {branch}, if" in unresolved
+
+
+@pytest.mark.parametrize("name", ["parton_pt", "true_parton_pt"])
+def test_a_loose_match_displaces_no_truth(tmp_path, name):
+    path = write_tree(tmp_path / "a.root", rows(1, z=None, mc_z=0.9, **{name: 10.0}))
+    assert partonic.select(path, drafted(path)[0]).z.tolist() == [0.4]

@@ -33,6 +33,10 @@ _NUMBERS = {
     "parton_pt": re.compile(_TRUTH % "parton_?pt", re.IGNORECASE),
     **LOOKS_LIKE,
 }
+# Other weights are often corrections, and a z is often a position.
+_SURE = {name: pattern for name, pattern in _NUMBERS.items() if name != "z"} | {
+    "weight": re.compile(r"(?i:((mc|gen|generator|event|evt)[_.]?)*(weight|wgh?t))|w|wt"),
+}
 
 
 @dataclass
@@ -59,6 +63,12 @@ class Guess:
             if not re.fullmatch("|".join(_OBJECTS[role][:-1]), name, re.IGNORECASE)
         ]
 
+    def sure(self, name: str) -> str | None:
+        """The one candidate for a number, if its name leaves no doubt."""
+        found = self.numbers[name]
+        is_sure = len(found) == 1 and name in _SURE and _SURE[name].fullmatch(found[0])
+        return found[0] if is_sure else None
+
     @property
     def has_hadrons(self) -> bool:
         return "hadron" in self.objects or any(map(is_hadron, self.ids))
@@ -72,6 +82,10 @@ def guess_columns(opened: Opened) -> Guess:
         settled = name in known or name in columns
         if not settled and not (format.name and name != "weight"):
             guess.numbers[name] = [column for column in columns if pattern.fullmatch(column)]
+    # Either gives z, and no guess may displace the one that the file has by its native name.
+    if not guess.numbers.keys() >= {"z", "parton_pt"}:
+        guess.numbers.pop("z", None)
+        guess.numbers.pop("parton_pt", None)
 
     members = {owner: members_of(owner, columns) for owner in owners(columns)}
     record = {key.removeprefix(f"{PARTICLE}_"): value for key, value in known.items()}

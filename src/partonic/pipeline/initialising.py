@@ -151,14 +151,16 @@ def _input(tree: str | None, guess: Guess, todo: list[str]) -> str:
     lines += ["", "[input.branches]  # native name = the file's name"]
     lines += [f"{role} = {_quoted(name)}" for role, name in guess.objects.items()]
     todo += [f"Check that {guess.objects[role]} is the right {role}" for role in guess.doubtful]
-    has_z = guess.numbers.get("z", True)
     for name, candidates in guess.numbers.items():
-        if len(candidates) == 1 and not (name == "parton_pt" and has_z):
-            lines.append(f"{name} = {_quoted(candidates[0])}  # guessed from its name")
-        elif candidates[1:]:
+        if sure := guess.sure(name):
+            lines.append(f"{name} = {_quoted(sure)}  # guessed from its name")
+        elif candidates:
             # Left open on purpose: reading then stops at the weight, and never picks one itself.
             lines.append(f"# {name} = {_quoted(candidates[0])}")
-            todo.append(f"Set {name} to one of {', '.join(candidates[:10])}")
+            choice = f"one of {', '.join(candidates[:10])}"
+            if not candidates[1:]:
+                choice = f"{candidates[0]}, if that is what it holds"
+            todo.append(f"Set {name} to {choice}")
     return "\n".join(lines) + "\n"
 
 
