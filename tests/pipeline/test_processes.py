@@ -56,7 +56,7 @@ def scattering(n, resolution):
     energy = beam * (1 - y) + q2 / (4 * beam)
     sigma = 2 * beam * y * (1 + resolution * rng.normal(size=n))
     theta = np.arccos(1 - 2 * beam * (1 - y) / energy)
-    columns = {"electron_energy": energy, "electron_theta": theta, "hadrons_sigma": sigma}
+    columns = {"electron_energy": energy, "electron_theta": theta, "hadrons_e_minus_pz": sigma}
     return ak.Array(columns | {"x": q2 / (y * s), "Q2": q2})
 
 
@@ -73,3 +73,15 @@ def test_a_fit_improves_on_the_sigma_method():
     scores = partonic.evaluate(events[4000:], model).summary()["scores"]
     for target in ("x", "Q2"):
         assert scores["correction"][target]["rms"] < 0.5 * scores["leading-order"][target]["rms"]
+
+
+def test_deep_inelastic_scattering_in_mev():
+    events = scattering(300, 0)
+    for name in ("electron_energy", "hadrons_e_minus_pz"):
+        events[name] = 1000 * events[name]
+    analysis = {"extends": str(DATA / "dis.toml"), "input": {"units": "MeV"}}
+    found, _ = formula_and_truth(events, analysis)
+    np.testing.assert_allclose([found.x, found.Q2], [events.x, events.Q2], rtol=1e-9)
+    events["Q2"] = 1e6 * events.Q2
+    with pytest.raises(partonic.InputError, match="true Q2"):
+        partonic.select(events, analysis)
