@@ -117,7 +117,7 @@ class Names:
         return {}
 
     def _status_like(self, member: str) -> list[str]:
-        """The columns named like a status, apart from those of other collections than `member`'s."""
+        """The columns named like a status, but for those of other collections than `member`'s."""
         similar = [column for column in self.columns if _STATUS_LIKE.fullmatch(column)]
         for owner in owners(self.columns) if similar else ():
             if member not in (theirs := members_of(owner, self.columns).values()):
