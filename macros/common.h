@@ -57,11 +57,15 @@ inline void check_friend(const OpenTree &events, const OpenTree &predictions) {
                                             ". Run partonic predict on that file");
 }
 
+inline void require_new(const std::string &output) {
+  if (std::filesystem::exists(output)) refuse(output, "already exists. Choose another output");
+}
+
 // A hidden file that gets the output's name once it is whole. It never replaces a file.
 class Draft {
  public:
   explicit Draft(const char *output) : output_(output) {
-    require_new();
+    require_new(output_);
     const std::string name = std::string(".partonic-") + TUUID().AsString() + ".part";
     path_ = std::filesystem::path(output_).replace_filename(name).string();
   }
@@ -75,15 +79,11 @@ class Draft {
   }
 
   void finish() const {
-    require_new();
+    require_new(output_);
     require(gSystem->Rename(path(), output_.c_str()) == 0);
   }
 
  private:
-  void require_new() const {
-    if (std::filesystem::exists(output_)) refuse(output_, "already exists. Choose another output");
-  }
-
   std::string output_, path_;
 };
 

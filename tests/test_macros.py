@@ -170,3 +170,24 @@ def test_a_refusal_is_a_failure_for_the_shell(tmp_path):
     )
     assert result.returncode != 0
     assert "c: has no TTree partonic" in result.stderr
+
+
+def test_drawing_replaces_no_file_and_prints_no_nan(toy_model, tmp_path):
+    events = [[(8, 0, 0, 22), (4, 0, 3, 211), (3, 0.1, 3, 211)]] * 5
+    data = write_tree(tmp_path / "a.root", particle_list(events) | {"w": [[2.0]] * 5})
+    partonic.write_predictions(data, toy_model, tmp_path / "friend.root")
+    (tmp_path / "link.pdf").symlink_to("a.root")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    taken = ("a.root", "friend.root", "link.pdf", "$PWD/a.root", "file:a.root")
+    cases = {name: ("w[0]", name) for name in (*taken, "new.pdf")} | {"list": ("w", "nan.pdf")}
+    steps = {
+        name: call("draw_friend", "a.root", "events", "friend.root", "Pair_z", *arguments)
+        for name, arguments in cases.items()
+    }
+    before_all = f'{macro("draw_friend")}\nauto _ = setenv("PWD", "{tmp_path}", 1);'
+    outcomes = refusals(steps, tmp_path, before_all)
+    assert all("already exists" in outcomes[name] for name in taken)
+    assert "write w[0]" in outcomes["list"]
+    assert all(path.read_bytes() == content for path, content in before.items())
+    new = {path.name for path in tmp_path.iterdir() if path not in before}
+    assert new == {"script.C", "new.pdf"}
