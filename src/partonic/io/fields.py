@@ -33,7 +33,7 @@ class Text:
     def filled_lines(self) -> Ints:
         """The starts of the lines that are neither blank nor a `#` comment."""
         letters = _first_letters(self.bytes, self.lines)
-        return self.lines[(letters != _NEWLINE) & (letters != ord("#"))]
+        return np.compress((letters != _NEWLINE) & (letters != ord("#")), self.lines)
 
     def after(self, prefix: bytes, rest: bytes = b"") -> Ints:
         """Where each `prefix` ends that the pattern `rest` follows, including that."""
