@@ -109,6 +109,7 @@ def find_layout(
             f"the sum {min(used)!r} needs the event's particles. Give a particle list, or an "
             "analysis without sums"
         )
+    _check_jets(names, collections)
     check_pruned(names.where, analysis, branches)
     in_mev = analysis.input.units == "MeV" and not format.in_gev
     return Layout(branches, collections, () if collections else own, truth, in_mev)
@@ -154,6 +155,20 @@ def _check_copies(names: Names, uses: dict[str, str]) -> None:
                 f'list could count it again. Under [input], set branches.{PARTICLE} = "..." to the '
                 "list that it was taken from"
             )
+
+
+def _check_jets(names: Names, collections: Collection[str]) -> None:
+    """A file's own jets cannot leave out what `pdg_ids` would keep from the clustering."""
+    objects = names.analysis.objects
+    for name, jet in objects.items():
+        for other, item in objects.items() if name in collections and jet.jets else ():
+            if jet.pdg_ids and not item.jets and not set(item.pdg_ids) <= set(jet.pdg_ids):
+                raise InputError(
+                    f"{names.where} has its own jets, to which pdg_ids cannot apply, so the {name} "
+                    f"could be the {other} itself. Under [objects.{name}], set pdg_ids = []. "
+                    f'Unless the jets are free of the {other}, also set take = "all" and add a cut '
+                    "that keeps the two apart"
+                )
 
 
 def _neither(names: Names) -> str:

@@ -2,7 +2,7 @@ import awkward as ak
 import numpy as np
 import pytest
 import uproot
-from builders import particle_list, rhic
+from builders import rhic
 from event_files import DATA, Showered, assert_same_pairs, hepmc_text, save
 
 import partonic
@@ -11,9 +11,9 @@ from partonic import InputError
 SAMPLE = Showered(60, seed=2)
 
 
-def delphes(*without):
+def delphes(*without, sample=SAMPLE):
     """The columns of a Delphes tree, whose split objects uproot cannot write."""
-    record = ak.Array([SAMPLE.record(entry) for entry in range(60)])
+    record = ak.Array([sample.record(entry) for entry in range(len(sample.events))])
     code, status, px, py, pz, _ = ak.unzip(record)
     pt = np.hypot(px, py)
     eta = ak.where(pt > 0, np.arcsinh(pz / ak.where(pt > 0, pt, 1)), 999.9 * np.sign(pz))
@@ -28,9 +28,9 @@ def delphes(*without):
     columns = {f"Particle/Particle.{name}": values for name, values in lists.items()}
     for name in {"Weight", "X1", "X2"} - set(without):
         columns[f"Event/Event.{name}"] = ak.from_regular(
-            SAMPLE.numbers[name.lower()][:, np.newaxis]
+            sample.numbers[name.lower()][:, np.newaxis]
         )
-    return ak.Array(columns | {"Event": np.ones(60, dtype=int)})
+    return ak.Array(columns | {"Event": np.ones(len(record), dtype=int)})
 
 
 def test_the_final_state_and_truth_need_no_mapping(caplog):
@@ -80,13 +80,16 @@ def test_a_formats_own_record_keeps_its_status(tmp_path):
         assert_same_pairs(partonic.select(events, analysis), SAMPLE.pairs())
 
 
-def test_objects_that_are_not_mapped_come_from_the_record():
-    events = delphes()
-    for name, value in {"PT": 9.0, "Eta": 0.5, "Phi": 1.0}.items():
-        events[f"GenJet/GenJet.{name}"] = [[value - 2, value]] * 60
+def test_mapped_jets_pair_with_the_records_photon_and_not_with_its_jet():
+    sample = Showered(1, seed=1)
+    sample.events = [[(8.0, 0.1, 0.0, 22), (4.0, 0.0, 3.0, 211)]]
+    events = delphes(sample=sample)
+    for name, values in {"PT": [8.0, 6.0], "Eta": [0.1, 0.0], "Phi": [0.0, 3.0]}.items():
+        events[f"GenJet/GenJet.{name}"] = [values]
     analysis = {"extends": str(DATA / "photon_jet.toml"), "input": {"branches": {"jet": "GenJet"}}}
+    with pytest.raises(InputError, match="could be the photon itself"):
+        partonic.select(events, analysis)
+    analysis["objects"] = {"jet": {"pdg_ids": [], "take": "all"}}
+    analysis["cuts"] = {"apart": "cos(jet_phi - photon_phi) < 0"}
     pairs = partonic.select(events, analysis)
-    alone = partonic.select(ak.Array(particle_list(SAMPLE.events)), "isolated-photon")
-    assert len(alone) > 0
-    assert pairs.photon_pt.tolist() == pytest.approx(alone.photon_pt.tolist())
-    assert set(pairs.jet_pt.tolist()) == {9}
+    assert (pairs.photon_pt.tolist(), pairs.jet_pt.tolist()) == ([8], [6])
