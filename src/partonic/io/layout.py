@@ -101,6 +101,7 @@ def find_layout(
                 f"{names.where}: {min(used)} is a list, and an expression needs one number. Use "
                 "an object's variable, or add it up under [sums]"
             )
+        _check_copies(names, listed)
         collections[PARTICLE], branches = tuple(found), branches | found
     elif used := analysis.sums.keys() & analysis.measured_variables:
         raise InputError(
@@ -108,6 +109,7 @@ def find_layout(
             f"the sum {min(used)!r} needs the event's particles. Give a particle list, or an "
             "analysis without sums"
         )
+    _check_jets(names, collections)
     check_pruned(names.where, analysis, branches)
     in_mev = analysis.input.units == "MeV" and not format.in_gev
     return Layout(branches, collections, () if collections else own, truth, in_mev)
@@ -123,10 +125,50 @@ def _places(names: Names) -> tuple[tuple[str, ...], dict[str, str]]:
     if not any(as_list + as_table):
         raise InputError(_neither(names))
     if as_table > as_list and not as_list[0]:
-        return tuple(objects), {}
-    own = tuple(name for name in objects if names.support(names.momentum(name))[0])
+        own = tuple(name for name in objects if any(names.support(names.momentum(name))))
+        if len(own) == len(objects) or as_list[1] < 1:
+            return tuple(objects), {}
+    else:
+        own = tuple(name for name in objects if names.support(names.momentum(name))[0])
     uses = {name: "jet" if item.jets else "particle" for name, item in objects.items()}
     return own, uses | dict.fromkeys(own, "surroundings")
+
+
+def _check_copies(names: Names, uses: dict[str, str]) -> None:
+    """An object with a collection of its own may be in the particle list a second time."""
+    analysis, objects = names.analysis, names.analysis.objects
+    in_list = names.branch(names.momentum(PARTICLE)[0])
+    for name, item in objects.items():
+        is_apart = uses[name] == "surroundings" and names.branch(names.momentum(name)[0]) != in_list
+        if not is_apart or item.jets:
+            continue
+        for other in objects:
+            if uses[other] == "particle" and set(item.pdg_ids) & set(objects[other].pdg_ids):
+                raise InputError(
+                    f"{names.where}: the {other} comes from the particle list, and could be the "
+                    f"{name}'s own copy there. Under [input], map both to one collection or neither"
+                )
+        has_sums = analysis.sums.keys() & analysis.measured_variables
+        if has_sums and not names.support(names.momentum(PARTICLE))[0]:
+            raise InputError(
+                f"{names.where} has the {name} in a collection of its own, so sums over another "
+                f'list could count it again. Under [input], set branches.{PARTICLE} = "..." to the '
+                "list that it was taken from"
+            )
+
+
+def _check_jets(names: Names, collections: Collection[str]) -> None:
+    """A file's own jets cannot leave out what `pdg_ids` would keep from the clustering."""
+    objects = names.analysis.objects
+    for name, jet in objects.items():
+        for other, item in objects.items() if name in collections and jet.jets else ():
+            if jet.pdg_ids and not item.jets and not set(item.pdg_ids) <= set(jet.pdg_ids):
+                raise InputError(
+                    f"{names.where} has its own jets, to which pdg_ids cannot apply, so the {name} "
+                    f"could be the {other} itself. Under [objects.{name}], set pdg_ids = []. "
+                    f'Unless the jets are free of the {other}, also set take = "all" and add a cut '
+                    "that keeps the two apart"
+                )
 
 
 def _neither(names: Names) -> str:
@@ -178,5 +220,5 @@ def _particle_list(names: Names, *, needs_ids: bool) -> dict[str, str]:
     found = {name: names.require(name) for name in names.momentum(PARTICLE)}
     ids = f"{PARTICLE}_pdgId"
     if needs_ids or names.offers(ids) or "particle_pdgId" in names.analysis.sum_variables:
-        found |= {ids: names.require(ids)} | names.status(PARTICLE)
-    return found
+        found[ids] = names.require(ids)
+    return found | names.status(PARTICLE)
