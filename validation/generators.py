@@ -88,6 +88,21 @@ def separate_scales(points, pairs=((2, 0.5), (0.5, 2))):
         )
 
 
+def other_settings(points):
+    """Other energies, cuts and isolation, against MadGraph."""
+    for known in MADGRAPH["other_settings"]:
+        cuts = {"pt": [known["pt"], known["sqrt_s"] / 2], "eta": [-known["eta"], known["eta"]]}
+        analysis = {
+            "extends": "isolated-photon",
+            "beams": {"sqrt_s": known["sqrt_s"]},
+            "objects": {"photon": cuts | {"isolation": known["isolation"]}},
+            "generator": {"scale": known["scale"]},
+        }
+        for order in ("lo", "nlo"):
+            found = total(fill(order, points, analysis))
+            yield Comparison(f"{order}, {known['sqrt_s']} GeV", *found, *known[order])
+
+
 def momentum_flow(points, orders=("lo", "nlo")):
     """By the sum rule, the hadrons' pT flow is that of MadGraph's partons."""
     with tempfile.TemporaryDirectory() as folder:
@@ -169,6 +184,7 @@ FULL_SIZE = {
     leading_order: 4e6,
     isolated_photon: 5e6,
     separate_scales: 3e6,
+    other_settings: 3e6,
     momentum_flow: 1e7,
     scheme: 8e6,
     fragmentation_scale: 5e6,

@@ -34,6 +34,10 @@ def test_scales_that_differ():
     assert_agree(generators.separate_scales(2e5, [(2, 0.5)]))
 
 
+def test_other_energies_cuts_and_isolation():
+    assert_agree(generators.other_settings(1e5))
+
+
 def test_momentum_flow_through_the_sum_rule():
     assert_agree(generators.momentum_flow(4e5))
 

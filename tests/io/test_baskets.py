@@ -42,7 +42,10 @@ def test_any_range_reads_back_as_written(written, ends):
     (path, tree, columns), (start, stop) = written, sorted(ends)
     for name, values in columns.items():
         found = read(path, tree[name], start, stop)
-        assert (found.type, found.tolist()) == (values[start:stop].type, values[start:stop].tolist())
+        assert (found.type, found.tolist()) == (
+            values[start:stop].type,
+            values[start:stop].tolist(),
+        )
 
 
 def test_a_basket_of_several_compressed_blocks(tmp_path):
