@@ -36,6 +36,7 @@ def test_docstring_examples():
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "toml")], ids=str)
 def test_analysis_files_in_the_docs_load(page, tmp_path):
+    (tmp_path / "data").symlink_to(ROOT / "data")
     for text in blocks(page, "toml"):
         start = "" if "extends" in text else 'extends = "rhic"\n'
         (tmp_path / "example.toml").write_text(start + text, encoding="utf-8")

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
-import numpy as np
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 from threadpoolctl import threadpool_limits
@@ -92,8 +91,6 @@ class Runner:
                 yield cluster, chunks
             return
         workers = self.workers or available_cores()
-        # Once glibc has freed a block this large, it keeps chunks' buffers for reuse.
-        np.empty(32_000_000, dtype=np.uint8)
         # Chunks are the unit of parallel work, so BLAS must not start threads of its own.
         with bar, threadpool_limits(1, "blas"), ThreadPoolExecutor(workers) as pool:
             yield Threads(pool, workers, done), chunks

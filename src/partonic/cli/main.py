@@ -46,6 +46,10 @@ def main() -> None:
 def _runner(
     workers: int | None, scheduler: str | None, chunk_size: int | None = None
 ) -> "partonic.Runner":
+    import numpy as np  # keeps --help quick
+
+    # Once glibc has freed a block this large, it keeps the chunks' buffers for reuse.
+    np.empty(32_000_000, dtype=np.uint8)
     return partonic.Runner(workers, chunk_size, progress=True, scheduler=scheduler)
 
 
