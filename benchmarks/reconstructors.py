@@ -52,14 +52,19 @@ def timed(function, *arguments, **options):
 
 
 def speed(ntuple=None):
-    """Arrays in memory, all three targets, and scikit-learn's own stopping rule."""
+    """Arrays in memory, all three targets, and an impatient stopping rule that favours the MLP."""
     analysis = partonic.load_analysis("rhic")
     pairs = partonic.select(ntuple or partonic.demo_sample(), analysis)
     X, y = (
         np.array([pairs[n] for n in names]).T for names in (analysis.observables, analysis.targets)
     )
     weight, many = np.asarray(pairs.weight), np.resize(X, (500_000, X.shape[1]))
-    ours, theirs = Correction(analysis), MLPRegressor(hidden_layer_sizes=(300,) * 5, random_state=0)
+    ours, theirs = (
+        Correction(analysis),
+        MLPRegressor(
+            hidden_layer_sizes=(300,) * 5, random_state=0, early_stopping=True, n_iter_no_change=2
+        ),
+    )
     Correction(analysis).fit(X[:100], y[:100]).predict(X)  # loads the compiled loops
     scaler = StandardScaler().fit(X)
     scaled = scaler.transform(X), StandardScaler().fit_transform(y), weight / weight.mean()

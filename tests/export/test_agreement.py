@@ -72,7 +72,7 @@ def functions():
 
 
 def constant():
-    """One observable, which is singular, so that the blind polynomial has no variable."""
+    """One observable, which is singular, so that the blind polynomial is a constant."""
     analysis = {
         "beams": {"sqrt_s": 1},
         "observables": {"a": {"range": [0, 1], "singular_below": 0.5}},

@@ -145,6 +145,19 @@ class Analysis(Table):
         return {name: limit for name, limit in limits.items() if limit is not None}
 
     @cached_property
+    def stand_in(self) -> Expression:
+        """What takes the singular observable's place below its limit, in the other observables."""
+        for name in self.singular_limits:
+            key, text = (
+                f"observables.{name}.singular_stand_in",
+                self.observables[name].singular_stand_in,
+            )
+            expression = _parse(key, text or "0", self.values)
+            _check_variables(key, expression, [*self.observables.keys() - {name}, *self.values])
+            return expression
+        return Expression(0.0)
+
+    @cached_property
     def scale_expression(self) -> Expression:
         """The generator's scale: by default, the mean pT of the objects."""
         total = " + ".join(f"{name}_pt" for name in self.objects)
@@ -221,6 +234,7 @@ class Analysis(Table):
             raise ValueError("observables: only one can have singular_below")
         self._check_names()
         self._check_observables()
+        self.stand_in  # noqa: B018 - parses it
         self._check_references()
         truth = [item for choices in self.truth_expressions.values() for item in choices]
         variables = [*self.measured_variables, *(name for item in truth for name in item.variables)]

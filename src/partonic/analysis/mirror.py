@@ -21,11 +21,8 @@ class Mirror:
     signs: tuple[int, ...]
     targets: tuple[int, ...]
 
-    def without(self, column: int) -> "Mirror":
-        """For the other observables, if this one is its own image."""
-        kept = [index for index in range(len(self.signs)) if index != column]
-        images = tuple(kept.index(self.observables[index]) for index in kept)
-        return Mirror(images, tuple(self.signs[index] for index in kept), self.targets)
+    def keeps(self, column: int) -> bool:
+        return (self.observables[column], self.signs[column]) == (column, 1)
 
 
 def find_mirror(analysis: Analysis) -> Mirror | None:

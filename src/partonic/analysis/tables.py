@@ -219,6 +219,7 @@ class Quantity(Table):
 class Observable(Quantity):
     expression: str | None = None
     singular_below: Finite | None = None
+    singular_stand_in: Formula | None = None
 
 
 class Target(Quantity):

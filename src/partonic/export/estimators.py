@@ -66,10 +66,13 @@ def _correction(estimator: Correction, X: Value) -> Value:
     known = analysis.formulas.get(LEADING_ORDER, {})
     formulas = [known.get(target, Expression(1.0)) for target in analysis.targets]
     baseline = trace_expressions(formulas, analysis.observables, X)
-    return _physical(baseline * _factor(estimator.parameters_, _scaled(estimator, X)), analysis)
+    held = X.clip(estimator.state_.resolved)
+    stand_in = trace_expressions([analysis.stand_in], analysis.observables, held).clip([(-1, 1)])
+    factor = _factor(estimator.parameters_, _scaled(estimator, X), stand_in)
+    return _physical(baseline * factor, analysis)
 
 
-def _factor(factor: Factor, u: Value) -> Value:
+def _factor(factor: Factor, u: Value, stand_in: Value) -> Value:
     if factor.network:
         values = _network(factor.network, u)
         if mirror := factor.mirror:
@@ -78,7 +81,9 @@ def _factor(factor: Factor, u: Value) -> Value:
     else:
         values = _polynomials(u, factor.polynomials)
         if blind := factor.blind:
-            others = u.take([column for column in range(u.width) if column != blind.column])
+            others = join(
+                [stand_in if i == blind.column else own for i, own in enumerate(u.columns())]
+            )
             above = apply("less", blind.limit, u.take([blind.column]))
             values = where(above, values, _polynomials(others, blind.polynomials))
     return values.clip([item.limits for item in factor.polynomials])

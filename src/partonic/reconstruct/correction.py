@@ -20,13 +20,13 @@ from partonic.reconstruct.base import (
     Summary,
     apply_formulas,
 )
-from partonic.reconstruct.factor import Blind, Factor, image
+from partonic.reconstruct.factor import Blind, Factor, blinded, image
 from partonic.reconstruct.least_squares import Solution
 from partonic.reconstruct.moments import Moments
 from partonic.reconstruct.network import Network, train_network
 from partonic.reconstruct.regions import Solved, Split, solve
 from partonic.reconstruct.sampling import FOLDS, Batch
-from partonic.reconstruct.state import Polynomial
+from partonic.reconstruct.state import Polynomial, clip_columns
 
 # A network is tried where the observables are too many for a polynomial of this degree.
 ENOUGH_DEGREE = 4
@@ -45,7 +45,7 @@ class Correction(Reconstructor):
     without a formula is fitted directly.
 
     If weights are negative below an observable's `singular_below`, that region gets its own
-    polynomial, which ignores the observable.
+    polynomial, in which `singular_stand_in` replaces the observable.
     """
 
     PARAMETERS = Factor
@@ -64,14 +64,14 @@ class Correction(Reconstructor):
         return super().prepare(analysis)
 
     def details(self) -> dict[str, Any]:
-        def degrees(variables: int, fitted: tuple[Polynomial, ...]) -> dict[str, int]:
+        def degrees(fitted: tuple[Polynomial, ...]) -> dict[str, int]:
             found = (polynomials.degree_of(variables, len(item.coefficients)) for item in fitted)
             return dict(zip(self.analysis_.targets, found, strict=True))
 
         factor, variables = self.parameters_, self.n_features_in_
-        chosen: dict[str, Any] = {"degrees": degrees(variables, factor.polynomials)}
+        chosen: dict[str, Any] = {"degrees": degrees(factor.polynomials)}
         if factor.blind:
-            chosen["degrees_in_singular_region"] = degrees(variables - 1, factor.blind.polynomials)
+            chosen["degrees_in_singular_region"] = degrees(factor.blind.polynomials)
         if factor.network:
             chosen = {"network": [len(biases) for _, biases in factor.network.layers[:-1]]}
         return chosen | {"mirror_symmetry": factor.mirror is not None}
@@ -90,7 +90,7 @@ class Correction(Reconstructor):
         whole = above if summary["singular"] else above + moments(u, below)
         summary |= {"ratios": Extent.of(ratio), "moments": whole}
         if self.analysis_.singular_limits:
-            others = np.delete(u, self._singular_column, 0)
+            others = blinded(u, self._singular_column, self._stand_in(batch.X))
             summary["split"] = Split(moments(others, below), above, moments(others, ~below))
         return summary
 
@@ -103,13 +103,16 @@ class Correction(Reconstructor):
         mirror, split = find_mirror(self.analysis_), summary["singular"] and summary["split"]
         if split:
             self._refuse_to_resolve(sample)
+            names = [*self.analysis_.singular_limits, *self.analysis_.stand_in.variables]
+            columns = map(list(self.analysis_.observables).index, names)
+            mirror = mirror if mirror and all(map(mirror.keeps, columns)) else None
         moments = split.below + split.blind_above if split else summary["moments"]
         if moments.of_weights[..., 0].sum(axis=1).min() <= 0:
             raise InputError(
                 "weighted with the leading-order formulas, the training pairs have a negative "
                 "sum. Give more events, with every part of the calculation"
             )
-        solved = split.solve(self._singular_column, mirror) if split else solve(moments, mirror)
+        solved = split.solve(mirror) if split else solve(moments, mirror)
         covered, ratios = summary["observables"], summary["ratios"]
         if mirror := solved.mirror:
             covered = covered.with_image(mirror.observables, mirror.signs)
@@ -169,7 +172,10 @@ class Correction(Reconstructor):
         held = sample[sample.validates]
         u, (ratio, weights) = scaled(held), self._responses(held)
         candidate = trained(sample)
-        old, new = ((item(u) - ratio) ** 2 for item in (fitted.parameters, candidate))
+        old, new = (
+            (item(u, self._stand_in(held.X)) - ratio) ** 2
+            for item in (fitted.parameters, candidate)
+        )
         # A signed mean square can be negative, so the unsigned one sets each target's scale.
         scale = np.sum(np.abs(weights) * (old + new), axis=0) + np.finfo(float).tiny
         if np.sum(weights * (new - old) / scale) >= 0:
@@ -177,6 +183,10 @@ class Correction(Reconstructor):
         # A fit on half of the events strays from the full one by the latter's statistical error.
         half = trained(sample[sample.fold < FOLDS // 2])
         return replace(fitted, parameters=candidate, replicas=[half], inflation=1.0, validated=True)
+
+    def _stand_in(self, X: Floats) -> Floats:
+        values = apply_formulas({"singular_stand_in": self.analysis_.stand_in}, X, self.analysis_)
+        return np.clip(values[:, 0], -1, 1)
 
     def _baseline(self, X: Floats) -> Floats:
         known = self.analysis_.formulas.get(LEADING_ORDER, {})
@@ -194,7 +204,10 @@ class Correction(Reconstructor):
         return batch.y / baseline, batch.weight[:, np.newaxis] * np.abs(baseline)
 
     def _predict(self, X: Floats, parameters: Factor) -> Floats:
-        return self._physical(self._baseline(X) * parameters(self._scaled(X)))
+        stand_in = np.empty(0)
+        if parameters.blind:
+            stand_in = self._stand_in(clip_columns(X, self.state_.resolved))
+        return self._physical(self._baseline(X) * parameters(self._scaled(X), stand_in))
 
 
 def _signed_network(

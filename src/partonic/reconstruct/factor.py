@@ -12,7 +12,7 @@ from partonic.reconstruct.state import Polynomial, clip_columns
 
 
 class Blind(Table):
-    """Polynomials without the observable `column`, for where its scaled value is ≤ `limit`."""
+    """Polynomials for where the scaled observable `column` is ≤ `limit`, with its stand-in."""
 
     column: NonNegativeInt
     limit: Finite
@@ -27,7 +27,7 @@ class Factor(Table):
     network: Network | None = None
     mirror: Mirror | None = None
 
-    def __call__(self, u: Floats) -> Floats:
+    def __call__(self, u: Floats, stand_in: Floats) -> Floats:
         if self.network:
             values = self.network(u.T)
             if mirror := self.mirror:
@@ -35,11 +35,17 @@ class Factor(Table):
         elif blind := self.blind:
             inside = u[blind.column] <= blind.limit
             values = np.empty((u.shape[1], len(self.polynomials)))
-            values[inside] = _evaluate(np.delete(u[:, inside], blind.column, 0), blind.polynomials)
+            values[inside] = _evaluate(
+                blinded(u, blind.column, stand_in)[:, inside], blind.polynomials
+            )
             values[~inside] = _evaluate(u[:, ~inside], self.polynomials)
         else:
             values = _evaluate(u, self.polynomials)
         return clip_columns(values, [item.limits for item in self.polynomials])
+
+
+def blinded(u: Floats, column: int, stand_in: Floats) -> Floats:
+    return np.vstack([u[:column], stand_in, u[column + 1 :]])
 
 
 def image(points: Floats, mirror: Mirror) -> Floats:

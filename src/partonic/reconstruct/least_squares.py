@@ -27,10 +27,6 @@ class Solution:
     losses: Floats
     """Each replica's squared error on its fold, up to a constant."""
 
-    def constant(self) -> "Solution":
-        """Its first term alone, which is a polynomial in any number of variables."""
-        return Solution(0, self.coefficients[:1], self.replicas[:, :1], self.losses)
-
 
 @dataclass(frozen=True)
 class NormalEquations:

@@ -1,6 +1,6 @@
 """Solves the default's polynomials: with the mirror symmetry, and apart in a singular region."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from partonic.analysis.mirror import Mirror
@@ -33,7 +33,7 @@ class Solved:
 class Split:
     """The sums on each side of an observable's `singular_below`.
 
-    `below` and `blind_above` leave that observable out. A polynomial that resolved a
+    `below` and `blind_above` have its stand-in instead. A polynomial that resolved a
     plus-distribution would lower the signed loss, but miss the mean of every finite bin.
     """
 
@@ -44,18 +44,14 @@ class Split:
     def __add__(self, other: Self) -> Self:
         return type(self)(**add(vars(self), vars(other)))
 
-    def solve(self, column: int, mirror: Mirror | None) -> Solved:
-        if mirror and (mirror.observables[column], mirror.signs[column]) != (column, 1):
-            mirror = None
+    def solve(self, mirror: Mirror | None) -> Solved:
         weights = (*self.below.of_weights[..., 0], *self.above.of_weights[..., 0])
         divided = all(is_clearly_positive(by_fold, OWN_FIT) for by_fold in weights)
         moments = self.below if divided else self.below + self.blind_above
-        blind = solve(moments, mirror and mirror.without(column))
-        mirror = blind.mirror and mirror
+        blind = solve(moments, mirror)
         if not divided:
-            unused = [item.constant() for item in blind.solutions]
-            return Solved(unused, mirror, blind.solutions, blind_everywhere=True)
-        above = solve(self.above, mirror)
+            return replace(blind, blind=blind.solutions, blind_everywhere=True)
+        above = solve(self.above, blind.mirror)
         return Solved(above.solutions, above.mirror, blind.solutions)
 
 
