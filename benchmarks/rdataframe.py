@@ -1,6 +1,7 @@
 """Times whole processes beside RDataFrame: python benchmarks/rdataframe.py FOLDER [CASE...]
 
-It needs ROOT with its compiler on the PATH, PARTONIC_REFERENCE_DATA, and 15 GB in FOLDER.
+It needs ROOT with its compiler on the PATH, PARTONIC_REFERENCE_DATA, and 20 GB in FOLDER.
+Each figure is the best of REPEATS runs.
 """
 
 import json
@@ -8,8 +9,6 @@ import math
 import os
 import subprocess
 import sys
-import tempfile
-import time
 from dataclasses import dataclass
 
 import awkward as ak
@@ -17,8 +16,16 @@ import uproot
 from samples import PEERS, Samples
 
 CORES = "2"
-REPEATS = int(os.environ.get("REPEATS", 3))
+REPEATS = int(os.environ.get("REPEATS", "3"))
 PARTONIC = [sys.executable, "-m", "partonic"]
+# A small process in between, since a child's peak memory starts from its parent's.
+STOPWATCH = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.check_call(sys.argv[1:])
+peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+print("", time.perf_counter() - start, peak, file=sys.stderr)
+"""
 OPTIONS = ["--json", "--force", "--workers", CORES]
 
 
@@ -33,16 +40,13 @@ class Timing:
 
 
 def timed(command):
-    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-        start = time.perf_counter()
-        process = subprocess.Popen(command, stdout=output, stderr=errors)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        output.seek(0)
-        errors.seek(0)
-        if status:
-            sys.exit(errors.read())
-        return Timing(seconds, usage.ru_maxrss / 1024, output.read())
+    done = subprocess.run(
+        [sys.executable, "-c", STOPWATCH, *command], capture_output=True, text=True
+    )
+    if done.returncode:
+        sys.exit(done.stderr)
+    seconds, kilobytes = map(float, done.stderr.split()[-2:])
+    return Timing(seconds, kilobytes / 1024, done.stdout)
 
 
 def race(*commands):

@@ -20,8 +20,8 @@ UNDECIDED = 0.5
 
 def delta_phi(first: NDArray[Any], second: NDArray[Any]) -> NDArray[Any]:
     """The azimuthal distance, in [0, π], for angles in any range."""
-    difference = np.abs(first - second) % (2 * np.pi)
-    return np.asarray(np.minimum(difference, 2 * np.pi - difference))
+    difference = first - second
+    return np.asarray(np.abs(difference - 2 * np.pi * np.rint(difference / (2 * np.pi))))
 
 
 class Operation(NamedTuple):

@@ -45,7 +45,8 @@ class Rows:
                 values = collection.values(name.removeprefix(f"{owner}_"))
                 if values is not None:
                     return np.asarray(values[self.positions[owner]], dtype=np.float64)
-        return self.events.columns[name][self.entry]
+        is_whole = not self.positions and len(self) == len(self.events)
+        return self.events.columns[name][slice(None) if is_whole else self.entry]
 
     def index(self, name: str) -> Ints:
         """An object's index in its entry's collection, which is 0 in a pair table."""
