@@ -1,6 +1,6 @@
 """Times whole processes beside RDataFrame: python benchmarks/rdataframe.py FOLDER [CASE...]
 
-It needs ROOT with its compiler on the PATH, PARTONIC_REFERENCE_DATA, and 20 GB in FOLDER.
+It needs ROOT with its compiler on the PATH, PARTONIC_REFERENCE_DATA, and 10 GB in FOLDER.
 Each figure is the best of REPEATS runs.
 """
 
