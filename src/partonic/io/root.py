@@ -1,7 +1,7 @@
 """TTrees and RNTuples in ROOT files."""
 
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import cache, lru_cache
 from pathlib import Path
@@ -13,7 +13,8 @@ import uproot
 from partonic.errors import InputError
 from partonic.events import Origin
 from partonic.io.baskets import Baskets
-from partonic.io.paths import anchored, is_url, reaching
+from partonic.io.paths import anchored, is_url
+from partonic.io.streams import reading
 from partonic.io.table import Reader
 
 TREE_CLASSES = ("TTree", "TNtuple", "TNtupleD", "ROOT::RNTuple")
@@ -45,23 +46,8 @@ def open_root(path: str) -> Iterator[Any]:
         yield file.root_directory
 
 
-@contextmanager
-def _blaming(path: str) -> Iterator[None]:
-    try:
-        with reaching(path):
-            yield
-    except (InputError, MemoryError):
-        raise
-    except Exception as error:  # damaged bytes raise every kind of error in uproot
-        cause = " ".join(str(error).split())[:200]
-        if cause.startswith("not a ROOT file"):
-            raise InputError(
-                f"{path}: is not a ROOT file, nor LHE or HepMC text. Give one of those"
-            ) from None
-        raise InputError(
-            f"{path}: cannot be read as a ROOT file ({type(error).__name__}: {cause}). "
-            "Check that it is a complete, undamaged ROOT file"
-        ) from error
+def _blaming(path: str) -> AbstractContextManager[None]:
+    return reading(path, " as a ROOT file", "a complete, undamaged ROOT file")
 
 
 @contextmanager
@@ -77,9 +63,16 @@ def share_root(path: str) -> Iterator[Any]:
 
 def _open(path: str) -> Any:
     # Not uproot.open, which would take a colon in the path for the start of a tree's name.
-    if is_url(path):
-        return uproot.ReadOnlyFile(path, array_cache=None)
-    return uproot.ReadOnlyFile(Path(path), array_cache=None, handler=uproot.MemmapSource)
+    try:
+        if is_url(path):
+            return uproot.ReadOnlyFile(path, array_cache=None)
+        return uproot.ReadOnlyFile(Path(path), array_cache=None, handler=uproot.MemmapSource)
+    except ValueError as error:
+        if not str(error).startswith("not a ROOT file"):
+            raise
+        raise InputError(
+            f"{path}: is not a ROOT file, nor LHE or HepMC text. Give one of those"
+        ) from None
 
 
 def tree_names(directory: Any) -> list[str]:

@@ -23,7 +23,9 @@ ZSTANDARD = b"\x28\xb5\x2f\xfd"
 
 
 @contextmanager
-def reading(path: str) -> Iterator[None]:
+def reading(
+    path: str, kind: str = "", should_be: str = "complete, undamaged and within reach"
+) -> Iterator[None]:
     """Whatever fails while bytes are read is reported as that file's fault."""
     try:
         with reaching(path):
@@ -35,8 +37,8 @@ def reading(path: str) -> Iterator[None]:
     except Exception as error:  # each compression and each protocol has errors of its own
         cause = " ".join(str(error).split())[:200]
         raise InputError(
-            f"{path}: cannot be read ({type(error).__name__}: {cause}). Check that it is "
-            "complete, undamaged and within reach"
+            f"{path}: cannot be read{kind} ({type(error).__name__}: {cause}). Check that it is "
+            f"{should_be}"
         ) from error
 
 
