@@ -228,9 +228,9 @@ class Reconstructor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):  # ty
         rows = telling_rows(residuals, sample, unseen)
         sample, prediction, found = sample[rows], prediction[rows], {}
         fit = UncertaintyFit(self._scaled(sample.X), sample)
+        unmoved = (ZERO,) * (sample.weights.shape[1] - 1)
         for column, (target, rms) in enumerate(zip(targets, errors, strict=True)):
             own, truth = prediction[:, column], sample.y[:, column]
-            shifts = fit.scale_shifts(own, truth)
             if rms is None:
                 log.warning(
                     f"The resolution of {target} is undefined, and is written as NaN: its signed "
@@ -239,7 +239,7 @@ class Reconstructor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):  # ty
             found[target] = Uncertainty(
                 rms=rms,
                 shape=fit.resolution_shape(((own - truth) / rms) ** 2) if rms else ZERO,
-                scale_shifts=(ZERO,) * len(shifts) if fitted.parameters is None else shifts,
+                scale_shifts=unmoved if fitted.parameters is None else fit.scale_shifts(own, truth),
                 statistical=statistical[column],
             )
         return found

@@ -127,19 +127,15 @@ class Correction(Reconstructor):
 
     def _refuse_to_resolve(self, sample: Batch) -> None:
         """At fixed order, the counter-events lie exactly on the singular observable's edge."""
-        [singular], expressions = (
-            self.analysis_.singular_limits,
-            self.analysis_.observable_expressions,
-        )
+        [singular] = self.analysis_.singular_limits
         values = sample.X[sample.weight < 0, self._singular_column]
         on_edge = np.abs(values - self.analysis_.axes[singular].edges[0]) < 1e-9
+        if on_edge.sum() <= len(values) / 10:
+            return
+        expressions = self.analysis_.observable_expressions
         shared = set(expressions[singular].variables)
         for name, expression in expressions.items():
-            if (
-                on_edge.sum() > len(values) / 10
-                and name != singular
-                and shared <= set(expression.variables)
-            ):
+            if name != singular and shared <= set(expression.variables):
                 raise InputError(
                     f"at fixed order, the observable {name} would resolve the singular region of "
                     f"{singular} and bias the fit. Remove it: the fit already has {singular}"
@@ -171,11 +167,8 @@ class Correction(Reconstructor):
 
         held = sample[sample.validates]
         u, (ratio, weights) = scaled(held), self._responses(held)
-        candidate = trained(sample)
-        old, new = (
-            (item(u, self._stand_in(held.X)) - ratio) ** 2
-            for item in (fitted.parameters, candidate)
-        )
+        candidate, stand_in = trained(sample), self._stand_in(held.X)
+        old, new = ((item(u, stand_in) - ratio) ** 2 for item in (fitted.parameters, candidate))
         # A signed mean square can be negative, so the unsigned one sets each target's scale.
         scale = np.sum(np.abs(weights) * (old + new), axis=0) + np.finfo(float).tiny
         if np.sum(weights * (new - old) / scale) >= 0:
