@@ -3,16 +3,15 @@
 import atexit
 import gc
 import logging
-import re
 import signal
 import sys
-from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
 
 import partonic
 from partonic.cli import options, report
+from partonic.cli.common import make_runner, parse_inputs, show
 
 app = Typer(
     add_completion=False,
@@ -43,35 +42,6 @@ def main() -> None:
         sys.exit(2)
 
 
-def _runner(
-    workers: int | None, scheduler: str | None, chunk_size: int | None = None
-) -> "partonic.Runner":
-    import numpy as np  # keeps --help quick
-
-    # Once glibc has freed a block this large, it keeps the chunks' buffers for reuse.
-    np.empty(32_000_000, dtype=np.uint8)
-    return partonic.Runner(workers, chunk_size, progress=True, scheduler=scheduler)
-
-
-def _inputs(texts: list[str]) -> list[Any]:
-    """Paths stay as they are, and `generate:...` becomes a generator."""
-    inputs: list[Any] = []
-    for text in texts:
-        if match := re.fullmatch(
-            r"generate:([\w+]+),n=(\d+(?:\.\d+)?(?:e\d+)?)(?:,seed=(\d+))?", text
-        ):
-            inputs.append(partonic.Generated(match[1], float(match[2]), int(match[3] or 1)))
-        elif text.startswith("generate:"):
-            raise partonic.InputError(f"{text}: write it like generate:nlo,n=1e6,seed=1")
-        else:
-            inputs.append(text)
-    return inputs
-
-
-def _show(summary: dict[str, Any], as_json: bool, tables: Callable[[dict[str, Any]], None]) -> None:
-    (report.print_json if as_json else tables)(summary)
-
-
 def _print_version(wanted: bool) -> None:
     if wanted:
         print(f"partonic {partonic.__version__}")
@@ -96,8 +66,8 @@ def demo(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Run the whole chain on the built-in Pythia sample."""
-    results = partonic.demo(output, force=force, runner=_runner(workers, scheduler))
-    _show(results.summary(), json, report.print_run)
+    results = partonic.demo(output, force=force, runner=make_runner(workers, scheduler))
+    show(results.summary(), json, report.print_run)
 
 
 @app.command()
@@ -110,7 +80,7 @@ def init(
     json: options.Json = False,
 ) -> None:
     """Look at a file and write a commented analysis file for it."""
-    _show(partonic.init_analysis(input, output, force=force).summary(), json, report.print_init)
+    show(partonic.init_analysis(input, output, force=force).summary(), json, report.print_init)
 
 
 @app.command()
@@ -130,7 +100,7 @@ def run(
 ) -> None:
     """Grid, fit, scores on held-out events, branches and plots."""
     results = partonic.run(
-        _inputs(inputs),
+        parse_inputs(inputs),
         config,
         output,
         method=method,
@@ -138,9 +108,9 @@ def run(
         holdout=holdout,
         distributions=distributions,
         force=force,
-        runner=_runner(workers, scheduler, chunk_size),
+        runner=make_runner(workers, scheduler, chunk_size),
     )
-    _show(results.summary(), json, report.print_run)
+    show(results.summary(), json, report.print_run)
 
 
 @app.command()
@@ -156,11 +126,16 @@ def grid(
     chunk_size: options.ChunkSize = None,
 ) -> None:
     """Select pairs and fill the grid, or add grid files."""
-    runner = _runner(workers, scheduler, chunk_size)
+    runner = make_runner(workers, scheduler, chunk_size)
     filled = partonic.fill_grid(
-        _inputs(inputs), config, output, distributions=distributions, force=force, runner=runner
+        parse_inputs(inputs),
+        config,
+        output,
+        distributions=distributions,
+        force=force,
+        runner=runner,
     )
-    _show(filled.summary() | {"outputs": [output]}, json, report.print_grid)
+    show(filled.summary() | {"outputs": [output]}, json, report.print_grid)
 
 
 @app.command()
@@ -178,9 +153,9 @@ def fit(
     chunk_size: options.ChunkSize = None,
 ) -> None:
     """Train a reconstructor and save it as a model file."""
-    runner = _runner(workers, scheduler, chunk_size)
+    runner = make_runner(workers, scheduler, chunk_size)
     model = partonic.fit(
-        _inputs(inputs),
+        parse_inputs(inputs),
         config,
         output,
         method=method,
@@ -189,7 +164,7 @@ def fit(
         force=force,
         runner=runner,
     )
-    _show(model.summary() | {"outputs": [output]}, json, report.print_fit)
+    show(model.summary() | {"outputs": [output]}, json, report.print_fit)
 
 
 @app.command()
@@ -217,11 +192,11 @@ def predict(
     chunk_size: options.ChunkSize = None,
 ) -> None:
     """Write predictions as a friend tree. Needs no truth."""
-    runner = _runner(workers, scheduler, chunk_size)
+    runner = make_runner(workers, scheduler, chunk_size)
     friends = partonic.write_predictions(
         inputs, model, output, config, copy=copy, force=force, runner=runner
     )
-    _show(friends.summary(), json, report.print_predict)
+    show(friends.summary(), json, report.print_predict)
 
 
 @app.command()
@@ -248,12 +223,12 @@ def evaluate(
     chunk_size: options.ChunkSize = None,
 ) -> None:
     """Score models beside the leading-order formulas."""
-    runner = _runner(workers, scheduler, chunk_size)
+    runner = make_runner(workers, scheduler, chunk_size)
     evaluation = partonic.evaluate(
-        _inputs(inputs), models, output, config, force=force, runner=runner
+        parse_inputs(inputs), models, output, config, force=force, runner=runner
     )
     outputs = [] if output is None else [output]
-    _show(evaluation.summary() | {"outputs": outputs}, json, report.print_evaluate)
+    show(evaluation.summary() | {"outputs": outputs}, json, report.print_evaluate)
 
 
 @app.command()
@@ -265,7 +240,7 @@ def export(
 ) -> None:
     """Write a model as a C++ header (-o model.h) or for ONNX (-o model.onnx)."""
     partonic.export_model(model, output, force=force)
-    _show({"outputs": [output]}, json, report.print_export)
+    show({"outputs": [output]}, json, report.print_export)
 
 
 @app.command()
@@ -290,6 +265,6 @@ def generate(
         points=points,
         seed=seed,
         force=force,
-        runner=_runner(workers, scheduler),
+        runner=make_runner(workers, scheduler),
     )
-    _show(sample.summary() | {"outputs": [output]}, json, report.print_generate)
+    show(sample.summary() | {"outputs": [output]}, json, report.print_generate)

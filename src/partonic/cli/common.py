@@ -1,0 +1,37 @@
+"""What commands share: their runner, their inputs and the choice of tables or JSON."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import partonic
+from partonic.cli import report
+
+
+def make_runner(
+    workers: int | None, scheduler: str | None, chunk_size: int | None = None
+) -> "partonic.Runner":
+    import numpy as np  # keeps --help quick
+
+    # Once glibc has freed a block this large, it keeps the chunks' buffers for reuse.
+    np.empty(32_000_000, dtype=np.uint8)
+    return partonic.Runner(workers, chunk_size, progress=True, scheduler=scheduler)
+
+
+def parse_inputs(texts: list[str]) -> list[Any]:
+    """Paths stay as they are, and `generate:...` becomes a generator."""
+    inputs: list[Any] = []
+    for text in texts:
+        if match := re.fullmatch(
+            r"generate:([\w+]+),n=(\d+(?:\.\d+)?(?:e\d+)?)(?:,seed=(\d+))?", text
+        ):
+            inputs.append(partonic.Generated(match[1], float(match[2]), int(match[3] or 1)))
+        elif text.startswith("generate:"):
+            raise partonic.InputError(f"{text}: write it like generate:nlo,n=1e6,seed=1")
+        else:
+            inputs.append(text)
+    return inputs
+
+
+def show(summary: dict[str, Any], as_json: bool, tables: Callable[[dict[str, Any]], None]) -> None:
+    (report.print_json if as_json else tables)(summary)
