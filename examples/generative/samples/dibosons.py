@@ -2,7 +2,8 @@
 
 zw.root and zw_test.root are independent samples of the Standard Model. zw_prime.root has a W′ of
 1.3 TeV and a width of 15 GeV, with 10% of zw.root's cross section. The partons lp, lm, q1 and q2
-are measured as mlp, mlm, j1 and j2, where j1 is the harder jet. All are massless.
+are measured as mlp, mlm, j1 and j2, where j1 is the harder jet. All are massless. The Z has a
+mass of 66 to 116 GeV, and the W of 55 to 105 GeV. The cuts are on the measured objects.
 
 The smearing is no detector simulation: each parton gives one object, however close the others are.
 """
