@@ -1,6 +1,7 @@
 import json
 import tomllib
 
+import awkward as ak
 import numpy as np
 import pytest
 from builders import leading_order, particle_list, rows, write_tree
@@ -124,3 +125,43 @@ def test_a_loose_match_is_left_to_the_user(tmp_path, name, branch):
 def test_a_loose_match_displaces_no_truth(tmp_path, name):
     path = write_tree(tmp_path / "a.root", rows(1, z=None, mc_z=0.9, **{name: 10.0}))
     assert partonic.select(path, drafted(path)[0]).z.tolist() == [0.4]
+
+
+@pytest.mark.parametrize("form", ["{owner}{Field}", "{field}_{owner}", "{field}{owner}"])
+@pytest.mark.parametrize("as_lists", [False, True])
+def test_names_without_a_prefix_are_mapped_one_by_one(tmp_path, form, as_lists):
+    table = rows(3)
+    expected = partonic.select(ak.Array(table), "rhic")
+    for role, owner in (("photon", "gamma"), ("hadron", "pi")):
+        for field in ("pt", "eta", "phi"):
+            values = table.pop(f"{role}_{field}")
+            name = form.format(owner=owner, field=field, Field=field.title())
+            table[name] = ak.singletons(values) if as_lists else values
+    path = write_tree(tmp_path / "a.root", table)
+    assert partonic.select(path, drafted(path)[0]).tolist() == expected.tolist()
+
+
+def test_a_particle_list_without_a_prefix(tmp_path):
+    names = {"pt": "mcPt", "eta": "mcEta", "phi": "mcPhi", "pdgId": "mcPID"}
+    lists = {names[key.split("_")[1]]: v for key, v in particle_list(SAMPLE.events).items()}
+    truth = dict(zip(("x1", "x2", "parton_pt", "weight"), SAMPLE.numbers.values(), strict=True))
+    path = write_trees(tmp_path / "a.root", events=lists | truth)
+    assert_same_pairs(partonic.select(path, drafted(path)[0]), SAMPLE.pairs())
+
+
+def test_an_open_weight_is_noted_once_and_hides_nothing(tmp_path):
+    table = rows(3, z=None, mcWeight=2.0, pileupWeight=3.0)
+    unresolved = drafted(write_tree(tmp_path / "a.root", table))[1]
+    assert unresolved.count("pileupWeight") == 1
+    assert "No truth was found for the targets z" in unresolved
+
+
+def test_accepting_a_loose_match_is_the_only_edit(tmp_path):
+    path = write_tree(tmp_path / "a.root", rows(1, z=None, ptHat=10.0))
+    text = init_analysis(path).text.replace("\n# parton_pt = ", "\nparton_pt = ")
+    assert partonic.select(path, tomllib.loads(text)).z.tolist() == [0.4]
+
+
+def test_objects_without_a_role_are_named(tmp_path):
+    table = {name.replace("hadron", "assoc"): values for name, values in rows(3).items()}
+    assert "momentum: assoc" in drafted(write_tree(tmp_path / "a.root", table))[1]

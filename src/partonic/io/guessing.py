@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import awkward as ak
 import numpy as np
 
-from partonic.analysis.mapping import PARTICLE
+from partonic.analysis.mapping import CARTESIAN, PARTICLE, POLAR
 from partonic.io.format import Opened
 from partonic.io.members import members_of, owners
 from partonic.io.names import LOOKS_LIKE
@@ -30,19 +30,26 @@ _OBJECTS = {
 _TRUTH = r"((pdf|gen|generator|true|truth|mc)[_.]?)?%s(_?(true|truth|gen))?"
 _NUMBERS = {
     **{name: re.compile(_TRUTH % name, re.IGNORECASE) for name in ("x1", "x2", "z")},
-    "parton_pt": re.compile(_TRUTH % "parton_?pt", re.IGNORECASE),
+    "parton_pt": re.compile(_TRUTH % "(parton_?pt|pt_?hat)", re.IGNORECASE),
     **LOOKS_LIKE,
 }
-# Other weights are often corrections, and a z is often a position.
+# Other weights are often corrections, a z is often a position, and a pT-hat may be a bin's edge.
 _SURE = {name: pattern for name, pattern in _NUMBERS.items() if name != "z"} | {
+    "parton_pt": re.compile(_TRUTH % "parton_?pt", re.IGNORECASE),
     "weight": re.compile(r"(?i:((mc|gen|generator|event|evt)[_.]?)*(weight|wgh?t))|w|wt"),
 }
+_FIELD = r"(?P<field>pt|eta|phi|p[xyz]|pdg_?id|pid)"
+_RUN_TOGETHER = (rf"(?P<owner>\w*?[a-z0-9]){_FIELD}", rf"{_FIELD}_?(?P<owner>\w+)")
 
 
 @dataclass
 class Guess:
     objects: dict[str, str] = field(default_factory=dict)
     """The file's collection or object for `Particle`, `photon` and `hadron`."""
+    branches: dict[str, str] = field(default_factory=dict)
+    """Their mapping: whole where the names allow it, else branch by branch."""
+    others: list[str] = field(default_factory=list)
+    """The objects with a momentum that fill no role."""
     numbers: dict[str, list[str]] = field(default_factory=dict)
     """The candidates for weights, event numbers and truth that the format leaves open."""
     has_record: bool = False
@@ -70,6 +77,11 @@ class Guess:
         return found[0] if is_sure else None
 
     @property
+    def undecided(self) -> list[str]:
+        """The numbers that have candidates, but no sure one."""
+        return [name for name, found in self.numbers.items() if found and not self.sure(name)]
+
+    @property
     def has_hadrons(self) -> bool:
         return "hadron" in self.objects or any(map(is_hadron, self.ids))
 
@@ -87,7 +99,8 @@ def guess_columns(opened: Opened) -> Guess:
         guess.numbers.pop("z", None)
         guess.numbers.pop("parton_pt", None)
 
-    members = {owner: members_of(owner, columns) for owner in owners(columns)}
+    prefixed = {owner: members_of(owner, columns) for owner in owners(columns)}
+    members = dict(prefixed or _run_together(columns))
     record = {key.removeprefix(f"{PARTICLE}_"): value for key, value in known.items()}
     guess.has_record = "pdgId" in record and not record["pdgId"].startswith("GenPart_")
     members.pop("GenPart", None)  # pruned
@@ -104,9 +117,31 @@ def guess_columns(opened: Opened) -> Guess:
         guess.objects = {role: owner for role, owner in found.items() if owner}
         guess.in_collections = not whole and bool(set(guess.objects.values()) & set(jagged))
         used = [members[owner] for owner in guess.objects.values()]
+        guess.others = [owner for owner in members if owner not in guess.objects.values()]
+        for role, owner in guess.objects.items():
+            singly = {f"{role}_{name}": column for name, column in members[owner].items()}
+            guess.branches |= {role: owner} if prefixed else singly
     if used and (entries := min(table.origin.entries, PROBED_ENTRIES)):
         _probe(table, used[0], entries, guess, in_gev=format.in_gev)
     return guess
+
+
+def _run_together(columns: Collection[str]) -> dict[str, dict[str, str]]:
+    """The objects whose branches are named like `photonPt` or `pt_photon`, with their members."""
+    renamed = {
+        f"{match['owner']}_{match['field']}": column
+        for pattern in _RUN_TOGETHER
+        for column in columns
+        if (match := re.fullmatch(pattern, column, re.IGNORECASE))
+    }
+    return {
+        owner: {
+            name: renamed[alias]
+            for name, alias in members_of(owner, renamed).items()
+            if name in (*POLAR, *CARTESIAN, "pdgId")
+        }
+        for owner in owners(renamed)
+    }
 
 
 def _best(role: str, names: Collection[str]) -> str | None:

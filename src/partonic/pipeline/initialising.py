@@ -91,12 +91,14 @@ def _write(location: Location) -> tuple[str, list[str]]:
     ids = opened.format.final_ids or guess.ids
     is_dijet = bool(ids) and 22 not in ids and not guess.has_hadrons
     has_hadrons = guess.has_hadrons or not (ids or "photon" in guess.objects)
+    others = f". Unused objects with a momentum: {', '.join(guess.others)}" if guess.others else ""
     if not (guess.has_record or {PARTICLE, "photon"} & guess.objects.keys()):
-        found = ", ".join(owners(opened.table.columns)) or "none"
-        todo.append(f"No photon or particle list was found. Objects with a momentum: {found}")
+        todo.append(f"No photon or particle list was found{others}")
     elif not has_hadrons:
         instead = "the two hardest jets" if is_dijet else "the photon alone"
-        todo.append(f"No hadrons were found, so there is no z, and this analysis uses {instead}")
+        todo.append(
+            f"No hadrons were found, so there is no z, and this analysis uses {instead}{others}"
+        )
 
     sqrt_s, beams = _beams(opened, guess, todo)
     if is_dijet:
@@ -104,9 +106,9 @@ def _write(location: Location) -> tuple[str, list[str]]:
         start, physics = "", example[example.index("[objects.") :]
     else:
         preset = "isolated-photon" if not has_hadrons else "rhic" if sqrt_s < 1000 else "lhc"
-        start, physics = f"extends = {_quoted(preset)}\n\n", _photon(preset, sqrt_s, guess, todo)
+        start, physics = f"extends = {_quoted(preset)}\n\n", _objects(preset, sqrt_s, guess, todo)
     body = f"{start}{_input(tree, guess, todo)}\n{beams}\n{physics}"
-    body += _try_out(location, body, todo, sqrt_s_guessed=not opened.format.beams)
+    body += _try_out(location, body, guess, todo, sqrt_s_guessed=not opened.format.beams)
     kind = f" ({opened.format.name})" if opened.format.name else ""
     heading = _comment(f"An analysis for {Path(location.path).name}{kind}.")
     notes = "".join(_comment(f"TODO: {item.rstrip('.')}.") for item in todo)
@@ -149,7 +151,7 @@ def _input(tree: str | None, guess: Guess, todo: list[str]) -> str:
         lines.append('units = "MeV"')
         todo.append("The momenta are so large that they were taken to be in MeV. Check units")
     lines += ["", "[input.branches]  # native name = the file's name"]
-    lines += [f"{role} = {_quoted(name)}" for role, name in guess.objects.items()]
+    lines += [f"{role} = {_quoted(name)}" for role, name in guess.branches.items()]
     todo += [f"Check that {guess.objects[role]} is the right {role}" for role in guess.doubtful]
     for name, candidates in guess.numbers.items():
         if sure := guess.sure(name):
@@ -164,8 +166,9 @@ def _input(tree: str | None, guess: Guess, todo: list[str]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _photon(preset: str, sqrt_s: float, guess: Guess, todo: list[str]) -> str:
-    photon = load_analysis(preset).objects["photon"]
+def _objects(preset: str, sqrt_s: float, guess: Guess, todo: list[str]) -> str:
+    objects = load_analysis(preset).objects
+    photon = objects["photon"]
     pt, eta = list(photon.pt), list(photon.eta)
     if preset == "isolated-photon" and sqrt_s >= 1000:
         eta = list(load_analysis("lhc").objects["photon"].eta)
@@ -176,13 +179,21 @@ def _photon(preset: str, sqrt_s: float, guess: Guess, todo: list[str]) -> str:
             "The photons are a collection of their own, and are not tested for isolation. To test "
             "it, remove isolation = false and map photon_isolated to a flag, or Particle to tracks"
         )
+    if hadron := objects.get("hadron"):
+        text += f"\n[objects.hadron]\npdg_ids = {list(hadron.pdg_ids)}\n"
+        text += f"pt = {list(hadron.pt)}\neta = {list(hadron.eta)}\n"
     return text
 
 
-def _try_out(location: Location, body: str, todo: list[str], *, sqrt_s_guessed: bool) -> str:
+def _try_out(
+    location: Location, body: str, guess: Guess, todo: list[str], *, sqrt_s_guessed: bool
+) -> str:
     """Select the first chunk, note what goes wrong, and drop the targets that lack their truth."""
+    tables = tomllib.loads(body)
+    if "weight" in guess.undecided:  # already noted, and it must not hide the other findings
+        tables["input"]["branches"]["weight"] = False
     try:
-        analysis = load_analysis(tomllib.loads(body))
+        analysis = load_analysis(tables)
         (source,) = open_sources(location.path, analysis, Need.WEIGHTS)
         pairs, cutflow = select_pairs(source.read(*source.chunks(None)[0]), analysis)
     except InputError as error:
@@ -197,13 +208,19 @@ def _try_out(location: Location, body: str, todo: list[str], *, sqrt_s_guessed: 
             todo.append(
                 f"The true x1 suggests a sqrt_s nearer {ratio * analysis.beams.sqrt_s:.0f} GeV"
             )
-    missing = [name for name in analysis.targets if name not in source.targets]
+    missing = [
+        name
+        for name, choices in analysis.truth_expressions.items()
+        if name not in source.targets
+        and not any(variable in guess.undecided for item in choices for variable in item.variables)
+    ]
     if missing:
         use = "so they are left out" if source.targets else "so the file serves to predict only"
         todo.append(f"No truth was found for the targets {', '.join(missing)}, {use}")
     if not missing or not source.targets or "[targets." in body:
         return ""
-    return "\n[targets]\n" + "".join(f"{name} = false\n" for name in missing)
+    removals = "".join(f"{name} = false\n" for name in missing)
+    return f"\n[targets]  # to keep one, map its truth above and delete its line here\n{removals}"
 
 
 def _quoted(text: str) -> str:
