@@ -2,6 +2,7 @@ import doctest
 import importlib
 import pkgutil
 import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -41,6 +42,12 @@ def test_analysis_files_in_the_docs_load(page, tmp_path):
         start = "" if "extends" in text else 'extends = "rhic"\n'
         (tmp_path / "example.toml").write_text(start + text, encoding="utf-8")
         assert partonic.load_analysis(tmp_path / "example.toml").observables
+
+
+def test_the_reference_of_keys_is_up_to_date():
+    writer = runpy.run_path(str(ROOT / "docs/analysis_keys.py"))
+    written = writer["PAGE"].read_text(encoding="utf-8")
+    assert written == writer["page"](), "run python docs/analysis_keys.py"
 
 
 def test_the_python_example_runs(tmp_path, monkeypatch):

@@ -42,15 +42,25 @@ class Analysis(Table):
     """Objects, cuts, observables, bins and targets. Make one with `load_analysis`."""
 
     input: Input = Input()
+    """Trees, branch names, units and normalisation."""
     beams: Beams
+    """What collides."""
     constants: dict[Name, Finite] = {}
+    """Named numbers for expressions. One that nothing uses is an error."""
     objects: dict[Name, PhysicsObject] = {}
+    """What a pair consists of."""
     particles: Acceptance = Acceptance()
+    """The acceptance of all sums."""
     sums: dict[Name, ParticleSum] = {}
+    """Sums over an event's particles other than the pair's own objects."""
     cuts: dict[str, str] = {}
+    """Named conditions on a pair, applied in order."""
     observables: dict[Name, Observable]
+    """What is measured."""
     targets: dict[Name, Target] = {}
+    """What is predicted."""
     generator: Generator = Generator()
+    """Settings of the built-in generators."""
 
     @cached_property
     def values(self) -> dict[str, float]:

@@ -1,4 +1,7 @@
-"""The tables of an analysis file, each checked on its own."""
+"""The tables of an analysis file, each checked on its own.
+
+Their docstrings are the manual's reference: run `python docs/analysis_keys.py` after a change.
+"""
 
 import math
 import re
@@ -105,36 +108,63 @@ class Input(Table):
     """How to read a file. It is no part of the physics, and may differ from file to file."""
 
     tree: str | None = None
+    """The tree, as `dir/tree`. Without it, the only one that fits the analysis is taken."""
     units: Annotated[Literal["GeV", "MeV"], _one_of("GeV", "MeV")] = "GeV"
+    """The unit of the file's momenta."""
     branches: dict[str, str | Literal[False]] = {}
+    """Native name = the file's name, for one branch or a whole object. `false` reads none."""
     invalid: Annotated[Literal["refuse", "skip"], _one_of("refuse", "skip")] = "refuse"
+    """Whether an invalid row stops the run, or its event is left out and counted."""
     normalisation: Annotated[Literal["auto", "sum", "mean"], _one_of("auto", "sum", "mean")] = (
         "auto"
     )
+    """`sum` adds weights as stored, and `mean` divides them by the number of events. `auto` follows
+    the format."""
     cross_section: Positive | None = None
+    """After the files combine, one factor makes all weights before cuts sum to this many pb. For
+    NanoAOD, those before its skim."""
     combine: Annotated[Literal["auto", "pool", "add"], _one_of("auto", "pool", "add")] = "auto"
+    """`add` for files of different processes, `pool` for runs of the same. `auto` follows the
+    format."""
 
 
 class Beams(Table):
     sqrt_s: Positive
+    """The collision energy, in GeV."""
     particles: tuple[Beam, Beam] = ("p", "p")
+    """The first travels along +z."""
 
 
 class Cone(Table):
     radius: Annotated[Positive, Field(le=math.pi)]
+    """The cone's radius R, in η and φ."""
     ignored_pdg_ids: PdgIds = (-16, -14, -13, -12, 12, 13, 14, 16)
+    """All other particles count, photons too. The default is muons and neutrinos."""
 
 
 class Frixione(Cone):
+    """Passes if, for every r ≤ R, the pT within r is at most ε pT [(1 − cos r)/(1 − cos R)]ⁿ.
+
+    It is tested exactly, at each particle's own distance.
+    """
+
     kind: Literal["frixione"]
+    """Selects this criterion."""
     epsilon: Positive
+    """The fraction ε."""
     exponent: NonNegative
+    """The power n."""
 
 
 class FixedCone(Cone):
+    """Passes if the pT within R is below constant + fraction · pT."""
+
     kind: Literal["fixed-cone"]
+    """Selects this criterion."""
     constant: NonNegative = 0.0
+    """In GeV."""
     fraction: NonNegative = 0.0
+    """Of the object's own pT."""
 
     @model_validator(mode="after")
     def _needs_a_threshold(self) -> Self:
@@ -150,17 +180,27 @@ class Jets(Table):
     kind: Annotated[
         Literal["anti-kt", "cambridge-aachen", "kt"], _one_of("anti-kt", "cambridge-aachen", "kt")
     ]
+    """The clustering algorithm."""
     radius: Annotated[Positive, Field(le=math.pi)]
+    """Its radius, in rapidity and azimuth."""
 
 
 class PhysicsObject(Table):
+    """Objects are found in order, and one particle never fills two roles in a pair."""
+
     pdg_ids: PdgIds = ()
-    """For jets, the particles that are clustered: by default, all but neutrinos."""
+    """Signed ids, so both pion charges are `[211, -211]`. For jets, the particles to cluster:
+    without it all but neutrinos, and so an isolated photon too."""
     jets: Jets | None = None
+    """Cluster the particles, and take the object from the jets."""
     pt: Interval = (0.0, math.inf)
+    """`[lower, upper]` in GeV, ends included. Write `inf` for an open end."""
     eta: Interval = (-math.inf, math.inf)
+    """`[lower, upper]`, ends included."""
     isolation: Isolation | None = None
+    """A cone about the object that must be quiet."""
     take: Annotated[Literal["leading", "all"], _one_of("leading", "all")] = "all"
+    """`all` makes a pair of each, and `leading` takes the hardest that passes."""
 
     @field_validator("isolation", "jets", mode="before")
     @classmethod
@@ -180,14 +220,21 @@ class Acceptance(Table):
     """The particles that sums run over."""
 
     pt: Interval = (0.0, math.inf)
+    """`[lower, upper]` in GeV."""
     eta: Interval = (-math.inf, math.inf)
+    """`[lower, upper]`."""
     ignored_pdg_ids: PdgIds = NEUTRINOS
+    """Left out of every sum. The default is the neutrinos."""
 
 
 class ParticleSum(Table):
     of: Formula
+    """What each particle adds: an expression of `particle_pt`, `particle_eta`, `particle_phi`,
+    `particle_pdgId`, objects and constants."""
     around: str | None = None
+    """An object, to sum in a cone about it and not over the whole event."""
     radius: Positive | None = None
+    """That cone's radius."""
 
     @model_validator(mode="after")
     def _whole_cone(self) -> Self:
@@ -200,12 +247,19 @@ class Quantity(Table):
     """What observables and targets share: a binning and a label."""
 
     range: Annotated[tuple[Formula, Formula], BeforeValidator(_check_two)] | None = None
+    """`[lower, upper]`, as numbers or expressions of constants."""
     bins: Annotated[Whole, Field(ge=1, le=MAX_BINS)] | None = None
+    """The number of bins in `range`. Without it, histograms have 40."""
     edges: Annotated[tuple[Finite, ...], Field(min_length=2, max_length=MAX_BINS + 1)] | None = None
+    """Explicit edges, instead of `range` and `bins`. A value on an outermost edge is inside."""
     log: StrictBool = False
+    """Logarithmic bins, instead of uniform ones."""
     label: str = ""
+    """Plain text for plots. Without it, the name."""
     latex: str = ""
+    """Mathematics for plots, without dollar signs."""
     unit: str = ""
+    """Text for plots. It converts nothing."""
 
     @model_validator(mode="after")
     def _one_binning(self) -> Self:
@@ -217,40 +271,67 @@ class Quantity(Table):
 
 
 class Observable(Quantity):
+    """Every observable enters the fit. Those with `bins` or `edges` are also the grid's axes."""
+
     expression: str | None = None
+    """Its value. Without it, the name itself."""
     singular_below: Finite | None = None
+    """Signed weights are not resolved below this value. For one observable at most."""
     singular_stand_in: Formula | None = None
+    """An expression of the other observables, between −1 and 1, that takes its place there."""
 
 
 class Target(Quantity):
     truth: Annotated[
         tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
     ] = ()
+    """An expression, or a list of which the first that the file supports is used. Without it, the
+    name itself."""
     limits: Interval = (-math.inf, math.inf)
+    """The truth must lie in (lower, upper], and the default method predicts inside it."""
     formulas: dict[str, str] = {}
+    """Named expressions of the observables. Each name is a `--method`, and `leading-order` is the
+    baseline."""
     mirror: str | None = None
+    """The target that this one becomes when the beams are swapped."""
 
 
 class ScaleFactors(Table):
     renormalisation: Positive = 1.0
+    """μR over the scale."""
     factorisation: Positive = 1.0
+    """μF over the scale."""
     fragmentation: Positive = 1.0
+    """The fragmentation scale over the scale."""
 
 
 class Pythia(Table):
     settings: tuple[str, ...] = ()
+    """Lines for Pythia, read after ours. They cannot set beams, seeds or plugins."""
     particle_pt_min: NonNegative = 0.0
+    """Softer particles are not stored, which loosens the isolation. In GeV."""
     particle_eta_max: Annotated[Bound, Field(gt=0)] = math.inf
+    """Particles beyond this |η| are not stored."""
 
 
 class Generator(Table):
     scale: Formula | None = None
+    """GeV, or an expression of the objects' pT and η. Without it, their mean pT."""
     scale_factors: ScaleFactors = ScaleFactors()
+    """Each of the three scales, as a multiple of `scale`."""
     pdf: str = "NNPDF31_nlo_as_0118_luxqed"
+    """An LHAPDF6 set. The default comes with pythia8mc."""
     fragmentation: str = "KKP"
+    """`KKP-LO`, `KKP-NLO` or an LHAPDF6 set. `KKP` follows the order."""
     fragmentation_hadrons: Annotated[PdgIds, Field(min_length=1)] | None = None
+    """Required with a set: the ids whose sum it describes, such as `[211]` or `[211, -211]`."""
     alpha_inverse: Positive = 137.036
+    """1/α."""
     alpha_s: Annotated[Finite, Field(ge=0.05, le=0.14)] = 0.118
+    """αs(MZ), which runs at two loops with five flavours whatever the PDF's own."""
     soft_cut: Annotated[Finite, Field(ge=0.01, le=1)] = 1.0
+    """The reach of the soft counter-events. No result depends on it."""
     collinear_cut: Annotated[Finite, Field(ge=0.01, le=1.2)] = 1.0
+    """The reach of the collinear counter-events. No result depends on it."""
     pythia: Pythia = Pythia()
+    """For the generator `pythia`. The other keys are for the fixed-order ones."""
