@@ -9,15 +9,23 @@ if TYPE_CHECKING:
     from partonic.errors import InputError as InputError
     from partonic.evaluation.result import Evaluation as Evaluation
     from partonic.generate.source import Generated as Generated
+    from partonic.generative.settings import LearnSettings as LearnSettings
     from partonic.grid.result import Grid as Grid
     from partonic.grid.storage import load_grid as load_grid
     from partonic.grid.storage import save_grid as save_grid
+    from partonic.pipeline.drawing import load_generative as load_generative
+    from partonic.pipeline.drawing import sample as sample
+    from partonic.pipeline.drawing import write_quantiles as write_quantiles
+    from partonic.pipeline.drawing import write_sample as write_sample
     from partonic.pipeline.evaluating import evaluate as evaluate
     from partonic.pipeline.exporting import export_model as export_model
     from partonic.pipeline.fitting import fit as fit
     from partonic.pipeline.generating import generate_events as generate_events
     from partonic.pipeline.gridding import fill_grid as fill_grid
     from partonic.pipeline.initialising import init_analysis as init_analysis
+    from partonic.pipeline.learning import learn_difference as learn_difference
+    from partonic.pipeline.learning import learn_events as learn_events
+    from partonic.pipeline.learning import learn_unfolding as learn_unfolding
     from partonic.pipeline.predicting import predict as predict
     from partonic.pipeline.predicting import write_predictions as write_predictions
     from partonic.pipeline.running import demo as demo
@@ -25,6 +33,9 @@ if TYPE_CHECKING:
     from partonic.pipeline.running import run as run
     from partonic.pipeline.selecting import select as select
     from partonic.plots.comparison import plot_comparison as plot_comparison
+    from partonic.plots.learned import plot_learned_correlations as plot_learned_correlations
+    from partonic.plots.learned import plot_learned_posteriors as plot_learned_posteriors
+    from partonic.plots.learned import plot_learned_spectra as plot_learned_spectra
     from partonic.plots.pulls import plot_pulls as plot_pulls
     from partonic.plots.resolution import plot_resolution as plot_resolution
     from partonic.plots.response import plot_response as plot_response
@@ -47,18 +58,26 @@ _NAMES = {
     "errors": ["InputError"],
     "evaluation.result": ["Evaluation"],
     "generate.source": ["Generated"],
+    "generative.settings": ["LearnSettings"],
     "grid.result": ["Grid"],
     "grid.storage": ["load_grid", "save_grid"],
+    "pipeline.drawing": ["load_generative", "sample", "write_quantiles", "write_sample"],
     "pipeline.evaluating": ["evaluate"],
     "pipeline.exporting": ["export_model"],
     "pipeline.fitting": ["fit"],
     "pipeline.generating": ["generate_events"],
     "pipeline.gridding": ["fill_grid"],
     "pipeline.initialising": ["init_analysis"],
+    "pipeline.learning": ["learn_difference", "learn_events", "learn_unfolding"],
     "pipeline.predicting": ["predict", "write_predictions"],
     "pipeline.running": ["demo", "demo_sample", "run"],
     "pipeline.selecting": ["select"],
     "plots.comparison": ["plot_comparison"],
+    "plots.learned": [
+        "plot_learned_correlations",
+        "plot_learned_posteriors",
+        "plot_learned_spectra",
+    ],
     "plots.pulls": ["plot_pulls"],
     "plots.resolution": ["plot_resolution"],
     "plots.response": ["plot_response"],

@@ -38,12 +38,19 @@ def load_analysis(config: Config, *, base: Analysis | None = None) -> Analysis:
     if isinstance(config, Analysis):
         return config
     start = base.model_dump(exclude={"input"}, exclude_none=True) if base else {}
+    return from_tables(*read_tables(config, start))
+
+
+def read_tables(config: Config, start: dict[str, Any]) -> tuple[dict[str, Any], str]:
+    """A description's tables on top of all that it extends, and its name for messages."""
+    if isinstance(config, Analysis):
+        return config.model_dump(exclude_none=True), "the analysis"
     if isinstance(config, Mapping):
-        origin = "the analysis"
-        tables = _extend(dict(config), origin, Path(), start, ())
-    else:
-        origin = os.fspath(config)
-        tables = _read(origin, Path(), start, ())
+        return _extend(dict(config), "the analysis", Path(), start, ()), "the analysis"
+    return _read(os.fspath(config), Path(), start, ()), os.fspath(config)
+
+
+def from_tables(tables: dict[str, Any], origin: str) -> Analysis:
     try:
         return Analysis.model_validate(tables)
     except ValidationError as error:

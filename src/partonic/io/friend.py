@@ -8,7 +8,7 @@ import awkward as ak
 
 from partonic.errors import InputError
 from partonic.events import Origin
-from partonic.io.outputs import create_root
+from partonic.io.outputs import PathLike, create_root
 from partonic.io.trees import write_tree
 
 TREE = "partonic"
@@ -21,6 +21,12 @@ def write_friend(path: Path, chunks: Iterable[ak.Array], provenance: str) -> Non
     with create_root(path) as directory:
         directory[PROVENANCE_KEY] = provenance
         write_tree(directory, TREE, (ak.Array({COLLECTION: chunk}) for chunk in chunks))
+
+
+def friend_outputs(origins: Sequence[Origin], output: PathLike) -> list[Path]:
+    """The output itself or, for several inputs or a folder, a file in it for each input."""
+    is_folder = origins[1:] or Path(output).is_dir() or os.fspath(output).endswith(os.sep)
+    return friend_paths(origins, Path(output)) if is_folder else [Path(output)]
 
 
 def friend_paths(origins: Sequence[Origin], folder: Path) -> list[Path]:

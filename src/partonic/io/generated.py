@@ -31,6 +31,15 @@ class Header(BaseModel):
 
 def read_run(directory: Any, origin: Origin, analysis: Analysis) -> Run | None:
     """The run that made this tree, once it is clear that the tree can serve the analysis."""
+    header = read_header(directory, origin)
+    if header is None:
+        return None
+    check_coverage(origin.name, header.analysis, analysis, header.run.generator)
+    _check_settings(origin.name, header, analysis.generator)
+    return header.run
+
+
+def read_header(directory: Any, origin: Origin) -> Header | None:
     if KEY not in directory or origin.tree.partition(";")[0] != TREE:
         return None
     document = json.loads(str(directory[KEY]))
@@ -47,9 +56,7 @@ def read_run(directory: Any, origin: Origin, analysis: Analysis) -> Run | None:
             f"{header.entries:,}, so its normalisation is lost. Give the original files instead "
             "of merging or skimming them"
         )
-    check_coverage(origin.name, header.analysis, analysis, header.run.generator)
-    _check_settings(origin.name, header, analysis.generator)
-    return header.run
+    return header
 
 
 def _check_settings(name: str, header: Header, wanted: Generator) -> None:

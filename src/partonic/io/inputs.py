@@ -15,7 +15,7 @@ from partonic.events import Events, Origin, Run, Source
 from partonic.io.format import Opened
 from partonic.io.generated import read_run
 from partonic.io.layout import Need, find_layout
-from partonic.io.memory import ArrayTable, FrameTable, is_frame
+from partonic.io.memory import is_frame, table_of
 from partonic.io.paths import Location, locate
 from partonic.io.pooling import normalisation_of, normalised
 from partonic.io.recognition import open_text, open_trees, recognise
@@ -60,8 +60,7 @@ def open_sources(
         if isinstance(item, str | os.PathLike):
             sources += [_open_file(location, for_files, need) for location in locate([item])]
         elif isinstance(item, ak.Array) or is_frame(item):
-            table = ArrayTable(item) if isinstance(item, ak.Array) else FrameTable(item)
-            sources.append(_source(recognise(table), analysis, need))
+            sources.append(table_source(recognise(table_of(item)), analysis, need))
         elif isinstance(item, Opens):
             sources.append(item.open(analysis, need))
         else:
@@ -72,7 +71,9 @@ def open_sources(
     return normalised(sources)
 
 
-def _source(opened: Opened, analysis: Analysis, need: Need, run: Run | None = None) -> TableSource:
+def table_source(
+    opened: Opened, analysis: Analysis, need: Need, run: Run | None = None
+) -> TableSource:
     table, format = opened
     check_format(table.origin.name, format, analysis)
     layout = find_layout(table, analysis, need, format)
@@ -89,12 +90,12 @@ def _source(opened: Opened, analysis: Analysis, need: Need, run: Run | None = No
 
 def _open_file(location: Location, analysis: Analysis, need: Need) -> TableSource:
     if text := open_text(location, analysis.beams.sqrt_s):
-        return _source(text, analysis, need if text.table.origin.entries else Need.NOTHING)
+        return table_source(text, analysis, need if text.table.origin.entries else Need.NOTHING)
     with share_root(location.path) as directory:
         trees = open_trees(location.path, directory, location.tree or analysis.input.tree)
         opened = trees[0] if len(trees) == 1 else _only_fitting(trees, analysis)
         run = read_run(directory, opened.table.origin, analysis)
-        return _source(opened, analysis, need, run)
+        return table_source(opened, analysis, need, run)
 
 
 def _only_fitting(trees: list[Opened], analysis: Analysis) -> Opened:

@@ -19,6 +19,10 @@ def is_frame(item: object) -> bool:
     return pandas is not None and isinstance(item, pandas.DataFrame)
 
 
+def table_of(item: Any) -> "ArrayTable | FrameTable":
+    return ArrayTable(item) if isinstance(item, ak.Array) else FrameTable(item)
+
+
 class _InMemory:
     origin: Origin
     event_starts = ()

@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Mapping
+from typing import Protocol
 
 from partonic.analysis.description import Analysis
 from partonic.analysis.loading import Config, load_analysis
@@ -21,7 +22,12 @@ def as_model(model: ModelLike) -> Model:
     return model if isinstance(model, Model) else load_model(model)
 
 
-def analysis_for(model: Model, config: Config | None) -> Analysis:
+class HasAnalysis(Protocol):
+    @property
+    def analysis(self) -> Analysis: ...
+
+
+def analysis_for(model: HasAnalysis, config: Config | None) -> Analysis:
     """The model's own analysis, or `config` if the model's numbers keep their meaning in it."""
     if config is None:
         return model.analysis

@@ -1,6 +1,5 @@
 """Applies a model, giving one list of pairs per input entry."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -17,7 +16,7 @@ from partonic.analysis.loading import Config
 from partonic.errors import InputError
 from partonic.events import Events, Source
 from partonic.io.copy import check_copyable, write_copy
-from partonic.io.friend import friend_paths, write_friend
+from partonic.io.friend import friend_outputs, write_friend
 from partonic.io.inputs import Inputs, open_sources
 from partonic.io.json_text import json_text
 from partonic.io.layout import Need
@@ -91,9 +90,7 @@ def write_predictions(
     if copy:
         for source in sources:
             check_copyable(source.origin)
-    paths = [Path(output)]
-    if len(sources) > 1 or paths[0].is_dir() or os.fspath(output).endswith(os.sep):
-        paths = friend_paths([source.origin for source in sources], Path(output))
+    paths = friend_outputs([source.origin for source in sources], output)
     with staged(paths, force=force, inputs=files_read(sources, config, model)) as drafts:
         friends, cutflow, _ = write_friends(
             sources, loaded, analysis, drafts, runner, len, copy=copy

@@ -1,20 +1,18 @@
 """A trained reconstructor with its provenance, and the JSON file that stores it."""
 
-import hashlib
-import json
-import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, Field, JsonValue, TypeAdapter, ValidationError
+from pydantic import BaseModel, Field, JsonValue, TypeAdapter
 from pydantic_core import to_jsonable_python
 
 from partonic.analysis.description import Analysis
-from partonic.errors import InputError, explain
+from partonic.errors import InputError
+from partonic.io.documents import read_document, write_document
 from partonic.io.outputs import PathLike, staged
-from partonic.provenance import Provenance, check_format
+from partonic.provenance import Provenance
 from partonic.reconstruct.base import Reconstructor
 from partonic.reconstruct.correction import Correction
 from partonic.reconstruct.formulas import Formulas
@@ -24,7 +22,6 @@ from partonic.reconstruct.mlp import MLP
 from partonic.reconstruct.state import State
 
 FORMAT_VERSION = 1
-MAX_FILE_BYTES = 64_000_000
 ESTIMATORS: dict[str, type[Reconstructor]] = {
     "correction": Correction,
     "formulas": Formulas,
@@ -115,44 +112,15 @@ def write_model(model: Model, path: Path) -> None:
         provenance=model.provenance,
         training=model.training,
         state=model.estimator.state_,
-    ).model_dump(mode="json")
-    document["sha256"] = _checksum(document)
-    text = json.dumps(document, indent=1) + "\n"
-    if len(text) > MAX_FILE_BYTES:
-        raise InputError(
-            f"the model needs {len(text):,} bytes, above the limit of {MAX_FILE_BYTES:,}"
-        )
-    path.write_text(text, encoding="utf-8")
-
-
-def _checksum(document: dict[str, Any]) -> str:
-    # Keys stay unsorted: the order of the observables is part of the model.
-    return hashlib.sha256(json.dumps(document, separators=(",", ":")).encode()).hexdigest()
+    )
+    write_document(document, path)
 
 
 def load_model(path: PathLike) -> Model:
     """Open a model file. It holds only data, and loading it runs none of it."""
-    name = os.fspath(path)
-    try:
-        with Path(name).open("rb") as file:
-            document = json.loads(file.read(MAX_FILE_BYTES))
-    except OSError as error:
-        raise InputError(f"{name}: cannot be read ({error.strerror}). Check the path") from None
-    except (ValueError, RecursionError):
-        raise InputError(
-            f"{name}: is not a model file, or is damaged. Give a file that 'partonic fit' wrote"
-        ) from None
-    check_format(document, name, "model", FORMAT_VERSION)
-    if document.pop("sha256", None) != _checksum(document):
-        raise InputError(
-            f"{name}: the model is damaged or edited: its checksum fails. Fit it again"
-        )
-    try:
+    with read_document(path, "model", FORMAT_VERSION, "fit") as document:
         stored = ModelFile.model_validate(document)
         return Model(_restore(stored), stored.training, stored.provenance)
-    except (ValueError, TypeError, LookupError) as error:
-        cause = explain(error) if isinstance(error, ValidationError) else error
-        raise InputError(f"{name}: the model is damaged ({cause}). Fit it again") from None
 
 
 def _restore(stored: ModelFile) -> Reconstructor:

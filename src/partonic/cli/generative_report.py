@@ -1,0 +1,73 @@
+"""Prints what `learn` and `sample` did."""
+
+from partonic.cli.report import Summary, _measured, _print_input, _print_outputs, _print_table
+
+
+def print_learned(learned: Summary) -> None:
+    print(
+        f"Trained the {learned['method']} on {learned['rows']:,} rows. The weights sum to "
+        f"{learned['sum_weights']:.6g}"
+    )
+    _print_input(learned)
+    print(f"\nOn {learned['held_out']:,} held-out rows, as model (truth):")
+    rows = [
+        [
+            name,
+            f"{item['triangular']:.2g} ({item['noise']:.2g})",
+            *(
+                f"{item[key]['model']:.5g} ({item[key]['truth']:.5g})"
+                for key in ("median", "width")
+            ),
+            *(f"{ratio:.2f}" for ratio in item["tails"].values()),
+        ]
+        for name, item in learned["spectra"].items()
+    ]
+    header = [
+        "Observable",
+        "Triangular (noise)",
+        "Median",
+        "Interquartile",
+        "Low tail",
+        "High tail",
+    ]
+    _print_table(header, rows)
+    if posteriors := learned["posteriors"]:
+        rows = [
+            [
+                name,
+                *(
+                    _measured(item["coverage"][k], item["coverage_error"][k])
+                    for k in ("68%", "95%")
+                ),
+                " ".join(f"{left:4.0%}" for left in item["prior_left"]),
+            ]
+            for name, item in posteriors.items()
+        ]
+        print()
+        _print_table(["Posterior", "68% covers", "95% covers", "Prior left, 0-3 iterations"], rows)
+    print(f"\nClassifier's AUC: {_measured(learned['auc'], learned['auc_error'])}")
+    if negative := learned["negative"]:
+        print(f"Negative part: {_negative(negative)}")
+    for failure in learned["failures"]:
+        print(f"FAILED: {failure}")
+    if not learned["failures"]:
+        print("The model passed its checks")
+    _print_outputs(learned)
+
+
+def _negative(part: Summary) -> str:
+    if not part["region"]:
+        return "none found"
+    spans = (
+        f"{name} {lower:.4g} to {upper:.4g}" for name, (lower, upper) in part["region"].items()
+    )
+    return f"{_measured(part['share'], part['error'])} of the total, at {', '.join(spans)}"
+
+
+def print_drawn(drawn: Summary) -> None:
+    outside = drawn["out_of_range"]
+    print(
+        f"Drew {drawn['rows']:,} rows"
+        + bool(outside) * f"; {outside:,} measured rows lie outside the training range"
+    )
+    _print_outputs(drawn)

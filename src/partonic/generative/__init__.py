@@ -1,0 +1,1 @@
+"""Generative models: events, differences of samples, and unfolding."""

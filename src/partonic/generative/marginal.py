@@ -1,0 +1,112 @@
+"""Rising maps that make each column a standard normal, so that networks learn only dependence."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+from pydantic import model_validator
+from scipy.special import ndtr, ndtri
+
+from partonic.analysis.tables import Table
+from partonic.generative.log_spline import smooth_shares
+from partonic.numeric import Floats, Ints
+from partonic.reconstruct.state import Array
+
+LARGEST_NORMAL = 5.0
+# A value that this share of the rows have exactly is learned as such, not smeared.
+ATOM_SHARE = 0.002
+LEAST_ATOM_ROWS = 20
+LEAST_SMOOTH_VALUES = 20
+
+
+class Marginal(Table):
+    """A distribution function, linear between its points. At an atom, the position repeats."""
+
+    positions: Array
+    levels: Array
+    whole: bool = False
+    """Whether the column holds only whole numbers."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        points = np.stack([self.positions, self.levels])
+        if points.ndim != 2 or points.shape[1] < 2 or (np.diff(points) < 0).any():
+            raise ValueError("a distribution function must rise")
+        return self
+
+    @classmethod
+    def fit(cls, values: Floats, weight: Floats, event: Ints) -> Self:
+        distinct, which, rows = np.unique(values, return_inverse=True, return_counts=True)
+        shares = np.maximum(np.bincount(which, weight), 0)
+        is_atom = rows >= max(ATOM_SHARE * len(values), LEAST_ATOM_ROWS)
+        rest = ~is_atom[which]
+        if np.count_nonzero(~is_atom) < LEAST_SMOOTH_VALUES or weight[rest].sum() <= 0:
+            edges, running, is_atom = distinct[:1], np.zeros(1), np.ones_like(is_atom)
+        else:
+            edges, cells = smooth_shares(values[rest], weight[rest], event[rest])
+            running = np.append(0, np.cumsum(cells)) * weight[rest].sum()
+        atoms, shares = distinct[is_atom], shares[is_atom]
+        positions = np.concatenate([edges, atoms, atoms])
+        jumps = np.concatenate([np.zeros(len(edges) + len(atoms)), shares])
+        order = np.argsort(positions, kind="stable")
+        levels = np.interp(positions[order], edges, running) + np.cumsum(jumps[order])
+        levels = np.maximum.accumulate(levels / levels[-1])
+        return cls(positions=positions[order], levels=levels, whole=not np.any(distinct % 1))
+
+    @classmethod
+    def of_near_normal(cls, values: Floats) -> Self:
+        """Exactly the distribution of many unweighted values."""
+        levels = np.concatenate([[0], ndtr(np.linspace(-4.5, 4.5, 91)), [1]])
+        return cls(positions=np.quantile(values, levels), levels=levels)
+
+    @property
+    def varies(self) -> bool:
+        return bool(self.positions[0] < self.positions[-1])
+
+    def to_normal(self, values: Floats, within: Floats | float = 0.5) -> Floats:
+        """`within` places a value that is an atom inside the range that the atom takes."""
+        values = np.clip(values, self.positions[0], self.positions[-1])
+        upper = np.interp(values, self.positions, self.levels)
+        lower = np.interp(-values, -self.positions[::-1], self.levels[::-1])
+        normal = ndtri(lower + within * (upper - lower))
+        return np.asarray(np.clip(normal, -LARGEST_NORMAL, LARGEST_NORMAL))
+
+    def from_normal(self, normal: Floats) -> Floats:
+        values = np.interp(ndtr(normal), self.levels, self.positions)
+        return np.asarray(np.floor(values) if self.whole else values)
+
+
+Marginals = tuple[Marginal, ...]
+
+
+def fit_marginals(columns: Floats, weight: Floats, event: Ints) -> Marginals:
+    return tuple(Marginal.fit(column, weight, event) for column in columns.T)
+
+
+def dimensions(marginals: Marginals) -> int:
+    return sum(item.varies for item in marginals)
+
+
+def to_normals(
+    marginals: Marginals, columns: Floats, random: np.random.Generator | None = None
+) -> Floats:
+    """Constant columns are left out. With `random`, atoms are spread out into a density."""
+    normals = [
+        item.to_normal(column, random.random(len(column)) if random else 0.5)
+        for item, column in zip(marginals, columns.T, strict=True)
+        if item.varies
+    ]
+    return _side_by_side(normals, len(columns))
+
+
+def from_normals(marginals: Marginals, normals: Floats) -> Floats:
+    varying = iter(normals.T)
+    columns = [
+        item.from_normal(next(varying) if item.varies else np.zeros(len(normals)))
+        for item in marginals
+    ]
+    return _side_by_side(columns, len(normals))
+
+
+def _side_by_side(columns: Sequence[Floats], rows: int) -> Floats:
+    return np.reshape(columns, (len(columns), rows)).T

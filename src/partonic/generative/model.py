@@ -1,0 +1,123 @@
+"""A trained generative model, how it draws, and its file."""
+
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+from scipy.special import ndtr
+
+from partonic.analysis.tables import Positive, Table
+from partonic.errors import InputError
+from partonic.generative.flow import Flow
+from partonic.generative.gan import Gan
+from partonic.generative.reading import Reading
+from partonic.generative.sample import Draws
+from partonic.generative.settings import LearnSettings, Task
+from partonic.generative.space import Space
+from partonic.io.documents import read_document, write_document
+from partonic.io.outputs import PathLike
+from partonic.numeric import Bools, Floats
+from partonic.provenance import Provenance
+from partonic.reconstruct.state import Array
+
+log = logging.getLogger(__name__)
+
+FORMAT_VERSION = 1
+CHUNK_ROWS = 65_536
+
+Member = Annotated[Flow | Gan, Field(discriminator="kind")]
+
+
+class Ensemble(Table):
+    space: Space
+    given: Space
+    members: Annotated[tuple[Member, ...], Field(min_length=1)]
+
+    def _attempt(self, given: Floats, random: np.random.Generator) -> tuple[Draws, Bools]:
+        # Row by row from one stream, so that the draws do not depend on the chunks.
+        noise = random.standard_normal((len(given), 1 + max(item.noise for item in self.members)))
+        member = np.minimum(ndtr(noise[:, 0]) * len(self.members), len(self.members) - 1)
+        member = member.astype(np.int64)
+        values, keep = np.empty((len(given), len(self.space.names))), np.empty(len(given), bool)
+        for position, item in enumerate(self.members):
+            own = member == position
+            values[own], keep[own] = item.generate(
+                self.space, self.given, given[own], noise[own, 1 : 1 + item.noise]
+            )
+        if not np.isfinite(values).all():
+            raise InputError("the model gives numbers that are not finite. Try another seed")
+        return Draws(values, member), keep
+
+    def events(self, count: int, random: np.random.Generator) -> Iterator[Draws]:
+        """Unweighted events in chunks."""
+        while count > 0:
+            draws, keep = self._attempt(np.empty((min(max(count, 4096), CHUNK_ROWS), 0)), random)
+            if not keep.any():
+                raise InputError("the GAN subtracts all of its events. Use the flow")
+            kept = np.flatnonzero(keep)[:count]
+            count -= len(kept)
+            yield Draws(draws.values[kept], draws.member[kept])
+
+    def unfold(
+        self, given: Floats, draws: int, random: np.random.Generator
+    ) -> Iterator[tuple[slice, Draws]]:
+        """For the given rows in chunks, each row's draws one after the other."""
+        step = max(CHUNK_ROWS // draws, 1)
+        for start in range(0, max(len(given), 1), step):
+            rows = slice(start, start + step)
+            yield rows, self._attempt(given[rows].repeat(draws, axis=0), random)[0]
+
+
+def joined(chunks: Iterator[Draws]) -> Draws:
+    values, members = zip(*chunks, strict=True)
+    return Draws(np.concatenate(values), np.concatenate(members))
+
+
+class GenerativeModel(Table):
+    """What `learn` makes and `sample` draws from."""
+
+    format: Literal["partonic-generative"] = "partonic-generative"
+    format_version: int = FORMAT_VERSION
+    task: Task
+    settings: LearnSettings
+    reading: Reading
+    provenance: Provenance
+    total: Positive
+    """The sum of the weights, which a generated sample has too."""
+    failures: tuple[str, ...]
+    """What its report found wrong."""
+    given_ranges: Array
+    """The lowest and the highest value in training of each given column."""
+    ensemble: Ensemble
+    probes: tuple[Array, ...]
+    """Some outputs of each network, which show that a library still means the same by it."""
+
+    def in_range(self, given: Floats) -> Bools:
+        lower, upper = self.given_ranges
+        return np.asarray(np.all((given >= lower) & (given <= upper), axis=1))
+
+    def warn_of_failures(self, name: str) -> None:
+        if self.failures:
+            more = f", and {len(self.failures) - 1} more" if self.failures[1:] else ""
+            log.warning(f"{name} FAILED its checks on held-out events: {self.failures[0]}{more}")
+
+    def write(self, path: Path) -> None:
+        write_document(self, path)
+
+
+def probes_of(ensemble: Ensemble) -> tuple[Floats, ...]:
+    return tuple(item.network.probe() for item in ensemble.members if item.network)
+
+
+def read_generative(path: PathLike) -> GenerativeModel:
+    with read_document(path, "generative", FORMAT_VERSION, "learn") as document:
+        model = GenerativeModel.model_validate(document)
+        # One trial shows whether all the shapes fit together.
+        next(model.ensemble.unfold(model.given_ranges.repeat(16, 0), 1, np.random.default_rng(0)))
+        for stored, found in zip(model.probes, probes_of(model.ensemble), strict=True):
+            if not np.allclose(stored, found, rtol=1e-2, atol=1e-2):
+                raise ValueError("the installed flowjax or JAX evaluates its networks differently")
+        return model

@@ -1,0 +1,174 @@
+"""Turns the columns and particles that users name into an analysis that reads them."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
+
+from pydantic import ValidationError
+
+from partonic.analysis.description import Analysis
+from partonic.analysis.loading import Config, from_tables, read_tables
+from partonic.analysis.tables import Table
+from partonic.errors import InputError, explain, nearest
+from partonic.events import Source
+from partonic.generative.space import Space
+from partonic.io.columns import open_columns
+from partonic.io.inputs import Inputs, open_sources
+from partonic.io.layout import Need
+
+Texts = str | Sequence[str]
+"""Items in a list, or separated by commas."""
+
+RESERVED = ("weight", "event", "entry", "member", "index", "pi", "sqrt_s")
+_COMPONENTS = {
+    "px": "{0}_pt * cos({0}_phi)",
+    "py": "{0}_pt * sin({0}_phi)",
+    "pz": "{0}_pt * sinh({0}_eta)",
+}
+
+
+class Wanted(NamedTuple):
+    """One side of a model, as the user wrote it."""
+
+    columns: Texts = ()
+    """Each is BRANCH or NAME=BRANCH."""
+    particles: Texts = ()
+    """Each is OBJECT or NAME=OBJECT, with :MASS unless it is massless."""
+    resonances: Texts = ()
+    """Each is NAME=A+B, of particles and earlier resonances."""
+
+
+class Reading(Table):
+    analysis: Analysis
+    selects: bool
+    """Whether the analysis is the user's, and not a stand-in that lists the columns."""
+    added: tuple[str, ...]
+    """The observables that were added to it for the model's sake."""
+    objects: dict[str, str]
+    """The file's object for each particle."""
+
+    def open(self, inputs: Inputs, names: Sequence[str], need: Need = Need.WEIGHTS) -> list[Source]:
+        if not self.selects:
+            used = {key: item for key, item in self.objects.items() if f"{key}_px" in names}
+            return open_columns(inputs, self.analysis, need, used)
+        need = Need.TRUTH if self.analysis.targets.keys() & names else need
+        return open_sources(inputs, self.analysis, need)
+
+    def without(self, names: Sequence[str]) -> Self:
+        """For a file that lacks these columns, and that no generator's settings bind."""
+        tables = self.analysis.model_dump(exclude={"generator"}, exclude_none=True)
+        for name in set(self.added) & set(names) - set(self.analysis.cut_variables):
+            del tables["observables"][name]
+            tables["input"]["branches"].pop(name, None)
+        return self.model_copy(update={"analysis": from_tables(tables, "the model")})
+
+
+def plan_reading(
+    wanted: Wanted, given: Wanted | None, config: Config | None
+) -> tuple[Reading, Space, Space]:
+    """With an analysis, a side that names nothing has its targets or its observables."""
+    tables, origin = read_tables({} if config is None else config, {})
+    selects = "beams" in tables
+    if selects:
+        analysis = from_tables(tables, origin)
+        tables = analysis.model_dump(exclude_none=True)
+        observables, targets = list(analysis.observables), list(analysis.targets)
+        wanted = _or_else(wanted, observables if given is None else targets)
+        given = given and _or_else(given, observables)
+    space, branches, objects = _parse(wanted, "columns")
+    conditions = Space()
+    if given is not None:
+        conditions, more_branches, more_objects = _parse(given, "given columns", like=space)
+        branches, objects = branches | more_branches, objects | more_objects
+    _check_names(space, conditions)
+
+    known = {*tables.get("observables", ()), *tables.get("targets", ())}
+    added = [name for name in (*space.names, *conditions.names) if name not in known]
+    more: dict[str, dict[str, Any]] = {name: {"range": [0, 1]} for name in added}
+    for name, owner in objects.items() if selects else ():
+        if owner not in tables["objects"]:
+            raise InputError(
+                f"{origin}: has no object {owner!r}. {nearest(owner, tables['objects'])}"
+            )
+        for axis, formula in _COMPONENTS.items():
+            more.get(f"{name}_{axis}", {})["expression"] = formula.format(owner)
+    if taken := known & branches.keys():
+        raise InputError(f"{origin}: already defines {min(taken)}. Give the column another name")
+    reading = tables.get("input", {})
+    if branches and isinstance(reading, dict) and isinstance(reading.get("branches", {}), dict):
+        reading = reading | {"branches": reading.get("branches", {}) | branches}
+    whole = {"beams": {"sqrt_s": 1.0}} | tables | {"input": reading}
+    whole["observables"] = tables.get("observables", {}) | more
+    analysis = from_tables(whole, origin if config else "the columns")
+    if not selects and (analysis.objects or "sqrt_s" in repr(tables)):
+        raise InputError(f'{origin}: needs [beams]. To build on a preset, add extends = "rhic"')
+    plan = Reading(analysis=analysis, selects=selects, added=tuple(added), objects=objects)
+    return plan, space, conditions
+
+
+def _or_else(wanted: Wanted, columns: list[str]) -> Wanted:
+    return wanted if wanted.columns or wanted.particles else wanted._replace(columns=columns)
+
+
+def _items(texts: Texts) -> list[tuple[str, str]]:
+    """Each item's name, and what it stands for."""
+    items = []
+    for text in ",".join([texts] if isinstance(texts, str) else texts).split(","):
+        name, _, meaning = (part.strip() for part in text.rpartition("="))
+        if meaning or name:
+            items.append((name, meaning))
+    return items
+
+
+def _name_for(branch: str) -> str:
+    return re.sub(r"\W+", "_", branch, flags=re.ASCII).strip("_")
+
+
+def _parse(
+    wanted: Wanted, what: str, like: Space | None = None
+) -> tuple[Space, dict[str, str], dict[str, str]]:
+    columns = [(name or _name_for(branch), branch) for name, branch in _items(wanted.columns)]
+    masses, objects = {}, {}
+    for name, text in _items(wanted.particles):
+        owner, _, mass = (part.strip() for part in text.partition(":"))
+        name = name or _name_for(owner)
+        if name in objects or owner in objects.values():
+            raise InputError(f"the particle {text} is named twice. Name each once")
+        try:
+            masses[name], objects[name] = float(mass or 0), owner
+        except ValueError:
+            raise InputError(f"{text}: write a particle with its mass like b:4.8") from None
+    if not (columns or masses):
+        raise InputError(f"no {what} are named. Name some, or give an analysis with -c")
+    resonances: dict[str, tuple[str, ...]] = {}
+    for name, text in _items(wanted.resonances):
+        if not name or name in resonances or name in masses:
+            raise InputError(f"{text}: give each resonance a name of its own, like W=q1+q2")
+        parts, known = [part.strip() for part in text.split("+")], [*masses, *resonances]
+        for part in set(parts).difference(known):
+            raise InputError(
+                f"the resonance {name}: {part!r} is no particle. {nearest(part, known)}"
+            )
+        resonances[name] = tuple(item for part in parts for item in resonances.get(part, [part]))
+    if like and len(like.particles) == len(masses):
+        # Measured particles in the order of the true ones form the same resonances.
+        twins = dict(zip(like.particles, masses, strict=True))
+        resonances = {k: tuple(map(twins.__getitem__, v)) for k, v in like.resonances.items()}
+    try:
+        space = Space(columns=tuple(k for k, _ in columns), particles=masses, resonances=resonances)
+    except ValidationError as error:
+        raise InputError(f"the {what}: {explain(error)}") from None
+    return space, {name: branch for name, branch in columns if name != branch}, objects
+
+
+def _check_names(space: Space, given: Space) -> None:
+    names = [f"{name}_mass" for name in space.resonances]
+    for side in (space, given):
+        names += side.names
+        names += [f"{name}_{field}" for name in side.particles for field in ("e", "pt", "eta")]
+    for position, name in enumerate(names):
+        if name in RESERVED or name in names[:position]:
+            raise InputError(
+                f"the name {name!r} is used twice, or has another meaning. Name each column once, "
+                f"or rename it, like other={name}"
+            )

@@ -1,0 +1,171 @@
+"""A model beside held-out events, and the verdict."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from partonic.generative.decays import to_coordinates
+from partonic.generative.measures import Column, Map, Spectrum, classifier_auc, correlation_maps
+from partonic.generative.model import Ensemble, joined
+from partonic.generative.posteriors import STATED_LEVELS, Posterior
+from partonic.generative.sample import Sample, quantiles
+from partonic.generative.space import Space
+from partonic.numeric import Floats
+
+MOST_ROWS = 200_000
+GENERATED_PER_ROW = 10
+CLASSIFIED_ROWS = 100_000
+POSTERIOR_ROWS = 10_000
+POSTERIOR_DRAWS = 49
+
+# A model fails where it is beyond one of these by more than chance allows.
+WORST_AUC = 0.6
+WORST_TRIANGULAR = 0.005
+WORST_WIDTH = 0.2
+WORST_COVERAGE = 0.05
+WORST_NEGATIVE = 0.01
+STANDARD_ERRORS = 3
+
+
+class Negative(NamedTuple):
+    """The held-out weight where the training events' sum is negative, as a share of the total."""
+
+    share: float
+    error: float
+    region: dict[str, list[float]]
+    """Per observable, the range that holds 90% of it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Report:
+    rows: int
+    effective_events: float
+    spectra: dict[str, Spectrum]
+    maps: list[Map]
+    auc: float
+    auc_error: float
+    posteriors: dict[str, Posterior]
+    negative: Negative | None
+
+    @property
+    def triangular(self) -> float:
+        """The mean over the spectra."""
+        return float(np.mean([spectrum.triangular for spectrum in self.spectra.values()]))
+
+    @property
+    def failures(self) -> list[str]:
+        return list(self._failures())
+
+    def _failures(self) -> Iterator[str]:
+        if (part := self.negative) and -part.share > max(
+            WORST_NEGATIVE, STANDARD_ERRORS * part.error
+        ):
+            yield f"{-part.share:.1%} of the total is negative, which no positive events can show"
+        if self.auc > max(WORST_AUC, 0.5 + STANDARD_ERRORS * self.auc_error):
+            yield f"a classifier tells its events from true ones, with an AUC of {self.auc:.2f}"
+        for name, spectrum in self.spectra.items():
+            if spectrum.triangular > WORST_TRIANGULAR + 2 * spectrum.noise:
+                yield f"{name} has a triangular distance of {spectrum.triangular:.2g}"
+            true, width = spectrum.widths
+            # A Breit-Wigner's interquartile range has a relative error of π / (2 √n).
+            allowed = max(WORST_WIDTH, STANDARD_ERRORS * np.pi / 2 / self.effective_events**0.5)
+            if spectrum.is_peak and abs(width - true) > allowed * true + 1e-6 * spectrum.medians[0]:
+                yield f"the peak in {name} is {width:.3g} wide, and should be {true:.3g}"
+        for name, posterior in self.posteriors.items():
+            for level in STATED_LEVELS:
+                covered, error = posterior.at(level)
+                if abs(covered - level) > max(WORST_COVERAGE, STANDARD_ERRORS * error):
+                    yield f"the {level:.0%} interval of {name} covers {covered:.0%}"
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "held_out": self.rows,
+            "failures": self.failures,
+            "auc": self.auc,
+            "auc_error": self.auc_error,
+            "triangular": self.triangular,
+            "spectra": {name: item.summary() for name, item in self.spectra.items()},
+            "correlations": [
+                {"of": item.names, "truth": item.correlations[0], "model": item.correlations[1]}
+                for item in self.maps
+            ],
+            "posteriors": {name: item.summary() for name, item in self.posteriors.items()},
+            "negative": self.negative and self.negative._asdict(),
+        }
+
+
+def assess(
+    ensemble: Ensemble, truth: Sample, negative: Negative | None, random: np.random.Generator
+) -> Report:
+    space, given, truth = ensemble.space, ensemble.given, truth.at_most(MOST_ROWS, random)
+    per_row = min(GENERATED_PER_ROW, -(-MOST_ROWS // len(truth)))
+    posteriors = {}
+    if given.names:
+        draws = joined(chunk for _, chunk in ensemble.unfold(truth.given, per_row, random))
+        model = truth.repeated(per_row, draws.values)
+        posteriors = _posteriors(ensemble, truth.at_most(POSTERIOR_ROWS, random), random)
+    else:
+        rows = per_row * len(truth)
+        draws = joined(ensemble.events(rows, random))
+        model = Sample(draws.values, np.empty((rows, 0)), np.ones(rows), np.arange(rows))
+    true, generated = (_columns(space, item, item.values) for item in (truth, model))
+    peaks = {f"{name}_mass" for name in space.resonances}
+    spectra = {
+        name: Spectrum.compare(true[name], generated[name], draws.member, is_peak=name in peaks)
+        for name in true
+    }
+    true_given, generated_given = (
+        {f"given {k}" if k in true else k: v for k, v in _columns(given, item, item.given).items()}
+        for item in (truth, model)
+    )
+    maps = correlation_maps(true | true_given, generated | generated_given, len(true))
+    # One row for each true one, or the trees could tell the samples by their repeated conditions.
+    auc = _auc(space, given, truth, model[::per_row] if given.names else model[: len(truth)])
+    return Report(len(truth), truth.effective_events, spectra, maps, *auc, posteriors, negative)
+
+
+def negative_part(space: Space, held_out: Sample, net_share: Floats) -> Negative:
+    part, total = held_out[net_share < 0], held_out.total[0]
+    if not len(part):
+        return Negative(0.0, 0.0, {})
+    size, levels = np.abs(part.weight * net_share[net_share < 0]), np.array([0.05, 0.95])
+    region = {
+        k: quantiles(v, size, levels).tolist() for k, v in space.observables(part.values).items()
+    }
+    return Negative(part.total[0] / total, part.total[1] / total, region)
+
+
+def _columns(space: Space, sample: Sample, rows: Floats) -> dict[str, Column]:
+    weight = sample.weight / sample.weight.sum()
+    return {k: Column(v, weight, sample.event) for k, v in space.observables(rows).items()}
+
+
+def _posteriors(
+    ensemble: Ensemble, truth: Sample, random: np.random.Generator
+) -> dict[str, Posterior]:
+    draws = joined(chunk for _, chunk in ensemble.unfold(truth.given, POSTERIOR_DRAWS, random))
+    drawn = ensemble.space.observables(draws.values)
+    return {
+        name: Posterior.check(column, drawn[name].reshape(len(truth), -1), random)
+        for name, column in _columns(ensemble.space, truth, truth.values).items()
+    }
+
+
+def _auc(space: Space, given: Space, truth: Sample, model: Sample) -> tuple[float, float]:
+    """The trees see every observable, and the decay coordinates, which show broken constraints."""
+    truth, model = truth[:CLASSIFIED_ROWS], model[:CLASSIFIED_ROWS]
+    both = truth + model
+    columns = []
+    for side, rows in ((space, both.values), (given, both.given)):
+        columns += [
+            *side.observables(rows).values(),
+            *to_coordinates(side, rows).T[len(side.columns) :],
+        ]
+    features = np.split(np.transpose(columns), [len(truth)])
+    one, other = (
+        Sample(values, item.given, item.weight, item.event)
+        for values, item in zip(features, (truth, model), strict=True)
+    )
+    return classifier_auc(one, other)

@@ -1,0 +1,150 @@
+"""The figures of a generative model's report."""
+
+import math
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm
+from matplotlib.figure import Figure
+
+from partonic.plots.numbers import write_figure
+from partonic.plots.report import files_of_figure
+from partonic.plots.style import COLOURS, PANEL_INCHES, panels, style
+
+if TYPE_CHECKING:  # they need the extra
+    from partonic.generative.measures import Spectrum
+    from partonic.generative.report import Report
+
+COLUMNS = 4
+MOST_SPECTRA = 24
+STEEP = 20
+
+
+def _heading(report: "Report") -> str:
+    verdict = "THE MODEL FAILED: " if report.failures else ""
+    return f"{verdict}{report.rows:,} held-out rows, AUC {report.auc:.3f}"
+
+
+def _worst_first(report: "Report") -> list[str]:
+    """All names in their order or, if they are too many, the worst of them."""
+    ranked = sorted(report.spectra, key=lambda name: -report.spectra[name].triangular)
+    return [name for name in report.spectra if name in ranked[:MOST_SPECTRA]]
+
+
+def plot_learned_spectra(report: "Report") -> Figure:
+    """Each observable's spectrum over its ratio to the truth, with an ensemble's band."""
+    names = _worst_first(report)
+    rows, columns = math.ceil(len(names) / COLUMNS), min(len(names), COLUMNS)
+    with style():
+        width, height = PANEL_INCHES
+        figure = Figure(figsize=(width * columns + 0.4, 1.15 * height * rows + 0.4))
+        figure.suptitle(_heading(report), x=0.99, y=1 - 0.02 / rows, ha="right", fontsize=13)
+        # Laid out by hand, since the constrained layout takes half a second for each panel.
+        grid = figure.add_gridspec(rows, columns, wspace=0.3, hspace=0.25)
+        grid.update(left=0.2 / columns, right=1 - 0.04 / columns)
+        grid.update(bottom=0.14 / rows, top=1 - 0.1 / rows)
+        for position, name in enumerate(names):
+            cell = grid[position].subgridspec(2, 1, height_ratios=(3, 1), hspace=0.06)
+            main, ratio = cell.subplots(sharex=True)
+            _draw_spectrum(main, ratio, report.spectra[name])
+            ratio.set_xlabel(name)
+        figure.axes[0].legend()
+    return figure
+
+
+def _draw_spectrum(main: Axes, ratio: Axes, spectrum: "Spectrum") -> None:
+    edges, widths = spectrum.edges, np.diff(spectrum.edges)
+    truth, model = (sums.weight[1:-1] / widths for sums in (spectrum.truth, spectrum.model))
+    error = np.sqrt(spectrum.truth.variance[1:-1]) / widths
+    band = None if spectrum.band is None else spectrum.band[1:-1] / widths
+    for axes, unit in ((main, 1), (ratio, np.where(truth > 0, truth, np.nan))):
+        grey = {"color": COLOURS[0], "alpha": 0.3, "label": "held out"}
+        axes.stairs(
+            (truth + error) / unit, edges, baseline=(truth - error) / unit, fill=True, **grey
+        )
+        if band is not None:
+            blue = {"color": COLOURS[1], "alpha": 0.3, "label": "ensemble"}
+            axes.stairs(
+                (model + band) / unit, edges, baseline=(model - band) / unit, fill=True, **blue
+            )
+        axes.stairs(model / unit, edges, baseline=None, color=COLOURS[1], label="model", lw=1.4)
+    main.stairs(truth, edges, baseline=None, color=COLOURS[0], lw=0.8)
+    least, most = truth[truth > 0].min(initial=np.inf), max(truth.max(), model.max())
+    if most > STEEP * least and truth.min() >= 0:
+        main.set(yscale="log", ylim=(least / 2, 2 * most))
+    else:
+        main.set_ylim(min(1.2 * truth.min(), 0), 1.3 * most)
+    main.set(ylabel="Share per unit", xlim=edges[[0, -1]])
+    ratio.set(ylabel="Ratio", ylim=(0.65, 1.35))
+
+
+def plot_learned_correlations(report: "Report") -> Figure:
+    """Pairs of observables in the truth and in the model, and the pull between them."""
+    with style():
+        figure, grid = panels(len(report.maps), 3, _heading(report))
+        for item, row in zip(report.maps, grid, strict=True):
+            sides = {"held out": item.truth.weight, "model": item.model.weight}
+            largest = max(values.max() for values in sides.values())
+            scale = LogNorm(largest / 1000, largest)
+            for axes, (title, values), rank in zip(
+                row, sides.items(), item.correlations, strict=False
+            ):
+                mesh = axes.pcolormesh(
+                    *item.edges, np.ma.masked_less_equal(values, 0).T, norm=scale
+                )
+                axes.set_title(f"{title}, rank correlation {rank:.2f}")
+            figure.colorbar(mesh, ax=row[1], label="Share")
+            error = np.sqrt(item.truth.variance + item.model.variance)
+            filled = (item.truth.variance > 0) & (item.truth.weight**2 > 4 * item.truth.variance)
+            pulls = (sides["model"] - sides["held out"]) / np.where(filled, error, np.nan)
+            mesh = row[2].pcolormesh(*item.edges, pulls.T, cmap="PuOr_r", vmin=-5, vmax=5)
+            figure.colorbar(mesh, ax=row[2], label="(model − held out) / error")
+            for axes in row:
+                axes.set(xlabel=item.names[0], ylabel=item.names[1])
+    return figure
+
+
+def plot_learned_posteriors(report: "Report") -> Figure:
+    """The coverage of an unfolding's intervals, and how much of the prior is left."""
+    from partonic.generative.posteriors import LEVELS
+
+    with style():
+        figure, [[coverage, prior]] = panels(1, 2, _heading(report))
+        figure.set_figwidth(figure.get_figwidth() + 2)
+        for position, name in enumerate(_worst_first(report)):
+            item, turn = report.posteriors[name], position // (len(COLOURS) - 1)
+            colour = COLOURS[1 + position % (len(COLOURS) - 1)]
+            look = {"color": colour, "linestyle": ("-", "--", ":", "-.")[turn], "marker": "."}
+            coverage.errorbar(
+                100 * LEVELS, 100 * (item.coverage - LEVELS), 100 * item.errors, **look
+            )
+            prior.plot(100 * item.prior_left, label=name, **look)
+        coverage.axhline(0, color="black", linewidth=0.8)
+        coverage.set(xlabel="Central interval [%]", ylabel="Coverage − nominal [points]")
+        prior.set(xlabel="Iterations", ylabel="Change in the truth missed [%]")
+        prior.set_xticks(range(len(item.prior_left)))
+        figure.legend(loc="outside right center", fontsize=10, ncols=1 + position // 12)
+    return figure
+
+
+FIGURES: dict[str, Callable[["Report"], Figure]] = {
+    "spectra": plot_learned_spectra,
+    "correlations": plot_learned_correlations,
+    "posteriors": plot_learned_posteriors,
+}
+
+
+def learned_figures(columns: int, *, is_unfolding: bool) -> list[str]:
+    wanted = {"spectra": True, "correlations": columns > 1, "posteriors": is_unfolding}
+    return [name for name in FIGURES if wanted[name]]
+
+
+def write_learned_figures(
+    report: "Report", names: list[str], folder: Path, drafts: Mapping[Path, Path]
+) -> None:
+    with style():
+        for name in names:
+            write_figure(FIGURES[name](report), files_of_figure(folder, name), drafts)
