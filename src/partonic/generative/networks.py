@@ -76,8 +76,8 @@ Shape = Perceptron | Couplings
 
 @cache
 def _parts(shape: Shape) -> tuple[Any, Any]:
-    with jax.ensure_compile_time_eval():
-        return eqx.partition(shape.module(jax.random.key(0)), eqx.is_inexact_array)
+    """Never first called while JAX traces, since weights are made or checked before they run."""
+    return eqx.partition(shape.module(jax.random.key(0)), eqx.is_inexact_array)
 
 
 def built(shape: Shape, weights: Weights) -> Any:

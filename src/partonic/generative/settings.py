@@ -2,6 +2,7 @@
 
 from typing import Annotated, Literal
 
+import numpy as np
 from pydantic import Field
 
 from partonic.analysis.tables import NonNegative, Table
@@ -25,3 +26,8 @@ class LearnSettings(Table):
     iterations: Annotated[int, Field(ge=1, le=20)] = 2
     """Of an unfolding's reweighting, if it is given data."""
     kernel: Literal["breit-wigner", "gaussian"] = "breit-wigner"
+
+
+def random_stream(seed: int, purpose: str) -> np.random.Generator:
+    """Not NumPy's stream of that seed: a toy made from it would be split by its own values."""
+    return np.random.default_rng([seed, *purpose.encode()])

@@ -17,6 +17,7 @@ from partonic.errors import InputError
 from partonic.events import Source
 from partonic.generative.extra import require_extra
 from partonic.generative.sample import Draws
+from partonic.generative.settings import random_stream
 from partonic.io.friend import friend_outputs, write_friend
 from partonic.io.generated import TREE
 from partonic.io.inputs import Inputs
@@ -159,7 +160,7 @@ class _Drawing:
         if not self.given and (data is not None or config is not None):
             raise InputError(f"{self.name}: is no unfolding, and reads nothing. Give only -n")
         self.seed, self.runner = _require("seed", seed, 0, 2**63), runner
-        self.random, self.counts = np.random.default_rng(self.seed), Counter[str]()
+        self.random, self.counts = random_stream(self.seed, "sample"), Counter[str]()
         self.sources: list[Source] = []
         if data is not None:
             reading = self.model.reading.without(self.space.names)

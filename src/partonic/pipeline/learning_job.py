@@ -17,7 +17,7 @@ from partonic.generative.model import GenerativeModel, probes_of
 from partonic.generative.reading import Wanted, plan_reading
 from partonic.generative.report import Report, assess, negative_part
 from partonic.generative.sample import Sample
-from partonic.generative.settings import LearnSettings, Task
+from partonic.generative.settings import LearnSettings, Task, random_stream
 from partonic.generative.training import Trainer
 from partonic.io.inputs import Inputs
 from partonic.io.json_text import json_text
@@ -124,7 +124,7 @@ class Job:
     def _learn(
         self, sample: Sample, data: Sample | None, provenance: Provenance, checkpoints: Checkpoints
     ) -> tuple[GenerativeModel, Report, int]:
-        settings, random = self.settings, np.random.default_rng(self.settings.seed)
+        settings, random = self.settings, random_stream(self.settings.seed, "learn")
         training, held_out = sample.split(settings.holdout, random)
         self._check(sample, training, held_out, provenance.name)
         bar = Progress(
