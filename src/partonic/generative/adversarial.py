@@ -10,6 +10,7 @@ from typing import Any
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from partonic.generative.networks import Perceptron, Weights, built
 from partonic.generative.training import Batches, Objective
@@ -17,7 +18,7 @@ from partonic.generative.training import Batches, Objective
 PENALTY = 1e-3
 """λ_D"""
 # Multiples of a resonance's width. They start wider still, so that a far peak is felt.
-KERNEL_WIDTHS = (1.0, 4.0, 16.0)
+KERNEL_WIDTHS = (1.0, 8.0)
 FIRST_WIDENING = 4.0
 ONE_HOT = 0.1
 NORMALISATION = 10.0
@@ -60,23 +61,44 @@ def mmd_squared(true: jax.Array, generated: jax.Array, widths: Any, kernel: str)
     return mean(true, true) + mean(generated, generated) - 2 * mean(true, generated)
 
 
-def _logit(shape: Perceptron, weights: Weights) -> Callable[[jax.Array], jax.Array]:
-    network = built(shape, weights)
-    return lambda row: network(row)[0]
+def cartesian(polar: Any, library: Any) -> Any:
+    """px, py and pz along the last axis, from log pT, η and φ, with NumPy or JAX."""
+    directions = library.cos(polar[..., 2]), library.sin(polar[..., 2]), library.sinh(polar[..., 1])
+    return library.exp(polar[..., :1]) * library.stack(directions, axis=-1)
+
+
+def _affine(rows: jax.Array, matrix: Any) -> Any:
+    return rows @ matrix[:-1] + matrix[-1]
+
+
+class View(eqx.Module):
+    """What a discriminator sees of a row: an azimuth only by its cosine and sine."""
+
+    to_azimuths: Any
+    columns: tuple[int, ...] = eqx.field(static=True)
+
+    def logit(self, shape: Perceptron, weights: Weights) -> Callable[[jax.Array], jax.Array]:
+        network = built(shape, weights)
+
+        def logit(row: jax.Array) -> Any:
+            others = row[np.setdiff1d(np.arange(len(row)), np.array(self.columns, int))]
+            azimuths = _affine(row, self.to_azimuths)
+            return network(jnp.concatenate([others, jnp.cos(azimuths), jnp.sin(azimuths)]))[0]
+
+        return logit
 
 
 class Resonances(eqx.Module):
-    offset: Any
-    slopes: Any
-    """With `offset`, they turn a batch's row into the particles' three-momenta."""
+    to_polar: Any
     masses: Any
     members: Any
     """Per resonance, 1 for each of its particles."""
     widths: Any
-    kernel: str = eqx.field(static=True)
+    kernel: str = eqx.field(static=True, kw_only=True)
 
     def _masses(self, rows: jax.Array) -> jax.Array:
-        momenta = (self.offset + rows @ self.slopes).reshape(len(rows), -1, 3)
+        polar = _affine(rows, self.to_polar).reshape(len(rows), -1, 3)
+        momenta = cartesian(polar, jnp)
         energies = jnp.sqrt(jnp.sum(momenta**2, axis=-1) + self.masses**2)
         squared = (energies @ self.members.T) ** 2 - jnp.sum((self.members @ momenta) ** 2, axis=-1)
         return jnp.sqrt(jnp.maximum(squared, 1e-6)).T
@@ -93,6 +115,7 @@ class Resonances(eqx.Module):
 class EventGame(Objective):
     generator: Perceptron = eqx.field(static=True)
     discriminator: Perceptron = eqx.field(static=True)
+    view: View
     resonances: Resonances | None
     mmd: float
     """λ_G"""
@@ -103,7 +126,7 @@ class EventGame(Objective):
         noise = jax.random.normal(key, (len(true), self.generator.inputs - conditions.shape[1]))
         values = jax.vmap(built(self.generator, weights[0]))(jnp.hstack([noise, conditions]))
         generated = jnp.hstack([values, conditions])
-        logit = _logit(self.discriminator, weights[1])
+        logit = self.view.logit(self.discriminator, weights[1])
         if player == 1:
             return discriminator_loss(logit, true, generated, 1 / len(true))
         loss = generator_loss(logit, generated, 1 / len(true))
@@ -121,6 +144,7 @@ class SubtractionGame(Objective):
 
     generator: Perceptron = eqx.field(static=True)
     discriminator: Perceptron = eqx.field(static=True)
+    view: View
     subtracted_share: Any
     """σ_S / σ_B"""
 
@@ -129,7 +153,7 @@ class SubtractionGame(Objective):
         outputs = jax.vmap(built(self.generator, weights[0]))(noise)
         generated, subtracted = outputs[:, :-1], jax.nn.sigmoid(outputs[:, -1])
         shares = (1 / len(noise), subtracted / subtracted.sum())
-        logits = [_logit(self.discriminator, item) for item in weights[1:]]
+        logits = [self.view.logit(self.discriminator, item) for item in weights[1:]]
         if player:
             which = player - 1
             return discriminator_loss(logits[which], batches[which], generated, shares[which])

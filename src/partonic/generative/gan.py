@@ -1,7 +1,7 @@
 """GANs as models: what their networks see of a row, their training, and their samples.
 
-Plain columns are made normal. Momenta are only shifted and scaled, so the network has to find
-resonances and momentum conservation itself.
+A generator gives each particle's own momentum, so it has to find resonances and momentum
+conservation itself.
 """
 
 from typing import Literal, Self
@@ -9,8 +9,8 @@ from typing import Literal, Self
 import numpy as np
 from scipy.special import expit, ndtr
 
-from partonic.analysis.tables import Positive, Table
-from partonic.generative.adversarial import EventGame, Resonances, SubtractionGame
+from partonic.analysis.tables import Table
+from partonic.generative.adversarial import EventGame, Resonances, SubtractionGame, View, cartesian
 from partonic.generative.marginal import (
     Marginals,
     dimensions,
@@ -25,29 +25,31 @@ from partonic.generative.training import Objective, Plan, Pool, Trainer
 from partonic.generative.whitening import Whitening
 from partonic.numeric import Bools, Floats, Ints
 
-PLAN = Plan(steps=30_000, batch=256, rate=1e-3, momenta=(0.5, 0.9))
+PLAN = Plan(steps=30_000, batch=256, rate=2e-3, momenta=(0.5, 0.9))
 SPARE_NOISE = 2
+LEAST_PT = 1e-6
+DEPTH = 3
 
 
 class Scaling(Table):
-    marginals: Marginals
-    """Of the plain columns."""
-    unit: Positive
-    """The RMS of the momentum components."""
+    """Plain columns become normal, and each momentum becomes log pT, η and φ."""
 
-    @classmethod
-    def fit(cls, space: Space, rows: Floats, weight: Floats, event: Ints) -> Self:
-        plain, momenta = np.hsplit(rows, [len(space.columns)])
-        unit = np.sqrt(np.sum(momenta**2) / max(momenta.size, 1))
-        return cls(marginals=fit_marginals(plain, weight, event), unit=float(unit) or 1.0)
+    marginals: Marginals
 
     def scale(self, rows: Floats, random: np.random.Generator | None = None) -> Floats:
         plain, momenta = np.hsplit(rows, [len(self.marginals)])
-        return np.hstack([to_normals(self.marginals, plain, random), momenta / self.unit])
+        px, py, pz = momenta.reshape(-1, 3).T
+        pt = np.maximum(np.hypot(px, py), LEAST_PT)
+        polar = np.column_stack([np.log(pt), np.arcsinh(pz / pt), np.arctan2(py, px)])
+        return np.hstack([to_normals(self.marginals, plain, random), polar.reshape(momenta.shape)])
 
     def restore(self, scaled: Floats) -> Floats:
-        normals, momenta = np.hsplit(scaled, [dimensions(self.marginals)])
-        return np.hstack([from_normals(self.marginals, normals), momenta * self.unit])
+        normals, polar = np.hsplit(scaled, [dimensions(self.marginals)])
+        momenta = np.asarray(cartesian(polar.reshape(-1, 3), np)).reshape(polar.shape)
+        return np.hstack([from_normals(self.marginals, normals), momenta])
+
+    def azimuths(self, particles: int) -> Ints:
+        return dimensions(self.marginals) + 2 + 3 * np.arange(particles)
 
 
 class Gan(Table):
@@ -62,31 +64,48 @@ class Gan(Table):
     def fit(cls, trainer: Trainer, space: Space, given: Space, sample: Sample) -> Self:
         """With signed weights this is the subtraction GAN, which takes no conditions."""
         size, settings = np.abs(sample.weight), trainer.settings
-        values = Scaling.fit(space, sample.values, size, sample.event)
-        conditions = Scaling.fit(given, sample.given, size, sample.event)
+        values, conditions = (
+            Scaling(marginals=fit_marginals(rows[:, : len(side.columns)], size, sample.event))
+            for side, rows in ((space, sample.values), (given, sample.given))
+        )
         scaled, inputs = values.scale(sample.values, trainer.random), conditions.scale(sample.given)
+        periodic = values.azimuths(len(space.particles))
+        if len(given.particles) == len(space.particles):
+            # Each true azimuth is taken next to its measured one, and then needs no period.
+            measured = inputs[:, conditions.azimuths(len(given.particles))]
+            scaled[:, periodic] += (
+                2 * np.pi * np.rint((measured - scaled[:, periodic]) / (2 * np.pi))
+            )
+            periodic = periodic[:0]
         whitening = Whitening.fit(scaled, inputs, size, rotate=False)
         rows = np.hstack([whitening.whiten(scaled, inputs), inputs])
+        restoring = np.vstack([whitening.mixing, whitening.slopes, whitening.offset])
+        view = View(np.float32(restoring[:, periodic]), tuple(periodic.tolist()))
 
-        def perceptron(inputs: int, outputs: int) -> Perceptron:
-            width, depth = (64, 3) if scaled.shape[1] <= 4 else (128, 4)
-            return Perceptron(
-                inputs=inputs, outputs=outputs, width=width, depth=depth, activation="leaky"
-            )
-
-        generator = perceptron(rows.shape[1] + SPARE_NOISE, scaled.shape[1] + sample.signed)
-        discriminator = perceptron(rows.shape[1], 1)
+        # A smooth generator holds a mass to a narrow peak better than one with kinks.
+        width, columns = 64 if scaled.shape[1] <= 4 else 128, rows.shape[1]
+        generator = Perceptron(
+            inputs=columns + SPARE_NOISE,
+            outputs=scaled.shape[1] + sample.signed,
+            width=width,
+            depth=DEPTH,
+            activation="smooth",
+        )
+        discriminator = Perceptron(
+            inputs=columns + len(periodic), outputs=1, width=width, depth=DEPTH, activation="leaky"
+        )
         sides = [sample.weight > 0, sample.weight < 0][: 1 + sample.signed]
         pools = [Pool(rows[side], size[side]) for side in sides]
         game: Objective
         if sample.signed:
             share = np.asarray(pools[1].weight.sum() / pools[0].weight.sum(), np.float32)
-            game = SubtractionGame(generator, discriminator, share)
+            game = SubtractionGame(generator, discriminator, view, share)
         else:
             resonances = None
             if space.resonances and settings.mmd:
-                resonances = _resonances(space, sample, values, whitening, settings.kernel)
-            game = EventGame(generator, discriminator, resonances, settings.mmd)
+                to_polar = restoring[:, dimensions(values.marginals) :]
+                resonances = _resonances(space, sample, to_polar, settings.kernel)
+            game = EventGame(generator, discriminator, view, resonances, settings.mmd)
         shapes = [generator, *len(pools) * [discriminator]]
         start = [first_weights(shape, trainer.random, 0.5) for shape in shapes]
         plan = PLAN._replace(steps=settings.steps or PLAN.steps)
@@ -116,22 +135,13 @@ class Gan(Table):
         return self.values.restore(self.whitening.restore(white, inputs)), keep
 
 
-def _resonances(
-    space: Space, sample: Sample, scaling: Scaling, whitening: Whitening, kernel: str
-) -> Resonances:
-    momenta = slice(dimensions(scaling.marginals), None)
+def _resonances(space: Space, sample: Sample, to_polar: Floats, kernel: str) -> Resonances:
     members = [[name in item for name in space.particles] for item in space.resonances.values()]
     # The interquartile range of a Breit-Wigner peak is its width.
     quartiles = [
         quantiles(masses, sample.weight, np.array([0.25, 0.75]))
         for masses in space.resonance_masses(sample.values).values()
     ]
-    arrays = (
-        scaling.unit * whitening.offset[momenta],
-        scaling.unit * np.vstack([whitening.mixing, whitening.slopes])[:, momenta],
-        space.masses,
-        members,
-        [max(upper - lower, 1e-3 * upper) for lower, upper in quartiles],
-    )
-    offset, slopes, masses, chosen, widths = (np.asarray(item, np.float32) for item in arrays)
-    return Resonances(offset, slopes, masses, chosen, widths, kernel)
+    widths = [max(upper - lower, 1e-3 * upper) for lower, upper in quartiles]
+    arrays = (np.asarray(item, np.float32) for item in (to_polar, space.masses, members, widths))
+    return Resonances(*arrays, kernel=kernel)

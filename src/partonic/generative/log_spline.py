@@ -1,25 +1,29 @@
 """A smooth density in one dimension, whose logarithm is a cubic spline.
 
-It starts with many knots and keeps those that the events need, after Stone, Hansen, Kooperberg
-and Truong, Ann. Statist. 25 (1997) 1371. Few knots are what makes a spectrum drawn from it more
-precise than the histogram of the same events.
+Knots are proposed and pruned in rounds, until those are left that the events need. Few knots are
+what makes a spectrum drawn from it more precise than the histogram of the same events.
 """
 
 import numpy as np
 from scipy import sparse
 from scipy.interpolate import BSpline
 from scipy.optimize import isotonic_regression
-from scipy.special import ndtr
+from scipy.special import ndtr, softmax
 
 from partonic.generative.sample import quantiles
 from partonic.numeric import Floats, Ints
 
+DEGREE = 3
 CELLS = 300
 MOST_KNOTS = 48
 EVENTS_PER_KNOT = 30
+ROUNDS = 4
+# In interquartile ranges: where the spline's variable turns from linear to logarithmic.
+STRETCHES = (0.3, 1.0, 5.0)
 # The χ² by which a knot must improve the fit.
-KNOT_COST = 7.0
-DEGREE = 3
+KNOT_COST = 9.0
+# Fits within about this χ² of the best are averaged, which steadies the choice of knots.
+TEMPERATURE = 20.0
 
 
 def smooth_shares(values: Floats, weight: Floats, event: Ints) -> tuple[Floats, Floats]:
@@ -27,42 +31,49 @@ def smooth_shares(values: Floats, weight: Floats, event: Ints) -> tuple[Floats, 
     levels = np.union1d(np.linspace(0, 1, CELLS + 1), ndtr(np.linspace(-4, 4, 41)))
     inner = quantiles(values, np.abs(weight), levels[1:-1])
     lower, centre, upper = np.quantile(inner, [0.25, 0.5, 0.75])
-    scale = upper - lower or np.ptp(values)
+    scale, ends = upper - lower or np.ptp(values), np.array([values.min(), values.max()])
+    even = np.linspace(*np.arcsinh((ends - centre) / scale), CELLS)[1:-1]
+    edges = np.concatenate([ends, inner, centre + scale * np.sinh(even)])
+    edges = np.unique(np.clip(edges, *ends))
+    counts, covariance = _counted(np.searchsorted(edges[1:-1], values, "right"), weight, event)
+    log_widths, fits, costs = np.log(np.diff(edges)), [], []
+    for stretch in STRETCHES:
+        # Here a power-law tail is a straight line.
+        places = np.arcsinh((edges - centre) / (stretch * scale))
+        centres = np.arcsinh(((edges[1:] + edges[:-1]) / 2 - centre) / (stretch * scale))
+        knots = np.array([], dtype=np.int64)
+        for _ in range(ROUNDS):
+            knots = _candidates(knots, places, counts)
+            fit = _Fit(_padded(places[knots], places[[0, -1]]), centres, log_widths, counts)
+            knots = knots[fit.needed(covariance)]
+            fit = _Fit(_padded(places[knots], places[[0, -1]]), centres, log_widths, counts)
+            fits.append(fit.expected / fit.expected.sum())
+            costs.append(KNOT_COST * len(knots) - 2 * counts @ np.log(fits[-1] + 1e-300))
+    return edges, softmax(-np.array(costs) / TEMPERATURE) @ fits
 
-    def stretched(positions: Floats) -> Floats:
-        """Here a power-law tail is a straight line."""
-        return np.asarray(np.arcsinh((positions - centre) / scale))
 
-    ends = np.array([values.min(), values.max()])
-    even = centre + scale * np.sinh(np.linspace(*stretched(ends), CELLS // 2)[1:-1])
-    edges = np.unique(np.clip(np.concatenate([ends, inner, even]), *ends))
-    cell = np.searchsorted(edges[1:-1], values, side="right")
-    by_event = sparse.csr_array(
-        (weight, (event - event[0], cell)), (np.ptp(event) + 1, len(edges) - 1)
-    )
+def _counted(cell: Ints, weight: Floats, event: Ints) -> tuple[Floats, Floats]:
+    """The cells' weights in units of effective events, and their covariance by events."""
+    by_event = sparse.csr_array((weight, (event - event[0], cell)))
     covariance = (by_event.T @ by_event).toarray()
-    effective = weight.sum() ** 2 / covariance.sum()
+    unit = covariance.sum() / weight.sum()
     # A negative cell borrows from its neighbours, or the likelihood would have no maximum.
-    running = np.clip(isotonic_regression(np.cumsum(by_event.sum(axis=0))).x / weight.sum(), 0, 1)
-    running[-1] = 1
-    counts = effective * np.diff(running, prepend=0)
-    covariance *= (effective / weight.sum()) ** 2
-
-    centres, log_widths = stretched((edges[1:] + edges[:-1]) / 2), np.log(np.diff(edges))
-    span = stretched(ends)
-    knots = _candidates(stretched(edges), np.append(0, running), effective)
-    fit = _Fit(_padded(knots, span), centres, log_widths, counts)
-    kept = _Fit(_padded(knots[fit.needed(covariance)], span), centres, log_widths, counts)
-    return edges, kept.expected / kept.expected.sum()
+    running = np.clip(isotonic_regression(np.cumsum(by_event.sum(axis=0))).x, 0, weight.sum())
+    running[-1] = weight.sum()
+    return np.diff(running, prepend=0) / unit, covariance / unit**2
 
 
-def _candidates(edges: Floats, running: Floats, effective: float) -> Floats:
-    """Knots that are close where the weight is, and still reach into the tails."""
-    count = int(min(MOST_KNOTS, effective / EVENTS_PER_KNOT, (len(edges) - 1) / 4 - 1))
-    mixed = 0.7 * running + 0.3 * (edges - edges[0]) / np.ptp(edges)
-    places = np.unique(np.searchsorted(mixed, np.linspace(0, 1, max(count, 0) + 2)[1:-1]))
-    beyond = effective * np.minimum(running[places], 1 - running[places])
-    return edges[places[beyond > EVENTS_PER_KNOT / 3]]
+def _candidates(kept: Ints, edges: Floats, counts: Floats) -> Ints:
+    """The edges that are knots so far, and equally many new ones in each gap between them."""
+    running, events = np.append(0, np.cumsum(counts)), counts.sum()
+    # Within a gap they are close where the weight is, and still reach into the tails.
+    measure = np.append(0, np.cumsum(np.cbrt(counts * np.diff(edges) ** 2)))
+    gaps = measure[np.concatenate([[0], kept, [-1]])]
+    most = min(MOST_KNOTS, events / EVENTS_PER_KNOT, len(counts) / 4)
+    parts = max(round(most / (len(gaps) - 1)), 2)
+    new = np.searchsorted(measure, np.linspace(gaps[:-1], gaps[1:], parts + 1)[1:-1].ravel())
+    new = new[np.minimum(running, events - running)[new] > EVENTS_PER_KNOT / 3]
+    return np.union1d(kept, new[new > 1] // 2 * 2)
 
 
 def _padded(knots: Floats, span: Floats) -> Floats:
