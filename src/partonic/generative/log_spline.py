@@ -32,7 +32,8 @@ def smooth_shares(values: Floats, weight: Floats, event: Ints) -> tuple[Floats, 
     inner = quantiles(values, np.abs(weight), levels[1:-1])
     lower, centre, upper = np.quantile(inner, [0.25, 0.5, 0.75])
     scale, ends = upper - lower or np.ptp(values), np.array([values.min(), values.max()])
-    even = np.linspace(*np.arcsinh((ends - centre) / scale), CELLS)[1:-1]
+    first, last = np.arcsinh((ends - centre) / scale)
+    even = np.linspace(first, last, CELLS)[1:-1]
     edges = np.concatenate([ends, inner, centre + scale * np.sinh(even)])
     edges = np.unique(np.clip(edges, *ends))
     counts, covariance = _counted(np.searchsorted(edges[1:-1], values, "right"), weight, event)

@@ -29,6 +29,9 @@ class Column:
     def quantiles(self, *levels: float) -> Floats:
         return quantiles(self.values, self.weight, np.array(levels))
 
+    def within(self, lower: float, upper: float) -> float:
+        return float(self.weight[(self.values >= lower) & (self.values <= upper)].sum())
+
     def bins(self, edges: Floats) -> Ints:
         """With the underflow as bin 0."""
         return np.searchsorted(edges, self.values, side="right")
@@ -72,12 +75,8 @@ class Spectrum:
             band = np.std(sums / sums.sum(axis=1, keepdims=True), axis=0, ddof=1)
         one, other = (column.quantiles(0.25, 0.5, 0.75).tolist() for column in (truth, model))
         lower, upper = truth.quantiles(TAIL, 1 - TAIL)
-        low, high = (
-            float(
-                model.weight[beyond(model.values)].sum() / truth.weight[beyond(truth.values)].sum()
-            )
-            for beyond in (lambda values: values <= lower, lambda values: values >= upper)
-        )
+        low = model.within(-np.inf, lower) / truth.within(-np.inf, lower)
+        high = model.within(upper, np.inf) / truth.within(upper, np.inf)
         widths = one[2] - one[0], other[2] - other[0]
         shares = truth.shares(edges), model.shares(edges)
         return cls(edges, *shares, band, is_peak, (one[1], other[1]), widths, (low, high))
@@ -171,6 +170,6 @@ def classifier_auc(truth: Sample, model: Sample) -> tuple[float, float]:
     running = np.append(0, np.cumsum(tests[1].weight[order])) / tests[1].weight.sum()
     below = sum(
         running[np.searchsorted(generated[order], true, side)] for side in ("left", "right")
-    )  # type: ignore[call-overload]
+    )
     error = np.sqrt(sum(1 / max(item.effective_events, 1) for item in tests) / 12)
     return float(tests[0].weight @ below / (2 * tests[0].weight.sum())), float(error)

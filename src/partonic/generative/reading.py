@@ -128,7 +128,8 @@ def _parse(
     wanted: Wanted, what: str, like: Space | None = None
 ) -> tuple[Space, dict[str, str], dict[str, str]]:
     columns = [(name or _name_for(branch), branch) for name, branch in _items(wanted.columns)]
-    masses, objects = {}, {}
+    masses: dict[str, float] = {}
+    objects: dict[str, str] = {}
     for name, text in _items(wanted.particles):
         owner, _, mass = (part.strip() for part in text.partition(":"))
         name = name or _name_for(owner)

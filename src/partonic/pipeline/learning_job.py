@@ -143,7 +143,9 @@ class Job:
                 for _ in range(settings.iterations):
                     training, held_out = fitter.towards(data, training, held_out, signs)
             ensemble = fitter.ensemble(training, signs, settings.ensemble)
-        negative = signs and negative_part(self.space, held_out, fitter.net_share(signs, held_out))
+        negative = None
+        if signs:
+            negative = negative_part(self.space, held_out, fitter.net_share(signs, held_out))
         report = assess(ensemble, held_out, negative, random)
         model = GenerativeModel(
             task=self.task,

@@ -5,12 +5,13 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import hist
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
-from partonic.plots.numbers import write_figure
+from partonic.plots.numbers import record, write_figure
 from partonic.plots.report import files_of_figure
 from partonic.plots.style import COLOURS, PANEL_INCHES, panels, style
 
@@ -48,37 +49,35 @@ def plot_learned_spectra(report: "Report") -> Figure:
         grid.update(bottom=0.14 / rows, top=1 - 0.1 / rows)
         for position, name in enumerate(names):
             cell = grid[position].subgridspec(2, 1, height_ratios=(3, 1), hspace=0.06)
-            main, ratio = cell.subplots(sharex=True)
-            _draw_spectrum(main, ratio, report.spectra[name])
-            ratio.set_xlabel(name)
+            main = figure.add_subplot(cell[0])
+            _draw_spectrum(
+                main, figure.add_subplot(cell[1], sharex=main), name, report.spectra[name]
+            )
         figure.axes[0].legend()
     return figure
 
 
-def _draw_spectrum(main: Axes, ratio: Axes, spectrum: "Spectrum") -> None:
+def _draw_spectrum(main: Axes, ratio: Axes, name: str, spectrum: "Spectrum") -> None:
     edges, widths = spectrum.edges, np.diff(spectrum.edges)
     truth, model = (sums.weight[1:-1] / widths for sums in (spectrum.truth, spectrum.model))
-    error = np.sqrt(spectrum.truth.variance[1:-1]) / widths
-    band = None if spectrum.band is None else spectrum.band[1:-1] / widths
-    for axes, unit in ((main, 1), (ratio, np.where(truth > 0, truth, np.nan))):
-        grey = {"color": COLOURS[0], "alpha": 0.3, "label": "held out"}
-        axes.stairs(
-            (truth + error) / unit, edges, baseline=(truth - error) / unit, fill=True, **grey
-        )
-        if band is not None:
-            blue = {"color": COLOURS[1], "alpha": 0.3, "label": "ensemble"}
-            axes.stairs(
-                (model + band) / unit, edges, baseline=(model - band) / unit, fill=True, **blue
-            )
-        axes.stairs(model / unit, edges, baseline=None, color=COLOURS[1], label="model", lw=1.4)
-    main.stairs(truth, edges, baseline=None, color=COLOURS[0], lw=0.8)
+    curves = [("held out", truth, np.sqrt(spectrum.truth.variance[1:-1]) / widths)]
+    curves.append(
+        ("model", model, 0 * model if spectrum.band is None else spectrum.band[1:-1] / widths)
+    )
+    for (title, values, error), colour in zip(curves, COLOURS, strict=False):
+        for axes, unit in ((ratio, np.where(truth > 0, truth, np.nan)), (main, 1)):
+            upper, lower = (values + error) / unit, (values - error) / unit
+            axes.stairs(upper, edges, baseline=lower, fill=True, color=colour, alpha=0.3)
+            line = axes.stairs(values / unit, edges, baseline=None, color=colour, label=title)
+        record(line, f"{name} {title}", [hist.axis.Variable(edges, label=name)], values, error)
     least, most = truth[truth > 0].min(initial=np.inf), max(truth.max(), model.max())
     if most > STEEP * least and truth.min() >= 0:
         main.set(yscale="log", ylim=(least / 2, 2 * most))
     else:
         main.set_ylim(min(1.2 * truth.min(), 0), 1.3 * most)
     main.set(ylabel="Share per unit", xlim=edges[[0, -1]])
-    ratio.set(ylabel="Ratio", ylim=(0.65, 1.35))
+    main.tick_params(labelbottom=False)
+    ratio.set(xlabel=name, ylabel="Ratio", ylim=(0.65, 1.35))
 
 
 def plot_learned_correlations(report: "Report") -> Figure:
@@ -95,6 +94,8 @@ def plot_learned_correlations(report: "Report") -> Figure:
                 mesh = axes.pcolormesh(
                     *item.edges, np.ma.masked_less_equal(values, 0).T, norm=scale
                 )
+                bins = [hist.axis.Variable(edges) for edges in item.edges]
+                record(mesh, f"{' '.join(item.names)} {title}", bins, values)
                 axes.set_title(f"{title}, rank correlation {rank:.2f}")
             figure.colorbar(mesh, ax=row[1], label="Share")
             error = np.sqrt(item.truth.variance + item.model.variance)
@@ -121,7 +122,11 @@ def plot_learned_posteriors(report: "Report") -> Figure:
             coverage.errorbar(
                 100 * LEVELS, 100 * (item.coverage - LEVELS), 100 * item.errors, **look
             )
-            prior.plot(100 * item.prior_left, label=name, **look)
+            [line] = prior.plot(100 * item.prior_left, label=name, **look)
+            levels = hist.axis.IntCategory(np.rint(100 * LEVELS).astype(int), label="Interval [%]")
+            record(line, f"{name} coverage", [levels], item.coverage, item.errors)
+            iterations = hist.axis.Integer(0, len(item.prior_left), label="Iterations")
+            record(line, f"{name} prior left", [iterations], item.prior_left)
         coverage.axhline(0, color="black", linewidth=0.8)
         coverage.set(xlabel="Central interval [%]", ylabel="Coverage − nominal [points]")
         prior.set(xlabel="Iterations", ylabel="Change in the truth missed [%]")
