@@ -37,6 +37,7 @@ from partonic.generative.training import Batches, Objective, Plan, Pool, Trainer
 from partonic.generative.whitening import Whitening
 from partonic.numeric import Bools, Floats
 
+WIDTH = 64
 BATCH = 512
 EPOCHS = 25
 STEPS = (1500, 8000)
@@ -137,7 +138,7 @@ class Flow(Table):
 def _train(trainer: Trainer, sample: Sample) -> Network:
     size, conditions = sample.values.shape[1], sample.given.shape[1]
     pairs = 1 if size == 1 else 2 if size <= 4 else 3
-    shape = Couplings(dimensions=size, conditions=conditions, width=64, pairs=pairs, knots=8)
+    shape = Couplings(dimensions=size, conditions=conditions, width=WIDTH, pairs=pairs, knots=8)
     fitting, validating = (
         Pool(np.column_stack([part.values, part.given]), part.weight)
         for part in sample.split(

@@ -28,7 +28,7 @@ from partonic.numeric import Bools, Floats, Ints
 PLAN = Plan(steps=30_000, batch=256, rate=2e-3, momenta=(0.5, 0.9))
 SPARE_NOISE = 2
 LEAST_PT = 1e-6
-DEPTH = 3
+WIDTH, DEPTH = 64, 3
 
 
 class Scaling(Table):
@@ -83,7 +83,7 @@ class Gan(Table):
         view = View(np.float32(restoring[:, periodic]), tuple(periodic.tolist()))
 
         # A smooth generator holds a mass to a narrow peak better than one with kinks.
-        width, columns = 64 if scaled.shape[1] <= 4 else 128, rows.shape[1]
+        width, columns = WIDTH if scaled.shape[1] <= 4 else 2 * WIDTH, rows.shape[1]
         generator = Perceptron(
             inputs=columns + SPARE_NOISE,
             outputs=scaled.shape[1] + sample.signed,

@@ -17,6 +17,7 @@ LARGEST_NORMAL = 5.0
 ATOM_SHARE = 0.002
 LEAST_ATOM_ROWS = 20
 LEAST_SMOOTH_VALUES = 20
+MOST_ATOMS = 2000
 
 
 class Marginal(Table):
@@ -40,7 +41,9 @@ class Marginal(Table):
         shares = np.maximum(np.bincount(which, weight), 0)
         is_atom = rows >= max(ATOM_SHARE * len(values), LEAST_ATOM_ROWS)
         rest = ~is_atom[which]
-        if np.count_nonzero(~is_atom) < LEAST_SMOOTH_VALUES or weight[rest].sum() <= 0:
+        others = np.count_nonzero(~is_atom)
+        is_discrete = others < LEAST_SMOOTH_VALUES or others <= min(rest.sum() / 2, MOST_ATOMS)
+        if is_discrete or weight[rest].sum() <= 0:
             edges, running, is_atom = distinct[:1], np.zeros(1), np.ones_like(is_atom)
         else:
             edges, cells = smooth_shares(values[rest], weight[rest], event[rest])

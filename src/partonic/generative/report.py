@@ -35,7 +35,7 @@ class Negative(NamedTuple):
     share: float
     error: float
     region: dict[str, list[float]]
-    """Per observable, the range that holds 90% of it."""
+    """Per observable, the range that holds 90% of those rows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,7 +130,7 @@ def negative_part(space: Space, held_out: Sample, net_share: Floats) -> Negative
     part, total = held_out[net_share < 0], held_out.total[0]
     if not len(part):
         return Negative(0.0, 0.0, {})
-    size, levels = np.abs(part.weight * net_share[net_share < 0]), np.array([0.05, 0.95])
+    size, levels = np.abs(part.weight), np.array([0.05, 0.95])
     region = {
         k: quantiles(v, size, levels).tolist() for k, v in space.observables(part.values).items()
     }

@@ -34,10 +34,10 @@ def open_columns(
     """`particles` gives the file's object for each, such as `muon` or `Jet[0]`."""
     items: list[Any] = []
     for item in as_list(inputs):
-        if isinstance(item, Opens):
-            raise InputError("a generator needs an analysis. Give one with -c")
         if isinstance(item, str | os.PathLike):
             items += [_Columns(location, particles) for location in locate([item])]
+        elif isinstance(item, Opens):
+            raise InputError("a generator needs an analysis. Give one with -c")
         else:
             in_memory = isinstance(item, ak.Array) or is_frame(item)
             items.append(_Columns(item, particles) if in_memory else item)

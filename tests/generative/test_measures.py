@@ -1,0 +1,71 @@
+import numpy as np
+import pytest
+from scipy import integrate, stats
+
+from partonic.generative.measures import Column, Spectrum, classifier_auc
+from partonic.generative.posteriors import Posterior
+from partonic.generative.sample import Sample
+
+ROWS = 20_000
+RANDOM = np.random.default_rng
+
+
+def column(values):
+    return Column(values, np.full(len(values), 1 / len(values)), np.arange(len(values)))
+
+
+def sample(values, weight=1.0):
+    rows = len(values)
+    return Sample(values[:, None], np.empty((rows, 0)), weight * np.ones(rows), np.arange(rows))
+
+
+def compared(truth, model):
+    return Spectrum.compare(column(truth), column(model), np.zeros(len(model), int), is_peak=False)
+
+
+def test_the_triangular_distance_and_the_tails_of_shifted_normals():
+    p, q = stats.norm(), stats.norm(0.5)
+    spectrum = compared(p.rvs(5 * ROWS, random_state=1), q.rvs(5 * ROWS, random_state=2))
+    exact = integrate.quad(lambda x: (p.pdf(x) - q.pdf(x)) ** 2 / (p.pdf(x) + q.pdf(x)) / 2, -9, 9)
+    assert spectrum.triangular == pytest.approx(exact[0], rel=0.05)
+    assert spectrum.tails == pytest.approx(
+        (100 * q.cdf(p.ppf(0.01)), 100 * q.sf(p.ppf(0.99))), rel=0.2
+    )
+
+
+def test_equal_distributions_are_as_far_apart_as_the_stated_noise():
+    spectra = [compared(*RANDOM(seed).normal(size=(2, ROWS))) for seed in range(10)]
+    assert np.mean([item.triangular / item.noise for item in spectra]) == pytest.approx(1, abs=0.2)
+
+
+def test_the_auc_of_shifted_normals():
+    true, model = RANDOM(3).normal(size=(2, ROWS))
+    auc, error = classifier_auc(sample(true), sample(model + 1))
+    assert auc == pytest.approx(stats.norm.cdf(1 / np.sqrt(2)), abs=0.015)
+    assert error == pytest.approx(np.sqrt(1 / (3 * ROWS)), rel=0.01)
+
+
+def test_negative_weights_cancel_in_the_auc():
+    plain, extra, minus, model = RANDOM(4).normal(size=(4, ROWS))
+    signed = sample(plain) + sample(extra + 2, 0.5) + sample(minus + 2, -0.5)
+    assert classifier_auc(signed, sample(model))[0] == pytest.approx(0.5, abs=0.02)
+
+
+@pytest.mark.parametrize("narrowing", [1.0, 0.5])
+def test_the_coverage_of_right_and_of_narrow_posteriors(narrowing):
+    random = RANDOM(5)
+    draws = narrowing * random.normal(size=(ROWS, 99))
+    posterior = Posterior.check(column(random.normal(size=ROWS)), draws, random)
+    expected = 2 * stats.norm.cdf(narrowing * stats.norm.ppf(0.84)) - 1
+    assert posterior.at(0.68)[0] == pytest.approx(expected, abs=0.015)
+
+
+def test_the_prior_that_is_left_follows_the_resolution():
+    """With a resolution equal to the prior's width, each iteration halves what is left."""
+    random = RANDOM(6)
+    truth = random.normal(size=ROWS)
+    draws = (truth + random.normal(size=ROWS))[:, None] / 2 + random.normal(
+        size=(ROWS, 99)
+    ) / 2**0.5
+    left = Posterior.check(column(truth), draws, random).prior_left
+    np.testing.assert_allclose(left, [0.5, 0.25, 0.125, 0.06], atol=0.05)
