@@ -4,6 +4,7 @@ import awkward as ak
 import matplotlib
 import numpy as np
 import pytest
+import uproot
 from builders import rhic, rows, signed_toy_pairs, toy_pairs
 
 import partonic
@@ -46,11 +47,40 @@ def test_resolution_shows_the_scores(evaluation):
 
 
 def test_response_has_truth_along_x_and_marks_negative_bins(evaluation):
-    positive, negative = partonic.plot_response(evaluation).axes[5].collections
+    [mesh] = partonic.plot_response(evaluation).axes[5].collections
     response = evaluation.response("toy_model", "z")
     share = response.values().T / response.sum(flow=True).value
-    np.testing.assert_allclose(positive.get_array().filled(0), np.maximum(share, 0))
-    np.testing.assert_array_equal(~negative.get_array().mask, share < 0)
+    np.testing.assert_allclose(mesh.get_array().filled(0), share)
+    red, _, blue, _ = np.moveaxis(mesh.to_rgba(mesh.get_array()), -1, 0)
+    assert (share < 0).any()
+    np.testing.assert_array_equal(red > blue, share < 0)
+    np.testing.assert_array_equal(red < blue, share > 0)
+
+
+def test_the_figures_keep_their_numbers(evaluation):
+    def numbers(plot):
+        return partonic.figure_numbers(plot(evaluation))
+
+    rms = numbers(partonic.plot_comparison)["rms_z"]
+    assert rms["toy_model"].value == evaluation.score("toy_model", "z").rms
+    assert rms["toy_model"].variance == evaluation.score("toy_model", "z").rms_error ** 2
+    _, score = evaluation.profile("toy_model", "z", "true")
+    bias = numbers(partonic.plot_resolution)["bias_z_toy_model"].values()
+    np.testing.assert_array_equal(bias, np.where(score.effective_events >= 5, score.bias, np.nan))
+    pulls = evaluation.pulls("toy_model", "z")
+    np.testing.assert_allclose(
+        numbers(partonic.plot_pulls)["pull_z_toy_model"].values(),
+        pulls.values() / pulls.sum(flow=True).value / 0.25,
+    )
+
+
+def test_a_report_has_its_numbers_beside_it(demo_results):
+    path = demo_results.paths[0].parent / "plots/true_vs_reconstructed.hist.root"
+    response = demo_results.evaluation.response("correction", "z")
+    with uproot.open(path) as file:
+        assert len(file.keys()) == 6
+        saved = file["reco_z_vs_true_z_correction"].values()
+    np.testing.assert_allclose(saved, response.values() / response.sum(flow=True).value)
 
 
 def test_pulls_are_a_density(evaluation):

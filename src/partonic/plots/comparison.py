@@ -1,9 +1,12 @@
 """All methods side by side."""
 
+import hist
+import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator
 
 from partonic.evaluation.result import Evaluation
+from partonic.plots.numbers import record
 from partonic.plots.style import as_text, heading, label, looks, panels, style
 
 # Each measure's key in the summary, its title, and the value that it should have.
@@ -19,15 +22,21 @@ def plot_comparison(evaluation: Evaluation) -> Figure:
     """A row per target and a column per measure, with a point per method."""
     targets, methods = list(evaluation.analysis.targets), evaluation.methods
     scores = evaluation.summary()["scores"]
+    by_method = hist.axis.StrCategory(methods, name="method", overflow=False)
     with style():
         figure, grid = panels(len(targets), len(MEASURES), heading(evaluation), sharey=True)
         figure.set_size_inches(15, 0.6 + len(targets) * (1.1 + 0.3 * len(methods)))
         for target, row in zip(targets, grid, strict=True):
             for (key, title, ideal), axes in zip(MEASURES, row, strict=True):
-                for place, method in enumerate(methods):
-                    if score := scores[method].get(target):
-                        error = score.get(f"{key}_error")
-                        axes.errorbar(score[key], place, xerr=error, **looks(evaluation)[method])
+                values, errors = (
+                    np.array(
+                        [scores[method].get(target, {}).get(name, np.nan) for method in methods]
+                    )
+                    for name in (key, f"{key}_error")
+                )
+                for place, look in enumerate(looks(evaluation).values()):
+                    bars = axes.errorbar(values[place], place, xerr=errors[place], **look)
+                record(bars.lines[0], f"{key} {target}", [by_method], values, errors)
                 if ideal is not None:
                     axes.axvline(ideal, color="black", linewidth=0.8, linestyle="--")
                 if key == "pull_width":

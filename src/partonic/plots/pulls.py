@@ -6,7 +6,9 @@ import mplhep
 import numpy as np
 from matplotlib.figure import Figure
 
+from partonic.evaluation.filling import PULL_AXIS
 from partonic.evaluation.result import Evaluation
+from partonic.plots.numbers import record
 from partonic.plots.style import as_text, heading, label, looks, panels, style
 
 
@@ -26,15 +28,18 @@ def plot_pulls(evaluation: Evaluation) -> Figure:
                 pulls = evaluation.pulls(method, target)
                 edges = pulls.axes[0].edges
                 area = np.diff(edges) * pulls.values(flow=True).sum()
+                values = pulls.values() / area
+                errors = np.sqrt(np.asarray(pulls.variances())) / np.abs(area)
                 [artists] = mplhep.histplot(
-                    pulls.values() / area,
+                    values,
                     edges,
-                    yerr=np.sqrt(np.asarray(pulls.variances())) / np.abs(area),
+                    yerr=errors,
                     color=looks(evaluation)[method]["color"],
                     edges=False,
                     ax=axes,
                 )
                 legend[as_text(method)] = artists.stairs
+                record(artists.stairs, f"pull {target} {method}", [PULL_AXIS], values, errors)
             symbol = label(replace(evaluation.analysis.axes[target], unit=""), "Pull of {}")
             axes.set(xlabel=symbol, ylabel="Density", xlim=(-5, 5))
         figure.legend(legend.values(), legend.keys(), loc="outside lower center", ncols=4)

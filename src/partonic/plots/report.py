@@ -1,6 +1,6 @@
 """The standard figures of an evaluation, and their files."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from partonic.evaluation.result import Evaluation
 from partonic.plots.comparison import plot_comparison
+from partonic.plots.numbers import figure_files, write_figure
 from partonic.plots.pulls import plot_pulls
 from partonic.plots.resolution import plot_resolution
 from partonic.plots.response import plot_response
@@ -22,17 +23,17 @@ FIGURES: dict[str, Callable[[Evaluation], Figure]] = {
     "comparison": plot_comparison,
     "spectra": plot_spectra,
 }
-FORMATS = ("png", "pdf")
 
 
-def figure_paths(folder: Path) -> list[Path]:
-    return [folder / f"{name}.{suffix}" for name in FIGURES for suffix in FORMATS]
+def files_of_figure(folder: Path, name: str) -> list[Path]:
+    return figure_files(folder / f"{name}.{suffix}" for suffix in ("png", "pdf"))
+
+
+def figure_paths(folder: Path, names: Iterable[str] = FIGURES) -> list[Path]:
+    return [path for name in names for path in files_of_figure(folder, name)]
 
 
 def write_figures(evaluation: Evaluation, folder: Path, drafts: Mapping[Path, Path]) -> None:
     with style():
         for name, plot in FIGURES.items():
-            figure = plot(evaluation)
-            for suffix in FORMATS:
-                figure.savefig(drafts[folder / f"{name}.{suffix}"], format=suffix)
-                figure.set_layout_engine("none")  # laying out again would double the time
+            write_figure(plot(evaluation), files_of_figure(folder, name), drafts)

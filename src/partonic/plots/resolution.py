@@ -5,6 +5,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from partonic.evaluation.result import Evaluation
+from partonic.plots.numbers import record
 from partonic.plots.style import (
     as_text,
     heading,
@@ -30,14 +31,15 @@ def plot_resolution(evaluation: Evaluation, against: str = "true") -> Figure:
             for method in (method for method, name in evaluation.scores if name == target):
                 axis, score = evaluation.profile(method, target, against)
                 shown.append(score.effective_events >= MIN_EFFECTIVE_EVENTS)
-                for axes, values, errors in (
-                    (top, score.rms, score.rms_error),
-                    (bottom, score.bias, score.bias_error),
-                ):
+                for axes, measure in ((top, "rms"), (bottom, "bias")):
+                    values, errors = (
+                        np.where(shown[-1], getattr(score, key), np.nan)
+                        for key in (measure, f"{measure}_error")
+                    )
                     [artists] = mplhep.histplot(
-                        np.where(shown[-1], values, np.nan),
+                        values,
                         axis.edges,
-                        yerr=np.where(shown[-1], errors, np.nan),
+                        yerr=errors,
                         xerr=True,
                         histtype="errorbar",
                         markersize=4.5,
@@ -45,6 +47,8 @@ def plot_resolution(evaluation: Evaluation, against: str = "true") -> Figure:
                         **looks(evaluation)[method],
                     )
                     legend[as_text(method)] = artists.errorbar
+                    title = f"{measure} {target} {method}"
+                    record(artists.errorbar.lines[0], title, [axis], values, errors)
             show_range(bottom, axis, np.any(shown, axis=0))
             bottom.axhline(0, color="black", linewidth=0.8, linestyle="--")
             top.set_ylim(bottom=0)

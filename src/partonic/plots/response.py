@@ -1,51 +1,63 @@
 """True against reconstructed values."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
-from matplotlib.colors import ListedColormap, LogNorm
+from matplotlib import pyplot
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from partonic.errors import InputError, nearest
 from partonic.evaluation.result import Evaluation
-from partonic.plots.style import as_text, heading, label, panels, show_range, style
+from partonic.plots.binned import Binned
+from partonic.plots.maps import Panel, draw_maps
+from partonic.plots.style import as_text, heading, label, panels, style
 
-DECADES = 4
-NEGATIVE = "#D55E00"
+
+def draw_response(evaluation: Evaluation, method: str, target: str, ax: Axes | None = None) -> Axes:
+    """One method's values of a target against the true ones, as shares of the weight."""
+    ax = ax or pyplot.gca()
+    _draw(evaluation, {(method, target): ax})
+    return ax
 
 
-def plot_response(evaluation: Evaluation) -> Figure:
-    """A row per method and a column per target. Bins of negative weight have their own colour."""
-    methods, targets = evaluation.methods, list(evaluation.analysis.targets)
-    shares = {}
-    for method, target in evaluation.scores:
-        weight = evaluation.response(method, target).values(flow=True)
-        shares[method, target] = weight[1:-1, 1:-1] / (abs(weight.sum()) or 1.0)
-    top = max(share.max() for share in shares.values())
-    top = top if top > 0 else 1.0
-    norm = LogNorm(top / 10**DECADES, top)
+def plot_response(
+    evaluation: Evaluation, methods: Sequence[str] = (), targets: Sequence[str] = ()
+) -> Figure:
+    """A row per method and a column per target, by default all. One target makes one row."""
+    methods, targets = methods or evaluation.methods, targets or list(evaluation.analysis.targets)
+    for names, known in ((methods, evaluation.methods), (targets, evaluation.analysis.targets)):
+        for name in set(names) - set(known):
+            raise InputError(f"the evaluation has no {name!r}. {nearest(name, known)}")
+    shape = (len(methods), len(targets)) if targets[1:] else (1, len(methods))
     with style():
-        figure, grid = panels(len(methods), len(targets), heading(evaluation))
-        for column, target in enumerate(targets):
-            axis = evaluation.analysis.axes[target]
-            largest = np.max([abs(shares[key]) for key in shares if key[1] == target], axis=0)
-            shown = np.maximum(largest.sum(axis=0), largest.sum(axis=1)) > norm.vmin
-            for row, method in enumerate(methods):
-                axes = grid[row, column]
-                if (method, target) not in shares:
-                    axes.set_axis_off()
-                    continue
-                share, edges = shares[method, target].T, axis.edges
-                positive = np.ma.masked_less_equal(share, 0)
-                negative = np.ma.masked_greater_equal(share, 0)
-                mesh = axes.pcolormesh(edges, edges, positive, norm=norm, rasterized=True)
-                if negative.count():
-                    axes.pcolormesh(
-                        edges, edges, negative, cmap=ListedColormap([NEGATIVE]), rasterized=True
-                    )
-                axes.plot(edges, edges, color="black", linewidth=0.8, linestyle="--")
-                show_range(axes, axis, shown, "xy")
-                rms = float(evaluation.score(method, target).rms)
-                measure = f"RMS {rms:.3g}" if np.isfinite(rms) else "RMS undefined"
-                axes.set_title(f"{as_text(method)}, {measure}", loc="left")
-                axes.set(xlabel=label(axis, "True {}"), ylabel=label(axis, "Reconstructed {}"))
-        note = " (orange: negative)" if min(share.min() for share in shares.values()) < 0 else ""
-        figure.colorbar(mesh, ax=grid, pad=0.01, aspect=40, label=f"Share of the weight{note}")
+        figure, grid = panels(*shape, heading(evaluation))
+        keys = ((method, target) for method in methods for target in targets)
+        places = dict(zip(keys, grid.flat, strict=True))
+        for key in places.keys() - evaluation.scores.keys():
+            places.pop(key).set_axis_off()
+        _draw(evaluation, places)
     return figure
+
+
+def _draw(evaluation: Evaluation, places: dict[tuple[str, str], Axes]) -> None:
+    maps = []
+    for (method, target), ax in places.items():
+        binned, axis = (
+            Binned.of(evaluation.response(method, target)),
+            evaluation.analysis.axes[target],
+        )
+        axes = tuple(
+            replace(axis, name=f"{kind}_{target}", label=f"{kind} {axis.label}")
+            for kind in ("true", "reco")
+        )
+        maps.append(Panel(ax, method, replace(binned, axes=axes)))
+    # Few events of signed weights may sum to less than nothing, and have no shares.
+    draw_maps(maps, normalise="share" if maps[0].binned.total > 0 else "bin")
+    for (method, target), ax in places.items():
+        axis, rms = evaluation.analysis.axes[target], float(evaluation.score(method, target).rms)
+        ax.plot(axis.edges, axis.edges, color="black", linewidth=0.8, linestyle="--")
+        measure = f"RMS {rms:.3g}" if np.isfinite(rms) else "RMS undefined"
+        ax.set_title(f"{as_text(method)}, {measure}", loc="left")
+        ax.set(xlabel=label(axis, "True {}"), ylabel=label(axis, "Reconstructed {}"))

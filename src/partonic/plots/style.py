@@ -1,7 +1,9 @@
 """The look that all figures share."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import replace
 from typing import Any
 
 import matplotlib.style
@@ -13,14 +15,26 @@ from matplotlib.mathtext import MathTextParser
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from partonic.analysis.axes import Axis
-from partonic.errors import InputError
+from partonic.analysis.tables import Beams
+from partonic.errors import InputError, nearest
 from partonic.evaluation.result import Evaluation
 from partonic.numeric import Bools
+from partonic.plots.binned import NORMALISATIONS, Normalisation
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = ("#555555", "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 MARKERS = ("s", "o", "^", "D", "v", "P", "X", "<")
 PANEL_INCHES = (4.4, 3.7)
+# The variants that typeset with LaTeX are left out, since it would run users' labels as commands.
+STYLES = tuple(
+    name
+    for name in mplhep.style.__all__
+    if isinstance(settings := getattr(mplhep.style, name), dict)
+    and "font.family" in settings
+    and not settings.get("text.usetex")
+)
+_STYLE = ContextVar("style", default="ROOT")
+# The experiments' sizes are meant for one panel of ten inches.
 _SETTINGS = {
     "font.size": 13,
     "axes.labelsize": 14,
@@ -33,6 +47,18 @@ _SETTINGS = {
     "ytick.major.size": 7,
     "xtick.minor.size": 3.5,
     "ytick.minor.size": 3.5,
+    "xtick.major.width": 0.8,
+    "ytick.major.width": 0.8,
+    "xtick.minor.width": 0.6,
+    "ytick.minor.width": 0.6,
+    "xtick.major.pad": 6,
+    "ytick.major.pad": 4,
+    "axes.labelpad": 4,
+    "lines.linewidth": 1.5,
+    "lines.markersize": 6,
+    "lines.markeredgewidth": 1,
+    "text.usetex": False,
+    "figure.autolayout": False,
     "savefig.dpi": 130,
     "savefig.bbox": "standard",
 }
@@ -44,10 +70,21 @@ _SAMPLES = {
 
 
 @contextmanager
-def style() -> Iterator[None]:
-    """Apply the style without changing the caller's settings."""
-    with matplotlib.style.context([mplhep.style.ROOT, _SETTINGS]):
-        yield
+def style(name: str | None = None) -> Iterator[None]:
+    """Draw and save in one of mplhep's styles, without changing the caller's settings.
+
+    The default is the style of an enclosing call, or else ROOT.
+    """
+    name = name or _STYLE.get()
+    known = {item.lower(): item for item in STYLES}
+    if name.lower() not in known:
+        raise InputError(f"there is no style {name!r} that needs no LaTeX. {nearest(name, STYLES)}")
+    token = _STYLE.set(name)
+    try:
+        with matplotlib.style.context([getattr(mplhep.style, known[name.lower()]), _SETTINGS]):
+            yield
+    finally:
+        _STYLE.reset(token)
 
 
 def panels(rows: int, columns: int, analysis_note: str, **options: Any) -> tuple[Figure, Any]:
@@ -66,13 +103,19 @@ def looks(evaluation: Evaluation) -> dict[str, dict[str, str]]:
 
 
 def heading(evaluation: Evaluation, *, scored: bool = True) -> str:
-    beams = evaluation.analysis.beams
-    symbols = {"p": "p", "pbar": r"\bar{p}", "e-": "e^-", "e+": "e^+"}
-    names = "".join(symbols[particle] for particle in beams.particles)
     sample = f"{evaluation.cutflow.pairs.count:,} selected pairs"
     if scored:
         sample = f"{evaluation.pairs:,} {_SAMPLES[evaluation.sample]}"
-    return rf"${names}$, √s = {beams.sqrt_s:g} GeV, {sample}"
+    return f"{collision(evaluation.analysis.beams)}, {sample}"
+
+
+def collision(beams: Beams) -> str:
+    symbols = {"p": "p", "pbar": r"\bar{p}", "e-": "e^-", "e+": "e^+"}
+    names = "".join(symbols[particle] for particle in beams.particles)
+    energy = f"{beams.sqrt_s:g} GeV" if beams.sqrt_s < 1000 else f"{beams.sqrt_s / 1000:g} TeV"
+    # Mathematics in a style's own font has no radical, and Computer Modern's text none that fits.
+    root = r"$\sqrt{s}$" if matplotlib.rcParams["mathtext.fontset"] == "cm" else "√s"
+    return f"${names}$, {root} = {energy}"
 
 
 def as_text(text: str) -> str:
@@ -93,6 +136,26 @@ def label(axis: Axis, template: str = "{}") -> str:
     return template.format(symbol) + (f" [{as_text(axis.unit)}]" if axis.unit else "")
 
 
+def content_label(axes: Sequence[Axis], unit: str, normalisation: Normalisation) -> str:
+    """What a histogram's height or colour means. `unit` is that of a `Binned`."""
+    per_width, of_total = NORMALISATIONS[normalisation]
+    if not per_width:
+        whole = {"pb": "cross section", "pairs": "pairs"}.get(unit, "weight")
+        plain = r"$\sigma$ per bin [pb]" if unit == "pb" else f"{whole.capitalize()} per bin"
+        return f"Share of the {whole}" if of_total else plain
+    total = {"pb": r"$\sigma$", "pairs": "$N$"}.get(unit, "$W$")
+    # An expression, or a label of several words, would run into the d before it.
+    simple = [" or " not in a.label if a.latex else a.label.isidentifier() for a in axes]
+    steps = " ".join(
+        label(replace(axis, unit=""), "d{}" if bare else "d({})")
+        for axis, bare in zip(axes, simple, strict=True)
+    )
+    text = f"{f'(1/{total}) ' * of_total}d{'²' * (len(axes) - 1)}{total}/{steps}"
+    units = ["pb" if unit == "pb" and not of_total else "1"]
+    units += [as_text(axis.unit) for axis in axes if axis.unit]
+    return text if units == ["1"] else f"{text} [{'/'.join(units)}]"
+
+
 def show_range(axes: Axes, axis: Axis, shown: Bools, directions: str = "x") -> None:
     """Scale and crop the plot to the bins that are worth showing."""
     bins = np.flatnonzero(shown) if shown.any() else np.arange(len(axis))
@@ -102,6 +165,8 @@ def show_range(axes: Axes, axis: Axis, shown: Bools, directions: str = "x") -> N
         axes.set(**{f"{direction}lim": (lower, upper)})
         if axis.log and upper / lower < 100:
             ticks = getattr(axes, f"{direction}axis")
-            ticks.set_major_locator(LogLocator(subs=(1, 2, 5)))
+            ticks.set_major_locator(
+                LogLocator(subs=(1, 2, 5) if upper / lower > 8 else (1, 2, 3, 4, 6))
+            )
             ticks.set_major_formatter("{x:g}")
             ticks.set_minor_formatter(NullFormatter())

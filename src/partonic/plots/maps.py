@@ -1,0 +1,89 @@
+"""Two variables against each other, with the weight as colour. Negative cells are orange."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import matplotlib
+import numpy as np
+from matplotlib import pyplot
+from matplotlib.axes import Axes
+from matplotlib.colors import Colormap, ListedColormap, LogNorm, Normalize, SymLogNorm
+
+from partonic.errors import InputError
+from partonic.numeric import Bools
+from partonic.plots.binned import Binned, Normalisation
+from partonic.plots.numbers import record
+from partonic.plots.style import content_label, label, show_range
+from partonic.sums import Histogram
+
+DECADES = 4
+
+
+class Panel(NamedTuple):
+    ax: Axes
+    name: str
+    binned: Binned
+
+
+def draw_map(
+    histogram: Binned | Histogram,
+    ax: Axes | None = None,
+    *,
+    normalise: Normalisation = "bin",
+    log: bool = True,
+    crop: bool = True,
+) -> Axes:
+    """A histogram of two variables, with its colour bar. `crop` drops the faint outer bins."""
+    ax = ax or pyplot.gca()
+    draw_maps([Panel(ax, "", Binned.of(histogram))], normalise=normalise, log=log, crop=crop)
+    return ax
+
+
+def draw_maps(
+    panels: Sequence[Panel], *, normalise: Normalisation, log: bool = True, crop: bool = True
+) -> None:
+    """Maps that share one colour bar and, where they have the same bins, their range."""
+    if any(len(panel.binned.axes) != 2 for panel in panels):
+        raise InputError("a map needs a histogram with two axes. For one, use draw_spectra")
+    heights = [panel.binned.heights(normalise) for panel in panels]
+    top = max(np.abs(values).max() for values, _ in heights) or 1.0
+    signed = any(values.min() < 0 for values, _ in heights)
+    faintest = top / 10**DECADES
+    norm = Normalize(-top * signed, top)
+    if log:
+        norm = SymLogNorm(faintest, 0.1, -top, top) if signed else LogNorm(faintest, top)
+
+    shown: dict[bytes, Bools] = {}
+    for (_, _, binned), (values, _) in zip(panels, heights, strict=True):
+        for axis, across in zip(binned.axes, (1, 0), strict=True):
+            key, visible = axis.edges.tobytes(), np.abs(values).max(axis=across) > faintest
+            shown[key] = shown.get(key, not crop) | visible
+    for (ax, name, binned), (values, errors) in zip(panels, heights, strict=True):
+        x, y = binned.axes
+        filled = np.ma.masked_equal(values.T, 0)
+        colours = _colours(signed=signed)
+        mesh = ax.pcolormesh(x.edges, y.edges, filled, norm=norm, cmap=colours, rasterized=True)
+        record(mesh, f"{y.name} vs {x.name} {name}".strip(), binned.axes, values, errors)
+        for axis, direction in zip(binned.axes, "xy", strict=True):
+            show_range(ax, axis, shown[axis.edges.tobytes()], direction)
+        ax.set(xlabel=label(x), ylabel=label(y))
+
+    units = {panel.binned.unit for panel in panels}
+    text = content_label(binned.axes, units.pop() if len(units) == 1 else "", normalise)
+    rows = len({round(panel.ax.get_position().y0, 3) for panel in panels})
+    columns = len(panels) / rows
+    bar = ax.figure.colorbar(
+        mesh, ax=[panel.ax for panel in panels], pad=0.03 / columns, aspect=20 * rows, label=text
+    )
+    if log and signed:
+        # The decade next to zero is left out, where the two signs' labels would collide.
+        powers = 10 ** np.arange(np.ceil(np.log10(faintest) + 0.5), np.log10(top))
+        bar.set_ticks([*-powers[::-1], 0, *powers])
+        bar.minorticks_off()
+
+
+def _colours(*, signed: bool) -> Colormap:
+    """Blue and orange, which colour-blind readers can tell apart. Only an empty cell is white."""
+    shades = np.linspace(0.06, 1, 128)
+    positive, negative = (matplotlib.colormaps[name](shades) for name in ("Blues", "Oranges"))
+    return ListedColormap(np.vstack([negative[::-1], positive]) if signed else positive)

@@ -1,0 +1,87 @@
+"""The numbers that a figure shows, kept with what draws them and saved beside it."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import hist
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.figure import Figure
+
+from partonic.analysis.axes import Axis
+from partonic.errors import InputError
+from partonic.io.outputs import PathLike, create_root, staged
+from partonic.numeric import Floats
+from partonic.sums import Histogram
+
+FORMATS = (".pdf", ".png", ".svg")
+# Not plain .root, which --force would let replace an ntuple of the same name.
+NUMBERS_SUFFIX = ".hist.root"
+
+_DRAWN: WeakKeyDictionary[Artist, list[Histogram]] = WeakKeyDictionary()
+
+
+def record(
+    artist: Artist,
+    title: str,
+    axes: Sequence[Axis | Any],
+    values: Floats,
+    errors: Floats | float = 0.0,
+) -> None:
+    """Note that `artist` draws these values, on our axes or on those of `hist`."""
+    own = (axis.to_hist(flow=False) if isinstance(axis, Axis) else axis for axis in axes)
+    histogram = hist.Hist(*own, storage=hist.storage.Weight(), name=title)
+    histogram[...] = np.stack(np.broadcast_arrays(values, np.square(errors)), axis=-1)
+    _DRAWN.setdefault(artist, []).append(histogram)
+
+
+def figure_numbers(figure: Figure) -> dict[str, Histogram]:
+    """All that partonic has drawn on a figure, by the names that it has in the ROOT file."""
+    found: dict[str, Histogram] = {}
+    for axes in figure.axes:
+        drawn = [item for artist in axes.get_children() for item in _DRAWN.get(artist, ())]
+        for histogram in drawn:
+            # ROOT makes a C++ variable of a key. The title keeps the text as it was.
+            words = re.findall(r"[A-Za-z0-9]+", f"{axes.get_label()} {histogram.name}")
+            name = stem = re.sub(r"^(?![A-Za-z])", "h", "_".join(words))
+            copies = 1
+            while name in found:
+                copies += 1
+                name = f"{stem}_{copies}"
+            found[name] = histogram
+    return found
+
+
+def figure_files(pictures: PathLike | Iterable[PathLike]) -> list[Path]:
+    """The pictures, and the file of their numbers beside the first."""
+    single = isinstance(pictures, str) or not isinstance(pictures, Iterable)
+    paths = list(dict.fromkeys(map(Path, [pictures] if single else pictures)))  # type: ignore[arg-type]
+    for path in paths:
+        if path.suffix.lower() not in FORMATS:
+            raise InputError(f"{path}: a figure's name must end in {', '.join(FORMATS)}")
+    return [*paths, *(path.with_suffix(NUMBERS_SUFFIX) for path in paths[:1])]
+
+
+def write_figure(figure: Figure, files: Sequence[Path], drafts: Mapping[Path, Path]) -> None:
+    """Write what `figure_files` names."""
+    engine = figure.get_layout_engine()
+    for path in files[:-1]:
+        figure.savefig(drafts[path], format=path.suffix[1:])
+        figure.set_layout_engine("none")  # laying out again would double the time
+    figure.set_layout_engine(engine)
+    for path in files[-1:]:
+        with create_root(drafts[path]) as directory:
+            directory.update(figure_numbers(figure))
+
+
+def save_figure(
+    figure: Figure, output: PathLike | Iterable[PathLike], *, force: bool = False
+) -> list[Path]:
+    """Save a figure as PDF, PNG or SVG, and its numbers beside it as ROOT histograms."""
+    files = figure_files(output)
+    with staged(files, force=force) as drafts:
+        write_figure(figure, files, drafts)
+    return files

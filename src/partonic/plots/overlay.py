@@ -1,0 +1,197 @@
+"""Spectra on top of each other, and their ratios, with scale bands."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from matplotlib import pyplot
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from partonic.analysis.axes import Axis
+from partonic.errors import InputError, nearest
+from partonic.numeric import Bools, Floats
+from partonic.plots.binned import CENTRAL, Binned, Normalisation
+from partonic.plots.numbers import record
+from partonic.plots.style import COLOURS, as_text, content_label, label, show_range
+from partonic.sums import Histogram
+
+Spectra = Mapping[str, Binned | Histogram] | Binned | Histogram
+
+LINES = ("-", "--", ":", "-.")
+# A spectrum that falls by more than this is drawn on a logarithmic scale.
+STEEP = 20
+MAX_DECADES = 8
+# A ratio with a larger relative error may leave the panel.
+PRECISE = 0.2
+BAND_OPACITY = 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    name: str
+    axis: Axis
+    values: Floats
+    errors: Floats
+    varied: dict[str, Floats]
+    look: dict[str, Any]
+
+    @property
+    def envelope(self) -> tuple[Floats, Floats]:
+        scales = [self.values, *self.varied.values()]
+        return np.min(scales, axis=0), np.max(scales, axis=0)
+
+    def over(self, reference: Self) -> Self:
+        divisor = np.where(reference.values > 0, reference.values, np.nan)
+        varied = {name: values / divisor for name, values in self.varied.items()}
+        return replace(
+            self, values=self.values / divisor, errors=self.errors / divisor, varied=varied
+        )
+
+    def draw(self, ax: Axes, kind: str = "") -> Any:
+        edges, colour = self.axis.edges, self.look["color"]
+        title = " ".join(filter(None, (self.axis.name, self.name, kind)))
+        line = ax.stairs(self.values, edges, baseline=None, linewidth=1.5, zorder=2, **self.look)
+        ends = self.values - self.errors, self.values + self.errors
+        ax.vlines(self.axis.centres, *ends, color=colour, linewidth=1)
+        record(line, title, [self.axis], self.values, self.errors)
+        if self.varied:
+            lower, upper = self.envelope
+            band = ax.stairs(
+                upper, edges, baseline=lower, fill=True, color=colour, alpha=BAND_OPACITY, lw=0
+            )
+            for name, values in self.varied.items():
+                record(band, f"{title} {name.removeprefix('weight_')}", [self.axis], values)
+        return line
+
+
+def draw_spectra(
+    spectra: Spectra,
+    ax: Axes | None = None,
+    *,
+    normalise: Normalisation = "width",
+    log: bool | None = None,
+    bands: bool = True,
+    crop: bool = True,
+) -> Axes:
+    """Overlay spectra, by their names in the legend. Bars are errors, and bands scale variations.
+
+    Steep spectra get a logarithmic scale unless `log` decides. `crop` drops empty outer bins.
+    """
+    ax, binned = ax or pyplot.gca(), _by_name(spectra)
+    curves = _curves(binned, normalise, bands=bands)
+    lines = [curve.draw(ax) for curve in curves]
+    legend = [(line, as_text(c.name)) for line, c in zip(lines, curves, strict=True) if c.name]
+    if any(curve.varied for curve in curves):
+        legend.append((Patch(color=COLOURS[0], alpha=BAND_OPACITY, lw=0), "Scales × ½ and 2"))
+
+    shown = _shown(curves, crop=crop)
+    values, errors = np.swapaxes([(curve.values, curve.errors) for curve in curves], 0, 1)
+    lower, upper = np.swapaxes([curve.envelope for curve in curves], 0, 1)
+    lower, upper = np.minimum(lower, values - errors), np.maximum(upper, values + errors)
+    measured = values[values > errors] if (values > errors).any() else values[values > 0]
+    if log is None:
+        # A logarithmic scale is no place for a bin that is negative beyond doubt.
+        log = values.max() > STEEP * measured.min(initial=np.inf) and (values >= -5 * errors).all()
+    if log and len(measured):
+        ax.set_yscale("log")
+        floor = max(measured.min() / 3, upper.max() / 10**MAX_DECADES)
+        legend += _mark_negative_bins(ax, curves, floor)
+        heights = np.log(np.maximum(upper, -values).max(axis=0).clip(floor))
+        ax.set_ylim(floor, np.exp(_top(np.log(floor), heights, shown, legend)))
+    else:
+        floor = min(1.05 * lower.min(), 0.0)
+        ax.set_ylim(floor, _top(floor, upper.max(axis=0).clip(0), shown, legend))
+        ax.ticklabel_format(axis="y", scilimits=(-3, 5), useMathText=True)
+        if values.min() < 0:
+            ax.axhline(0, color="black", linewidth=0.8)
+    if legend:
+        ax.legend(*zip(*legend, strict=True), loc="upper right", frameon=False, labelspacing=0.25)
+
+    axis, units = curves[0].axis, {item.unit for item in binned.values()}
+    show_range(ax, axis, shown)
+    unit = units.pop() if len(units) == 1 else ""
+    ax.set(xlabel=label(axis), ylabel=content_label([axis], unit, normalise))
+    return ax
+
+
+def draw_ratios(
+    spectra: Spectra,
+    ax: Axes | None = None,
+    *,
+    reference: str | None = None,
+    normalise: Normalisation = "width",
+    bands: bool = True,
+    crop: bool = True,
+) -> Axes:
+    """Each spectrum over the `reference`, by default the first, as `draw_spectra` colours them.
+
+    The reference's central values divide errors and bands too, and its own lie about 1. So the
+    panel is right however the spectra are correlated.
+    """
+    ax, curves = ax or pyplot.gca(), _curves(_by_name(spectra), normalise, bands=bands)
+    named = {curve.name: curve for curve in curves}
+    reference = curves[0].name if reference is None else reference
+    if reference not in named:
+        raise InputError(f"there is no spectrum {reference!r}. {nearest(reference, named)}")
+    ratios = [curve.over(named[reference]) for curve in curves]
+    noise, ends = named[reference].over(named[reference]).errors, [0.98, 1.02]
+    for ratio in ratios:
+        ratio.draw(ax, "ratio")
+        precise = (ratio.errors < PRECISE * ratio.values) & (noise < PRECISE)
+        for end in (*ratio.envelope, ratio.values - ratio.errors, ratio.values + ratio.errors):
+            ends += list(end[precise])
+    least, most = (min(ends), max(ends)) if ends[2:] else (0.2, 1.8)
+    margin = 0.12 * (most - least)
+    show_range(ax, curves[0].axis, _shown(curves, crop=crop))
+    ax.set(ylim=(least - margin, most + margin), xlabel=label(curves[0].axis))
+    ax.locator_params(axis="y", nbins=4)
+    text = f"Ratio to\n{as_text(reference)}" if 0 < len(reference) <= 12 else "Ratio"
+    ax.set_ylabel(text, loc="center")
+    return ax
+
+
+def _by_name(spectra: Spectra) -> dict[str, Binned]:
+    named = spectra if isinstance(spectra, Mapping) else {"": spectra}
+    return {name: Binned.of(item) for name, item in named.items()}
+
+
+def _curves(spectra: Mapping[str, Binned], normalise: Normalisation, *, bands: bool) -> list[Curve]:
+    if not spectra or any(len(item.axes) != 1 for item in spectra.values()):
+        raise InputError("give at least one spectrum, each with one axis. For two, use draw_map")
+    curves: list[Curve] = []
+    for index, (name, item) in enumerate(spectra.items()):
+        [axis] = item.axes
+        if curves and not np.array_equal(axis.edges, curves[0].axis.edges):
+            raise InputError(f"{name} has other bins than {curves[0].name}. Fill them alike")
+        weights = [weight for weight in item.sums if weight != CENTRAL and bands]
+        varied = {weight: item.heights(normalise, weight)[0] for weight in weights}
+        colour = COLOURS[(index + (len(spectra) == 1)) % len(COLOURS)]
+        look = {"color": colour, "linestyle": LINES[index % len(LINES)]}
+        curves.append(Curve(name, axis, *item.heights(normalise), varied, look))
+    return curves
+
+
+def _shown(curves: list[Curve], *, crop: bool) -> Bools:
+    filled = np.any([curve.errors > 0 for curve in curves], axis=0)
+    return np.asarray(filled | (not crop or not filled.any()))
+
+
+def _top(floor: float, heights: Floats, shown: Bools, legend: list[tuple[Any, str]]) -> float:
+    """The upper limit that keeps a legend in the right corner clear of the curves."""
+    first, last = np.flatnonzero(shown)[[0, -1]]
+    width = 0.2 + 0.022 * max((len(text) for _, text in legend), default=0)
+    covered = heights[first + int(max(1 - width, 0) * (last - first)) :]
+    free = max(0.92 - 0.07 * len(legend), 0.4)
+    return floor + (max((heights.max() - floor) / 0.92, (covered.max() - floor) / free) or 1.0)
+
+
+def _mark_negative_bins(ax: Axes, curves: list[Curve], floor: float) -> list[tuple[Any, str]]:
+    """A logarithmic scale would hide them. Gives their entry for the legend."""
+    marker: dict[str, Any] = {"marker": "v", "fillstyle": "none", "linestyle": "", "markersize": 5}
+    negative = [(curve, curve.values < -floor) for curve in curves if curve.values.min() < -floor]
+    for curve, bins in negative:
+        ax.plot(curve.axis.centres[bins], -curve.values[bins], color=curve.look["color"], **marker)
+    return [(Line2D([], [], color=COLOURS[0], **marker), "Negative bin")] if negative else []

@@ -1,0 +1,192 @@
+import bisect
+import json
+import math
+
+import awkward as ak
+import numpy as np
+import pytest
+import uproot
+from builders import rhic, rows, signed_toy_pairs, write_tree
+from plain_loops import sums_by_event
+from typer.testing import CliRunner
+
+import partonic
+from partonic import InputError, Variable
+from partonic.cli.main import app
+
+EDGES = [0.2, 0.3, 0.5, 1.0]
+X_E = "-cos_dphi * hadron_pt / photon_pt"
+
+
+@pytest.fixture(scope="module")
+def table():
+    table = signed_toy_pairs(400, 5)
+    return table | {
+        "weight_scale_half": table["weight"] * (1 + table["photon_eta"]),
+        "weight_scale_double": table["weight"] * 0.9,
+        "vertices": np.arange(800) % 7,
+    }
+
+
+@pytest.fixture(scope="module")
+def ntuple(table, tmp_path_factory):
+    return write_tree(tmp_path_factory.mktemp("plotting") / "signed.root", table)
+
+
+def looped(table, values, edges, weight="weight"):
+    """Sums and variances, with flow bins."""
+    bins = [bisect.bisect(edges, value) for value in values]
+    sums = sums_by_event(bins, table["event"], table[weight])
+    return np.array([sums.get(index, (0, 0)) for index in range(len(edges) + 1)]).T
+
+
+def test_an_expression_agrees_with_a_plain_loop(table, ntuple):
+    text = f"{X_E} * z + photon_phi / 50 + vertices / 20"
+    values = [
+        -math.cos(row.hadron_phi - row.photon_phi) * row.hadron_pt / row.photon_pt * row.z
+        + row.photon_phi / 50
+        + row.vertices / 20
+        for row in ak.Array(table)
+    ]
+    runner = partonic.Runner(chunk_size=101)
+    filled = partonic.fill_histogram(ntuple, "rhic", Variable(text, EDGES), runner=runner)
+    for weight in ("weight", "weight_scale_half"):
+        histogram = filled.to_hist(weight)
+        found = histogram.values(flow=True), histogram.variances(flow=True)
+        np.testing.assert_allclose(found, looped(table, values, EDGES, weight))
+
+
+def test_a_map_agrees_with_a_plain_loop(table, ntuple):
+    y = Variable("x1", 2, (0.01, 0.09))  # logarithmic, as in the analysis
+    figure = partonic.map_figure(ntuple, "rhic", Variable("z", EDGES), y).figure
+    cells = [
+        (bisect.bisect(EDGES, z), bisect.bisect([0.01, 0.03, 0.09], x1))
+        for z, x1 in zip(table["z"], table["x1"], strict=True)
+    ]
+    sums = sums_by_event(cells, table["event"], table["weight"])
+    expected = np.array([[sums[i, j] for j in (1, 2)] for i in (1, 2, 3)])
+    [saved] = partonic.figure_numbers(figure).values()
+    np.testing.assert_allclose(np.stack([saved.values(), saved.variances()], -1), expected)
+    np.testing.assert_allclose(figure.axes[0].collections[0].get_array(), expected[..., 0].T)
+
+
+@pytest.mark.parametrize("normalise", ["width", "bin", "shape", "share"])
+def test_each_scale_is_normalised_by_itself(table, ntuple, normalise):
+    made = partonic.spectrum_figure(ntuple, "rhic", Variable("z", EDGES), normalise=normalise)
+    numbers = partonic.figure_numbers(made.figure)
+    for key, weight in (("z", "weight"), ("z_scale_half", "weight_scale_half")):
+        divisor = np.diff(EDGES) if normalise in ("width", "shape") else 1
+        divisor = divisor * (table[weight].sum() if normalise in ("shape", "share") else 1)
+        sums, variances = looped(table, table["z"], EDGES, weight)[:, 1:-1]
+        np.testing.assert_allclose(numbers[key].values(), sums / divisor)
+        if key == "z":
+            np.testing.assert_allclose(numbers[key].variances(), variances / divisor**2)
+
+
+def test_what_is_drawn_is_what_is_saved(ntuple, toy_file, tmp_path):
+    made = partonic.spectrum_figure(
+        [toy_file, ntuple], "rhic", "hadron_pt", tmp_path / "a.png", labels=["one", "two"]
+    )
+    with uproot.open(tmp_path / "a.hist.root") as file:
+        saved = {name: item.to_hist() for name, item in file.items(cycle=False)}
+    assert list(saved) == made.summary()["histograms"]
+    for ax, kind in zip(made.figure.axes, ("", "_ratio"), strict=True):
+        _, line, band = (patch.get_data() for patch in ax.patches)
+        scales = [
+            saved[f"hadron_pt_two{kind}{end}"] for end in ("", "_scale_half", "_scale_double")
+        ]
+        values = [item.values() for item in scales]
+        np.testing.assert_array_equal(line.values, values[0])
+        np.testing.assert_allclose(line.edges, scales[0].axes[0].edges)
+        np.testing.assert_array_equal(band.values, np.max(values, axis=0))
+        np.testing.assert_array_equal(band.baseline, np.min(values, axis=0))
+        bars = [np.ptp(bar[:, 1]) / 2 for bar in ax.collections[1].get_segments()[:6]]
+        np.testing.assert_allclose(bars, np.sqrt(scales[0].variances()[:6]))
+    assert made.figure.axes[1].get_xlabel().endswith("[GeV]")
+
+
+def test_only_known_cross_sections_are_called_pb(ntuple):
+    def y_label(inputs, config="rhic"):
+        return partonic.spectrum_figure(inputs, config, "photon_pt").figure.axes[0].get_ylabel()
+
+    assert y_label(ntuple) == r"d$W$/d$p_\mathrm{T}^{\gamma}$ [1/GeV]"
+    assert y_label(ak.Array(rows(3))).startswith("d$N$/")
+    assert y_label(ntuple, rhic(input={"cross_section": 5.0})).endswith("[pb/GeV]")
+
+
+def test_a_grid_gives_what_its_events_give(ntuple, tmp_path):
+    path = tmp_path / "grid.root"
+    partonic.fill_grid(ntuple, "rhic", path)
+    for names in (["x1"], ["z", "photon_pt"]):
+        stored = partonic.fill_histogram(path, None, *names).to_hist()
+        filled = partonic.fill_histogram(ntuple, "rhic", *names).to_hist()
+        np.testing.assert_allclose(stored.values(flow=True), filled.values(flow=True))
+        np.testing.assert_allclose(stored.variances(flow=True), filled.variances(flow=True))
+    for variable in (Variable("z", 30), Variable("2 * z", EDGES)):
+        with pytest.raises(InputError, match="give the events"):
+            partonic.fill_histogram(path, None, variable)
+
+
+def test_curves_may_differ_in_cuts_or_in_variable(table, ntuple, toy_model):
+    configs = ["rhic", rhic(cuts={"quiet": "vertices < 3"})]
+    curves = partonic.spectrum_figure(ntuple, configs, "z", labels=["all", "quiet"]).curves
+    assert curves["quiet"]["pairs"] == np.count_nonzero(table["vertices"] < 3)
+    variables = [Variable("z", EDGES), "reco_z"]
+    made = partonic.spectrum_figure(ntuple, None, variables, model=toy_model, normalise="bin")
+    expected, _ = looped(table, ak.flatten(partonic.predict(ntuple, toy_model).z), EDGES)
+    np.testing.assert_allclose(made.figure.axes[0].patches[2].get_data().values, expected[1:-1])
+    assert made.curves["reco_z"]["outside"] == pytest.approx(expected[0] + expected[-1])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"x": "photon_p"}, "Did you mean 'photon_pt'"),
+        ({"x": Variable("nothing", range=(0, 1))}, "no branch 'nothing'"),
+        ({"x": Variable("__import__('os')", range=(0, 1))}, "no function"),
+        ({"x": Variable("log(photon_eta)", range=(0, 1))}, "not a number"),
+        ({"x": Variable("z", [0, 2, 1])}, "rise"),
+        ({"x": Variable("z", 0)}, "bins"),
+        ({"x": Variable("z", log=True)}, "positive range"),
+        ({"x": "reco_z"}, "-m MODEL"),
+        ({"config": None}, "-c rhic"),
+        ({"x": ["x1", "x2"], "labels": ["a"]}, "a label for each"),
+        ({"x": ["x1", "x1"]}, "alike"),
+        ({"reference": "other"}, "no curve"),
+        ({"normalise": "area"}, "no normalisation"),
+        ({"y_range": (0, 1), "log": True}, "positive"),
+        ({"style": "CSM"}, "no style"),
+        ({"output": "a.root"}, "must end in"),
+        ({"inputs": ak.Array(rows(2, z=None))}, "no true z"),
+        ({"inputs": ak.Array(rows(2, weight=-1.0)), "normalise": "shape"}, "sum to -2"),
+    ],
+)
+def test_bad_requests_write_nothing(ntuple, tmp_path, monkeypatch, options, message):
+    monkeypatch.chdir(tmp_path)
+    request = {"inputs": ntuple, "config": "rhic", "x": "z", "output": "a.png"} | options
+    with pytest.raises(InputError, match=message):
+        partonic.spectrum_figure(**request)
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_numbers_never_replace_an_input(tmp_path):
+    path = write_tree(tmp_path / "a.hist.root", rows(2))
+    with pytest.raises(InputError, match="is an input"):
+        partonic.spectrum_figure(f"{path}:events", "rhic", "z", tmp_path / "a.pdf", force=True)
+
+
+def test_the_commands(table, ntuple, toy_model, tmp_path):
+    def plot(kind, *arguments):
+        words = ["plot", kind, ntuple, "-o", tmp_path / f"{kind}.png", *arguments]
+        return CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False).stdout
+
+    text = plot("spectrum", "-c", "rhic", "-x", "z", "--bins", "0.2,0.3,0.5,1", "--title", "$")
+    assert "added as stored" in text
+    with uproot.open(tmp_path / "spectrum.hist.root") as file:
+        sums, _ = looped(table, table["z"], EDGES)
+        np.testing.assert_allclose(file["z"].values(), sums[1:-1] / np.diff(EDGES))
+    options = "-c", "rhic", "-x", X_E, "--range", 0, 1, "-y", "z", "--y-bins", 5, "--json"
+    assert json.loads(plot("map", *options))["curves"][""]["pairs"] == 800
+    assert json.loads(plot("response", "-m", toy_model, "--target", "z", "--json"))[
+        "histograms"
+    ] == ["reco_z_vs_true_z_leading_order", "reco_z_vs_true_z_toy_model"]
