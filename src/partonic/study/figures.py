@@ -1,0 +1,192 @@
+"""The figures of a study."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+
+import hist
+import numpy as np
+from matplotlib.figure import Figure
+
+from partonic.analysis.description import LEADING_ORDER, VARIED_WEIGHTS, Analysis
+from partonic.evaluation.result import Evaluation
+from partonic.plots.binned import CENTRAL
+from partonic.plots.comparison import plot_comparison
+from partonic.plots.layouts import set_titles, spectra_side_by_side
+from partonic.plots.maps import Panel, draw_maps
+from partonic.plots.numbers import record
+from partonic.plots.response import plot_response
+from partonic.plots.style import COLOURS, MARKERS, as_text, collision, label, panels, show_range
+from partonic.plots.variables import joint_axis
+from partonic.reconstruct.methods import DEFAULT_METHOD
+from partonic.study import phenix
+from partonic.study.distributions import MAP_ORDERS, Distributions, correlations
+from partonic.study.orders import LO, NLO, NLO_QED
+from partonic.study.plan import distinct_targets, mirrored_targets
+from partonic.study.reconstruction import Reconstruction
+from partonic.study.results import Results
+
+Drawing = Callable[[Results], Figure]
+
+
+def drawings(
+    setups: Mapping[str, Analysis], methods: Sequence[str], *, at_lo: bool, with_phenix: bool
+) -> dict[str, Drawing]:
+    """By the names of their files, which are known before anything has run."""
+    first = next(iter(setups.values()))
+    found: dict[str, Drawing] = {}
+    for name in (name for analysis in setups.values() for name in analysis.axes):
+        found[f"spectra/{name}"] = partial(_spectra, name=name)
+    for setup, analysis in setups.items():
+        for both in mirrored_targets(analysis) * (len(set(analysis.beams.particles)) > 1):
+            found[f"spectra/{'_'.join(both)}_{setup}"] = partial(_mirror, setup=setup, both=both)
+    for name, maps in correlations(first).items():
+        found[f"correlations/{name}"] = partial(_correlations, maps=maps)
+    families: dict[str, list[str]] = {}
+    for method in [LEADING_ORDER] * (LEADING_ORDER in first.formulas) + list(methods):
+        family = "formulas" if method in first.formulas else method.partition("-")[0]
+        families.setdefault(family, []).append(method)
+    for family, members in families.items():
+        found[f"reconstruction/pairs_{family}"] = partial(_on_pairs, methods=members)
+        if family != DEFAULT_METHOD:
+            found[f"reconstruction/cells_{family}"] = partial(_on_cells, methods=members)
+    if at_lo:
+        found["reconstruction/leading_order"] = _at_leading_order
+    found["reconstruction/comparison"] = _comparison
+    found["reconstruction/scale_uncertainty"] = lambda results: _scales(results.reconstruction)
+    return found | ({"phenix": _phenix} if with_phenix else {})
+
+
+def _spectra(results: Results, name: str) -> Figure:
+    setups = {key: own for key, own in results.setups.items() if name in own.analysis.axes}
+    columns = [
+        {order: own.histogram(order, name) for order in (NLO, NLO_QED, LO)}
+        for own in setups.values()
+    ]
+    for column in columns:
+        # Its band would only darken that of NLO QCD.
+        column[NLO_QED] = replace(column[NLO_QED], sums={CENTRAL: column[NLO_QED].sums[CENTRAL]})
+    analysis = next(iter(setups.values())).analysis
+    # z is looked at for its peak, which a logarithmic scale would flatten.
+    peaked = name in analysis.targets and not analysis.axes[name].log
+    figure, grid = spectra_side_by_side(columns, log=False if peaked else None)
+    for (setup, own), (upper, lower) in zip(setups.items(), grid.T, strict=True):
+        set_titles(upper, "", f"{as_text(setup)}: {collision(own.analysis.beams)}")
+        upper.set_label(setup)
+        lower.set_label(setup)
+    return figure
+
+
+def _mirror(results: Results, setup: str, both: tuple[str, str]) -> Figure:
+    own = results.setups[setup]
+    spectra = {name: own.histogram(NLO_QED, name) for name in both}
+    first, second = (item.axes[0] for item in spectra.values())
+    if np.array_equal(first.edges, second.edges):
+        spectra[first.name] = replace(spectra[first.name], axes=(joint_axis([first, second]),))
+        figure, grid = spectra_side_by_side([spectra], bands=False)
+    else:
+        figure, grid = spectra_side_by_side([{k: v} for k, v in spectra.items()], ratio=False)
+    set_titles(grid[0, -1], "", f"{collision(own.analysis.beams)}, {NLO_QED}")
+    return figure
+
+
+def _correlations(results: Results, maps: list[tuple[str, str]]) -> Figure:
+    own: Distributions = next(iter(results.setups.values()))
+    shape = (len(MAP_ORDERS), len(maps)) if maps[1:] else (1, len(MAP_ORDERS))
+    figure, grid = panels(*shape, collision(own.analysis.beams))
+    keys = ((order, names) for order in MAP_ORDERS for names in maps)
+    drawn = [
+        Panel(ax, order, own.histogram(order, *names))
+        for ax, (order, names) in zip(grid.flat, keys, strict=True)
+    ]
+    draw_maps(drawn, normalise="bin")
+    for panel in drawn:
+        panel.ax.set_title(panel.name, loc="left")
+    return figure
+
+
+def _response(evaluation: Evaluation, methods: Sequence[str], sample: str) -> Figure:
+    figure = plot_response(evaluation, methods, distinct_targets(evaluation.analysis))
+    figure.texts[0].set_text(f"{collision(evaluation.analysis.beams)}, {sample}")
+    return figure
+
+
+def _on_pairs(results: Results, methods: Sequence[str]) -> Figure:
+    return _response(results.reconstruction.on_pairs, methods, f"{NLO_QED}, independent pairs")
+
+
+def _on_cells(results: Results, methods: Sequence[str]) -> Figure:
+    evaluation = results.reconstruction.on_cells
+    return _response(
+        evaluation, methods, f"{NLO_QED}, means of {evaluation.pairs:,} held-out cells"
+    )
+
+
+def _at_leading_order(results: Results) -> Figure:
+    evaluation = results.reconstruction.at_leading_order
+    assert evaluation is not None  # or this figure would not be listed
+    trained = [method for method in evaluation.methods if method != LEADING_ORDER]
+    return _response(evaluation, trained, "LO QCD, independent pairs")
+
+
+def _comparison(results: Results) -> Figure:
+    return plot_comparison(results.reconstruction.on_pairs)
+
+
+def _scales(reconstruction: Reconstruction) -> Figure:
+    analysis, methods = reconstruction.analysis, list(reconstruction.models)
+    method = DEFAULT_METHOD if DEFAULT_METHOD in methods else methods[-1]
+    targets = distinct_targets(analysis)
+    figure, [row] = panels(1, len(targets), f"{collision(analysis.beams)}, {NLO_QED}")
+    legend = {}
+    for target, ax in zip(targets, row, strict=True):
+        axis, profile = reconstruction.scale_profile(method, target)
+        spread = 100 * profile["spread"][0]
+        band = ax.stairs(spread, axis.edges, baseline=-spread, fill=True, color="0.85", lw=0)
+        record(band, f"{target} spread {method} in percent", [axis], spread)
+        legend[f"Scale spread of {as_text(method)}"] = band
+        for index, (weight, factor) in enumerate(zip(VARIED_WEIGHTS, "½2", strict=True), 1):
+            shift, error = 100 * np.array(profile[weight])
+            bars = ax.errorbar(axis.centres, shift, error, fmt=MARKERS[index], color=COLOURS[index])
+            name = weight.removeprefix("weight_")
+            record(bars.lines[0], f"{target} {name} in percent", [axis], shift, error)
+            legend[f"Cells' means, scales × {factor}"] = bars
+        ax.axhline(0, color="black", linewidth=0.8, linestyle="--")
+        show_range(ax, axis, np.isfinite(spread))
+        ax.use_sticky_edges = False
+        ax.set_xlabel(label(axis, "Reconstructed {}"))
+        ax.set_ylabel(label(replace(axis, unit="%"), "Shift of {}"))
+    figure.legend(
+        legend.values(), legend.keys(), loc="outside lower center", ncols=len(targets) + 1
+    )
+    return figure
+
+
+def _phenix(results: Results) -> Figure:
+    own = results.phenix
+    assert own is not None  # or this figure would not be listed
+    slopes = {name: item["slope"]["value"] for name, item in own.summary().items()}
+    columns = [
+        {order: own.per_photon(order) for order in (NLO, LO)},
+        {f"{order}, b = {slopes[order]:.1f}": own.spectrum(order) for order in (NLO, LO)},
+    ]
+    figure, [[left, right]] = spectra_side_by_side(columns, ratio=False, log=True, crop=False)
+    x, yields, errors = phenix.MEASURED
+    points = left.errorbar(x, yields, errors, fmt="o", color="black", markersize=5)
+    # Only the points' positions are known, and not their bins.
+    positions = hist.axis.StrCategory([f"{item:g}" for item in x], name="xE", overflow=False)
+    record(points.lines[0], "PHENIX", [positions], yields, errors)
+    left.add_artist(left.get_legend())
+    left.legend([points], ["PHENIX, all charged hadrons"], loc="lower left", frameon=False)
+    left.set_ylabel(r"$(1/N_\gamma)$ d$N$/d$x_\mathrm{E}$")
+    left.set_ylim(min(left.get_ylim()[0], yields.min() / 10), max(left.get_ylim()[1], yields.max()))
+    right.text(
+        0.05, 0.05, "PHENIX: b = {} ± {}".format(*phenix.MEASURED_SLOPE), transform=right.transAxes
+    )
+    for ax, photons in ((left, phenix.SOFT), (right, phenix.ALL)):
+        note = (
+            rf"{collision(own.analysis.beams)}, $\pi^\pm$, photons of {photons.replace('-', '–')}"
+        )
+        set_titles(ax, "", note)
+        ax.set_label(f"photons {photons}")
+    return figure

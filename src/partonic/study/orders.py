@@ -1,0 +1,39 @@
+"""The three orders of the calculation, all from the rows of one `nlo+qed` run."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from partonic.generate.fixed_order.terms import Part
+from partonic.numeric import Floats, Ints
+from partonic.plots.binned import CENTRAL
+from partonic.selection.pairs import Pairs
+
+GENERATOR = "nlo+qed"
+PART = "part"
+LO, NLO, NLO_QED = ORDERS = ("LO QCD", "NLO QCD", "NLO QCD + LO QED")
+QED = "LO QED"
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Some of a chunk's pairs."""
+
+    positions: Ints | slice
+    event: Ints
+    weights: dict[str, Floats]
+
+
+def rows_by_order(pairs: Pairs) -> dict[str, Rows]:
+    """Also the QED term alone, whose error is far below that of a difference of two orders."""
+    part, weights = pairs.observables[PART], {CENTRAL: pairs.weight} | pairs.varied_weights
+    chosen: dict[str, Ints | slice] = {
+        LO: np.flatnonzero(part == Part.BORN),
+        NLO: np.flatnonzero(part != Part.QED),
+        NLO_QED: slice(None),
+        QED: np.flatnonzero(part == Part.QED),
+    }
+    return {
+        order: Rows(rows, pairs.event[rows], {name: own[rows] for name, own in weights.items()})
+        for order, rows in chosen.items()
+    }

@@ -1,0 +1,144 @@
+import json
+import math
+import shutil
+
+import numpy as np
+import pytest
+import uproot
+from builders import rhic
+from matplotlib.figure import Figure
+from typer.testing import CliRunner
+
+import partonic
+from partonic import Generated, InputError
+from partonic.cli.main import app
+from partonic.pipeline import study_runs
+
+POINTS = 40_000
+METHODS = ["linear-leading-order", "linear-lo-inspired"]
+SETUP = """
+extends = "rhic"
+beams.particles = ["p", "pbar"]
+observables = { photon_eta.bins = 1, hadron_eta.bins = 1 }
+"""
+
+
+@pytest.fixture(scope="module", autouse=True)
+def blank_pictures():
+    """Rendering would take four times as long as the study. The numbers are still written."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Figure, "savefig", lambda *_, **__: None)
+        yield
+
+
+@pytest.fixture(scope="module")
+def setup(tmp_path_factory):
+    path = tmp_path_factory.mktemp("study") / "mine.toml"
+    path.write_text(SETUP)
+    return path
+
+
+@pytest.fixture(scope="module")
+def study(setup):
+    return partonic.run_study(
+        setup.parent / "out", setup, size=POINTS, methods=METHODS, phenix=True
+    )
+
+
+@pytest.fixture(scope="module")
+def summary(study):
+    return json.loads(study.paths[0].read_text())
+
+
+def test_every_figure_has_its_numbers(study):
+    numbers = [path for path in study.paths if path.suffix == ".root"]
+    assert len(numbers) == 20
+    for path in numbers:
+        with uproot.open(path) as file:
+            assert any(np.nan_to_num(item.values()).any() for item in file.values()), path
+
+
+def test_a_spectrum_is_that_of_the_same_run_alone(study, setup):
+    alone = partonic.fill_histogram(Generated("nlo+qed", POINTS), setup, "z").to_hist()
+    with uproot.open(study.paths[0].parent / "spectra/z.hist.root") as file:
+        saved = file["mine_z_NLO_QCD_LO_QED"]
+        np.testing.assert_allclose(saved.values() * 0.025, alone.values(), atol=1e-9)
+        np.testing.assert_allclose(saved.variances() * 0.025**2, alone.variances(), atol=1e-9)
+
+
+def test_the_born_term_is_a_leading_order_run_with_the_same_sets(summary):
+    config = rhic(beams={"particles": ["p", "pbar"]}, generator={"fragmentation": "KKP-NLO"})
+    alone = partonic.fill_grid(Generated("lo", 20_000, seed=9), config).cutflow.pairs
+    born = summary["setups"]["mine"]["LO QCD"]
+    error = math.hypot(alone.error, born["cross_section_error"])
+    assert born["cross_section"] == pytest.approx(alone.sum_weights, abs=3 * error)
+    assert error < 0.02 * alone.sum_weights
+
+
+def test_a_shared_summary_trains_the_model_that_fit_trains(study, setup, summary):
+    alone = partonic.fit(Generated("nlo+qed", POINTS), setup, method=METHODS[1], holdout=0.2)
+    model = study.results.reconstruction.models[METHODS[1]]
+    for target, coefficients in alone.estimator.parameters_.items():
+        np.testing.assert_allclose(model.estimator.parameters_[target], coefficients)
+    assert summary["reconstruction"]["leading_order"][METHODS[0]]["z"]["rms"] < 1e-10
+
+
+def test_the_yield_per_photon_is_of_phenix_size(summary):
+    assert 6 < summary["phenix"]["LO QCD"]["slope"]["value"] < 9
+    assert 0.5 < summary["phenix"]["NLO QCD"]["yield_over_measured"][0] < 1
+
+
+def test_an_interrupted_study_goes_on_where_it_stopped(
+    study, setup, summary, tmp_path, monkeypatch
+):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    folder, finished = tmp_path / "out", study.paths[0].parent / summary["runs"]["mine"]
+    request = ["study", "-o", folder, "-c", setup, "--size", POINTS]
+    request = [*map(str, request), "--method", METHODS[0], "--method", METHODS[1]]
+    with monkeypatch.context() as patch:
+        patch.setattr(study_runs.Run, "scores", interrupt)
+        assert CliRunner().invoke(app, request).exit_code != 0
+    assert [path.name for path in folder.iterdir()] == ["runs"]
+
+    for scores in finished.glob("scores*"):  # spares making them again
+        shutil.copy(scores, folder / summary["runs"]["mine"])
+    monkeypatch.setattr(study_runs, "sum_over_pairs", lambda *_: pytest.fail("generated again"))
+    text = CliRunner().invoke(app, request, catch_exceptions=False).stdout
+    assert "NLO QCD + LO QED" in text
+    resumed = json.loads((folder / "study.json").read_text())
+    assert (resumed["setups"], resumed["reconstruction"]) == (
+        summary["setups"],
+        summary["reconstruction"],
+    )
+
+
+def test_another_seed_or_size_is_another_run(study, setup, summary):
+    analysis = study.results.reconstruction.analysis
+    other = study_runs.Run(setup.parent, "mine", analysis, POINTS, 2, METHODS)
+    assert f"runs/{other.folder.name}" != summary["runs"]["mine"]
+    assert other.folder.name.startswith(f"mine-{POINTS}-")
+
+
+def test_a_finished_study_needs_force(study, setup):
+    with pytest.raises(InputError, match="already exists"):
+        partonic.run_study(study.paths[0].parent, setup, size=POINTS, methods=METHODS)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"size": "quik"}, "Did you mean 'quick'"),
+        ({"size": 100}, "at least"),
+        ({"methods": ["kernal"]}, "no method"),
+        ({"fragmentation": "DSS"}, "--fragmentation-hadrons"),
+        ({"fragmentation": "absent", "fragmentation_hadrons": [211]}, "no such LHAPDF6 set"),
+        ({"configs": ["rhic", "rhic"]}, "two set-ups"),
+        ({"style": "none"}, "no style"),
+    ],
+)
+def test_bad_requests_fail_before_any_run(tmp_path, options, message):
+    with pytest.raises(InputError, match=message):
+        partonic.run_study(tmp_path / "out", **options)
+    assert not list(tmp_path.iterdir())
