@@ -17,18 +17,31 @@ if TYPE_CHECKING:
     from partonic.pipeline.fitting import fit as fit
     from partonic.pipeline.generating import generate_events as generate_events
     from partonic.pipeline.gridding import fill_grid as fill_grid
+    from partonic.pipeline.histogramming import fill_histogram as fill_histogram
     from partonic.pipeline.initialising import init_analysis as init_analysis
+    from partonic.pipeline.plotting import map_figure as map_figure
+    from partonic.pipeline.plotting import response_figure as response_figure
+    from partonic.pipeline.plotting import spectrum_figure as spectrum_figure
     from partonic.pipeline.predicting import predict as predict
     from partonic.pipeline.predicting import write_predictions as write_predictions
     from partonic.pipeline.running import demo as demo
     from partonic.pipeline.running import demo_sample as demo_sample
     from partonic.pipeline.running import run as run
     from partonic.pipeline.selecting import select as select
+    from partonic.pipeline.studying import run_study as run_study
     from partonic.plots.comparison import plot_comparison as plot_comparison
+    from partonic.plots.maps import draw_map as draw_map
+    from partonic.plots.numbers import figure_numbers as figure_numbers
+    from partonic.plots.numbers import save_figure as save_figure
+    from partonic.plots.overlay import draw_ratios as draw_ratios
+    from partonic.plots.overlay import draw_spectra as draw_spectra
     from partonic.plots.pulls import plot_pulls as plot_pulls
     from partonic.plots.resolution import plot_resolution as plot_resolution
+    from partonic.plots.response import draw_response as draw_response
     from partonic.plots.response import plot_response as plot_response
     from partonic.plots.spectra import plot_spectra as plot_spectra
+    from partonic.plots.style import style as style
+    from partonic.plots.variables import Variable as Variable
     from partonic.reconstruct.correction import Correction as Correction
     from partonic.reconstruct.formulas import Formulas as Formulas
     from partonic.reconstruct.kernel import Kernel as Kernel
@@ -54,15 +67,23 @@ _NAMES = {
     "pipeline.fitting": ["fit"],
     "pipeline.generating": ["generate_events"],
     "pipeline.gridding": ["fill_grid"],
+    "pipeline.histogramming": ["fill_histogram"],
     "pipeline.initialising": ["init_analysis"],
+    "pipeline.plotting": ["map_figure", "response_figure", "spectrum_figure"],
     "pipeline.predicting": ["predict", "write_predictions"],
     "pipeline.running": ["demo", "demo_sample", "run"],
     "pipeline.selecting": ["select"],
+    "pipeline.studying": ["run_study"],
     "plots.comparison": ["plot_comparison"],
+    "plots.maps": ["draw_map"],
+    "plots.numbers": ["figure_numbers", "save_figure"],
+    "plots.overlay": ["draw_ratios", "draw_spectra"],
     "plots.pulls": ["plot_pulls"],
     "plots.resolution": ["plot_resolution"],
-    "plots.response": ["plot_response"],
+    "plots.response": ["draw_response", "plot_response"],
     "plots.spectra": ["plot_spectra"],
+    "plots.style": ["style"],
+    "plots.variables": ["Variable"],
     "reconstruct.correction": ["Correction"],
     "reconstruct.formulas": ["Formulas"],
     "reconstruct.kernel": ["Kernel"],

@@ -10,7 +10,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option, Typer
 
 import partonic
-from partonic.cli import options, report
+from partonic.cli import figures, options, report
 from partonic.cli.common import make_runner, parse_inputs, show
 
 app = Typer(
@@ -268,3 +268,7 @@ def generate(
         runner=make_runner(workers, scheduler),
     )
     show(sample.summary() | {"outputs": [output]}, json, report.print_generate)
+
+
+app.add_typer(figures.plot, name="plot")
+app.command()(figures.study)
