@@ -78,7 +78,7 @@ def test_cells_stand_at_their_centres_and_shift_with_the_scale():
 def slope_of(seed, events=20_000):
     """Each event has a counter-event a little higher in xE, so neighbouring bins are correlated."""
     x = np.random.default_rng(seed).uniform(0.1, 0.9, events)
-    weight = np.outer(np.exp(-8 * x), [5, -4]).ravel()
+    weight = np.outer(np.exp(-8 * x), [3, -2]).ravel()
     x = np.add.outer(x, [0, 0.02]).ravel()
     pairs = pairs_of(np.arange(2 * events) // 2, weight, hadron_pt=6.2 * x / 0.8, cos_dphi=-0.8)
     even = phenix.slope_coefficients(phenix.X_E.centres, np.ones(12))
