@@ -1,4 +1,5 @@
 import io
+from pathlib import Path
 
 import hist
 import matplotlib
@@ -46,6 +47,11 @@ def test_a_clearly_negative_bin_keeps_the_scale_linear(ax):
     partonic.draw_spectra(spectrum([1000, 20, -40], [1, 1, 1]), ax)
     assert ax.get_yscale() == "linear"
     assert ax.get_ylim()[0] < -10
+
+
+def test_a_negligible_negative_bin_does_not(ax):
+    partonic.draw_spectra(spectrum([1000, 20, -0.1], [1, 1, 1e-8]), ax)
+    assert ax.get_yscale() == "log"
 
 
 @pytest.mark.parametrize("log", [True, False])
@@ -114,3 +120,12 @@ def test_experiments_styles_draw_without_complaint(name, caplog):
         ax = partonic.draw_spectra(spectrum([1, 2, 3]), Figure((2, 2)).subplots())
         ax.figure.savefig(io.BytesIO(), dpi=20)
     assert not caplog.records
+
+
+def test_the_manuals_example_runs(tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs/figures.md").read_text(encoding="utf-8")
+    monkeypatch.chdir(tmp_path)
+    exec(page.split("```python")[1].split("```")[0], {})
+    with uproot.open("xe.hist.root") as file:
+        ratio = file["cos_dphi_hadron_pt_photon_pt_All_photons_ratio"].values()
+    np.testing.assert_array_equal(ratio, np.ones(12))

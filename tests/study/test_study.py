@@ -89,7 +89,7 @@ def test_the_yield_per_photon_is_of_phenix_size(summary):
 
 
 def test_an_interrupted_study_goes_on_where_it_stopped(
-    study, setup, summary, tmp_path, monkeypatch
+    study, setup, summary, tmp_path, monkeypatch, caplog
 ):
     def interrupt(*_):
         raise KeyboardInterrupt
@@ -105,8 +105,10 @@ def test_an_interrupted_study_goes_on_where_it_stopped(
     for scores in finished.glob("scores*"):  # spares making them again
         shutil.copy(scores, folder / summary["runs"]["mine"])
     monkeypatch.setattr(study_runs, "sum_over_pairs", lambda *_: pytest.fail("generated again"))
+    (folder / "phenix.pdf").touch()
     text = CliRunner().invoke(app, request, catch_exceptions=False).stdout
     assert "NLO QCD + LO QED" in text
+    assert "phenix.pdf: is left from an earlier study" in caplog.text
     resumed = json.loads((folder / "study.json").read_text())
     assert (resumed["setups"], resumed["reconstruction"]) == (
         summary["setups"],
@@ -119,6 +121,14 @@ def test_another_seed_or_size_is_another_run(study, setup, summary):
     other = study_runs.Run(setup.parent, "mine", analysis, POINTS, 2, METHODS)
     assert f"runs/{other.folder.name}" != summary["runs"]["mine"]
     assert other.folder.name.startswith(f"mine-{POINTS}-")
+
+
+def test_a_set_with_negative_values_still_trains_at_leading_order(reference, tmp_path):
+    dss = {"fragmentation": str(reference / "public/DSS14_NLO_Pip"), "fragmentation_hadrons": [211]}
+    analysis = partonic.load_analysis(rhic(generator=dss))
+    run = study_runs.Run(tmp_path, "dss", analysis, POINTS, 1)
+    scores = run.scores_at_leading_order(METHODS[:1], partonic.Runner()).as_evaluation(analysis)
+    assert scores.score(METHODS[0], "x1").mse == pytest.approx(0, abs=1e-20)
 
 
 def test_a_finished_study_needs_force(study, setup):

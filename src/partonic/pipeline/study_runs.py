@@ -9,6 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import awkward as ak
 from rich.console import Console
 from rich.progress import track
 from threadpoolctl import threadpool_limits
@@ -117,7 +118,11 @@ class Run:
         train, test = (Generated("lo", LEAST_POINTS, own) for own in (seed, seed + 1))
 
         def make() -> Record:
-            models = [fit(train, self.analysis, method=name, runner=runner) for name in methods]
+            source = train.open(self.analysis, Need.TRUTH)
+            table = ak.concatenate([source.table(*ends) for ends in source.chunks(None)])
+            # An NLO set can be negative. The truth is exact at every point, so none is missed.
+            table = table[table.weight > 0]
+            models = [fit(table, self.analysis, method=name, runner=runner) for name in methods]
             return _scored(test, models, runner)
 
         return _kept(self.folder / "scores_lo.npz", make)

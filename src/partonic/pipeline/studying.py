@@ -1,5 +1,6 @@
 """The whole study in one call."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,6 +28,9 @@ from partonic.study.phenix import Phenix, fill_photons, fill_yields, phenix_anal
 from partonic.study.reconstruction import Reconstruction
 from partonic.study.results import Results
 
+log = logging.getLogger(__name__)
+
+FIGURE_PATTERNS = ("*/*.pdf", "phenix.pdf")
 # The paper's methods at leading order.
 AT_LEADING_ORDER = ("linear-leading-order", "mlp")
 
@@ -90,6 +94,9 @@ def run_study(
         quiet = not runner.progress
         for name in track(figures, "Drawing", console=Console(stderr=True), disable=quiet):
             write_figure(figures[name](results), files_of_figure(folder, name), drafts)
+    drawn = (path for name in FIGURE_PATTERNS for path in folder.glob(name))
+    if stale := set(drawn) - set(paths):
+        log.warning(f"{min(stale)}: is left from an earlier study, and not from this one")
     return Study(results, paths)
 
 

@@ -1,7 +1,7 @@
 """Two variables against each other, with the weight as colour. Negative cells are orange."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import matplotlib
 import numpy as np
@@ -71,10 +71,13 @@ def draw_maps(
     units = {panel.binned.unit for panel in panels}
     text = content_label(binned.axes, units.pop() if len(units) == 1 else "", normalise)
     rows = len({round(panel.ax.get_position().y0, 3) for panel in panels})
-    columns = len(panels) / rows
-    bar = ax.figure.colorbar(
-        mesh, ax=[panel.ax for panel in panels], pad=0.03 / columns, aspect=20 * rows, label=text
-    )
+    tall = min(rows, 2)
+    size: dict[str, Any] = {
+        "pad": 0.03 * rows / len(panels),
+        "shrink": tall / rows,
+        "aspect": 20 * tall,
+    }
+    bar = ax.figure.colorbar(mesh, ax=[panel.ax for panel in panels], label=text, **size)
     if log and signed:
         # The decade next to zero is left out, where the two signs' labels would collide.
         powers = 10 ** np.arange(np.ceil(np.log10(faintest) + 0.5), np.log10(top))

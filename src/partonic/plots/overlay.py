@@ -93,8 +93,9 @@ def draw_spectra(
     lower, upper = np.minimum(lower, values - errors), np.maximum(upper, values + errors)
     measured = values[values > errors] if (values > errors).any() else values[values > 0]
     if log is None:
-        # A logarithmic scale is no place for a bin that is negative beyond doubt.
-        log = values.max() > STEEP * measured.min(initial=np.inf) and (values >= -5 * errors).all()
+        # A logarithmic scale is no place for a bin that is both large and surely negative.
+        negative = (values < -5 * errors) & (values < -values.max() / STEEP**2)
+        log = values.max() > STEEP * measured.min(initial=np.inf) and not negative.any()
     if log and len(measured):
         ax.set_yscale("log")
         floor = max(measured.min() / 3, upper.max() / 10**MAX_DECADES)
@@ -143,7 +144,7 @@ def draw_ratios(
         precise = (ratio.errors < PRECISE * ratio.values) & (noise < PRECISE)
         for end in (*ratio.envelope, ratio.values - ratio.errors, ratio.values + ratio.errors):
             ends += list(end[precise])
-    least, most = (min(ends), max(ends)) if ends[2:] else (0.2, 1.8)
+    least, most = (max(min(ends), 0.0), max(ends)) if ends[2:] else (0.2, 1.8)
     margin = 0.12 * (most - least)
     show_range(ax, curves[0].axis, _shown(curves, crop=crop))
     ax.set(ylim=(least - margin, most + margin), xlabel=label(curves[0].axis))

@@ -166,7 +166,7 @@ def show_range(axes: Axes, axis: Axis, shown: Bools, directions: str = "x") -> N
         if axis.log and upper / lower < 100:
             ticks = getattr(axes, f"{direction}axis")
             ticks.set_major_locator(
-                LogLocator(subs=(1, 2, 5) if upper / lower > 8 else (1, 2, 3, 4, 6))
+                LogLocator(subs=(1, 2, 5) if upper / lower > 15 else (1, 2, 3, 5))
             )
             ticks.set_major_formatter("{x:g}")
             ticks.set_minor_formatter(NullFormatter())

@@ -179,7 +179,8 @@ def _phenix(results: Results) -> Figure:
     left.add_artist(left.get_legend())
     left.legend([points], ["PHENIX, all charged hadrons"], loc="lower left", frameon=False)
     left.set_ylabel(r"$(1/N_\gamma)$ d$N$/d$x_\mathrm{E}$")
-    left.set_ylim(min(left.get_ylim()[0], yields.min() / 10), max(left.get_ylim()[1], yields.max()))
+    bottom, top = left.get_ylim()
+    left.set_ylim(min(bottom, yields.min() / 4), max(top, 2 * yields.max()))
     right.text(
         0.05, 0.05, "PHENIX: b = {} ± {}".format(*phenix.MEASURED_SLOPE), transform=right.transAxes
     )

@@ -17,7 +17,7 @@ SIZES = {"quick": 4_000_000, "full": 100_000_000}
 LEAST_POINTS = 20_000
 # The share of the first set-up's events whose cells judge the methods.
 HOLDOUT = 0.2
-# A point costs forty times more to score with every method than to generate.
+# A point costs fifty times more to score with every method than to generate.
 SIDE_RUN_SHARE = 0.05
 
 
