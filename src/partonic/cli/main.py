@@ -10,7 +10,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option, Typer
 
 import partonic
-from partonic.cli import generative, options, report
+from partonic.cli import figures, generative, options, report
 from partonic.cli.common import make_runner, parse_inputs, show
 
 app = Typer(
@@ -271,3 +271,5 @@ def generate(
 
 
 app.add_typer(generative.app)
+app.add_typer(figures.plot, name="plot")
+app.command()(figures.study)
