@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from partonic.numeric import Floats, Ints, compiled
+from partonic.numeric import Floats, Ints, compiled, read_only
 
 SLICES = 2048
 
@@ -14,7 +14,7 @@ def intervals(edges: Floats, values: Floats) -> Ints:
 
 def edges_passed(edges: Floats, values: Floats) -> Ints:
     """How many of the rising edges are at most each value. A NaN has passed none."""
-    return _passed(np.append(edges, np.nan), np.require(values, np.float64, ["C", "W"]))
+    return _passed(np.append(edges, np.nan), read_only(values, np.float64))
 
 
 @compiled

@@ -16,15 +16,25 @@ Columns = dict[str, NDArray[Any]]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def compiled(function: Function) -> Function:
+def compiled(function: Function, *, any_order: bool = False) -> Function:
     """Compile with numba, cached on disk and free of the GIL so that threads run in parallel."""
-    import numba  # slow to import, and reading an analysis file does not need it
-    from numba.core.entrypoints import init_all
+    # numba is slow to import, and reading an analysis file does not need it.
+    from partonic.compiling import compile_loop
 
-    # Left to the first call, this runs outside numba's lock and races with other threads.
-    init_all()
+    fastmath = {"reassoc", "contract"} if any_order else False
+    return cast(Function, compile_loop(function, fastmath=fastmath))
 
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+def compiled_sums(function: Function) -> Function:
+    """Compile with sums taken in any order, so that the processor can add several terms at once."""
+    return compiled(function, any_order=True)
+
+
+def read_only(values: NDArray[Any], dtype: Any) -> NDArray[Any]:
+    """One type for a compiled loop, with no copy of an array that cannot be written to."""
+    view = np.ascontiguousarray(values, dtype).view()
+    view.flags.writeable = False
+    return view
 
 
 def starts_of_runs(values: NDArray[Any]) -> Bools:
