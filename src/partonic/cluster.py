@@ -10,14 +10,13 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial, reduce
 from importlib.util import find_spec
-from itertools import groupby
 from typing import Any, Self
 
 from threadpoolctl import threadpool_limits
 
 from partonic.errors import InputError
 from partonic.events import Source
-from partonic.work import Chunk, Result, Work, add
+from partonic.work import Chunk, Result, Task, add
 
 # Results that one task adds.
 FAN_IN = 8
@@ -28,11 +27,11 @@ LEAST_IN_FLIGHT = 64
 @dataclass(frozen=True)
 class Cluster:
     client: Any
-    done: Callable[[Chunk], None]
+    done: Callable[[list[Chunk]], None]
 
     @classmethod
     @contextmanager
-    def connect(cls, scheduler: Any, done: Callable[[Chunk], None]) -> Iterator[Self]:
+    def connect(cls, scheduler: Any, done: Callable[[list[Chunk]], None]) -> Iterator[Self]:
         """A caller's client stays open."""
         if not find_spec("distributed"):
             raise InputError(
@@ -59,15 +58,14 @@ class Cluster:
                     "or lower the chunk size"
                 ) from error
 
-    def map(self, work: Work[Result], chunks: Iterable[Chunk]) -> Iterator[tuple[int, Result]]:
+    def map(self, task: Task[Result], bundles: Iterable[list[Chunk]]) -> Iterator[Result]:
         # Results come to this process one by one, so many in flight would only fill the workers.
-        for chunk, future in self._finished(work, chunks, least=8):
-            yield chunk.position, future.result()
+        return (future.result() for future in self._finished(task, bundles, least=8))
 
-    def sum(self, work: Work[Result], chunks: Iterable[Chunk]) -> Result:
+    def sum(self, task: Task[Result], bundles: Iterable[list[Chunk]]) -> Result:
         """Added on the workers as a tree, so this process receives one result."""
         levels: list[list[Any]] = [[]]
-        for _, future in self._finished(work, chunks, LEAST_IN_FLIGHT):
+        for future in self._finished(task, bundles, LEAST_IN_FLIGHT):
             levels[0].append(future)
             for depth, level in enumerate(levels):
                 if len(level) == FAN_IN:
@@ -79,31 +77,30 @@ class Cluster:
         return self.client.submit(_add_all, *rest, pure=False).result()  # type: ignore[no-any-return]
 
     def _finished(
-        self, work: Work[Result], chunks: Iterable[Chunk], least: int
-    ) -> Iterator[tuple[Chunk, Any]]:
-        """Each chunk with its future, in order. A chunk's error is raised here."""
-        in_flight: deque[tuple[Chunk, Any]] = deque()
+        self, task: Task[Result], bundles: Iterable[list[Chunk]], least: int
+    ) -> Iterator[Any]:
+        """Each bundle's future, in order. A bundle's error is raised here."""
+        in_flight: deque[tuple[list[Chunk], Any]] = deque()
 
-        def drain(down_to: int) -> Iterator[tuple[Chunk, Any]]:
+        def drain(down_to: int) -> Iterator[Any]:
             while len(in_flight) > down_to:
-                chunk, future = in_flight.popleft()
+                bundle, future = in_flight.popleft()
                 if future.exception() is not None:
                     future.result()
-                self.done(chunk)
-                yield chunk, future
+                self.done(bundle)
+                yield future
 
-        shared_work, room = self._share(work), least
-        for _, of_one_source in groupby(chunks, lambda chunk: chunk.position):
-            source = None
-            for chunk in of_one_source:
-                source = source or self._share(chunk.source)
-                ends = chunk.start, chunk.stop
-                in_flight.append(
-                    (chunk, self.client.submit(_run, shared_work, source, *ends, pure=False))
-                )
-                if len(in_flight) > room:
-                    room = max(least, 3 * sum(self.client.nthreads().values()))
-                    yield from drain(room)
+        shared_task, room = self._share(task), least
+        shared: dict[int, Any] = {}
+        for bundle in bundles:
+            sources = {chunk.position: chunk.source for chunk in bundle}
+            shared = {key: shared.get(key) or self._share(item) for key, item in sources.items()}
+            ranges = [(chunk.position, chunk.start, chunk.stop) for chunk in bundle]
+            future = self.client.submit(_run, shared_task, shared, ranges, pure=False)
+            in_flight.append((bundle, future))
+            if len(in_flight) > room:
+                room = max(least, 3 * sum(self.client.nthreads().values()))
+                yield from drain(room)
         yield from drain(0)
 
     def _share(self, value: Any) -> Any:
@@ -115,9 +112,11 @@ def _same(value: Any) -> Any:
     return value
 
 
-def _run(work: Work[Result], source: Source, start: int, stop: int) -> Result:
+def _run(
+    task: Task[Result], sources: dict[int, Source], ranges: list[tuple[int, int, int]]
+) -> Result:
     with threadpool_limits(1, "blas"):
-        return work(source, start, stop)
+        return task([Chunk(position, sources[position], *ends) for position, *ends in ranges])
 
 
 def _add_all(*results: Result) -> Result:

@@ -16,7 +16,11 @@ from threadpoolctl import threadpool_limits
 from partonic.cluster import Cluster
 from partonic.errors import InputError
 from partonic.events import Events, Source
-from partonic.work import Chunk, Result, Work, add
+from partonic.work import Chunk, Result, Task, Work, add, bundles
+
+BUNDLE_ENTRIES = 300_000
+# Enough to keep many workers busy. It must not depend on them, or so would the rounding.
+LEAST_BUNDLES = 32
 
 
 def available_cores() -> int:
@@ -49,21 +53,39 @@ class Runner:
         self, function: Callable[[Events], Result], sources: Sequence[Source], label: str
     ) -> AbstractContextManager[Iterator[tuple[int, Result]]]:
         """Give each chunk's result, in order, with the position of its source."""
-        return self.map_ranges(_on_events(function), sources, label)
+        return self.map_ranges(
+            lambda source, start, stop: function(source.read(start, stop)), sources, label
+        )
 
     @contextmanager
     def map_ranges(
         self, work: Work[Result], sources: Sequence[Source], label: str
     ) -> Iterator[Iterator[tuple[int, Result]]]:
+        def task(bundle: list[Chunk]) -> tuple[int, Result]:
+            [chunk] = bundle
+            return chunk.position, work(chunk.source, chunk.start, chunk.stop)
+
         with self._start(sources, label) as (executor, chunks):
-            yield executor.map(work, chunks)
+            yield executor.map(task, ([chunk] for chunk in chunks))
 
     def sum(
         self, function: Callable[[Events], Result], sources: Sequence[Source], label: str
     ) -> Result:
         """Add the chunks' results."""
+        return self.sum_bundles(lambda chunks: reduce(add, map(function, chunks)), sources, label)
+
+    def sum_bundles(
+        self, function: Callable[[Iterator[Events]], Result], sources: Sequence[Source], label: str
+    ) -> Result:
+        """Add results that each stand for a few chunks, which spreads a result's fixed cost."""
+
+        def task(bundle: list[Chunk]) -> Result:
+            return function(chunk.source.read(chunk.start, chunk.stop) for chunk in bundle)
+
+        entries = sum(source.origin.entries for source in sources)
+        most = 0 if self.chunk_size else min(BUNDLE_ENTRIES, entries // LEAST_BUNDLES)
         with self._start(sources, label) as (executor, chunks):
-            return executor.sum(_on_events(function), chunks)
+            return executor.sum(task, bundles(chunks, most))
 
     @contextmanager
     def _start(
@@ -78,8 +100,8 @@ class Runner:
         )
         task = bar.add_task(label, total=sum(source.origin.entries for source in sources))
 
-        def done(chunk: Chunk) -> None:
-            bar.advance(task, chunk.stop - chunk.start)
+        def done(bundle: list[Chunk]) -> None:
+            bar.advance(task, sum(chunk.entries for chunk in bundle))
 
         chunks = (
             Chunk(position, source, *ends)
@@ -100,27 +122,23 @@ class Runner:
 class Threads:
     pool: ThreadPoolExecutor
     workers: int
-    done: Callable[[Chunk], None]
+    done: Callable[[list[Chunk]], None]
 
-    def map(self, work: Work[Result], chunks: Iterable[Chunk]) -> Iterator[tuple[int, Result]]:
-        """Only a few chunks are in flight at once, so memory does not grow with the input."""
+    def map(self, task: Task[Result], bundles: Iterable[list[Chunk]]) -> Iterator[Result]:
+        """Only a few bundles are in flight at once, so memory does not grow with the input."""
 
-        def process(chunk: Chunk) -> tuple[int, Result]:
-            result = work(chunk.source, chunk.start, chunk.stop)
-            self.done(chunk)
-            return chunk.position, result
+        def process(bundle: list[Chunk]) -> Result:
+            result = task(bundle)
+            self.done(bundle)
+            return result
 
-        in_flight: deque[Future[tuple[int, Result]]] = deque()
-        for chunk in chunks:
-            in_flight.append(self.pool.submit(process, chunk))
+        in_flight: deque[Future[Result]] = deque()
+        for bundle in bundles:
+            in_flight.append(self.pool.submit(process, bundle))
             if len(in_flight) > 2 * self.workers:
                 yield in_flight.popleft().result()
         while in_flight:
             yield in_flight.popleft().result()
 
-    def sum(self, work: Work[Result], chunks: Iterable[Chunk]) -> Result:
-        return reduce(add, (result for _, result in self.map(work, chunks)))
-
-
-def _on_events(function: Callable[[Events], Result]) -> Work[Result]:
-    return lambda source, start, stop: function(source.read(start, stop))
+    def sum(self, task: Task[Result], bundles: Iterable[list[Chunk]]) -> Result:
+        return reduce(add, self.map(task, bundles))

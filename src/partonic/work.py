@@ -1,6 +1,6 @@
 """The unit of work in a pass over data, and how its results add."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple, TypeVar
 
 from partonic.events import Source
@@ -16,6 +16,32 @@ class Chunk(NamedTuple):
     source: Source
     start: int
     stop: int
+
+    @property
+    def entries(self) -> int:
+        return self.stop - self.start
+
+
+Task = Callable[[list[Chunk]], Result]
+"""What a worker does at one go, with consecutive chunks. It may run twice too."""
+
+
+def bundles(chunks: Iterable[Chunk], most: int) -> Iterator[list[Chunk]]:
+    """Consecutive chunks of trees, up to `most` entries in all. Any other chunk stays alone.
+
+    Entries of text or of a generator cost too much each for bundling to pay.
+    """
+    bundle: list[Chunk] = []
+    room = most
+    for chunk in chunks:
+        size = max(chunk.entries, 1) if chunk.source.origin.tree else most + 1
+        if bundle and size > room:
+            yield bundle
+            bundle, room = [], most
+        bundle.append(chunk)
+        room -= size
+    if bundle:
+        yield bundle
 
 
 def add(first: Result, second: Result) -> Result:

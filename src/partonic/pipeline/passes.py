@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import reduce
 from typing import Any, TypeVar
 
@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 Result = TypeVar("Result")
 
 DEFAULT_RUNNER = Runner()
+ENOUGH_PAIRS = 100_000
 
 
 def sum_over_pairs(
@@ -35,9 +36,9 @@ def sum_over_pairs(
 ) -> tuple[Result, CutFlow, Provenance]:
     """Select each chunk's pairs, and add up what `function` makes of them."""
 
-    def process(events: Events) -> tuple[Result, CutFlow]:
-        pairs, cutflow = select_pairs(events, analysis)
-        return function(pairs), cutflow
+    def process(chunks: Iterator[Events]) -> tuple[Result, CutFlow]:
+        parts = _gathered(select_pairs(events, analysis) for events in chunks)
+        return reduce(add, ((function(pairs), cutflow) for pairs, cutflow in parts))
 
     # Each pool of trials has its own mean, and so its own correction to the variances.
     pools: dict[str, list[Source]] = {}
@@ -45,13 +46,29 @@ def sum_over_pairs(
         stated = source.origin.normalisation
         pools.setdefault(stated.pool if stated and stated.trials else "", []).append(source)
     sums = (
-        about_mean(runner.sum(process, pool, label), trials_of([item.origin for item in pool]))
+        about_mean(
+            runner.sum_bundles(process, pool, label), trials_of([item.origin for item in pool])
+        )
         for pool in pools.values()
     )
     total, cutflow = reduce(add, sums)
     provenance = Provenance.now(source.origin for source in sources)
     review(cutflow, provenance)
     return total, cutflow, provenance
+
+
+def _gathered(selected: Iterable[tuple[Pairs, CutFlow]]) -> Iterator[tuple[Pairs, CutFlow]]:
+    """Chunks with few pairs become one, since even a result of none has all its bins."""
+    parts: list[Pairs] = []
+    flows: list[CutFlow] = []
+    for pairs, cutflow in selected:
+        parts.append(pairs)
+        flows.append(cutflow)
+        if sum(map(len, parts)) >= ENOUGH_PAIRS:
+            yield Pairs.joined(parts, [flow.entries for flow in flows]), reduce(add, flows)
+            parts, flows = [], []
+    if parts:
+        yield Pairs.joined(parts, [flow.entries for flow in flows]), reduce(add, flows)
 
 
 def review(cutflow: CutFlow, provenance: Provenance) -> None:
