@@ -4,29 +4,23 @@ uproot finds the baskets. Reading through it would parse the tree's metadata aga
 which takes as long as decompressing it. The layout is that of ROOT's io/doc/TFile/datarecord.md.
 """
 
-import lzma
-import os
-import struct
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
 import awkward as ak
-import cramjam
-import deflate
 import numpy as np
 import uproot
-import xxhash
-import zstandard
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+from partonic.io.records import Bytes, as_array, expand, fetch, overlapping, starts_of
 from partonic.numeric import Ints, compiled
 
-Bytes = NDArray[np.uint8]
-
-_KEY_START = struct.Struct(">6xi4xh")  # the sizes of the uncompressed contents and of the key
-_KEY_END = struct.Struct(">iix")  # the entries, and where their data end
-_BLOCK_HEADER = 9
+# Where a key holds the size of the uncompressed contents, and its own.
+_SIZE, _KEY_SIZE = 6, 14
+# How far before its end it holds the entries, and where their data end.
+_ENTRIES, _DATA_END = 9, 5
+_MISMATCH = "a basket does not match its branch"
 
 
 @dataclass(frozen=True)
@@ -58,103 +52,140 @@ class Baskets:
             return None
         found = first_entries[: count + 1], positions[:count], sizes[:count]
         whole = found[0][0] == 0 and found[0][-1] == branch.tree.num_entries
-        return cls(*found, item.from_dtype, header) if whole else None
+        rising = (found[0][1:] >= found[0][:-1]).all()
+        return cls(*found, item.from_dtype, header) if whole and rising else None
 
     def read(self, descriptor: int, start: int, stop: int) -> ak.Array | None:
         """None if a basket of lists does not store where they begin."""
-        first = min(int(self.first_entries.searchsorted(start, "right")), len(self.sizes)) - 1
-        last = int(self.first_entries.searchsorted(stop)) if stop > start else first
-        ends = self.first_entries[first : last + 1].tolist()
-        places = zip(
-            self.sizes[first:last].tolist(), self.positions[first:last].tolist(), strict=True
+        first, last = overlapping(self.first_entries, start, stop)
+        entries, places = self.first_entries[first : last + 1], starts_of(self.sizes[first:last])
+        stored = fetch(descriptor, self.positions[first:last], places)
+        bodies, starts, data_sizes, keys = _read_keys(stored, places, entries)
+        contents = expand(stored, bodies, places[1:], starts)
+        width, header, offsets = self.dtype.itemsize, self.list_header, None
+        if header is None:
+            spans = _spans_of_numbers(starts, data_sizes, entries, start, stop, width)
+        elif (starts[1:] - starts[:-1] == data_sizes).any():
+            return None
+        else:
+            spans, offsets = _spans_of_lists(
+                contents, starts, data_sizes, keys, entries, start, stop, header, width
+            )
+        return as_array(_numbers(contents, spans, self.dtype), offsets)
+
+
+def _numbers(contents: Bytes, spans: Ints, dtype: np.dtype[Any]) -> NDArray[Any]:
+    numbers = np.empty((spans[:, 1] - spans[:, 0]).sum() // dtype.itemsize, f"u{dtype.itemsize}")
+    _gather(contents, spans, numbers)
+    return numbers.view(dtype.newbyteorder("="))
+
+
+@compiled
+def _integer(data: Bytes, at: int, width: int) -> int:
+    """Big-endian and unsigned."""
+    value = 0
+    for byte in range(width):
+        value = value << 8 | data[np.uint64(at + byte)]
+    return value
+
+
+@compiled
+def _read_keys(stored: Bytes, places: Ints, entries: Ints) -> tuple[Ints, Ints, Ints, Ints]:
+    """Per basket: where its body lies, where its contents go, and the sizes of its data and key."""
+    count = len(places) - 1
+    data_sizes, keys = np.empty(count, np.int64), np.empty(count, np.int64)
+    starts = np.zeros(count + 1, np.int64)
+    for basket in range(count):
+        at, length = places[basket], places[basket + 1] - places[basket]
+        key = _integer(stored, at + _KEY_SIZE, 2) if length >= _KEY_SIZE + 2 else 0
+        if not _KEY_SIZE + 2 + _ENTRIES <= key <= length:
+            raise ValueError(_MISMATCH)
+        size, data = (
+            _integer(stored, at + _SIZE, 4),
+            _integer(stored, at + key - _DATA_END, 4) - key,
         )
-        pieces, lengths = [np.empty(0, np.uint8)], [np.zeros(1, np.int64)]
-        width = self.dtype.itemsize
-        for place, begin, end in zip(places, ends, ends[1:], strict=False):
-            data, offsets = _unpack(os.pread(descriptor, *place), end - begin)
-            lower, upper = max(start, begin) - begin, min(stop, end) - begin
-            if self.list_header is None:
-                if len(data) != (end - begin) * width:
-                    raise ValueError("a basket's size does not match its entries")
-                pieces.append(data[lower * width : upper * width])
-            elif offsets is None:
-                return None
-            else:
-                pieces.append(data[offsets[lower] : offsets[upper]])
-                lengths.append(offsets[lower + 1 : upper + 1] - offsets[lower:upper])
-        native = self.dtype.newbyteorder("=")
-        if self.list_header is None:
-            return ak.Array(ak.contents.NumpyArray(self._numbers(pieces, native)))
-        bounds = np.concatenate(lengths)
-        if not _accumulate(bounds, self.list_header, width):
-            raise ValueError("a basket's lists do not hold whole numbers")
-        if self.list_header:
-            pieces = [_without_headers(np.concatenate(pieces), bounds * width, self.list_header)]
-        content = ak.contents.NumpyArray(self._numbers(pieces, native))
-        return ak.Array(ak.contents.ListOffsetArray(ak.index.Index64(bounds), content))
-
-    def _numbers(self, pieces: list[Bytes], native: np.dtype[Any]) -> NDArray[Any]:
-        return np.concatenate([piece.view(self.dtype) for piece in pieces], dtype=native)
-
-
-def _unpack(record: bytes, entries: int) -> tuple[Bytes, Ints | None]:
-    """A basket's data, and where each entry begins and the last ends."""
-    size, key = _KEY_START.unpack_from(record)
-    stored, end = _KEY_END.unpack_from(record, key - _KEY_END.size)
-    body = memoryview(record)[key:]
-    contents = np.frombuffer(body if len(body) == size else _decompress(body), np.uint8)
-    if stored != entries or len(contents) != size or not key <= end <= key + size:
-        raise ValueError("a basket does not match its branch")
-    if end - key == size:
-        return contents, None
-    offsets = np.subtract(contents[end - key + 4 :].view(">i4")[: entries + 1], key, dtype=np.int64)
-    offsets[entries] = end - key
-    if offsets[0] != 0:
-        raise ValueError("a basket's first entry is misplaced")
-    return contents[: end - key], offsets
-
-
-def _lz4(block: memoryview, size: int) -> Any:
-    if xxhash.xxh64(block[8:]).digest() != block[:8]:
-        raise ValueError("a basket's checksum fails")
-    return cramjam.lz4.decompress_block(block[8:], output_len=size)
-
-
-_CODECS: dict[bytes, Callable[[memoryview, int], Any]] = {
-    b"ZS": zstandard.decompress,
-    b"ZL": deflate.zlib_decompress,
-    b"L4": _lz4,
-    b"XZ": lambda block, _: lzma.decompress(block),
-}
-
-
-def _decompress(body: memoryview) -> Any:
-    blocks = []
-    while body:
-        packed, size = (int.from_bytes(body[at : at + 3], "little") for at in (3, 6))
-        blocks.append(_CODECS[bytes(body[:2])](body[_BLOCK_HEADER : _BLOCK_HEADER + packed], size))
-        body = body[_BLOCK_HEADER + packed :]
-    return blocks[0] if len(blocks) == 1 else b"".join(blocks)
+        stated = _integer(stored, at + key - _ENTRIES, 4)
+        if stated != entries[basket + 1] - entries[basket] or not 0 <= data <= size:
+            raise ValueError(_MISMATCH)
+        starts[basket + 1], data_sizes[basket], keys[basket] = starts[basket] + size, data, key
+    return places[:-1] + keys, starts, data_sizes, keys
 
 
 @compiled
-def _accumulate(lengths: Ints, header: int, width: int) -> bool:
-    """Turns the lists' lengths in bytes, after a leading 0, into offsets in numbers."""
-    shift, total, faults = int(np.log2(width)), 0, 0
-    for entry in range(1, len(lengths)):
-        length = lengths[entry] - header
-        faults |= (length < 0) | (length & (width - 1))
-        total += length >> shift
-        lengths[entry] = total
-    return faults == 0
+def _spans_of_numbers(
+    starts: Ints, data_sizes: Ints, entries: Ints, start: int, stop: int, width: int
+) -> Ints:
+    """Where the wanted entries begin and end in each basket's contents."""
+    spans = np.empty((len(data_sizes), 2), np.int64)
+    for basket in range(len(spans)):
+        begin, end = entries[basket], entries[basket + 1]
+        if data_sizes[basket] != (end - begin) * width:
+            raise ValueError("a basket's size does not match its entries")
+        spans[basket, 0] = starts[basket] + (max(start, begin) - begin) * width
+        spans[basket, 1] = starts[basket] + (min(stop, end) - begin) * width
+    return spans
 
 
 @compiled
-def _without_headers(data: Bytes, bounds: Ints, header: int) -> Bytes:
-    kept = np.empty(bounds[-1], np.uint8)
-    for entry in range(len(bounds) - 1):
-        target = kept[bounds[entry] : bounds[entry + 1]]
-        source = data[bounds[entry] + (entry + 1) * header :]
-        for byte in range(len(target)):
-            target[byte] = source[byte]
-    return kept
+def _spans_of_lists(
+    contents: Bytes,
+    starts: Ints,
+    data_sizes: Ints,
+    keys: Ints,
+    entries: Ints,
+    start: int,
+    stop: int,
+    header: int,
+    width: int,
+) -> tuple[Ints, Ints]:
+    """Where the wanted numbers lie, by basket or else between headers, and the lists' offsets."""
+    spans = np.empty((stop - start if header else len(keys), 2), np.int64)
+    offsets, shift, faults = np.zeros(stop - start + 1, np.int64), int(np.log2(width)), 0
+    for basket in range(len(keys)):
+        begin, count = entries[basket], entries[basket + 1] - entries[basket]
+        # After the data come a count, and then where each entry begins, counted from the key.
+        size, key, table = data_sizes[basket], keys[basket], starts[basket] + data_sizes[basket] + 4
+        if table + 4 * count > starts[basket + 1] or (
+            count and _integer(contents, table, 4) != key
+        ):
+            raise ValueError("a basket's first entry is misplaced")
+        lower, upper = max(start - begin, 0), min(stop - begin, count)
+        first = at = _integer(contents, table + 4 * lower, 4) - key if count else 0
+        total = offsets[begin + lower - start]
+        for entry in range(lower + 1, upper + 1):
+            end = _integer(contents, table + 4 * entry, 4) - key if entry < count else size
+            length, row = end - at - header, np.uint64(begin + entry - start)
+            faults |= (length < 0) | (length & (width - 1))
+            if header:
+                spans[row - np.uint64(1), 0] = starts[basket] + at + header
+                spans[row - np.uint64(1), 1] = starts[basket] + end
+            total, at = total + (length >> shift), end
+            offsets[row] = total
+        faults |= (first < 0) | (at > size)
+        if not header:
+            spans[basket, 0], spans[basket, 1] = starts[basket] + first, starts[basket] + at
+    if faults:
+        raise ValueError("a basket's lists do not hold whole numbers")
+    return spans, offsets
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _swapped(_: Any, number: Any) -> Any:
+    """The number with its bytes reversed, which numba has no function for."""
+
+    def build(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.bswap(arguments[0]) if number.bitwidth > 8 else arguments[0]
+
+    return number(number), build
+
+
+@compiled
+def _gather(contents: Bytes, spans: Ints, numbers: NDArray[Any]) -> None:
+    """Copies big-endian numbers from the spans."""
+    filled = 0
+    for span in range(len(spans)):
+        source = contents[spans[span, 0] : spans[span, 1]].view(numbers.dtype)
+        target = numbers[filled : filled + len(source)]
+        for index in range(len(target)):
+            target[index] = _swapped(source[index])
+        filled += len(target)

@@ -13,6 +13,7 @@ import uproot
 from partonic.errors import InputError
 from partonic.events import Origin
 from partonic.io.baskets import Baskets
+from partonic.io.pages import Pages
 from partonic.io.paths import anchored, is_url
 from partonic.io.streams import reading
 from partonic.io.table import Reader
@@ -26,6 +27,8 @@ COORDINATES = {
 }
 HEADER_BYTES = 100  # they hold the file's UUID and size
 CHUNK_BYTES = 8_000_000
+# The pages of different columns end at different entries, so a chunk must span several.
+RNTUPLE_CHUNK_BYTES = 32_000_000
 RNTUPLE_CHUNK_ENTRIES = 50_000
 
 _SHARED: ContextVar[tuple[str, Any] | None] = ContextVar("open ROOT file", default=None)
@@ -91,7 +94,7 @@ class RootTable:
             name=path, tree=name, uuid=directory.file.hex_uuid, entries=tree.num_entries
         )
         self._header = bytes(directory.file.source.chunk(0, HEADER_BYTES).raw_data)
-        self._baskets: dict[str, Baskets | None] = {}
+        self._records: dict[str, Baskets | Pages | None] = {}
         # By name: the branch, and the fields that lead to a member inside it.
         self.columns: dict[str, tuple[str, tuple[str, ...]]] = {}
         for path_in_tree, branch in tree.items(full_paths=True):
@@ -100,18 +103,27 @@ class RootTable:
                 self.columns[".".join((path_in_tree, *fields))] = path_in_tree, fields
 
     def boundaries(self, columns: Collection[str]) -> Sequence[int]:
-        """Also notes where these columns' baskets lie, so that reading them needs no metadata."""
-        entries = self.origin.entries
+        """Also notes where these columns' data lie, so that reading them needs no metadata."""
+        entries, names = self.origin.entries, [self.columns[name][0] for name in columns]
         with open_root(self._path) as directory:
             tree = directory[self.origin.tree]
-            if isinstance(tree, uproot.TTree):
-                branches = {self.columns[name][0]: tree[self.columns[name][0]] for name in columns}
-                if not is_url(self._path):
-                    self._baskets |= {name: Baskets.of(item) for name, item in branches.items()}
+            branches = {name: tree[name] for name in names}
+            is_ttree = isinstance(tree, uproot.TTree)
+            if not is_url(self._path):
+                find = Baskets.of if is_ttree else Pages.of
+                self._records |= {name: find(item) for name, item in branches.items()}
+            pages = [
+                item for name in branches if isinstance(item := self._records.get(name), Pages)
+            ]
+            if is_ttree:
                 largest = max(branches.values(), key=lambda item: item.uncompressed_bytes)
                 size = sum(item.uncompressed_bytes for item in branches.values())
                 stops, step = largest.entry_offsets, entries * CHUNK_BYTES / max(size, 1)
-            else:
+            elif len(pages) == len(branches):
+                stops = max(pages, key=lambda item: item.uncompressed_bytes).first_entries.tolist()
+                size = sum(item.uncompressed_bytes for item in pages)
+                step = entries * RNTUPLE_CHUNK_BYTES / max(size, 1)
+            else:  # uproot reads whole clusters
                 stops = [cluster.num_first_entry for cluster in tree.cluster_summaries]
                 step = RNTUPLE_CHUNK_ENTRIES
         boundaries = [0]
@@ -138,8 +150,8 @@ class RootTable:
 
             @lru_cache(maxsize=1)  # the members of one branch are read in a row
             def whole(branch: str, start: int, stop: int) -> ak.Array:
-                baskets = self._baskets.get(branch)
-                if baskets and (array := baskets.read(descriptor(), start, stop)) is not None:
+                records = self._records.get(branch)
+                if records and (array := records.read(descriptor(), start, stop)) is not None:
                     return array
                 tree = open_tree()
                 if tree[branch].num_entries != tree.num_entries:

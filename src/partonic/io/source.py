@@ -17,7 +17,7 @@ from partonic.errors import InputError
 from partonic.events import Events, Particles, Screen, beyond_the_beams, entries_of
 from partonic.io.layout import Layout
 from partonic.io.table import ColumnTable, Reader
-from partonic.numeric import Columns, Ints, starts_of_runs
+from partonic.numeric import AnyFloats, Columns, Ints, compiled, read_only, starts_of_runs
 
 log = logging.getLogger(__name__)
 
@@ -189,7 +189,8 @@ class TableSource:
         truth = {name for item in self.layout.truth.values() for name in item.variables}
         truth -= {*analysis.measured_variables, *analysis.object_variables}
         for name, values in columns.items():
-            if name not in truth and not _lies_within(values, -LARGEST, LARGEST):
+            is_checked = name not in truth and values.dtype.kind == "f"
+            if is_checked and not _lies_within(values, -LARGEST, LARGEST):
                 require(np.isfinite(values), values, f"branch {branches[name]!r}", "not finite")
             if self.layout.in_mev and name.endswith(MOMENTUM_SUFFIXES):
                 columns[name] = np.divide(values, 1000, dtype=np.float64)
@@ -208,7 +209,16 @@ class TableSource:
 
 def _lies_within(values: NDArray[Any], lower: float, upper: float) -> bool:
     """False for a NaN too."""
-    return not len(values) or (lower <= float(values.min()) and float(values.max()) <= upper)
+    precision = np.float32 if values.dtype == np.float32 else np.float64
+    return _all_within(read_only(values, precision), float(lower), upper)
+
+
+@compiled
+def _all_within(values: AnyFloats, lower: float, upper: float) -> bool:
+    inside = 0
+    for index in range(len(values)):
+        inside += (values[index] >= lower) & (values[index] <= upper)
+    return inside == len(values)
 
 
 def _plain_numbers(layout: Any, depth: int) -> NDArray[Any] | None:
