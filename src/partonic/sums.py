@@ -154,7 +154,13 @@ def _of_quantities(bins: Ints, event: Ints, weight: Floats, values: Floats, size
     opened, sums = np.empty(min(longest, size), np.int64), np.zeros((min(longest, size), count))
     used = 0
     for row in range(len(event)):
-        if bins[row] >= 0:
+        closes = row + 1 == len(event) or event[row + 1] != event[row]
+        if bins[row] >= 0 and closes and not used:
+            cell, net = np.uint64(bins[row]), weight[row]
+            _close(moments, cell, 0, net, net)
+            for column in range(1, count):
+                _close(moments, cell, column, net * values[column - 1, row], net)
+        elif bins[row] >= 0:
             cell = np.uint64(bins[row])
             if slots[cell] < 0:
                 slots[cell], opened[used], used = used, cell, used + 1
@@ -162,14 +168,19 @@ def _of_quantities(bins: Ints, event: Ints, weight: Floats, values: Floats, size
             sums[slot, 0] += weight[row]
             for column in range(1, count):
                 sums[slot, column] += weight[row] * values[column - 1, row]
-        if row + 1 == len(event) or event[row + 1] != event[row]:
+        if closes:
             for index in range(used):
                 cell, net = np.uint64(opened[index]), sums[index, 0]
                 for column in range(count):
-                    own, sums[index, column] = sums[index, column], 0.0
-                    moments[cell, column, TOTAL] += own
-                    moments[cell, column, SQUARES] += own * own
-                    moments[cell, column, PRODUCTS] += own * net
+                    _close(moments, cell, column, sums[index, column], net)
+                    sums[index, column] = 0.0
                 slots[cell] = -1
             used = 0
     return moments
+
+
+@compiled
+def _close(moments: Floats, cell: np.uint64, column: int, own: float, net: float) -> None:
+    moments[cell, column, TOTAL] += own
+    moments[cell, column, SQUARES] += own * own
+    moments[cell, column, PRODUCTS] += own * net

@@ -1,5 +1,6 @@
 """What commands share: their runner, their inputs and the choice of tables or JSON."""
 
+import ctypes
 import re
 from collections.abc import Callable
 from typing import Any
@@ -7,15 +8,23 @@ from typing import Any
 import partonic
 from partonic.cli import report
 
+# From malloc.h.
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8
+
 
 def make_runner(
     workers: int | None, scheduler: str | None, chunk_size: int | None = None
 ) -> "partonic.Runner":
-    import numpy as np  # keeps --help quick
-
-    # Once glibc has freed a block this large, it keeps the chunks' buffers for reuse.
-    np.empty(32_000_000, dtype=np.uint8)
+    _keep_freed_memory()
     return partonic.Runner(workers, chunk_size, progress=True, scheduler=scheduler)
+
+
+def _keep_freed_memory() -> None:
+    """Otherwise glibc returns each chunk's buffers to the system, which clears them again."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(M_ARENA_MAX, 1)
+        mallopt(M_MMAP_THRESHOLD, 32_000_000)
+        mallopt(M_TRIM_THRESHOLD, 1_000_000_000)
 
 
 def parse_inputs(texts: list[str]) -> list[Any]:

@@ -11,9 +11,10 @@ import numpy as np
 from partonic.analysis.axes import Axis
 from partonic.analysis.description import Analysis
 from partonic.errors import InputError
+from partonic.grid.views import fill_views
 from partonic.numeric import Ints, compiled
 from partonic.selection.pairs import Pairs
-from partonic.sums import Sums, bin_index, fill_with_flow
+from partonic.sums import Sums, bin_index
 from partonic.work import add
 
 MAX_DISTRIBUTION_BINS = 20_000_000
@@ -109,11 +110,6 @@ def fill(pairs: Pairs, analysis: Analysis, *, distributions: bool) -> GridSums:
         outside=Sums.fill(event[~inside], weight[~inside]),
         cells=Sums.fill(event, weight, list(columns.values()), cell, shape),
         pairs=np.bincount(cell + 1, minlength=math.prod(shape) + 1)[1:].reshape(shape),
-        views={
-            names: fill_with_flow(
-                [axes[name] for name in names], [index[name] for name in names], event, weight
-            )
-            for names in view_names(analysis, tuple(pairs.truth))
-        },
+        views=fill_views(view_names(analysis, tuple(pairs.truth)), axes, index, event, weight),
         distributions={name: distribution(name) for name in pairs.truth if distributions},
     )

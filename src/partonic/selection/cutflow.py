@@ -67,11 +67,14 @@ class CutFlow(BaseModel, frozen=True):
         if skipped.any():
             steps = {name: entry[~skipped[entry]] for name, entry in steps.items()}
             pairs = pairs[~skipped[pairs]]
+        # A step that loses nothing hands on the same array.
+        distinct = {id(entry): entry for entry in steps.values()}
+        tallies = {key: Tally.of(events, entry, once=True) for key, entry in distinct.items()}
         return cls(
             entries=len(events),
             skipped=int(skipped.sum()),
             skipped_pairs=selected - len(pairs),
-            steps={name: Tally.of(events, entry, once=True) for name, entry in steps.items()},
+            steps={name: tallies[id(entry)] for name, entry in steps.items()},
             pairs=Tally.of(events, pairs),
         )
 

@@ -10,7 +10,6 @@ from partonic.numeric import AnyFloats, Bools, Floats, Ints, compiled
 
 # An object of another collection may have a copy among the particles, which is itself.
 SAME_DIRECTION = 1e-5
-FEW = 200
 
 
 def is_isolated(
@@ -96,20 +95,23 @@ def _cones(
             count += (square <= reach) & (other != centre)
         for index in range(count):
             other, r = near[index], math.sqrt(squares[index])
-            if r > radius or pdg_id[other] in ignored or (centre < 0 and r < SAME_DIRECTION):
+            left_out = r > radius or (centre < 0 and r < SAME_DIRECTION)
+            for kind in ignored:  # with `in`, loading this loop would import SciPy
+                left_out |= pdg_id[other] == kind
+            if left_out:
                 continue
-            slot = found  # insertion sort, since most cones hold few particles
-            while first < slot and found - first < FEW and distance[slot - 1] > r:
-                distance[slot], enclosed[slot] = distance[slot - 1], enclosed[slot - 1]
-                slot -= 1
-            distance[slot], enclosed[slot], owner[found] = r, pt[other], candidate
+            distance[found], enclosed[found], owner[found] = r, pt[other], candidate
             found += 1
-        if found - first > FEW:
-            order = first + np.argsort(distance[first:found])
-            for column in (distance, enclosed):
-                ordered = column[order]
-                for slot in range(first, found):
-                    column[slot] = ordered[slot - first]
+        # A Shell sort, which is an insertion sort for the few particles that most cones hold.
+        gap = found - first
+        while gap > 1:
+            gap = gap // 3 | 1 if gap > 12 else 1
+            for index in range(first + gap, found):
+                slot, r, own_pt = index, distance[index], enclosed[index]
+                while slot - gap >= first and distance[slot - gap] > r:
+                    distance[slot], enclosed[slot] = distance[slot - gap], enclosed[slot - gap]
+                    slot -= gap
+                distance[slot], enclosed[slot] = r, own_pt
         for slot in range(first + 1, found):
             enclosed[slot] += enclosed[slot - 1]
     return owner[:found], distance[:found], enclosed[:found]

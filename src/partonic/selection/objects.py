@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numba import types
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from partonic.analysis.tables import PhysicsObject
 from partonic.events import Events, Particles
-from partonic.numeric import AnyFloats, Bools, Floats, Ints, compiled, starts_of_runs
+from partonic.numeric import AnyFloats, Bools, Floats, Ints, Keys, compiled, starts_of_runs
 from partonic.selection.isolation import is_isolated
 from partonic.selection.jets import cluster, jets_name
 
@@ -36,15 +38,15 @@ class Rows:
             if keep.all():
                 return self
             keep = np.flatnonzero(keep)  # taking by index is much faster than by mask
-        positions = {name: position[keep] for name, position in self.positions.items()}
-        return replace(self, entry=self.entry[keep], positions=positions)
+        positions = {name: position.take(keep) for name, position in self.positions.items()}
+        return replace(self, entry=self.entry.take(keep), positions=positions)
 
     def variable(self, name: str) -> Floats:
         for owner, collection in self.collections.items():
             if name.startswith(f"{owner}_") and name not in self.events.columns:
                 values = collection.values(name.removeprefix(f"{owner}_"))
                 if values is not None:
-                    return np.asarray(values[self.positions[owner]], dtype=np.float64)
+                    return np.asarray(values.take(self.positions[owner]), dtype=np.float64)
         is_whole = not self.positions and len(self) == len(self.events)
         return self.events.columns[name][slice(None) if is_whole else self.entry]
 
@@ -113,15 +115,13 @@ def within(values: NDArray[Any], interval: tuple[float, float]) -> Bools:
     return np.asarray((values >= lower) & (values <= upper))
 
 
-def _candidates(particles: Particles, definition: PhysicsObject) -> Ints:
+def _candidates(particles: Particles, definition: PhysicsObject) -> Bools:
     accepted = in_acceptance(particles.pt, particles.eta, definition.pt, definition.eta)
     if "status" in particles.extras:
         accepted &= particles.extras["status"] == 1
-    position = np.flatnonzero(accepted)
     if particles.identified:
-        ids = np.array(definition.pdg_ids)
-        return position[: _keep_kinds(position, particles.pdg_id, ids)]
-    return position
+        accepted &= _is_among(particles.pdg_id, np.array(definition.pdg_ids, dtype=np.int64))
+    return accepted
 
 
 @compiled
@@ -136,23 +136,24 @@ def in_acceptance(
 
 
 @compiled
-def _keep_kinds(position: Ints, pdg_id: Ints, ids: Ints) -> int:
-    """Moves the positions with one of `ids` to the front, and counts them."""
-    kept = 0
-    for own in position:
-        wanted = False
-        for kind in ids:
-            wanted |= pdg_id[own] == kind
-        position[kept] = own
-        kept += wanted
-    return kept
+def _is_among(pdg_id: Ints, ids: Ints) -> Bools:
+    found = np.zeros(len(pdg_id), dtype=np.bool_)
+    for kind in ids:
+        for i in range(len(pdg_id)):
+            found[i] |= pdg_id[i] == kind
+    return found
 
 
 def join(
-    rows: Rows, candidates: Ints, particles: Particles, most: int, what: str
+    rows: Rows, accepted: Bools, particles: Particles, most: int, what: str
 ) -> tuple[Ints, Ints]:
-    """Pair each row with every candidate of its entry that the row does not hold yet."""
-    first, per_entry = _count(particles.offsets, candidates, rows.entry)
+    """Pair each row with every accepted particle of its entry that the row does not hold yet."""
+    words, packed = (
+        np.zeros(len(accepted) // 64 + 1, np.uint64),
+        np.packbits(accepted, None, "little"),
+    )
+    words.view(np.uint8)[: len(packed)] = packed
+    candidates, first, per_entry = _count(particles.offsets, words, rows.entry)
     rows.events.screen.limit(per_entry, most, what, _TIGHTEN)
     row, position = _combine(first, candidates, rows.entry, per_entry.sum())
     for name, taken in rows.positions.items():
@@ -161,21 +162,34 @@ def join(
     return row, position
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def _ones(_: Any, word: Any) -> Any:
+    """The number of set bits, which numba has no function for."""
+    return types.int64(word), lambda _context, builder, _signature, words: builder.ctpop(words[0])
+
+
 @compiled
-def _count(offsets: Ints, candidates: Ints, entry: Ints) -> tuple[Ints, Ints]:
-    """Per entry, its first candidate and its combinations of a row with a candidate."""
-    # A merge without branches, since the processor could not predict them.
-    first, at, passed = np.full(len(offsets), len(candidates)), 0, 0
-    while at < len(offsets) and passed < len(candidates):
-        before = candidates[passed] < offsets[at]
-        first[at] = passed
-        passed += before
-        at += not before
-    first[at:] = passed
+def _count(offsets: Ints, accepted: Keys, entry: Ints) -> tuple[Ints, Ints, Ints]:
+    """The candidates and, per entry, its first one and its combinations of a row with one.
+
+    With a bit for each particle, few branches are left that the processor could not predict.
+    """
+    before, one = np.zeros(len(accepted) + 1, np.int64), np.uint64(1)
+    for word in range(len(accepted)):
+        before[word + 1] = before[word] + _ones(accepted[word])
+    candidates, first = np.empty(before[-1], np.int64), np.empty(len(offsets), np.int64)
+    for word in range(len(accepted)):
+        bits = accepted[word]
+        for slot in range(before[word], before[word + 1]):
+            candidates[np.uint64(slot)] = 64 * word + _ones(~bits & (bits - one))
+            bits &= bits - one
+    for index in range(len(offsets)):
+        place, bit = np.uint64(offsets[index] >> 6), np.uint64(offsets[index] & 63)
+        first[index] = before[place] + _ones(accepted[place] & ((one << bit) - one))
     combinations = np.zeros(len(offsets) - 1, dtype=np.int64)
     for own in entry:
         combinations[own] += first[own + 1] - first[own]
-    return first, combinations
+    return candidates, first, combinations
 
 
 @compiled

@@ -39,11 +39,8 @@ class Variables:
         assert particles is not None  # the layout has checked it
         accepted = in_acceptance(particles.pt, particles.eta, acceptance.pt, acceptance.eta)
         accepted &= (particles.pt > 0) & ~np.isin(particles.pdg_id, acceptance.ignored_pdg_ids)
-        candidates = np.flatnonzero(accepted)
         rows = self._rows
-        row, position = join(
-            rows, candidates, particles, MAX_TERMS, "terms in a sum over particles"
-        )
+        row, position = join(rows, accepted, particles, MAX_TERMS, "terms in a sum over particles")
         for name, own in rows.collections.items():
             # A jet is no particle, even if it has only one.
             if own.name != particles.name and not self._analysis.objects[name].jets:
