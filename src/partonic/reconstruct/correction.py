@@ -83,7 +83,8 @@ class Correction(Reconstructor):
 
         def moments(variables: Floats, rows: Bools) -> Moments:
             degree = polynomials.affordable_degree(len(variables), self.max_degree)
-            return Moments.of(variables[:, rows], ratio[rows], weights[rows], fold[rows], degree)
+            columns = ratio.compress(rows, 0), weights.compress(rows, 0)
+            return Moments.of(variables.compress(rows, 1), *columns, fold.compress(rows), degree)
 
         above = moments(u, ~below)
         # After one negative weight below the limit, the undivided sums are never used.

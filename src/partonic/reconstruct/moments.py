@@ -11,10 +11,13 @@ from typing import Self
 import numpy as np
 
 from partonic.analysis.mirror import Mirror
-from partonic.numeric import Floats, Ints, starts_of_runs
+from partonic.numeric import Floats, Ints, compiled, compiled_sums, starts_of_runs
 from partonic.reconstruct.least_squares import NormalEquations, Solution
-from partonic.reconstruct.polynomials import count_terms, monomials, terms
+from partonic.reconstruct.polynomials import count_terms, fill_monomials, recipe, terms
 from partonic.reconstruct.sampling import FOLDS
+
+# Points whose monomials fit the cache.
+BLOCK = 128
 
 
 @dataclass(frozen=True)
@@ -78,34 +81,77 @@ def _sums(u: Floats, factors: Floats, degree: int) -> Floats:
 
     A monomial is one in the first few variables times one in the rest, so matrix products give all.
     """
-    split, order = _halves(len(u), degree)
-    total = np.zeros((len(factors), len(order)))
-    halves = zip(monomials(u[:split], degree), monomials(u[split:], degree), strict=True)
-    for (block, left), (_, right) in halves:
-        start = filled = 0
-        for own in range(degree + 1):
-            stop = count_terms(split, own)
-            weighted = factors[:, np.newaxis, block] * left[start:stop]
-            partners = right[: count_terms(len(u) - split, degree - own)]
-            size = (stop - start) * len(partners)
-            product = weighted.reshape(-1, left.shape[1]) @ partners.T
-            total[:, filled : filled + size] += product.reshape(len(factors), size)
-            start, filled = stop, filled + size
-    return total[:, order]
+    split, partners, order = _halves(len(u), degree)
+    recipes = recipe(split, degree), recipe(len(u) - split, degree)
+    return _multiply(u[:split], u[split:], *recipes, factors, partners)[:, order]
+
+
+@compiled
+def _multiply(
+    first: Floats,
+    rest: Floats,
+    first_recipe: Ints,
+    rest_recipe: Ints,
+    factors: Floats,
+    partners: Ints,
+) -> Floats:
+    """By factor, each monomial in the `first` variables with its number of `partners` in turn.
+
+    BLAS is slow at products as thin as these.
+    """
+    count = len(factors)
+    left, right = np.empty((len(partners), BLOCK)), np.zeros((len(rest_recipe) + 2, BLOCK))
+    weighted = np.zeros((len(partners) * count + 3, BLOCK))
+    products = np.zeros((len(weighted), len(right)))
+    for start in range(0, factors.shape[1], BLOCK):
+        size = min(BLOCK, factors.shape[1] - start)
+        fill_monomials(left, first, first_recipe, start, size)
+        fill_monomials(right, rest, rest_recipe, start, size)
+        for row in range(len(partners) * count):
+            own, term, factor = weighted[row], left[row // count], factors[row % count, start:]
+            for point in range(size):
+                own[point] = term[point] * factor[point]
+        for row in range(0, len(partners) * count, 4):
+            _add_four_rows(products, weighted, right, row, partners[row // count], size)
+    filled = 0
+    for columns in partners:
+        filled += columns
+    total, filled = np.empty((count, filled)), 0
+    for index, columns in enumerate(partners):
+        for factor in range(count):
+            for column in range(columns):
+                total[factor, filled + column] = products[index * count + factor, column]
+        filled += columns
+    return total
+
+
+@compiled_sums
+def _add_four_rows(
+    products: Floats, left: Floats, right: Floats, row: int, columns: int, size: int
+) -> None:
+    """Of left · rightᵀ, two columns at a time: eight sums keep the processor's multipliers busy."""
+    a, b, c, d = left[row], left[row + 1], left[row + 2], left[row + 3]
+    for column in range(0, columns, 2):
+        x, y = right[column], right[column + 1]
+        ax = bx = cx = dx = ay = by = cy = dy = 0.0
+        for i in range(size):
+            ax, bx, cx, dx = ax + a[i] * x[i], bx + b[i] * x[i], cx + c[i] * x[i], dx + d[i] * x[i]
+            ay, by, cy, dy = ay + a[i] * y[i], by + b[i] * y[i], cy + c[i] * y[i], dy + d[i] * y[i]
+        for step, (with_x, with_y) in enumerate(((ax, ay), (bx, by), (cx, cy), (dx, dy))):
+            products[row + step, column] += with_x
+            products[row + step, column + 1] += with_y
 
 
 @cache
-def _halves(variables: int, degree: int) -> tuple[int, Ints]:
-    """How many variables go first, and where `_sums` then finds each monomial."""
+def _halves(variables: int, degree: int) -> tuple[int, Ints, Ints]:
+    """How many variables go first, their monomials' partners, and where `_multiply` puts each."""
     split = variables // 2  # the smaller half, since every factor multiplies it
+    first = terms(split, degree)
     rest = [tuple(split + index for index in term) for term in terms(variables - split, degree)]
-    found = [
-        left + right
-        for left in terms(split, degree)
-        for right in rest[: count_terms(variables - split, degree - len(left))]
-    ]
+    partners = [count_terms(variables - split, degree - len(left)) for left in first]
+    found = [left + right for left, n in zip(first, partners, strict=True) for right in rest[:n]]
     place = _places(variables, degree)
-    return split, np.argsort([place[term] for term in found])
+    return split, np.array(partners), np.argsort([place[term] for term in found])
 
 
 @cache

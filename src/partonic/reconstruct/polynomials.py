@@ -54,13 +54,16 @@ def terms(variables: int, degree: int) -> list[tuple[int, ...]]:
 
 def monomials(u: Floats, degree: int) -> Iterator[tuple[slice, Floats]]:
     """The monomials, one row each, for blocks of points that fit the cache."""
+    points, steps = np.require(u, np.float64, ["C", "W"]), recipe(len(u), degree)
     for start in range(0, u.shape[1], BLOCK_ROWS):
-        block = slice(start, start + BLOCK_ROWS)
-        yield block, _monomials(np.array(u[:, block], order="C"), _recipe(len(u), degree))
+        size = min(BLOCK_ROWS, u.shape[1] - start)
+        values = np.empty((len(steps) + 1, size))
+        fill_monomials(values, points, steps, start, size)
+        yield slice(start, start + size), values
 
 
 @cache
-def _recipe(variables: int, degree: int) -> Ints:
+def recipe(variables: int, degree: int) -> Ints:
     """For each monomial after the first, the lower one and the variable that multiply to it."""
     place = {term: row for row, term in enumerate(terms(variables, degree))}
     steps = [(place[term[:-1]], term[-1]) for term in place if term]
@@ -68,18 +71,14 @@ def _recipe(variables: int, degree: int) -> Ints:
 
 
 @compiled
-def _monomials(points: Floats, recipe: Ints) -> Floats:
-    values = np.empty((len(recipe) + 1, points.shape[1]))
+def fill_monomials(values: Floats, points: Floats, steps: Ints, start: int, size: int) -> None:
+    """Writes those of `size` points from `start`, by the steps of a `recipe`."""
     values[0] = 1.0
-    for step in range(len(recipe)):
-        product, lower, variable = (
-            values[step + 1],
-            values[recipe[step, 0]],
-            points[recipe[step, 1]],
-        )
-        for point in range(len(product)):
+    for step in range(len(steps)):
+        product, lower = values[step + 1], values[steps[step, 0]]
+        variable = points[steps[step, 1], start:]
+        for point in range(size):
             product[point] = lower[point] * variable[point]
-    return values
 
 
 def evaluate(u: Floats, coefficients: list[tuple[float, ...]]) -> Floats:

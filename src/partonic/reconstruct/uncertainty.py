@@ -1,5 +1,7 @@
 """Fits a reconstructor's resolution and scale dependence as functions of the observables."""
 
+from functools import reduce
+
 import numpy as np
 
 from partonic.numeric import Bools, Floats, Ints
@@ -49,7 +51,9 @@ class UncertaintyFit:
     def __init__(self, u: Floats, batch: Batch) -> None:
         self._u, self._batch = u, batch
         self._degree = polynomials.affordable_degree(len(u), DEGREE)
-        self._terms = np.hstack([block for _, block in polynomials.monomials(u, self._degree)])
+        self._terms = np.empty((polynomials.count_terms(len(u), self._degree), len(batch)))
+        for block, values in polynomials.monomials(u, self._degree):
+            self._terms[:, block] = values
 
     def resolution_shape(self, squares: Floats) -> Polynomial:
         """ln v, where v is the expected value of the squared residuals d².
@@ -60,12 +64,12 @@ class UncertaintyFit:
         # The degree is judged on |d|, since a few outliers would decide it for d².
         equations = self._equations(np.sqrt(squares))
         basis, degrees = equations.orthonormal_basis()
-        values, weight = basis @ self._terms, self._batch.weight
+        weight = self._batch.weight
         one_event = np.sum(np.bincount(self._batch.event, weight) ** 2) / weight.sum()
         penalty = PENALTY * one_event * basis[:, 1:] @ basis[:, 1:].T
         for degree in range(equations.solve().degree, 0, -1):
             used = slice(np.sum(degrees <= degree))
-            solution = _minimise(values[used], squares, weight, penalty[used, used])
+            solution = _minimise(basis[used], self._terms, squares, weight, penalty[used, used])
             if solution is not None:
                 return self._polynomial(solution @ basis[used])
         return ZERO
@@ -89,16 +93,22 @@ class UncertaintyFit:
         return Polynomial.of(coefficients, coefficients @ self._terms[: len(coefficients)])
 
 
-def _minimise(values: Floats, squares: Floats, weight: Floats, penalty: Floats) -> Floats | None:
+def _minimise(
+    basis: Floats, terms: Floats, squares: Floats, weight: Floats, penalty: Floats
+) -> Floats | None:
     """Newton's method, with steps that change ln v by at most 2."""
-    solution = np.zeros(len(values))
+    solution, size = np.zeros(len(basis)), polynomials.BLOCK_ROWS
+    blocks = [slice(start, start + size) for start in range(0, len(weight), size)]
     for _ in range(ITERATIONS):
-        pulls = weight * squares * np.exp(-(solution @ values))
-        hessian = (values * pulls) @ values.T
+        pulls = weight * squares * np.exp(-(solution @ basis @ terms))
+        # In blocks, since the terms are the largest array of a fit.
+        parts = ((basis @ terms[:, block], pulls[block]) for block in blocks)
+        hessian = reduce(np.add, ((values * own) @ values.T for values, own in parts))
         if np.linalg.eigvalsh(hessian)[0] < 1e-9:
             return None
-        step = np.linalg.solve(hessian + penalty, values @ (pulls - weight) - penalty @ solution)
-        change = np.abs(step @ values).max()
+        slope = basis @ (terms @ (pulls - weight)) - penalty @ solution
+        step = np.linalg.solve(hessian + penalty, slope)
+        change = np.abs(step @ basis @ terms).max()
         solution += step / max(change / 2, 1.0)
         if change < 1e-2:
             return solution
