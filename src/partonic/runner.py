@@ -1,12 +1,11 @@
 """Maps a function over the chunks of some sources, in parallel and in order."""
 
 import os
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 from rich.console import Console
@@ -16,11 +15,14 @@ from threadpoolctl import threadpool_limits
 from partonic.cluster import Cluster
 from partonic.errors import InputError
 from partonic.events import Events, Source
-from partonic.work import Chunk, Result, Task, Work, add, bundles
+from partonic.forks import forked_map
+from partonic.work import Chunk, Result, Task, Work, add, bundles, in_order
 
 BUNDLE_ENTRIES = 300_000
 # Enough to keep many workers busy. It must not depend on them, or so would the rounding.
 LEAST_BUNDLES = 32
+# With chunks smaller than this, threads spend their time waiting for Python's lock.
+FEW_ENTRIES = 15_000
 
 
 def available_cores() -> int:
@@ -41,6 +43,8 @@ class Runner:
     """Draw a progress bar on standard error."""
     scheduler: Any = None
     """A Dask `Client` or a scheduler's address, to use instead of threads."""
+    fork: bool = False
+    """Allow forked workers for many small files. Only safe on Linux, and with no other thread."""
 
     def __post_init__(self) -> None:
         for name, value in (("workers", self.workers), ("chunk_size", self.chunk_size)):
@@ -48,6 +52,11 @@ class Runner:
                 raise InputError(f"{name} must be at least 1, not {value}")
         if self.workers and self.scheduler is not None:
             raise InputError("a cluster has its own workers; give workers or scheduler, not both")
+
+    @property
+    def processes(self) -> int:
+        """How many processes may share work that is bound by Python's lock."""
+        return (self.workers or available_cores()) if self.fork else 1
 
     def map(
         self, function: Callable[[Events], Result], sources: Sequence[Source], label: str
@@ -75,47 +84,83 @@ class Runner:
         return self.sum_bundles(lambda chunks: reduce(add, map(function, chunks)), sources, label)
 
     def sum_bundles(
-        self, function: Callable[[Iterator[Events]], Result], sources: Sequence[Source], label: str
+        self,
+        function: Callable[[Iterator[Events]], Result],
+        sources: Sequence[Source],
+        label: str,
+        *,
+        forkable: bool = False,
     ) -> Result:
-        """Add results that each stand for a few chunks, which spreads a result's fixed cost."""
+        """Add results that each stand for a few chunks, which spreads a result's fixed cost.
+
+        A function is not `forkable` if it uses a library with threads of its own, as JAX is.
+        """
 
         def task(bundle: list[Chunk]) -> Result:
             return function(chunk.source.read(chunk.start, chunk.stop) for chunk in bundle)
 
         entries = sum(source.origin.entries for source in sources)
         most = 0 if self.chunk_size else min(BUNDLE_ENTRIES, entries // LEAST_BUNDLES)
+        if forkable and self.fork and self.scheduler is None and _are_small_files(sources):
+            return self._sum_in_forks(task, [*bundles(self._chunks(sources), most)], sources, label)
         with self._start(sources, label) as (executor, chunks):
             return executor.sum(task, bundles(chunks, most))
 
+    def _sum_in_forks(
+        self, task: Task[Result], work: list[list[Chunk]], sources: Sequence[Source], label: str
+    ) -> Result:
+        first, *others = work
+        with threadpool_limits(1, "blas"):
+            total = task(first)  # loads the compiled loops once, for all to inherit
+            with (
+                forked_map(task, others, self.processes) as results,
+                self._bar(sources, label) as done,
+            ):
+                done(first)
+                for bundle, result in zip(others, results, strict=True):
+                    total = add(total, result)
+                    done(bundle)
+        return total
+
+    def _chunks(self, sources: Sequence[Source]) -> Iterator[Chunk]:
+        for position, source in enumerate(sources):
+            yield from (Chunk(position, source, *ends) for ends in source.chunks(self.chunk_size))
+
     @contextmanager
-    def _start(
+    def _bar(
         self, sources: Sequence[Source], label: str
-    ) -> Iterator[tuple["Threads | Cluster", Iterator[Chunk]]]:
-        bar = Progress(
+    ) -> Iterator[Callable[[list[Chunk]], None]]:
+        with Progress(
             *Progress.get_default_columns(),
             MofNCompleteColumn(),
             console=Console(stderr=True),
             redirect_stdout=False,
             disable=not self.progress,
-        )
-        task = bar.add_task(label, total=sum(source.origin.entries for source in sources))
+        ) as bar:
+            task = bar.add_task(label, total=sum(source.origin.entries for source in sources))
+            yield lambda bundle: bar.advance(task, sum(chunk.entries for chunk in bundle))
 
-        def done(bundle: list[Chunk]) -> None:
-            bar.advance(task, sum(chunk.entries for chunk in bundle))
+    @contextmanager
+    def _start(
+        self, sources: Sequence[Source], label: str
+    ) -> Iterator[tuple["Threads | Cluster", Iterator[Chunk]]]:
+        chunks, workers = self._chunks(sources), self.workers or available_cores()
+        with self._bar(sources, label) as done:
+            if self.scheduler is not None:
+                with Cluster.connect(self.scheduler, done) as cluster:
+                    yield cluster, chunks
+                return
+            # Chunks are the unit of parallel work, so BLAS must not start threads of its own.
+            with threadpool_limits(1, "blas"), ThreadPoolExecutor(workers) as pool:
+                yield Threads(pool, workers, done), chunks
 
-        chunks = (
-            Chunk(position, source, *ends)
-            for position, source in enumerate(sources)
-            for ends in source.chunks(self.chunk_size)
-        )
-        if self.scheduler is not None:
-            with Cluster.connect(self.scheduler, done) as cluster, bar:
-                yield cluster, chunks
-            return
-        workers = self.workers or available_cores()
-        # Chunks are the unit of parallel work, so BLAS must not start threads of its own.
-        with bar, threadpool_limits(1, "blas"), ThreadPoolExecutor(workers) as pool:
-            yield Threads(pool, workers, done), chunks
+
+def _are_small_files(sources: Sequence[Source]) -> bool:
+    """Many local trees with few entries each. A connection to a server would not survive a fork."""
+    origins = [source.origin for source in sources]
+    if len(origins) < LEAST_BUNDLES or any(not item.tree or "://" in item.name for item in origins):
+        return False
+    return sum(item.entries for item in origins) < FEW_ENTRIES * len(origins)
 
 
 @dataclass(frozen=True)
@@ -125,20 +170,12 @@ class Threads:
     done: Callable[[list[Chunk]], None]
 
     def map(self, task: Task[Result], bundles: Iterable[list[Chunk]]) -> Iterator[Result]:
-        """Only a few bundles are in flight at once, so memory does not grow with the input."""
-
         def process(bundle: list[Chunk]) -> Result:
             result = task(bundle)
             self.done(bundle)
             return result
 
-        in_flight: deque[Future[Result]] = deque()
-        for bundle in bundles:
-            in_flight.append(self.pool.submit(process, bundle))
-            if len(in_flight) > 2 * self.workers:
-                yield in_flight.popleft().result()
-        while in_flight:
-            yield in_flight.popleft().result()
+        return in_order(partial(self.pool.submit, process), bundles, self.workers)
 
     def sum(self, task: Task[Result], bundles: Iterable[list[Chunk]]) -> Result:
         return reduce(add, self.map(task, bundles))

@@ -1,10 +1,13 @@
 """The unit of work in a pass over data, and how its results add."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
 from typing import NamedTuple, TypeVar
 
 from partonic.events import Source
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 Work = Callable[[Source, int, int], Result]
 """Turns a range of a source's entries into a result. It may run twice, so it changes nothing."""
@@ -42,6 +45,19 @@ def bundles(chunks: Iterable[Chunk], most: int) -> Iterator[list[Chunk]]:
         room -= size
     if bundle:
         yield bundle
+
+
+def in_order(
+    submit: Callable[[Item], Future[Result]], items: Iterable[Item], workers: int
+) -> Iterator[Result]:
+    """Only a few items are in flight at once, so memory does not grow with the input."""
+    in_flight: deque[Future[Result]] = deque()
+    for item in items:
+        in_flight.append(submit(item))
+        if len(in_flight) > 2 * workers:
+            yield in_flight.popleft().result()
+    while in_flight:
+        yield in_flight.popleft().result()
 
 
 def add(first: Result, second: Result) -> Result:

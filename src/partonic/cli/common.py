@@ -2,6 +2,7 @@
 
 import ctypes
 import re
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -16,7 +17,8 @@ def make_runner(
     workers: int | None, scheduler: str | None, chunk_size: int | None = None
 ) -> "partonic.Runner":
     _keep_freed_memory()
-    return partonic.Runner(workers, chunk_size, progress=True, scheduler=scheduler)
+    fork = sys.platform == "linux"
+    return partonic.Runner(workers, chunk_size, progress=True, scheduler=scheduler, fork=fork)
 
 
 def _keep_freed_memory() -> None:

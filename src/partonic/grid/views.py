@@ -10,6 +10,9 @@ from partonic.analysis.axes import Axis
 from partonic.numeric import Bools, Floats, Ints, compiled, starts_of_runs
 from partonic.sums import Sums, fill_with_flow
 
+# Merging rows pays if it leaves less than this share of them.
+WORTH_MERGING = 0.7
+
 
 def fill_views(
     views: Iterable[tuple[str, ...]],
@@ -45,7 +48,7 @@ def fill_views(
                 stride = shape[1] if shape[1:] else 0
                 sums = _of_events(major, stride, minor, runs(None)[2], math.prod(shape))
                 return Sums.of_weights(sums[::2].reshape(shape), sums[1::2].reshape(shape))
-            case [by]:
+            case [by] if np.count_nonzero(starts[by]) < WORTH_MERGING * len(event):
                 return fill_with_flow(own, [bins(name, by) for name in names], *runs(by)[1:])
         return fill_with_flow(own, [index[name] for name in names], event, weight)
 

@@ -10,6 +10,7 @@ from typing import Any, Self
 import awkward as ak
 import numpy as np
 import uproot
+from numba import types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
@@ -21,6 +22,8 @@ _SIZE, _KEY_SIZE = 6, 14
 # How far before its end it holds the entries, and where their data end.
 _ENTRIES, _DATA_END = 9, 5
 _MISMATCH = "a basket does not match its branch"
+
+_memmove = types.ExternalFunction("memmove", types.intp(types.intp, types.intp, types.intp))
 
 
 @dataclass(frozen=True)
@@ -75,9 +78,12 @@ class Baskets:
 
 
 def _numbers(contents: Bytes, spans: Ints, dtype: np.dtype[Any]) -> NDArray[Any]:
-    numbers = np.empty((spans[:, 1] - spans[:, 0]).sum() // dtype.itemsize, f"u{dtype.itemsize}")
-    _gather(contents, spans, numbers)
-    return numbers.view(dtype.newbyteorder("="))
+    """The numbers in the spans, made where the contents lie, since those are in the cache."""
+    kept = contents[: _close_up(contents, spans)]
+    if 2 * len(kept) < len(contents):  # a giant basket must not stay in memory
+        kept = kept.copy()
+    _swap_bytes(kept.view(f"u{dtype.itemsize}"))
+    return kept.view(dtype.newbyteorder("="))
 
 
 @compiled
@@ -180,12 +186,18 @@ def _swapped(_: Any, number: Any) -> Any:
 
 
 @compiled
-def _gather(contents: Bytes, spans: Ints, numbers: NDArray[Any]) -> None:
-    """Copies big-endian numbers from the spans."""
-    filled = 0
+def _swap_bytes(numbers: NDArray[Any]) -> None:
+    for index in range(len(numbers)):
+        numbers[index] = _swapped(numbers[index])
+
+
+@compiled
+def _close_up(contents: Bytes, spans: Ints) -> int:
+    """Moves the spans together at the front, and gives their size."""
+    front, filled = np.intp(contents.ctypes.data), 0
     for span in range(len(spans)):
-        source = contents[spans[span, 0] : spans[span, 1]].view(numbers.dtype)
-        target = numbers[filled : filled + len(source)]
-        for index in range(len(target)):
-            target[index] = _swapped(source[index])
-        filled += len(target)
+        size = spans[span, 1] - spans[span, 0]
+        if spans[span, 0] != filled:
+            _memmove(front + filled, front + spans[span, 0], size)
+        filled += size
+    return filled

@@ -12,11 +12,12 @@ from partonic.analysis.description import Analysis
 from partonic.analysis.tables import Generator
 from partonic.errors import InputError
 from partonic.events import Events, Origin, Run, Source
+from partonic.forks import forked_map
 from partonic.io.format import Opened
 from partonic.io.generated import read_run
 from partonic.io.layout import Need, find_layout
 from partonic.io.memory import ArrayTable, FrameTable, is_frame
-from partonic.io.paths import Location, locate
+from partonic.io.paths import Location, is_url, locate
 from partonic.io.pooling import normalisation_of, normalised
 from partonic.io.recognition import open_text, open_trees, recognise
 from partonic.io.root import share_root
@@ -26,6 +27,7 @@ from partonic.io.weights import check_varied_weights
 
 log = logging.getLogger(__name__)
 
+FILES_AT_ONCE = 8
 _KINDS = "an input is a path, an awkward array or a pandas data frame"
 
 
@@ -51,14 +53,21 @@ def as_list(inputs: Inputs) -> list[Input]:
 
 
 def open_sources(
-    inputs: Inputs, analysis: Analysis, need: Need, *, of_model: bool = False
+    inputs: Inputs, analysis: Analysis, need: Need, *, of_model: bool = False, processes: int = 1
 ) -> list[Source]:
     """The `[generator]` table of a model describes its training events, and binds no file."""
     for_files = analysis.model_copy(update={"generator": Generator()}) if of_model else analysis
+    items = [
+        found
+        for item in as_list(inputs)
+        for found in (locate([item]) if isinstance(item, str | os.PathLike) else [item])
+    ]
+    locations = [item for item in items if isinstance(item, Location)]
+    files = iter(_open_files(locations, for_files, need, processes))
     sources: list[Source] = []
-    for item in as_list(inputs):
-        if isinstance(item, str | os.PathLike):
-            sources += [_open_file(location, for_files, need) for location in locate([item])]
+    for item in items:
+        if isinstance(item, Location):
+            sources.append(next(files))
         elif isinstance(item, ak.Array) or is_frame(item):
             table = ArrayTable(item) if isinstance(item, ak.Array) else FrameTable(item)
             sources.append(_source(recognise(table), analysis, need))
@@ -85,6 +94,22 @@ def _source(opened: Opened, analysis: Analysis, need: Need, run: Run | None = No
         normalisation = normalisation_of(opened, weight, event, analysis.input)
     facts = {"run": run, "format": format.name, "normalisation": normalisation}
     return TableSource(table, layout, analysis, **facts)
+
+
+def _open_files(
+    locations: list[Location], analysis: Analysis, need: Need, processes: int
+) -> list[TableSource]:
+    """uproot parses a tree's metadata in Python, so threads would not help."""
+
+    def open_all(group: list[Location]) -> list[TableSource]:
+        return [_open_file(location, analysis, need) for location in group]
+
+    if any(is_url(location.path) for location in locations):
+        processes = 1  # a connection would not survive a fork
+    starts = range(0, len(locations), FILES_AT_ONCE)
+    groups = [locations[start : start + FILES_AT_ONCE] for start in starts]
+    with forked_map(open_all, groups, processes) as opened:
+        return [source for group in opened for source in group]
 
 
 def _open_file(location: Location, analysis: Analysis, need: Need) -> TableSource:

@@ -23,6 +23,8 @@ from partonic.numeric import Ints, compiled
 Bytes = NDArray[np.uint8]
 
 _BLOCK_HEADER = 9
+_SMALL_BLOCK = 65_536
+_ZSTD = int.from_bytes(b"ZS")
 _pread = types.ExternalFunction(
     "pread", types.intp(types.intc, types.uintp, types.uintp, types.int64)
 )
@@ -72,7 +74,14 @@ def fetch(descriptor: int, positions: Ints, starts: Ints) -> Bytes:
 def expand(stored: Bytes, begins: Ints, ends: Ints, starts: Ints) -> Bytes:
     """The contents of the records between `begins` and `ends`, laid end to end at `starts`."""
     contents, blocks = _blocks(stored, begins, ends, starts)
-    source, target = stored.data, contents.data
+    source, target, sizes = stored.data, contents.data, blocks[:, 4] - blocks[:, 3]
+    if len(blocks) > 1 and (blocks[:, 0] == _ZSTD).all() and sizes.max() <= _SMALL_BLOCK:
+        # In one call, or threads would hand over Python's lock for each, which takes far longer.
+        frames = [source[begin:end] for begin, end in blocks[:, 1:3].tolist()]
+        found = _decompressor().multi_decompress_to_buffer(frames, sizes.data)
+        for index, (start, stop) in enumerate(blocks[:, 3:].tolist()):
+            target[start:stop] = found[index]
+        return contents
     for codec, begin, end, start, stop in blocks.tolist():
         if _CODECS[codec](source[begin:end], target[start:stop]) != stop - start:
             raise ValueError("a compressed block does not have its stated size")
@@ -108,10 +117,15 @@ def _blocks(stored: Bytes, begins: Ints, ends: Ints, starts: Ints) -> tuple[Byte
     return contents, blocks[:count]
 
 
-def _zstd(block: memoryview, target: memoryview) -> int:
-    if not hasattr(_own, "zstd"):  # making one costs as much as a small block does
+def _decompressor() -> Any:
+    """One for each thread, since making it costs as much as a small block does."""
+    if not hasattr(_own, "zstd"):
         _own.zstd = zstandard.ZstdDecompressor()
-    reader = _own.zstd.stream_reader(block)
+    return _own.zstd
+
+
+def _zstd(block: memoryview, target: memoryview) -> int:
+    reader = _decompressor().stream_reader(block)
     return int(reader.readinto(target) + len(reader.read(1)))
 
 
@@ -133,7 +147,7 @@ def _copying(
 
 
 _CODECS = {
-    int.from_bytes(b"ZS"): _zstd,
+    _ZSTD: _zstd,
     int.from_bytes(b"L4"): _lz4,
     int.from_bytes(b"ZL"): _copying(deflate.zlib_decompress),
     int.from_bytes(b"XZ"): _copying(lambda block, _: lzma.decompress(block)),

@@ -37,7 +37,7 @@ def evaluate(
     given = [models] if isinstance(models, str) or not isinstance(models, Sequence) else models
     named = name_models(given)
     analysis = analysis_for_all(named, config)
-    sources = open_sources(inputs, analysis, Need.TRUTH, of_model=True)
+    sources = open_sources(inputs, analysis, Need.TRUTH, of_model=True, processes=runner.processes)
     scorer = Scorer(named, analysis)
     outputs = [] if output is None else report_paths(Path(output))
     with staged(outputs, force=force, inputs=files_read(sources, config, *given)) as drafts:

@@ -50,11 +50,12 @@ def fit(
     if grids := grid_files(inputs):
         read, train = files_read([], config, *grids), partial(trainer.on_grids, grids)
     else:
-        sources = open_sources(inputs, analysis, Need.TRUTH)
+        sources = open_sources(inputs, analysis, Need.TRUTH, processes=runner.processes)
         read = files_read(sources, config)
 
         def train() -> Model:
-            return trainer.finish(*sum_over_pairs(trainer, sources, analysis, runner, "Training"))
+            sums = sum_over_pairs(trainer, sources, analysis, runner, "Training", forkable=True)
+            return trainer.finish(*sums)
 
     with staged([] if output is None else [Path(output)], force=force, inputs=read) as drafts:
         model = train()

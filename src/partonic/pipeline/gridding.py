@@ -43,7 +43,7 @@ def fill_grid(
         read = files_read([], config, *paths)
         make = partial(add_grid_files, paths, analysis, distributions)
     else:
-        sources = open_sources(inputs, analysis, Need.WEIGHTS)
+        sources = open_sources(inputs, analysis, Need.WEIGHTS, processes=runner.processes)
         read = files_read(sources, config)
         make = partial(_fill, sources, analysis, distributions, runner)
     with staged(outputs, force=force, inputs=read) as drafts:
@@ -61,7 +61,9 @@ def _fill(
     if missing := [name for name in analysis.targets if name not in targets]:
         log.warning(f"{sources[0].origin.name}: has no truth for {', '.join(missing)}, so no means")
     function = partial(fill, analysis=analysis, distributions=distributions)
-    sums, cutflow, provenance = sum_over_pairs(function, sources, analysis, runner, "Filling")
+    sums, cutflow, provenance = sum_over_pairs(
+        function, sources, analysis, runner, "Filling", forkable=True
+    )
     return Grid(analysis, targets, cutflow, sums, provenance)
 
 

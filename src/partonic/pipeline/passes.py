@@ -33,6 +33,8 @@ def sum_over_pairs(
     analysis: Analysis,
     runner: Runner,
     label: str,
+    *,
+    forkable: bool = False,
 ) -> tuple[Result, CutFlow, Provenance]:
     """Select each chunk's pairs, and add up what `function` makes of them."""
 
@@ -47,7 +49,8 @@ def sum_over_pairs(
         pools.setdefault(stated.pool if stated and stated.trials else "", []).append(source)
     sums = (
         about_mean(
-            runner.sum_bundles(process, pool, label), trials_of([item.origin for item in pool])
+            runner.sum_bundles(process, pool, label, forkable=forkable),
+            trials_of([item.origin for item in pool]),
         )
         for pool in pools.values()
     )

@@ -59,7 +59,9 @@ def predict(
     """The predictions in memory: per entry, a list of records with the friend tree's fields."""
     model = as_model(model)
     analysis = analysis_for(model, config)
-    sources = open_sources(inputs, analysis, Need.NOTHING, of_model=True)
+    sources = open_sources(
+        inputs, analysis, Need.NOTHING, of_model=True, processes=runner.processes
+    )
 
     def process(events: Events) -> tuple[ak.Array, CutFlow]:
         pairs, cutflow = select_pairs(events, analysis)
@@ -87,7 +89,9 @@ def write_predictions(
     """
     loaded = as_model(model)
     analysis = analysis_for(loaded, config)
-    sources = open_sources(inputs, analysis, Need.NOTHING, of_model=True)
+    sources = open_sources(
+        inputs, analysis, Need.NOTHING, of_model=True, processes=runner.processes
+    )
     if copy:
         for source in sources:
             check_copyable(source.origin)

@@ -66,7 +66,7 @@ def run(
         raise InputError("run needs held-out events to score on. To train on all events, use fit")
     analysis, folder = load_analysis(config), Path(output)
     trainer = Trainer(method, points, analysis, holdout, saved=True)
-    sources = open_sources(inputs, analysis, Need.TRUTH)
+    sources = open_sources(inputs, analysis, Need.TRUTH, processes=runner.processes)
     check_size(analysis, sources[0].targets, distributions=distributions)
     grid_path, model_path = folder / "grid.root", folder / "model.json"
     origins = [source.origin for source in sources]
@@ -79,7 +79,7 @@ def run(
 
     with staged(paths, force=force, inputs=files_read(sources, config)) as drafts:
         (sums, summary), cutflow, provenance = sum_over_pairs(
-            fill_and_train, sources, analysis, runner, "Filling and training"
+            fill_and_train, sources, analysis, runner, "Filling and training", forkable=True
         )
         grid = Grid(analysis, sources[0].targets, cutflow, sums, provenance)
         model = trainer.finish(summary, cutflow, provenance)

@@ -73,45 +73,50 @@ def _cones(
     ignored: Ints,
 ) -> tuple[Ints, Floats, Floats]:
     """For every particle in a cone: whose cone, its distance, and the pT up to that distance."""
-    room = most = 0
+    room = 1
     for own in entry:
-        room, most = (
-            room + offsets[own + 1] - offsets[own],
-            max(most, offsets[own + 1] - offsets[own]),
-        )
-    owner, distance, enclosed = np.empty(room, np.int64), np.empty(room), np.empty(room)
-    near, squares = np.empty(most + 1, np.int64), np.empty(most + 1)
-    found, reach = 0, (radius * (1 + 1e-9)) ** 2
+        room += offsets[own + 1] - offsets[own]
+    owner, near, distance = np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room)
+    # Two rounds without branches, which the processor could not predict.
+    count, reach = np.uint64(0), (radius * (1 + 1e-9)) ** 2
     for candidate in range(len(entry)):
-        centre, first, count = position[candidate], found, 0
-        # A first round without branches, which the processor could not predict.
+        centre, own_eta, own_phi = position[candidate], centre_eta[candidate], centre_phi[candidate]
         for other in range(offsets[entry[candidate]], offsets[entry[candidate] + 1]):
             at = np.uint64(other)
-            d_eta = np.float64(eta[at]) - centre_eta[candidate]
-            d_phi = np.float64(phi[at]) - centre_phi[candidate]
+            d_eta, d_phi = np.float64(eta[at]) - own_eta, np.float64(phi[at]) - own_phi
             d_phi -= 2 * math.pi * np.rint(d_phi * (0.5 / math.pi))
             square = d_eta * d_eta + d_phi * d_phi
-            near[np.uint64(count)], squares[np.uint64(count)] = other, square
-            count += (square <= reach) & (other != centre)
-        for index in range(count):
-            other, r = near[index], math.sqrt(squares[index])
-            left_out = r > radius or (centre < 0 and r < SAME_DIRECTION)
-            for kind in ignored:  # with `in`, loading this loop would import SciPy
-                left_out |= pdg_id[other] == kind
-            if left_out:
-                continue
-            distance[found], enclosed[found], owner[found] = r, pt[other], candidate
-            found += 1
+            owner[count], near[count], distance[count] = candidate, other, square
+            count += np.uint64((square <= reach) & (other != centre))
+    enclosed, found = np.empty(count), 0
+    for index in range(count):
+        candidate, other, r = owner[index], near[index], math.sqrt(distance[index])
+        left_out = (r > radius) | ((position[candidate] < 0) & (r < SAME_DIRECTION))
+        for kind in range(len(ignored)):  # with `in`, loading this loop would import SciPy
+            left_out |= pdg_id[other] == ignored[kind]
+        owner[found], distance[found], enclosed[found] = candidate, r, pt[other]
+        found += not left_out
+    _add_outwards(owner[:found], distance, enclosed)
+    return owner[:found], distance[:found], enclosed[:found]
+
+
+@compiled
+def _add_outwards(owner: Ints, distance: Floats, pt: Floats) -> None:
+    """Sorts each cone by distance, and adds to each pT those before it."""
+    first = 0
+    for last in range(1, len(owner) + 1):
+        if last < len(owner) and owner[last] == owner[first]:
+            continue
         # A Shell sort, which is an insertion sort for the few particles that most cones hold.
-        gap = found - first
+        gap = last - first
         while gap > 1:
             gap = gap // 3 | 1 if gap > 12 else 1
-            for index in range(first + gap, found):
-                slot, r, own_pt = index, distance[index], enclosed[index]
+            for index in range(first + gap, last):
+                slot, r, own = index, distance[index], pt[index]
                 while slot - gap >= first and distance[slot - gap] > r:
-                    distance[slot], enclosed[slot] = distance[slot - gap], enclosed[slot - gap]
+                    distance[slot], pt[slot] = distance[slot - gap], pt[slot - gap]
                     slot -= gap
-                distance[slot], enclosed[slot] = r, own_pt
-        for slot in range(first + 1, found):
-            enclosed[slot] += enclosed[slot - 1]
-    return owner[:found], distance[:found], enclosed[:found]
+                distance[slot], pt[slot] = r, own
+        for slot in range(first + 1, last):
+            pt[slot] += pt[slot - 1]
+        first = last
