@@ -10,7 +10,6 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
-from functools import partial
 from multiprocessing import get_context, parent_process
 from typing import Any
 
@@ -33,7 +32,7 @@ def forked_map(
     pool = ProcessPoolExecutor(workers, get_context("fork"), _start, (function, items))
     try:
         pool.submit(int).result()
-        yield map(pickle.loads, in_order(partial(pool.submit, _call), range(len(items)), workers))
+        yield map(pickle.loads, in_order(pool, _call, range(len(items)), workers))
     finally:
         pool.shutdown(cancel_futures=True)
 

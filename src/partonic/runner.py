@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import reduce
 from typing import Any
 
 from rich.console import Console
@@ -175,7 +175,7 @@ class Threads:
             self.done(bundle)
             return result
 
-        return in_order(partial(self.pool.submit, process), bundles, self.workers)
+        return in_order(self.pool, process, bundles, self.workers)
 
     def sum(self, task: Task[Result], bundles: Iterable[list[Chunk]]) -> Result:
         return reduce(add, self.map(task, bundles))

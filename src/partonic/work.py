@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import Executor, Future
 from typing import NamedTuple, TypeVar
 
 from partonic.events import Source
@@ -48,12 +48,12 @@ def bundles(chunks: Iterable[Chunk], most: int) -> Iterator[list[Chunk]]:
 
 
 def in_order(
-    submit: Callable[[Item], Future[Result]], items: Iterable[Item], workers: int
+    pool: Executor, function: Callable[[Item], Result], items: Iterable[Item], workers: int
 ) -> Iterator[Result]:
     """Only a few items are in flight at once, so memory does not grow with the input."""
     in_flight: deque[Future[Result]] = deque()
     for item in items:
-        in_flight.append(submit(item))
+        in_flight.append(pool.submit(function, item))
         if len(in_flight) > 2 * workers:
             yield in_flight.popleft().result()
     while in_flight:

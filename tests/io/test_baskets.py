@@ -1,7 +1,10 @@
+import os
+
 import awkward as ak
 import numpy as np
 import pytest
 import uproot
+import zstandard
 from builders import rows, write_tree
 from hypothesis import given
 from hypothesis import strategies as st
@@ -83,3 +86,31 @@ def test_a_file_that_changes_while_it_is_read_is_refused(tmp_path):
     write_tree(path, rows(5, z=0.25))
     with pytest.raises(InputError, match="a.root: has changed since it was opened"):
         source.read(0, 5)
+
+
+@pytest.mark.parametrize("compression", [None, uproot.ZSTD(1)], ids=str)
+def test_damage_to_any_byte_is_refused_or_stays_within_the_basket(tmp_path, compression):
+    """The loops that parse a basket are compiled, and check no index by themselves."""
+    path, lists = tmp_path / "a.root", ak.Array([[1.5] * (entry % 4) for entry in range(12)])
+    with uproot.recreate(path, compression=compression) as file:
+        tree = file.mktree("t", {"a": lists.type.content})
+        tree.extend({"a": lists})
+        tree.extend({"a": lists})
+    with uproot.open(path) as file:
+        baskets = Baskets.of(file["t/a"])
+    refused = 0
+    with path.open("r+b", buffering=0) as file:
+        for at in range(baskets.positions[0], baskets.positions[0] + baskets.sizes[0]):
+            byte = os.pread(file.fileno(), 1, at)
+            os.pwrite(file.fileno(), bytes([byte[0] ^ 0x84]), at)
+            try:
+                found = baskets.read(file.fileno(), 0, 24)
+            except (ValueError, KeyError, zstandard.ZstdError):
+                refused += 1
+            else:
+                assert found is None or (ak.is_valid(found) and ak.all(found[12:] == lists))
+            os.pwrite(file.fileno(), byte, at)
+        assert refused > 48
+        file.truncate(baskets.positions[1] + 20)
+        with pytest.raises(EOFError):
+            baskets.read(file.fileno(), 0, 24)

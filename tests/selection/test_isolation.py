@@ -2,6 +2,7 @@ import math
 from itertools import permutations
 
 import awkward as ak
+import numpy as np
 import plain_loops
 import pytest
 from builders import particle_list, random_events
@@ -55,6 +56,18 @@ def test_particles_that_pass_alone_fail_together():
     photon, near, far = (50, 0, 0, 22), (10, 0.2, 0, 211), (20, 0, 0.3, 211)
     events = [[photon, near], [far, photon], *permutations([photon, near, far])]
     assert isolated_photons(events, **LINEAR) == [(0, 50), (1, 50)]
+
+
+@pytest.mark.parametrize(("epsilon", "isolated"), [(1.001, True), (0.999, False)])
+def test_a_crowded_cone_is_added_in_order_of_distance(epsilon, isolated):
+    # Each particle brings the sum up to the limit for ε = 1, so any that came early would fail.
+    distances = np.linspace(0, 0.399, 500)
+    steps = np.diff(50 * (1 - np.cos(distances)) / (1 - math.cos(0.4)))
+    crowd = [
+        (steps[i], distances[i + 1], 0, 211) for i in np.random.default_rng(0).permutation(499)
+    ]
+    found = isolated_photons([[(50, 0, 0, 22), *crowd]], **LINEAR | {"epsilon": epsilon})
+    assert found == [(0, 50)] * isolated
 
 
 def test_photons_of_a_neutral_pion_are_not_isolated():

@@ -59,7 +59,8 @@ class Column:
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        return np.dtype(const.rntuple_col_num_to_dtype_dict[self.kind])
+        name: str = const.rntuple_col_num_to_dtype_dict[self.kind]
+        return np.dtype(name)
 
     def read(self, descriptor: int, start: int, stop: int) -> NDArray[Any]:
         if not 0 <= start <= stop <= self.page_starts[-1]:

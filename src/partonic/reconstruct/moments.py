@@ -81,9 +81,10 @@ def _sums(u: Floats, factors: Floats, degree: int) -> Floats:
 
     A monomial is one in the first few variables times one in the rest, so matrix products give all.
     """
-    split, partners, order = _halves(len(u), degree)
+    split, partners, left, right = _halves(len(u), degree)
     recipes = recipe(split, degree), recipe(len(u) - split, degree)
-    return _multiply(u[:split], u[split:], *recipes, factors, partners)[:, order]
+    products = _multiply(u[:split], u[split:], *recipes, factors, partners)
+    return products[left * len(factors) + np.arange(len(factors))[:, np.newaxis], right]
 
 
 @compiled
@@ -95,7 +96,7 @@ def _multiply(
     factors: Floats,
     partners: Ints,
 ) -> Floats:
-    """By factor, each monomial in the `first` variables with its number of `partners` in turn.
+    """A row per monomial in the `first` variables and factor, with its number of `partners`.
 
     BLAS is slow at products as thin as these.
     """
@@ -113,16 +114,7 @@ def _multiply(
                 own[point] = term[point] * factor[point]
         for row in range(0, len(partners) * count, 4):
             _add_four_rows(products, weighted, right, row, partners[row // count], size)
-    filled = 0
-    for columns in partners:
-        filled += columns
-    total, filled = np.empty((count, filled)), 0
-    for index, columns in enumerate(partners):
-        for factor in range(count):
-            for column in range(columns):
-                total[factor, filled + column] = products[index * count + factor, column]
-        filled += columns
-    return total
+    return products
 
 
 @compiled_sums
@@ -143,15 +135,15 @@ def _add_four_rows(
 
 
 @cache
-def _halves(variables: int, degree: int) -> tuple[int, Ints, Ints]:
-    """How many variables go first, their monomials' partners, and where `_multiply` puts each."""
+def _halves(variables: int, degree: int) -> tuple[int, Ints, Ints, Ints]:
+    """How many variables go first, their monomials' partners, and each monomial's two parts."""
     split = variables // 2  # the smaller half, since every factor multiplies it
-    first = terms(split, degree)
-    rest = [tuple(split + index for index in term) for term in terms(variables - split, degree)]
-    partners = [count_terms(variables - split, degree - len(left)) for left in first]
-    found = [left + right for left, n in zip(first, partners, strict=True) for right in rest[:n]]
-    place = _places(variables, degree)
-    return split, np.array(partners), np.argsort([place[term] for term in found])
+    first, rest = _places(split, degree), _places(variables - split, degree)
+    partners = [count_terms(variables - split, degree - len(term)) for term in first]
+    whole = _places(variables, degree)
+    left = [first[tuple(i for i in term if i < split)] for term in whole]
+    right = [rest[tuple(i - split for i in term if i >= split)] for term in whole]
+    return split, np.array(partners), np.array(left), np.array(right)
 
 
 @cache

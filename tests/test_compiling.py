@@ -1,0 +1,48 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+LOOP = """
+import sys
+import numpy as np
+from partonic.numeric import compiled
+
+@compiled
+def doubled(values):
+    result = np.empty(len(values))
+    for i in range(len(values)):
+        result[i] = 2 * values[i]
+    return result
+
+print(doubled(np.ones(1))[0], len(doubled.stats.cache_hits), "scipy.linalg" in sys.modules)
+"""
+
+
+@pytest.fixture
+def start(tmp_path):
+    """Runs a module beside which no cache can be made. Permissions would not stop root."""
+    (tmp_path / "loop.py").write_text(LOOP)
+    (tmp_path / "__pycache__").touch()
+
+    def run(home):
+        environment = os.environ | {"HOME": str(home), "XDG_CACHE_HOME": str(home / "cache")}
+        environment.pop("NUMBA_CACHE_DIR", None)
+        command = [sys.executable, tmp_path / "loop.py"]
+        return subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
+
+    return run
+
+
+def test_a_read_only_install_keeps_its_loops_and_loads_them_without_the_compiler(start, tmp_path):
+    first, second = (start(tmp_path / "home") for _ in range(2))
+    assert first.stdout.split()[:2] == ["2.0", "0"]
+    assert second.stdout.split() == ["2.0", "1", "False"]
+    assert first.stderr == second.stderr == ""
+
+
+def test_without_any_writable_folder_loops_still_run(start, tmp_path):
+    done = start(tmp_path / "__pycache__")
+    assert done.stdout.split()[:2] == ["2.0", "0"]
+    assert "set NUMBA_CACHE_DIR" in done.stderr
