@@ -19,7 +19,7 @@ from partonic.io.layout import Need
 
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
-    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
     folder = tmp_path_factory.mktemp("dask")
     with (
         LocalCluster(n_workers=2, threads_per_worker=1, local_directory=folder, **options) as pool,
@@ -66,6 +66,15 @@ def test_generators_and_arrays_are_sources(client):
             for scheduler in (None, client)
         )
         assert ak.array_equal(local, remote)
+
+
+def test_a_bundle_spans_files(client, files, monkeypatch):
+    monkeypatch.setattr("partonic.runner.LEAST_BUNDLES", 1)
+    sources = open_sources(files, partonic.load_analysis("rhic"), Need.WEIGHTS)
+    bundles = Runner(scheduler=client).sum_bundles(
+        lambda chunks: [[events.weight[0] for events in chunks]], sources, ""
+    )
+    assert bundles == [[signed_toy_pairs(1000, i)["weight"][0] for i in range(2)]]
 
 
 def test_a_killed_worker_loses_and_repeats_nothing(client, tmp_path):

@@ -84,7 +84,8 @@ def _sums(u: Floats, factors: Floats, degree: int) -> Floats:
     split, partners, left, right = _halves(len(u), degree)
     recipes = recipe(split, degree), recipe(len(u) - split, degree)
     products = _multiply(u[:split], u[split:], *recipes, factors, partners)
-    return products[left * len(factors) + np.arange(len(factors))[:, np.newaxis], right]
+    rows = left * len(factors) + np.arange(len(factors))[:, np.newaxis]
+    return np.asarray(products[rows, right])
 
 
 @compiled
