@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 import partonic
 from partonic.io.inputs import open_sources
 from partonic.io.layout import Need
+from partonic.pipeline.passes import sum_over_pairs
 from partonic.reconstruct import sampling
 
 
@@ -65,3 +66,20 @@ def test_few_chunks_are_in_flight(toy_file):
         ahead = [len(started) - done for done, _ in enumerate(results)]
     assert len(ahead) == 50
     assert max(ahead) <= 5
+
+
+@pytest.mark.parametrize("portion", [1, 7, 150])
+def test_portions_keep_events_whole_and_apart(tmp_path, monkeypatch, portion):
+    monkeypatch.setattr("partonic.selection.portions.PORTION", portion)
+    monkeypatch.setattr("partonic.runner.LEAST_BUNDLES", 1)
+    columns = signed_toy_pairs(100, seed=1)
+    analysis = partonic.load_analysis("rhic")
+    sources = open_sources(split(columns, [2, 4, 4, 90], tmp_path), analysis, Need.WEIGHTS)
+    portions, *_ = sum_over_pairs(lambda pairs: [pairs], sources, analysis, partonic.Runner(), "")
+    found = [
+        pairs.weight[pairs.event == event].sum()
+        for pairs in portions
+        for event in np.unique(pairs.event)
+    ]
+    np.testing.assert_allclose(found, columns["weight"].reshape(-1, 2).sum(axis=1))
+    assert len(portions) > 1 or portion == 150

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
 from typing import Any, TypeVar
 
@@ -17,6 +17,7 @@ from partonic.provenance import Provenance
 from partonic.runner import Runner
 from partonic.selection.cutflow import CutFlow
 from partonic.selection.pairs import Pairs, select_pairs
+from partonic.selection.portions import in_portions
 from partonic.work import add
 
 log = logging.getLogger(__name__)
@@ -24,7 +25,6 @@ log = logging.getLogger(__name__)
 Result = TypeVar("Result")
 
 DEFAULT_RUNNER = Runner()
-ENOUGH_PAIRS = 100_000
 
 
 def sum_over_pairs(
@@ -39,8 +39,15 @@ def sum_over_pairs(
     """Select each chunk's pairs, and add up what `function` makes of them."""
 
     def process(chunks: Iterator[Events]) -> tuple[Result, CutFlow]:
-        parts = _gathered(select_pairs(events, analysis) for events in chunks)
-        return reduce(add, ((function(pairs), cutflow) for pairs, cutflow in parts))
+        flows: list[CutFlow] = []
+
+        def select(events: Events) -> tuple[Pairs, int]:
+            pairs, cutflow = select_pairs(events, analysis)
+            flows.append(cutflow)
+            return pairs, len(events)
+
+        total = reduce(add, map(function, in_portions(map(select, chunks))))
+        return total, reduce(add, flows)
 
     # Each pool of trials has its own mean, and so its own correction to the variances.
     pools: dict[str, list[Source]] = {}
@@ -58,20 +65,6 @@ def sum_over_pairs(
     provenance = Provenance.now(source.origin for source in sources)
     review(cutflow, provenance)
     return total, cutflow, provenance
-
-
-def _gathered(selected: Iterable[tuple[Pairs, CutFlow]]) -> Iterator[tuple[Pairs, CutFlow]]:
-    """Chunks with few pairs become one, since even a result of none has all its bins."""
-    parts: list[Pairs] = []
-    flows: list[CutFlow] = []
-    for pairs, cutflow in selected:
-        parts.append(pairs)
-        flows.append(cutflow)
-        if sum(map(len, parts)) >= ENOUGH_PAIRS:
-            yield Pairs.joined(parts, [flow.entries for flow in flows]), reduce(add, flows)
-            parts, flows = [], []
-    if parts:
-        yield Pairs.joined(parts, [flow.entries for flow in flows]), reduce(add, flows)
 
 
 def review(cutflow: CutFlow, provenance: Provenance) -> None:

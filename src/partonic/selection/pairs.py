@@ -1,6 +1,5 @@
 """The selection of one chunk: objects, cuts, and the observables and truth of each pair."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,30 +27,10 @@ class Pairs:
     truth: dict[str, Floats]
     varied_weights: dict[str, Floats]
 
-    @staticmethod
-    def joined(parts: Sequence["Pairs"], entries: Sequence[int]) -> "Pairs":
-        """As if chunks with these numbers of entries had been one. Event numbers may skip some."""
-        if len(parts) == 1:
-            return parts[0]
-        shifted = list(zip(parts, np.cumsum([0, *entries[:-1]]), strict=True))
-
-        def join(columns: list[dict[str, NDArray[Any]]]) -> dict[str, NDArray[Any]]:
-            return {name: np.concatenate([own[name] for own in columns]) for name in columns[0]}
-
-        return Pairs(
-            np.concatenate([part.entry + shift for part, shift in shifted]),
-            np.concatenate([part.event + shift for part, shift in shifted]),
-            np.concatenate([part.weight for part in parts]),
-            join([part.indices for part in parts]),
-            join([part.observables for part in parts]),
-            join([part.truth for part in parts]),
-            join([part.varied_weights for part in parts]),
-        )
-
     def __len__(self) -> int:
         return len(self.entry)
 
-    def __getitem__(self, keep: Bools) -> "Pairs":
+    def __getitem__(self, keep: Bools | slice) -> "Pairs":
         def pick(columns: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
             return {name: values[keep] for name, values in columns.items()}
 
