@@ -54,7 +54,7 @@ def in_order(
     in_flight: deque[Future[Result]] = deque()
     for item in items:
         in_flight.append(pool.submit(function, item))
-        if len(in_flight) > 2 * workers:
+        if len(in_flight) > workers + (workers + 1) // 2:
             yield in_flight.popleft().result()
     while in_flight:
         yield in_flight.popleft().result()

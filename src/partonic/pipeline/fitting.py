@@ -81,7 +81,7 @@ class Trainer:
         weights = np.array([pairs.weight, *pairs.varied_weights.values()]).T
         batch = Batch(event_keys(X, y, pairs.event), X, y, weights)
         used = ~is_held_out(batch.keys, self._holdout) & (pairs.weight != 0)
-        return self._estimator.summarise(batch if used.all() else batch[used])
+        return self._estimator.summarise(batch[used])
 
     def finish(self, summary: Summary, cutflow: CutFlow, provenance: Provenance) -> Model:
         if not summary["pairs"]:

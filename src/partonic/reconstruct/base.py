@@ -226,8 +226,9 @@ class Reconstructor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):  # ty
         errors = [weighted_rms(residual, judged) for residual in residuals[unseen].T]
         statistical = self._statistical_errors(fitted, judged)
         rows = telling_rows(residuals, sample, unseen)
-        sample, prediction, found = sample[rows], prediction[rows], {}
-        fit = UncertaintyFit(self._scaled(sample.X), sample)
+        if len(rows) < len(sample):
+            sample, prediction = sample[rows], prediction[rows]
+        fit, found = UncertaintyFit(self._scaled(sample.X), sample), {}
         unmoved = (ZERO,) * (sample.weights.shape[1] - 1)
         for column, (target, rms) in enumerate(zip(targets, errors, strict=True)):
             own, truth = prediction[:, column], sample.y[:, column]

@@ -57,6 +57,8 @@ class Batch:
         return len(self.keys)
 
     def __getitem__(self, rows: Bools | Ints) -> "Batch":
+        if rows.dtype == bool and rows.all():
+            return self
         return Batch(self.keys[rows], self.X[rows], self.y[rows], self.weights[rows])
 
     def without_repeats(self) -> "Batch":
@@ -107,6 +109,11 @@ class Sample:
         keys, cutoff = np.concatenate([part.keys for part in self.parts]), self.cutoff
         if len(keys) > SAMPLE_PAIRS:
             cutoff = min(cutoff, np.partition(keys, SAMPLE_PAIRS)[SAMPLE_PAIRS])
-        kept = [part[part.keys < cutoff] for part in self.parts]
-        columns = zip(*((part.X, part.y, part.weights) for part in kept), strict=True)
-        return Sample((Batch(keys[keys < cutoff], *map(np.concatenate, columns)),), cutoff)
+        masks = [part.keys < cutoff for part in self.parts]
+        # Column by column, so that only one is held twice.
+        columns = zip(*((part.X, part.y, part.weights) for part in self.parts), strict=True)
+        kept = (
+            np.concatenate([own[mask] for own, mask in zip(column, masks, strict=True)])
+            for column in columns
+        )
+        return Sample((Batch(keys[keys < cutoff], *kept),), cutoff)
