@@ -70,12 +70,13 @@ def test_few_chunks_are_in_flight(toy_file):
 
 @pytest.mark.parametrize("portion", [1, 7, 150])
 def test_portions_keep_events_whole_and_apart(tmp_path, monkeypatch, portion):
-    monkeypatch.setattr("partonic.selection.portions.PORTION", portion)
     monkeypatch.setattr("partonic.runner.LEAST_BUNDLES", 1)
     columns = signed_toy_pairs(100, seed=1)
     analysis = partonic.load_analysis("rhic")
     sources = open_sources(split(columns, [2, 4, 4, 90], tmp_path), analysis, Need.WEIGHTS)
-    portions, *_ = sum_over_pairs(lambda pairs: [pairs], sources, analysis, partonic.Runner(), "")
+    portions, *_ = sum_over_pairs(
+        lambda pairs: [pairs], sources, analysis, partonic.Runner(), "", portion=portion
+    )
     found = [
         pairs.weight[pairs.event == event].sum()
         for pairs in portions

@@ -26,6 +26,8 @@ from partonic.selection.cutflow import CutFlow
 from partonic.selection.pairs import Pairs
 
 FINGERPRINTS = 256
+# Summarising a pair takes several times the memory of filling it.
+TRAINING_PORTION = 40_000
 
 
 def fit(
@@ -54,7 +56,15 @@ def fit(
         read = files_read(sources, config)
 
         def train() -> Model:
-            sums = sum_over_pairs(trainer, sources, analysis, runner, "Training", forkable=True)
+            sums = sum_over_pairs(
+                trainer,
+                sources,
+                analysis,
+                runner,
+                "Training",
+                portion=TRAINING_PORTION,
+                forkable=True,
+            )
             return trainer.finish(*sums)
 
     with staged([] if output is None else [Path(output)], force=force, inputs=read) as drafts:

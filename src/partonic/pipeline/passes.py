@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 Result = TypeVar("Result")
 
 DEFAULT_RUNNER = Runner()
+PORTION = 100_000
 
 
 def sum_over_pairs(
@@ -34,9 +35,10 @@ def sum_over_pairs(
     runner: Runner,
     label: str,
     *,
+    portion: int = PORTION,
     forkable: bool = False,
 ) -> tuple[Result, CutFlow, Provenance]:
-    """Select each chunk's pairs, and add up what `function` makes of them."""
+    """Select each chunk's pairs, and add up what `function` makes of each `portion` or so."""
 
     def process(chunks: Iterator[Events]) -> tuple[Result, CutFlow]:
         flows: list[CutFlow] = []
@@ -46,7 +48,7 @@ def sum_over_pairs(
             flows.append(cutflow)
             return pairs, len(events)
 
-        total = reduce(add, map(function, in_portions(map(select, chunks))))
+        total = reduce(add, map(function, in_portions(map(select, chunks), portion)))
         return total, reduce(add, flows)
 
     # Each pool of trials has its own mean, and so its own correction to the variances.

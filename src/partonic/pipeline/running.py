@@ -18,7 +18,7 @@ from partonic.io.inputs import Inputs, open_sources
 from partonic.io.layout import Need
 from partonic.io.outputs import PathLike, staged
 from partonic.pipeline.evaluating import name_models, report_paths, write_report
-from partonic.pipeline.fitting import Trainer
+from partonic.pipeline.fitting import TRAINING_PORTION, Trainer
 from partonic.pipeline.passes import DEFAULT_RUNNER, files_read, sum_over_pairs
 from partonic.pipeline.predicting import Friends, write_friends
 from partonic.reconstruct.base import Summary
@@ -79,7 +79,13 @@ def run(
 
     with staged(paths, force=force, inputs=files_read(sources, config)) as drafts:
         (sums, summary), cutflow, provenance = sum_over_pairs(
-            fill_and_train, sources, analysis, runner, "Filling and training", forkable=True
+            fill_and_train,
+            sources,
+            analysis,
+            runner,
+            "Filling and training",
+            portion=TRAINING_PORTION,
+            forkable=True,
         )
         grid = Grid(analysis, sources[0].targets, cutflow, sums, provenance)
         model = trainer.finish(summary, cutflow, provenance)

@@ -11,16 +11,14 @@ import numpy as np
 from partonic.numeric import Columns
 from partonic.selection.pairs import Pairs
 
-PORTION = 100_000
 
-
-def in_portions(chunks: Iterable[tuple[Pairs, int]]) -> Iterator[Pairs]:
+def in_portions(chunks: Iterable[tuple[Pairs, int]], size: int) -> Iterator[Pairs]:
     """From each chunk's pairs and its number of entries. Portions hold whole events."""
     waiting: list[tuple[Pairs, int]] = []
     for chunk in chunks:
         waiting.append(chunk)
-        if sum(len(pairs) for pairs, _ in waiting) >= PORTION:
-            yield from _divided(_joined(waiting))
+        if sum(len(pairs) for pairs, _ in waiting) >= size:
+            yield from _divided(_joined(waiting), size)
             waiting = []
     if waiting:
         yield _joined(waiting)
@@ -47,8 +45,8 @@ def _joined(chunks: list[tuple[Pairs, int]]) -> Pairs:
     )
 
 
-def _divided(pairs: Pairs) -> Iterator[Pairs]:
-    count = len(pairs) // PORTION
+def _divided(pairs: Pairs, size: int) -> Iterator[Pairs]:
+    count = len(pairs) // size
     events = pairs.event[np.arange(count) * len(pairs) // count]
     starts = dict.fromkeys(pairs.event.searchsorted(events).tolist())
     return (pairs[start:stop] for start, stop in pairwise([*starts, len(pairs)]))
