@@ -1,21 +1,32 @@
 """What commands share: their runner, their inputs and the choice of tables or JSON."""
 
+import ctypes
 import re
+import sys
 from collections.abc import Callable
 from typing import Any
 
 import partonic
 from partonic.cli import report
 
+# From malloc.h.
+M_TRIM_THRESHOLD, M_MMAP_MAX, M_ARENA_MAX = -1, -4, -8
+
 
 def make_runner(
     workers: int | None, scheduler: str | None, chunk_size: int | None = None
 ) -> "partonic.Runner":
-    import numpy as np  # keeps --help quick
+    _keep_freed_memory()
+    fork = sys.platform == "linux"
+    return partonic.Runner(workers, chunk_size, progress=True, scheduler=scheduler, fork=fork)
 
-    # Once glibc has freed a block this large, it keeps the chunks' buffers for reuse.
-    np.empty(32_000_000, dtype=np.uint8)
-    return partonic.Runner(workers, chunk_size, progress=True, scheduler=scheduler)
+
+def _keep_freed_memory() -> None:
+    """Otherwise glibc returns each chunk's buffers to the system, which clears them again."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(M_ARENA_MAX, 1)
+        mallopt(M_MMAP_MAX, 0)
+        mallopt(M_TRIM_THRESHOLD, 1_000_000_000)
 
 
 def parse_inputs(texts: list[str]) -> list[Any]:

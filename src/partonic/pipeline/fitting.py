@@ -26,6 +26,8 @@ from partonic.selection.cutflow import CutFlow
 from partonic.selection.pairs import Pairs
 
 FINGERPRINTS = 256
+# Summarising a pair takes several times the memory of filling it.
+TRAINING_PORTION = 40_000
 
 
 def fit(
@@ -50,11 +52,20 @@ def fit(
     if grids := grid_files(inputs):
         read, train = files_read([], config, *grids), partial(trainer.on_grids, grids)
     else:
-        sources = open_sources(inputs, analysis, Need.TRUTH)
+        sources = open_sources(inputs, analysis, Need.TRUTH, processes=runner.processes)
         read = files_read(sources, config)
 
         def train() -> Model:
-            return trainer.finish(*sum_over_pairs(trainer, sources, analysis, runner, "Training"))
+            sums = sum_over_pairs(
+                trainer,
+                sources,
+                analysis,
+                runner,
+                "Training",
+                portion=TRAINING_PORTION,
+                forkable=True,
+            )
+            return trainer.finish(*sums)
 
     with staged([] if output is None else [Path(output)], force=force, inputs=read) as drafts:
         model = train()
@@ -80,7 +91,7 @@ class Trainer:
         weights = np.array([pairs.weight, *pairs.varied_weights.values()]).T
         batch = Batch(event_keys(X, y, pairs.event), X, y, weights)
         used = ~is_held_out(batch.keys, self._holdout) & (pairs.weight != 0)
-        return self._estimator.summarise(batch if used.all() else batch[used])
+        return self._estimator.summarise(batch[used])
 
     def finish(self, summary: Summary, cutflow: CutFlow, provenance: Provenance) -> Model:
         if not summary["pairs"]:

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
 from typing import Any, TypeVar
 
@@ -17,6 +17,7 @@ from partonic.provenance import Provenance
 from partonic.runner import Runner
 from partonic.selection.cutflow import CutFlow
 from partonic.selection.pairs import Pairs, select_pairs
+from partonic.selection.portions import in_portions
 from partonic.work import add
 
 log = logging.getLogger(__name__)
@@ -24,6 +25,7 @@ log = logging.getLogger(__name__)
 Result = TypeVar("Result")
 
 DEFAULT_RUNNER = Runner()
+PORTION = 100_000
 
 
 def sum_over_pairs(
@@ -32,12 +34,22 @@ def sum_over_pairs(
     analysis: Analysis,
     runner: Runner,
     label: str,
+    *,
+    portion: int = PORTION,
+    forkable: bool = False,
 ) -> tuple[Result, CutFlow, Provenance]:
-    """Select each chunk's pairs, and add up what `function` makes of them."""
+    """Select each chunk's pairs, and add up what `function` makes of each `portion` or so."""
 
-    def process(events: Events) -> tuple[Result, CutFlow]:
-        pairs, cutflow = select_pairs(events, analysis)
-        return function(pairs), cutflow
+    def process(chunks: Iterator[Events]) -> tuple[Result, CutFlow]:
+        flows: list[CutFlow] = []
+
+        def select(events: Events) -> tuple[Pairs, int]:
+            pairs, cutflow = select_pairs(events, analysis)
+            flows.append(cutflow)
+            return pairs, len(events)
+
+        total = reduce(add, map(function, in_portions(map(select, chunks), portion)))
+        return total, reduce(add, flows)
 
     # Each pool of trials has its own mean, and so its own correction to the variances.
     pools: dict[str, list[Source]] = {}
@@ -45,7 +57,10 @@ def sum_over_pairs(
         stated = source.origin.normalisation
         pools.setdefault(stated.pool if stated and stated.trials else "", []).append(source)
     sums = (
-        about_mean(runner.sum(process, pool, label), trials_of([item.origin for item in pool]))
+        about_mean(
+            runner.sum_bundles(process, pool, label, forkable=forkable),
+            trials_of([item.origin for item in pool]),
+        )
         for pool in pools.values()
     )
     total, cutflow = reduce(add, sums)

@@ -18,7 +18,7 @@ from partonic.io.inputs import Inputs, open_sources
 from partonic.io.layout import Need
 from partonic.io.outputs import PathLike, staged
 from partonic.pipeline.evaluating import name_models, report_paths, write_report
-from partonic.pipeline.fitting import Trainer
+from partonic.pipeline.fitting import TRAINING_PORTION, Trainer
 from partonic.pipeline.passes import DEFAULT_RUNNER, files_read, sum_over_pairs
 from partonic.pipeline.predicting import Friends, write_friends
 from partonic.reconstruct.base import Summary
@@ -66,7 +66,7 @@ def run(
         raise InputError("run needs held-out events to score on. To train on all events, use fit")
     analysis, folder = load_analysis(config), Path(output)
     trainer = Trainer(method, points, analysis, holdout, saved=True)
-    sources = open_sources(inputs, analysis, Need.TRUTH)
+    sources = open_sources(inputs, analysis, Need.TRUTH, processes=runner.processes)
     check_size(analysis, sources[0].targets, distributions=distributions)
     grid_path, model_path = folder / "grid.root", folder / "model.json"
     origins = [source.origin for source in sources]
@@ -79,7 +79,13 @@ def run(
 
     with staged(paths, force=force, inputs=files_read(sources, config)) as drafts:
         (sums, summary), cutflow, provenance = sum_over_pairs(
-            fill_and_train, sources, analysis, runner, "Filling and training"
+            fill_and_train,
+            sources,
+            analysis,
+            runner,
+            "Filling and training",
+            portion=TRAINING_PORTION,
+            forkable=True,
         )
         grid = Grid(analysis, sources[0].targets, cutflow, sums, provenance)
         model = trainer.finish(summary, cutflow, provenance)

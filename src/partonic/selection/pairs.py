@@ -30,7 +30,7 @@ class Pairs:
     def __len__(self) -> int:
         return len(self.entry)
 
-    def __getitem__(self, keep: Bools) -> "Pairs":
+    def __getitem__(self, keep: Bools | slice) -> "Pairs":
         def pick(columns: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
             return {name: values[keep] for name, values in columns.items()}
 
