@@ -10,7 +10,7 @@ import partonic
 from partonic.cli import report
 
 # From malloc.h.
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8
+M_TRIM_THRESHOLD, M_MMAP_MAX, M_ARENA_MAX = -1, -4, -8
 
 
 def make_runner(
@@ -25,7 +25,7 @@ def _keep_freed_memory() -> None:
     """Otherwise glibc returns each chunk's buffers to the system, which clears them again."""
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(M_ARENA_MAX, 1)
-        mallopt(M_MMAP_THRESHOLD, 32_000_000)
+        mallopt(M_MMAP_MAX, 0)
         mallopt(M_TRIM_THRESHOLD, 1_000_000_000)
 
 
