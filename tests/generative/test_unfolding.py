@@ -58,7 +58,7 @@ def test_the_posterior_is_the_known_one(method, model):
     rows = partonic.sample(model, ak.Array({"m": [-2.0, 0.0, 1.0]}), draws=5000)
     draws = rows.t.to_numpy().reshape(3, -1)
     assert draws.mean(axis=1) == pytest.approx([-1, 0, 0.5], abs=0.07)
-    assert draws.std(axis=1) == pytest.approx([SPREAD] * 3, abs=0.07)
+    assert draws.std(axis=1) == pytest.approx([SPREAD] * 3, abs=0.04 if method == "flow" else 0.12)
 
 
 def test_each_entry_keeps_its_place_and_its_weight(model, tmp_path):

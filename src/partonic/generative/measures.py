@@ -50,6 +50,16 @@ def _edges(column: Column, bins: int, *, is_peak: bool = False) -> Floats:
     return np.linspace(lower, upper, bins + 1)
 
 
+def _band(model: Column, member: Ints, edges: Floats) -> Floats:
+    """The members' standard deviation, without the part that is their samples' own noise."""
+    weight = model.weight / np.bincount(member, model.weight)[member]
+    shares, noise = np.zeros((2, member.max() + 1, len(edges) + 1))
+    np.add.at(shares, (member, model.bins(edges)), weight)
+    np.add.at(noise, (member, model.bins(edges)), weight**2)
+    variance = np.var(shares, axis=0, ddof=1) - np.mean(noise * (1 - shares), axis=0)
+    return np.asarray(np.sqrt(np.maximum(variance, 0)))
+
+
 @dataclass(frozen=True, eq=False)
 class Spectrum:
     """Shares of the total by bin, with under- and overflow."""
@@ -68,11 +78,8 @@ class Spectrum:
 
     @classmethod
     def compare(cls, truth: Column, model: Column, member: Ints, *, is_peak: bool) -> Self:
-        edges, band = _edges(truth, BINS, is_peak=is_peak), None
-        if member.any():
-            sums = np.zeros((member.max() + 1, len(edges) + 1))
-            np.add.at(sums, (member, model.bins(edges)), model.weight)
-            band = np.std(sums / sums.sum(axis=1, keepdims=True), axis=0, ddof=1)
+        edges = _edges(truth, BINS, is_peak=is_peak)
+        band = _band(model, member, edges) if member.any() else None
         one, other = (column.quantiles(0.25, 0.5, 0.75).tolist() for column in (truth, model))
         lower, upper = truth.quantiles(TAIL, 1 - TAIL)
         low = model.within(-np.inf, lower) / truth.within(-np.inf, lower)

@@ -15,7 +15,7 @@ from partonic.generative.space import Space
 from partonic.numeric import Floats
 
 MOST_ROWS = 200_000
-GENERATED_PER_ROW = 10
+GENERATED_PER_ROW = 30
 CLASSIFIED_ROWS = 100_000
 POSTERIOR_ROWS = 10_000
 POSTERIOR_DRAWS = 49
@@ -100,7 +100,8 @@ def assess(
     ensemble: Ensemble, truth: Sample, negative: Negative | None, random: np.random.Generator
 ) -> Report:
     space, given, truth = ensemble.space, ensemble.given, truth.at_most(MOST_ROWS, random)
-    per_row = min(GENERATED_PER_ROW, -(-MOST_ROWS // len(truth)))
+    per_member = min(GENERATED_PER_ROW * len(truth), MOST_ROWS)
+    per_row = -(-len(ensemble.members) * per_member // len(truth))
     posteriors = {}
     if given.names:
         draws = joined(chunk for _, chunk in ensemble.unfold(truth.given, per_row, random))
