@@ -64,3 +64,27 @@ with forked_map(lambda _: (os.write(1, b"x"), time.sleep(20)), range(2), 2) as r
         os.kill(parent.pid, signal.SIGKILL)
         # The pipe closes only when every copy has ended.
         assert parent.communicate(timeout=10)[0] == b""
+
+
+def test_a_fork_that_is_killed_while_it_sends_a_result_is_reported():
+    script = """
+import os, signal, threading
+from partonic import InputError
+from partonic.forks import forked_map
+
+def work(item):
+    if item == 0:
+        threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGKILL)).start()
+    return bytes(5_000_000)
+
+try:
+    with forked_map(work, range(4), 2) as results:
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOWAIT)
+        list(results)
+except InputError as error:
+    print(error)
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, timeout=30, check=True
+    )
+    assert "a worker was killed" in done.stdout
