@@ -35,6 +35,21 @@ for (int compression : {505, 0}) {
     if (i == 999 || i == 1010 || i == 2200) writer->CommitCluster();
   }
 }
+{
+  auto writer = ROOT::RNTupleWriter::Recreate(ROOT::RNTupleModel::Create(), "t", "late.root");
+  auto updater = writer->CreateModelUpdater();
+  updater->BeginUpdate(), updater->MakeField<int>("early"), updater->CommitUpdate();
+  writer->Fill(), writer->CommitCluster(), writer->Fill(), writer->Fill();
+  updater->BeginUpdate();
+  auto real = updater->MakeField<float>("real");
+  auto flag = updater->MakeField<bool>("flag");
+  auto reals = updater->MakeField<std::vector<float>>("reals");
+  updater->CommitUpdate();
+  for (float i : {1, 2, 3}) *real = i, *flag = true, *reals = {i, -i}, writer->Fill();
+}
+TFileMerger merger(false);
+merger.OutputFile("merged.root", "RECREATE", 505);
+merger.AddFile("late.root"), merger.AddFile("late.root"), merger.Merge();
 """
 ENTRY = np.arange(ENTRIES)
 MEMBER = ak.Array([list(range(i % 5 * (i < 1000 or i > 1010))) for i in range(ENTRIES)])
@@ -85,6 +100,25 @@ def test_chunks_are_smaller_than_clusters_unless_uproot_must_read(folder, monkey
     assert boundaries == [0, 1000, 2201, ENTRIES]
     with table.reader() as read:
         assert read("flag", 2, 5).tolist() == [False, True, False]
+
+
+@needs("root")
+@pytest.mark.parametrize(("name", "copies"), [("late.root", 1), ("merged.root", 2)])
+def test_fields_that_were_added_late_stay_in_their_entries(folder, name, copies):
+    written = {"real": [0, 0, 0, 1, 2, 3], "reals": [[], [], [], [1, -1], [2, -2], [3, -3]]}
+    # Only the columns that a table is told of are read by their pages.
+    for told in (written, ["early"]):
+        with table_of(folder / name, told)[0].reader() as read:
+            for field, values in written.items():
+                assert read(field, 0, 6 * copies).tolist() == values * copies
+
+
+@needs("root")
+def test_late_bits_of_which_merging_lost_some_are_refused(folder):
+    with table_of(folder / "late.root", ["flag"])[0].reader() as read:
+        assert read("flag", 0, 6).tolist() == [False] * 3 + [True] * 3
+    with pytest.raises(InputError, match="merged.root: .*'flag' does not match its entries"):
+        table_of(folder / "merged.root", ["flag"])
 
 
 @needs("root")

@@ -13,7 +13,7 @@ import uproot
 from partonic.errors import InputError
 from partonic.events import Origin
 from partonic.io.baskets import Baskets
-from partonic.io.pages import Pages
+from partonic.io.pages import Pages, align_late_columns
 from partonic.io.paths import anchored, is_url
 from partonic.io.streams import reading
 from partonic.io.table import Reader
@@ -159,6 +159,8 @@ class RootTable:
                         f"{self.origin.name}: branch {branch!r} has {tree[branch].num_entries:,} "
                         f"entries, but its tree has {tree.num_entries:,}. Write the tree again"
                     )
+                if not isinstance(tree, uproot.TTree):
+                    align_late_columns(tree[branch])
                 # One branch at a time and by name: `arrays` would evaluate the name as Python.
                 return tree[branch].array(entry_start=start, entry_stop=stop)
 
