@@ -17,7 +17,7 @@ Result = TypeVar("Result")
 
 
 def about_mean(result: Result, trials: float | None, *, undo: bool = False) -> Result:
-    """Correct the variances of the grid sums and cut flows in a result, or take that back."""
+    """Correct the variances of a result's grid sums, histograms and cut flows, or undo that."""
     if trials is None or trials <= 1:
         return result
 
@@ -32,6 +32,8 @@ def about_mean(result: Result, trials: float | None, *, undo: bool = False) -> R
                 return tuple(map(visit, item))
             case GridSums():
                 return replace(item, **{key: each(value) for key, value in vars(item).items()})
+            case dict() if all(isinstance(value, Sums) for value in item.values()):
+                return each(item)
             case CutFlow():
                 return item.model_copy(
                     update={"steps": each(item.steps), "pairs": each(item.pairs)}

@@ -46,7 +46,8 @@ def test_the_error_is_that_of_a_mean_over_trials(write, chunk_size, tree, part):
 def test_trials_count_before_cuts_and_in_every_bin(write):
     path = write("a.root", [1, 2, 3, 4], [3.0, 5.0, 4.0, 9.0], "B", pt=[5.5, 5.5, 8.5, 1.0])
     grid = partonic.fill_grid(path, photons())
-    for histogram in (grid.view("photon_pt"), grid.cross_section.project("photon_pt")):
+    plotted = partonic.fill_histogram(path, photons(), "photon_pt").to_hist()
+    for histogram in (grid.view("photon_pt"), grid.cross_section.project("photon_pt"), plotted):
         for index, sums in ((0, [3, 5]), (3, [4])):
             found = histogram.values()[index], math.sqrt(histogram.variances()[index])
             assert found == pytest.approx(mean_and_error(sums, 4))
