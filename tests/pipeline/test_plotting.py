@@ -138,6 +138,20 @@ def test_curves_may_differ_in_cuts_or_in_variable(table, ntuple, toy_model):
     assert made.curves["reco_z"]["outside"] == pytest.approx(expected[0] + expected[-1])
 
 
+def test_one_input_may_show_the_truth_and_another_the_prediction(table, ntuple, toy_model):
+    data = ak.Array({name: own for name, own in table.items() if name not in ("x1", "x2", "z")})
+    variables = [Variable("z", EDGES), "reco_z"]
+    made = partonic.spectrum_figure(
+        [ntuple, data], None, variables, labels=["MC", "data"], model=toy_model, normalise="bin"
+    )
+    numbers = partonic.figure_numbers(made.figure)
+    predicted = ak.flatten(partonic.predict(data, toy_model).z)
+    for key, values in (("z_MC", table["z"]), ("z_data", predicted)):
+        np.testing.assert_allclose(numbers[key].values(), looped(table, values, EDGES)[0, 1:-1])
+    with pytest.raises(InputError, match="together with -m MODEL"):
+        partonic.spectrum_figure([ntuple, ntuple], None, "z", labels=["a", "b"], model=toy_model)
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -51,7 +51,16 @@ def fill_histogram(
     sample = Sample(inputs, config, model)
     variables = [as_variable(item) for item in (x, y) if item is not None]
     request = [(item.expression, item.axis(sample.analysis)) for item in variables]
+    check_model_use([(sample, item) for item in variables])
     return sample.fill([request], runner).histograms[0]
+
+
+def check_model_use(curves: Sequence[tuple["Sample", Variable]]) -> None:
+    """A prediction needs a model, and a model that no curve uses would pass truth off as one."""
+    sample = curves[0][0]
+    if sample.has_model != any(own.is_predicted(item) for own, item in curves):
+        predicted = ", ".join(RECONSTRUCTED + target for target in sample.analysis.targets)
+        raise InputError(f"a model gives {predicted}. Use one of them together with -m MODEL")
 
 
 class Sample:
@@ -75,6 +84,15 @@ class Sample:
         if given is None:
             raise InputError("events need an analysis to select them. Give one, as in -c rhic")
         self.analysis: Analysis = given
+
+    @property
+    def has_model(self) -> bool:
+        return self._model is not None
+
+    def is_predicted(self, variable: Variable) -> bool:
+        predicted = {RECONSTRUCTED + target for target in self.analysis.targets}
+        used = variable.parsed(self.analysis).variables
+        return any(name in predicted and name not in self.analysis.axes for name in used)
 
     def fill(self, requests: Sequence[Request], runner: Runner) -> Filled:
         """All histograms in one pass."""
@@ -100,10 +118,6 @@ class Sample:
         expressions = {text: Variable(text).parsed(analysis) for text in texts}
         used = list(dict.fromkeys(name for item in expressions.values() for name in item.variables))
         predicted = [RECONSTRUCTED + target for target in analysis.targets]
-        if bool(estimator) != any(name in predicted and name not in analysis.axes for name in used):
-            raise InputError(
-                f"a model gives {', '.join(predicted)}. Use one of them together with -m MODEL"
-            )
         wider = with_columns(analysis, [name for name in used if name not in (CENTRAL, *predicted)])
         sources = open_sources(self._inputs, wider, Need.WEIGHTS, of_model=bool(estimator))
         source = sources[0].origin.name

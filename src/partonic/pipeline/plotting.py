@@ -17,7 +17,7 @@ from partonic.io.inputs import Inputs, as_list
 from partonic.io.outputs import PathLike, staged
 from partonic.io.paths import locate
 from partonic.pipeline.evaluating import evaluate
-from partonic.pipeline.histogramming import Filled, Sample
+from partonic.pipeline.histogramming import Filled, Sample, check_model_use
 from partonic.pipeline.models import ModelLike
 from partonic.pipeline.passes import DEFAULT_RUNNER
 from partonic.plots import style as styles
@@ -213,6 +213,8 @@ class _Samples:
         samples = {key: Sample(items[key[0]], lists[1][key[1]], model) for key in set(keys)}
         self._samples = [samples[key] for key in keys]
         self._variables = [variables[place[-1]] for place in places]
+        shown = zip(self._samples, self._variables, strict=True)
+        check_model_use([(sample, item) for sample, own in shown for item in own])
         self._axes = [item.axis(self._samples[0].analysis) for item in variables[0]]
         if len({own[0].expression for own in variables}) > 1:
             self._label_all()
