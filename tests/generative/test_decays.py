@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from partonic.generative.decays import to_coordinates, to_rows
+from partonic.generative.decays import peak_columns, to_coordinates, to_rows
 from partonic.generative.space import Space
 
 
@@ -24,6 +24,9 @@ def test_rows_come_back_from_their_coordinates(space):
     rows = 40 * np.random.default_rng(0).normal(size=(50, len(space.names)))
     coordinates = to_coordinates(space, rows)
     assert coordinates.shape == rows.shape
+    masses = space.resonance_masses(rows).values()
+    for column in peak_columns(space):
+        assert any(np.median(np.abs(coordinates[:, column] - mass)) < 0.01 for mass in masses)
     np.testing.assert_allclose(to_rows(space, coordinates), rows, atol=1e-5)
 
 

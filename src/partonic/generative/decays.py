@@ -112,6 +112,12 @@ def to_rows(space: Space, coordinates: Floats) -> Floats:
     return np.column_stack([plain, momenta[..., :E].reshape(len(plain), 3 * len(tree.members))])
 
 
+def peak_columns(space: Space) -> list[int]:
+    """The coordinates that are resonances' masses."""
+    composites = _from_top(decay_tree(space))[::-1] if space.particles else []
+    return [len(space.columns) + 3 + place for place, node in enumerate(composites) if node.named]
+
+
 def _from_leaves(node: Node) -> Iterator[Node]:
     for child in node.children:
         yield from _from_leaves(child)

@@ -9,11 +9,12 @@ from typing import Any, Literal, Self
 import equinox as eqx
 import jax
 import numpy as np
+from pydantic import NonNegativeInt
 from scipy.special import ndtri
 from scipy.stats import qmc
 
 from partonic.analysis.tables import Table
-from partonic.generative.decays import to_coordinates, to_rows
+from partonic.generative.decays import peak_columns, to_coordinates, to_rows
 from partonic.generative.marginal import (
     Marginal,
     Marginals,
@@ -77,8 +78,8 @@ class Flow(Table):
     residuals: Marginals
     network: Network | None
     """A single column without conditions needs none."""
-    calibration: Marginals = ()
-    """Undoes what the network changed in each coordinate's own distribution."""
+    calibration: dict[NonNegativeInt, Marginal] = {}
+    """Undoes what the network changed in these coordinates' own distribution."""
 
     @classmethod
     def fit(
@@ -105,16 +106,21 @@ class Flow(Table):
             residuals=residuals,
             network=network,
         )
-        return flow if inputs.shape[1] else flow._calibrated(len(sample), trainer.random)
+        varying = [column for column, item in enumerate(marginals) if item.varies]
+        # A measured coordinate may be sharper than a calibration is precise. A resonance is not.
+        chosen = np.isin(varying, peak_columns(space) if inputs.shape[1] else varying)
+        return flow._calibrated(chosen, inputs, positive, trainer.random) if chosen.any() else flow
 
-    def _calibrated(self, rows: int, random: np.random.Generator) -> Self:
+    def _calibrated(
+        self, chosen: Bools, inputs: Floats, weight: Floats, random: np.random.Generator
+    ) -> Self:
         # Evenly spread noise, so that this step adds little noise of its own.
-        bits = min(max(rows.bit_length() + 2, 14), MOST_CALIBRATING_BITS)
+        bits = min(max(len(weight).bit_length() + 2, 14), MOST_CALIBRATING_BITS)
         uniform = qmc.Sobol(self.noise, rng=random).random_base2(bits)
-        normals = self._normals(ndtri(uniform.clip(1e-9, 1 - 1e-9)), uniform[:, :0])
-        return self.model_copy(
-            update={"calibration": tuple(map(Marginal.of_near_normal, normals.T))}
-        )
+        rows = random.choice(len(weight), len(uniform), p=weight / weight.sum())
+        normals = self._normals(ndtri(uniform.clip(1e-9, 1 - 1e-9)), inputs[rows])
+        found = {int(k): Marginal.of_near_normal(normals[:, k]) for k in np.flatnonzero(chosen)}
+        return self.model_copy(update={"calibration": found})
 
     @property
     def noise(self) -> int:
@@ -124,7 +130,9 @@ class Flow(Table):
     def _normals(self, noise: Floats, inputs: Floats) -> Floats:
         white = self.network(np.column_stack([noise, inputs])) if self.network else noise
         normals = self.whitening.restore(from_normals(self.residuals, white), inputs)
-        return to_normals(self.calibration, normals) if self.calibration else np.asarray(normals)
+        for column, found in self.calibration.items():
+            normals[:, column] = found.to_normal(normals[:, column])
+        return np.asarray(normals)
 
     def generate(
         self, space: Space, given: Space, rows: Floats, noise: Floats
