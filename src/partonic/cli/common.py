@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 import partonic
-from partonic.cli import report
+from partonic.cli.printing import Summary, print_json
 
 # From malloc.h.
 M_TRIM_THRESHOLD, M_MMAP_MAX, M_ARENA_MAX = -1, -4, -8
@@ -44,5 +44,5 @@ def parse_inputs(texts: list[str]) -> list[Any]:
     return inputs
 
 
-def show(summary: dict[str, Any], as_json: bool, tables: Callable[[dict[str, Any]], None]) -> None:
-    (report.print_json if as_json else tables)(summary)
+def show(summary: Summary, as_json: bool, tables: Callable[[Summary], None]) -> None:
+    (print_json if as_json else tables)(summary)

@@ -3,13 +3,13 @@
 import math
 from pathlib import Path
 
-from partonic.cli.report import (
+from partonic.cli.printing import (
     Summary,
-    _measured,
-    _number,
-    _print_outputs,
-    _print_table,
-    _weight,
+    measured,
+    number_text,
+    print_outputs,
+    print_table,
+    weight_text,
 )
 
 _SCALES = ("scale_half", "scale_double")
@@ -19,14 +19,14 @@ _MEASURES = ("rms", "bias", "closure")
 
 def print_plot(plot: Summary) -> None:
     rows = [
-        [name or "all", f"{own['pairs']:,}", _weight(own), _number(own["outside"])]
+        [name or "all", f"{own['pairs']:,}", weight_text(own), number_text(own["outside"])]
         for name, own in plot["curves"].items()
     ]
     if rows:
-        _print_table(["Input", "Pairs", "Weight", "Outside the bins"], rows)
+        print_table(["Input", "Pairs", "Weight", "Outside the bins"], rows)
     for name, own in plot["curves"].items():
         print(f"Normalisation{name and f' of {name}'}: {own['normalisation']}")
-    _print_outputs(plot)
+    print_outputs(plot)
 
 
 def print_study(study: Summary) -> None:
@@ -35,7 +35,7 @@ def print_study(study: Summary) -> None:
         [
             setup,
             order,
-            _measured(own["cross_section"], own["cross_section_error"]),
+            measured(own["cross_section"], own["cross_section_error"]),
             *(f"{own[key] / own['cross_section'] - 1:+.1%}" for key in _SCALES),
             ", ".join(f"{name} {_short(peak)}" for name, peak in own.get("peaks", {}).items()),
         ]
@@ -43,15 +43,15 @@ def print_study(study: Summary) -> None:
         for order, own in orders.items()
     ]
     header = ["Set-up", "Order", "Cross section [pb]", "Scales x 1/2", "x 2", "Peaks"]
-    _print_table(header, rows, text_columns=2)
+    print_table(header, rows, text_columns=2)
     _print_methods(study["reconstruction"])
     if study["phenix"]:
         print("\nThe slope b of exp(-b xE) at 200 GeV")
         rows = [
-            [name, *(_measured(own[key]["value"], own[key]["error"]) for key in _SLOPES)]
+            [name, *(measured(own[key]["value"], own[key]["error"]) for key in _SLOPES)]
             for name, own in study["phenix"].items()
         ]
-        _print_table(["", "Photons of 5-15 GeV", "5-7 GeV, at PHENIX's points"], rows)
+        print_table(["", "Photons of 5-15 GeV", "5-7 GeV, at PHENIX's points"], rows)
     first, *figures = study["outputs"]
     print(f"\nWrote {first}, and {len(figures) // 3} figures under {Path(first).parent}")
 
@@ -70,14 +70,14 @@ def _print_methods(found: Summary) -> None:
                     [
                         target,
                         method,
-                        *(_measured(own[key], own[f"{key}_error"]) for key in _MEASURES),
+                        *(measured(own[key], own[f"{key}_error"]) for key in _MEASURES),
                         _short(own.get("rms_at_centres", math.nan)),
                         f"{spread:.1%}" if spread > 0 else "-",
                     ]
                 )
         rows.append([target, "(the cells' own noise)", "", "", "", _short(noise), ""])
     header = ["Target", "Method", "RMS", "Bias", "Cell closure", "RMS at centres", "Scale spread"]
-    _print_table(header, rows, text_columns=2)
+    print_table(header, rows, text_columns=2)
 
 
 def _short(value: float) -> str:

@@ -1,6 +1,6 @@
 """Prints what `learn` and `sample` did."""
 
-from partonic.cli.report import Summary, _measured, _print_input, _print_outputs, _print_table
+from partonic.cli.printing import Summary, measured, print_input, print_outputs, print_table
 
 
 def print_learned(learned: Summary) -> None:
@@ -8,7 +8,7 @@ def print_learned(learned: Summary) -> None:
         f"Trained the {learned['method']} on {learned['rows']:,} rows. The weights sum to "
         f"{learned['sum_weights']:.6g}"
     )
-    _print_input(learned)
+    print_input(learned)
     print(f"\nOn {learned['held_out']:,} held-out rows, as model (truth):")
     rows = [
         [
@@ -30,29 +30,26 @@ def print_learned(learned: Summary) -> None:
         "Low tail",
         "High tail",
     ]
-    _print_table(header, rows)
+    print_table(header, rows)
     if posteriors := learned["posteriors"]:
         rows = [
             [
                 name,
-                *(
-                    _measured(item["coverage"][k], item["coverage_error"][k])
-                    for k in ("68%", "95%")
-                ),
+                *(measured(item["coverage"][k], item["coverage_error"][k]) for k in ("68%", "95%")),
                 " ".join(f"{left:4.0%}" for left in item["prior_left"]),
             ]
             for name, item in posteriors.items()
         ]
         print()
-        _print_table(["Posterior", "68% covers", "95% covers", "Prior left, 0-3 iterations"], rows)
-    print(f"\nClassifier's AUC: {_measured(learned['auc'], learned['auc_error'])}")
+        print_table(["Posterior", "68% covers", "95% covers", "Prior left, 0-3 iterations"], rows)
+    print(f"\nClassifier's AUC: {measured(learned['auc'], learned['auc_error'])}")
     if negative := learned["negative"]:
         print(f"Negative part: {_negative(negative)}")
     for failure in learned["failures"]:
         print(f"FAILED: {failure}")
     if not learned["failures"]:
         print("The model passed its checks")
-    _print_outputs(learned)
+    print_outputs(learned)
 
 
 def _negative(part: Summary) -> str:
@@ -61,7 +58,7 @@ def _negative(part: Summary) -> str:
     spans = (
         f"{name} {lower:.4g} to {upper:.4g}" for name, (lower, upper) in part["region"].items()
     )
-    return f"{_measured(part['share'], part['error'])} of the total, at {', '.join(spans)}"
+    return f"{measured(part['share'], part['error'])} of the total, at {', '.join(spans)}"
 
 
 def print_drawn(drawn: Summary) -> None:
@@ -70,4 +67,4 @@ def print_drawn(drawn: Summary) -> None:
         f"Drew {drawn['rows']:,} rows"
         + bool(outside) * f"; {outside:,} measured rows lie outside the training range"
     )
-    _print_outputs(drawn)
+    print_outputs(drawn)

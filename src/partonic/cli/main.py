@@ -12,6 +12,7 @@ from typer import Argument, Exit, Option, Typer
 import partonic
 from partonic.cli import figures, generative, options, report
 from partonic.cli.common import make_runner, parse_inputs, show
+from partonic.cli.printing import print_outputs
 
 app = Typer(
     add_completion=False,
@@ -240,7 +241,7 @@ def export(
 ) -> None:
     """Write a model as a C++ header (-o model.h) or for ONNX (-o model.onnx)."""
     partonic.export_model(model, output, force=force)
-    show({"outputs": [output]}, json, report.print_export)
+    show({"outputs": [output]}, json, print_outputs)
 
 
 @app.command()
