@@ -200,9 +200,7 @@ def correlation_map(
 @plot.command()
 def response(
     inputs: options.Inputs,
-    models: Annotated[
-        list[str], Option("--model", "-m", metavar="MODEL", help="A model file. May be repeated.")
-    ],
+    models: options.Models,
     output: Pictures,
     config: options.OtherConfig = None,
     targets: Annotated[

@@ -203,9 +203,7 @@ def predict(
 @app.command()
 def evaluate(
     inputs: options.Inputs,
-    models: Annotated[
-        list[str], Option("--model", "-m", metavar="MODEL", help="A model file. May be repeated.")
-    ],
+    models: options.Models,
     output: Annotated[
         str | None,
         Option(

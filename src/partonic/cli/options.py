@@ -36,6 +36,9 @@ OtherConfig = Annotated[
         help="Changes to the model's analysis, such as this input's branch names.",
     ),
 ]
+Models = Annotated[
+    list[str], Option("--model", "-m", metavar="MODEL", help="A model file. May be repeated.")
+]
 File = Annotated[
     str, Option("--output", "-o", metavar="FILE", callback=_one_file, help="The file to write.")
 ]
