@@ -10,8 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import awkward as ak
-from rich.console import Console
-from rich.progress import track
 from threadpoolctl import threadpool_limits
 
 from partonic.analysis.description import Analysis
@@ -25,6 +23,7 @@ from partonic.pipeline.evaluating import evaluate
 from partonic.pipeline.fitting import Trainer, fit
 from partonic.pipeline.passes import sum_over_pairs
 from partonic.plots.variables import with_columns
+from partonic.progress import progress_bar
 from partonic.reconstruct.methods import make_estimator
 from partonic.reconstruct.model import Model, load_model, write_model
 from partonic.runner import Runner, available_cores
@@ -153,11 +152,10 @@ def _draft(path: Path) -> Iterator[Path]:
 def _in_threads(
     train: Callable[[str], Model], names: list[str], runner: Runner
 ) -> dict[str, Model]:
-    quiet = not (runner.progress and names)
     with (
         threadpool_limits(1, "blas"),
         ThreadPoolExecutor(runner.workers or available_cores()) as pool,
+        progress_bar(shown=runner.progress and bool(names)) as bar,
     ):
-        done = pool.map(train, names)
-        models = track(done, "Fitting", len(names), console=Console(stderr=True), disable=quiet)
+        models = bar.track(pool.map(train, names), len(names), description="Fitting")
         return dict(zip(names, models, strict=True))

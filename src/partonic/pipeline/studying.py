@@ -6,9 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rich.console import Console
-from rich.progress import track
-
 from partonic.analysis.description import LEADING_ORDER, Analysis
 from partonic.analysis.loading import Config, files_of
 from partonic.errors import InputError
@@ -19,6 +16,7 @@ from partonic.pipeline.study_runs import Run
 from partonic.plots import style as styles
 from partonic.plots.numbers import write_figure
 from partonic.plots.report import figure_paths, files_of_figure
+from partonic.progress import progress_bar
 from partonic.reconstruct.methods import make_estimator
 from partonic.runner import Runner
 from partonic.study import plan
@@ -91,9 +89,9 @@ def run_study(
         ]
         results = _run_all(runs, of_phenix, at_lo, int(points), seed, runner)
         drafts[paths[0]].write_text(json_text(results.summary()), encoding="utf-8")
-        quiet = not runner.progress
-        for name in track(figures, "Drawing", console=Console(stderr=True), disable=quiet):
-            write_figure(figures[name](results), files_of_figure(folder, name), drafts)
+        with progress_bar(shown=runner.progress) as bar:
+            for name in bar.track(figures, description="Drawing"):
+                write_figure(figures[name](results), files_of_figure(folder, name), drafts)
     drawn = (path for name in FIGURE_PATTERNS for path in folder.glob(name))
     if stale := set(drawn) - set(paths):
         log.warning(f"{min(stale)}: is left from an earlier study, and not from this one")
