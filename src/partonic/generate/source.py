@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib.util import find_spec
 from itertools import pairwise
 from numbers import Real
 from typing import Any, Protocol
@@ -14,6 +13,7 @@ import numpy as np
 from partonic.analysis.description import Analysis
 from partonic.errors import InputError, nearest
 from partonic.events import Events, Origin, Run
+from partonic.extras import require_extra
 from partonic.io.generated import check_coverage
 from partonic.io.layout import Need, find_layout
 from partonic.io.memory import ArrayTable
@@ -99,11 +99,7 @@ class GeneratedSource:
 
 
 def _engine(generator: str, analysis: Analysis) -> Engine:
-    if missing := [name for name in ("pythia8mc", "vegas", "loky") if not find_spec(name)]:
-        raise InputError(
-            f"the generators need {', '.join(missing)}. Install them with "
-            'pip install ".[generate]" in your clone of partonic'
-        )
+    require_extra("generate", "a generator")
     if generator == "pythia":
         from partonic.generate.pythia import Pythia
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from partonic.errors import InputError, nearest
+from partonic.extras import how_to_install
 
 
 class Location(NamedTuple):
@@ -36,8 +37,8 @@ def reaching(path: str) -> Iterator[None]:
         raise InputError(f"{path}: no such file{cause}. Check the path") from None
     except ImportError as error:
         raise InputError(
-            f"{path}: reading it needs another package ({error}). For http and https, install it "
-            'with pip install ".[remote]" in your clone of partonic'
+            f"{path}: reading it needs another package ({error}). For http and https, run "
+            + how_to_install("remote")
         ) from None
 
 

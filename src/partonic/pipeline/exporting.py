@@ -1,10 +1,10 @@
 """Writes a model for C++ or for an ONNX runtime."""
 
-from importlib.util import find_spec
 from pathlib import Path
 
 from partonic.errors import InputError
 from partonic.export.header import header_text
+from partonic.extras import require_extra
 from partonic.io.outputs import PathLike, staged
 from partonic.pipeline.models import ModelLike, as_model
 from partonic.pipeline.passes import files_read
@@ -21,12 +21,8 @@ def export_model(model: ModelLike, output: PathLike, *, force: bool = False) -> 
             content = header_text(loaded, path.stem).encode("ascii")
         elif path.suffix.lower() != ".onnx":
             raise InputError(f"{path}: names no format. End it in .h for C++, or in .onnx")
-        elif not find_spec("onnx"):
-            raise InputError(
-                f'{path}: needs onnx. Install it with pip install ".[onnx]" in your clone of '
-                "partonic"
-            )
         else:
+            require_extra("onnx", f"{path}: writing it")
             from partonic.export.onnx_model import onnx_bytes
 
             content = onnx_bytes(loaded)
