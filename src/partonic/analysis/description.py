@@ -12,8 +12,6 @@ from pydantic import model_validator
 
 from partonic.analysis.axes import Axis
 from partonic.analysis.expressions import Expression, Node, parse
-from partonic.analysis.mapping import PARTICLE as PARTICLE
-from partonic.analysis.mapping import VARIED_WEIGHTS as VARIED_WEIGHTS
 from partonic.analysis.mapping import check_mapping
 from partonic.analysis.tables import (
     Acceptance,

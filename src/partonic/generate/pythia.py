@@ -10,13 +10,14 @@ import awkward as ak
 import numpy as np
 from loky import get_reusable_executor
 
-from partonic.analysis.description import PARTICLE, Analysis
+from partonic.analysis.description import Analysis
+from partonic.analysis.mapping import PARTICLE
+from partonic.analysis.tables import BEAM_IDS
 from partonic.errors import InputError
 from partonic.generate.objects import photon_and_hadron
 from partonic.generate.pythia_worker import Job, Wanted, Window, run_block
 from partonic.runner import available_cores
 
-BEAM_IDS = {"p": 2212, "pbar": -2212}
 # How far showers commonly move the photon and the recoiling parton in rapidity.
 PHOTON_MARGIN, RECOIL_MARGIN = 0.35, 0.6
 # The beams and seeds are ours to set, and a setting must not load a library or another file.

@@ -8,7 +8,8 @@ import hist
 import numpy as np
 from matplotlib.figure import Figure
 
-from partonic.analysis.description import LEADING_ORDER, VARIED_WEIGHTS, Analysis
+from partonic.analysis.description import LEADING_ORDER, Analysis
+from partonic.analysis.mapping import VARIED_WEIGHTS
 from partonic.evaluation.result import Evaluation
 from partonic.plots.binned import CENTRAL
 from partonic.plots.comparison import plot_comparison

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from partonic.analysis.axes import Axis
-from partonic.analysis.description import VARIED_WEIGHTS, Analysis
+from partonic.analysis.description import Analysis
+from partonic.analysis.mapping import VARIED_WEIGHTS
 from partonic.errors import InputError
 from partonic.evaluation.filling import fill_scores, profile_axis
 from partonic.evaluation.result import CLOSURE_EVENTS, Evaluation

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from partonic.analysis.description import VARIED_WEIGHTS, Analysis
+from partonic.analysis.description import Analysis
+from partonic.analysis.mapping import VARIED_WEIGHTS
 from partonic.analysis.tables import Frixione
 from partonic.errors import InputError
 from partonic.events import Particles
