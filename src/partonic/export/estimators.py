@@ -8,14 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from partonic.analysis.description import LEADING_ORDER, Analysis
-from partonic.analysis.expressions import Expression
+from partonic.analysis.description import Analysis
 from partonic.errors import InputError
 from partonic.export.expressions import trace_expressions
 from partonic.export.graph import Value, apply, as_value, join, where
 from partonic.reconstruct import bases, polynomials
-from partonic.reconstruct.base import Reconstructor
-from partonic.reconstruct.correction import Correction
+from partonic.reconstruct.base import Reconstructor, physical_spans
+from partonic.reconstruct.correction import Correction, baseline_formulas
 from partonic.reconstruct.factor import Factor
 from partonic.reconstruct.formulas import Formulas
 from partonic.reconstruct.kernel import Kernel
@@ -63,9 +62,7 @@ def _formulas(estimator: Formulas, X: Value) -> Value:
 
 def _correction(estimator: Correction, X: Value) -> Value:
     analysis = estimator.analysis_
-    known = analysis.formulas.get(LEADING_ORDER, {})
-    formulas = [known.get(target, Expression(1.0)) for target in analysis.targets]
-    baseline = trace_expressions(formulas, analysis.observables, X)
+    baseline = trace_expressions(baseline_formulas(analysis).values(), analysis.observables, X)
     held = X.clip(estimator.state_.resolved)
     stand_in = trace_expressions([analysis.stand_in], analysis.observables, held).clip([(-1, 1)])
     factor = _factor(estimator.parameters_, _scaled(estimator, X), stand_in)
@@ -132,8 +129,7 @@ _PREDICTIONS: dict[type[Reconstructor], Callable[[Any, Value], Value]] = {
 
 
 def _physical(prediction: Value, analysis: Analysis) -> Value:
-    limits = (target.limits for target in analysis.targets.values())
-    inside = prediction.clip([(lower + 1e-30, upper) for lower, upper in limits])
+    inside = prediction.clip(physical_spans(analysis))
     # Clipping would pass off an infinite formula as the limit.
     return where(prediction.is_finite(), inside, math.nan)
 

@@ -285,9 +285,14 @@ class Reconstructor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):  # ty
         return clip_columns(values, [item.limits for item in fitted])
 
     def _physical(self, prediction: Floats) -> Floats:
-        # The lower limit is open. This close to it, a value stays inside even as a float32.
-        limits = (target.limits for target in self.analysis_.targets.values())
-        return clip_columns(prediction, [(lower + 1e-30, upper) for lower, upper in limits])
+        return clip_columns(prediction, physical_spans(self.analysis_))
+
+
+def physical_spans(analysis: Analysis) -> list[tuple[float, float]]:
+    """What each target's predictions are clipped to."""
+    # The lower limit is open. This close to it, a value stays inside even as a float32.
+    limits = (target.limits for target in analysis.targets.values())
+    return [(lower + 1e-30, upper) for lower, upper in limits]
 
 
 def apply_formulas(formulas: dict[str, Expression], X: Floats, analysis: Analysis) -> Floats:

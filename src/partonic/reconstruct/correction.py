@@ -183,9 +183,7 @@ class Correction(Reconstructor):
         return np.clip(values[:, 0], -1, 1)
 
     def _baseline(self, X: Floats) -> Floats:
-        known = self.analysis_.formulas.get(LEADING_ORDER, {})
-        formulas = {target: known.get(target, Expression(1.0)) for target in self.analysis_.targets}
-        return apply_formulas(formulas, X, self.analysis_)
+        return apply_formulas(baseline_formulas(self.analysis_), X, self.analysis_)
 
     def _responses(self, batch: Batch) -> tuple[Floats, Floats]:
         """Truth over formula, and the weights to fit it with."""
@@ -202,6 +200,12 @@ class Correction(Reconstructor):
         if parameters.blind:
             stand_in = self._stand_in(clip_columns(X, self.state_.resolved))
         return self._physical(self._baseline(X) * parameters(self._scaled(X), stand_in))
+
+
+def baseline_formulas(analysis: Analysis) -> dict[str, Expression]:
+    """What the factor multiplies: each target's leading-order formula, or else 1."""
+    known = analysis.formulas.get(LEADING_ORDER, {})
+    return {target: known.get(target, Expression(1.0)) for target in analysis.targets}
 
 
 def _signed_network(
