@@ -17,7 +17,7 @@ from partonic.evaluation.filling import (
     Scores,
     profile_axis,
 )
-from partonic.numeric import Floats
+from partonic.numeric import Bools, Floats
 from partonic.provenance import Provenance
 from partonic.selection.cutflow import CutFlow
 from partonic.sums import Histogram, Sums
@@ -53,6 +53,10 @@ class Score:
             rms, pull_width = _root(mse, mse_error), _root(*sums.mean(SQUARED_PULL))
             effective = np.where(sums.weight > 0, sums.weight**2 / sums.variance, 0.0)
         return cls(bias, bias_error, mse, *rms, *pull_width, effective)
+
+
+def is_well_filled(cells: Sums) -> Bools:
+    return (cells.weight > 0) & (cells.weight**2 >= CLOSURE_EVENTS * cells.variance)
 
 
 def _root(square: Floats, error: Floats) -> tuple[Floats, Floats]:
@@ -118,7 +122,7 @@ class Evaluation:
     def cell_biases(self, method: str, target: str) -> tuple[Floats, Floats, Floats]:
         """The weight, the mean of prediction − truth and its error, for the well-filled cells."""
         cells = self._sums(method, target)["cells"]
-        filled = (cells.weight > 0) & (cells.weight**2 >= CLOSURE_EVENTS * cells.variance)
+        filled = is_well_filled(cells)
         bias, error = cells.mean(RESIDUAL)
         # A cell's own scatter understates its error by this much.
         effective = cells.weight[filled] ** 2 / cells.variance[filled]

@@ -35,13 +35,18 @@ _PRODUCTS = [
 _UNPHYSICAL = {"x1": {"K6"}, "x2": {"K6"}, "z": {"K1", "K7"}}
 
 
+def has_paper_bases(analysis: Analysis) -> bool:
+    has_observables = set(OBSERVABLES) <= analysis.observables.keys()
+    return has_observables and analysis.targets.keys() <= _FORMULAS.keys()
+
+
 def terms_of(basis: str, target: str, analysis: Analysis) -> list[Term]:
     """Terms with K5 come last, so they are dropped where they repeat the others, as at LO."""
     if basis not in BASES:
         raise InputError(f"there is no basis {basis!r}. {nearest(basis, BASES)}")
     if basis == "observables":
         return [(), *((name,) for name in analysis.observables)]
-    if target not in _FORMULAS or not set(OBSERVABLES) <= set(analysis.observables):
+    if not has_paper_bases(analysis):
         raise InputError(
             f"the basis {basis} is for x1, x2 and z from {', '.join(OBSERVABLES)}. For this "
             "analysis, use the basis observables"

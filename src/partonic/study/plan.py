@@ -9,7 +9,7 @@ from typing import Any
 from partonic.analysis.description import LEADING_ORDER, Analysis
 from partonic.analysis.loading import Config, load_analysis
 from partonic.errors import InputError, nearest
-from partonic.reconstruct.bases import BASES, OBSERVABLES
+from partonic.reconstruct.bases import BASES, has_paper_bases
 from partonic.reconstruct.methods import DEFAULT_METHOD
 
 PAPER_SETUPS = ("rhic", "lhc", "tevatron")
@@ -66,12 +66,6 @@ def load_setups(configs: Sequence[Config], changes: dict[str, Any]) -> dict[str,
         tables = load_analysis(config).model_dump(exclude={"input"}, exclude_none=True)
         setups[name] = load_analysis(tables | {"generator": tables["generator"] | changes})
     return setups
-
-
-def has_paper_bases(analysis: Analysis) -> bool:
-    return set(OBSERVABLES) <= set(analysis.observables) and set(analysis.targets) <= {
-        *("x1", "x2", "z")
-    }
 
 
 def every_method(analysis: Analysis) -> list[str]:

@@ -12,7 +12,7 @@ from partonic.analysis.description import Analysis
 from partonic.analysis.mapping import VARIED_WEIGHTS
 from partonic.errors import InputError
 from partonic.evaluation.filling import fill_scores, profile_axis
-from partonic.evaluation.result import CLOSURE_EVENTS, Evaluation
+from partonic.evaluation.result import CLOSURE_EVENTS, Evaluation, is_well_filled
 from partonic.grid.filling import cell_index
 from partonic.numeric import Bools, Floats
 from partonic.plots.binned import CENTRAL
@@ -65,7 +65,7 @@ class Cells:
 
     @classmethod
     def of(cls, sums: Sums, analysis: Analysis) -> "Cells":
-        used = (sums.weight > 0) & (sums.weight**2 >= CLOSURE_EVENTS * sums.variance)
+        used = is_well_filled(sums)
         if not used.any():
             raise InputError(
                 f"no cell of the grid has {CLOSURE_EVENTS} effective events to judge the methods "
