@@ -5,6 +5,9 @@ from difflib import get_close_matches
 
 from pydantic import ValidationError
 
+TRY_INIT = ". For a start, run partonic init on it"
+"""Ends a message, so that `init` can leave it out."""
+
 
 class InputError(ValueError):
     """Bad input. The message names the file, the cause and the cure."""

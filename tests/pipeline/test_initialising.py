@@ -87,6 +87,28 @@ def test_an_unknown_layout_is_named(tmp_path):
     assert "No photon or particle list was found" in unresolved
 
 
+@pytest.mark.parametrize(
+    ("columns", "fault"),
+    [
+        ({"a": [1]}, "neither a particle list"),
+        (
+            {
+                f"GenPart_{name}": ak.Array([[1]])
+                for name in ("pt", "eta", "phi", "pdgId", "status")
+            },
+            "NanoAOD prunes GenPart",
+        ),
+    ],
+)
+def test_init_is_advised_by_readers_but_not_by_itself(tmp_path, columns, fault):
+    path = write_tree(tmp_path / "a.root", columns)
+    with pytest.raises(InputError, match=f"{fault}.*run partonic init"):
+        partonic.select(path, "rhic")
+    unresolved = drafted(path)[1]
+    assert fault in unresolved
+    assert "partonic init" not in unresolved
+
+
 def test_every_sample_format_gives_its_expected_pairs(reference):
     samples = json.loads((reference / "samples/expected.json").read_text())
     paths = sorted((reference / "samples/formats").iterdir())

@@ -8,7 +8,7 @@ from typing import Any
 from partonic.analysis.description import Analysis
 from partonic.analysis.expressions import Expression
 from partonic.analysis.mapping import PARTICLE, VARIED_WEIGHTS
-from partonic.errors import InputError
+from partonic.errors import TRY_INIT, InputError
 from partonic.io.format import PLAIN, Format
 from partonic.io.members import owners
 from partonic.io.names import Names
@@ -179,9 +179,9 @@ def _neither(names: Names) -> str:
         cure = f'as in branches.{first} or .{PARTICLE} = "..." for one of {", ".join(found[:15])}'
     return (
         f"{names.where} is neither a particle list ({PARTICLE}_pt, _eta, _phi, _pdgId) nor a pair "
-        f"table ({', '.join(analysis.object_variables)}). Run partonic init on it, or name its "
-        f"branches under [input], {cure}. It has: {', '.join(columns[:30])}"
-        f"{', ...' if columns[30:] else ''}"
+        f"table ({', '.join(analysis.object_variables)}). Name its branches under [input], "
+        f"{cure}. It has: {', '.join(columns[:30])}"
+        f"{', ...' if columns[30:] else ''}{TRY_INIT}"
     )
 
 

@@ -9,7 +9,7 @@ import awkward as ak
 from partonic.analysis.description import Analysis
 from partonic.analysis.mapping import PARTICLE
 from partonic.analysis.tables import BEAM_IDS
-from partonic.errors import InputError
+from partonic.errors import TRY_INIT, InputError
 from partonic.io.format import Format, StatedBeams
 from partonic.io.table import PROBED_ENTRIES, ColumnTable
 
@@ -47,7 +47,7 @@ def check_pruned(where: str, analysis: Analysis, branches: Mapping[str, str]) ->
         raise InputError(
             f"{where}: NanoAOD prunes GenPart, so {' and '.join(lacking)} cannot be rebuilt from "
             "it. Use an input with the whole final state, or map the objects to collections such "
-            "as Photon, GenIsolatedPhoton, IsoTrack or GenJet; partonic init writes such a mapping"
+            f"as Photon, GenIsolatedPhoton, IsoTrack or GenJet{TRY_INIT}"
         )
 
 
@@ -81,7 +81,7 @@ def _check_partons(name: str, format: Format, ids: frozenset[int], analysis: Ana
             raise InputError(
                 f"{name}: {format.name} events hold partons and no hadrons, so there is no {role} "
                 f"with the pdg_ids {list(item.pdg_ids)}. Shower and hadronise them, or use an "
-                "analysis of photons and jets, such as the one that partonic init writes"
+                f"analysis of photons and jets{TRY_INIT}"
             )
     if not format.counter_events:
         return

@@ -15,7 +15,7 @@ import numpy as np
 from partonic.analysis.description import LEADING_ORDER
 from partonic.analysis.loading import load_analysis
 from partonic.analysis.mapping import PARTICLE
-from partonic.errors import InputError
+from partonic.errors import TRY_INIT, InputError
 from partonic.io.format import Opened
 from partonic.io.guessing import Guess, guess_columns
 from partonic.io.inputs import open_sources
@@ -197,7 +197,7 @@ def _try_out(
         (source,) = open_sources(location.path, analysis, Need.WEIGHTS)
         pairs, cutflow = select_pairs(source.read(*source.chunks(None)[0]), analysis)
     except InputError as error:
-        todo.append(f"The file cannot be read like this yet. {error}")
+        todo.append(f"The file cannot be read like this yet. {str(error).removesuffix(TRY_INIT)}")
         return ""
     if not cutflow.pairs.count:
         todo.append(f"No pair is selected at the file's start: {cutflow.why_empty()}")
