@@ -2,7 +2,7 @@ import awkward as ak
 import numpy as np
 import pytest
 import uproot
-from builders import particle_list, random_events, rhic, rows, write_tree
+from builders import particle_list, random_events, rhic, rows, toy_pairs, write_tree
 
 import partonic
 from partonic import InputError
@@ -87,6 +87,24 @@ def test_another_files_names_and_units(toy_model):
         assert partonic.predict(other, toy_model, config).tolist() == expected
     with pytest.raises(InputError, match="lhc: its beams differ from the model's"):
         partonic.predict(other, toy_model, "lhc")
+
+
+@pytest.mark.parametrize("apply", [partonic.predict, partonic.evaluate])
+@pytest.mark.parametrize(
+    "names", [{"branches": {"photon": "ph"}}, {"branches": {"photon_pt": "ph_pt"}}, {"tree": "old"}]
+)
+def test_a_mapping_that_came_with_the_model_is_called_so(tmp_path, apply, names):
+    table = toy_pairs(200, seed=2)
+    aliases = {f"ph_{field}": table[f"photon_{field}"] for field in ("pt", "eta", "phi")}
+    training = write_tree(tmp_path / "old.root", table | aliases, "old")
+    model = partonic.fit(training, rhic(input=names), method="leading-order")
+    path = write_tree(tmp_path / "new.root", table)
+    with pytest.raises(InputError, match=r"(?s)new.root.* has no .*\[input] is the model's.* -c"):
+        apply(path, model)
+    with pytest.raises(InputError, match="has no") as refusal:
+        apply(path, model, config={"input": names})
+    assert "the model's" not in str(refusal.value)
+    apply(path, model, config={"input": {}})  # the advice works
 
 
 @pytest.mark.parametrize(

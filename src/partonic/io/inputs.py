@@ -17,6 +17,7 @@ from partonic.io.format import Opened
 from partonic.io.generated import read_run
 from partonic.io.layout import Need, find_layout
 from partonic.io.memory import is_frame, table_of
+from partonic.io.names import NameMismatch
 from partonic.io.paths import Location, is_url, locate
 from partonic.io.pooling import normalisation_of, normalised
 from partonic.io.recognition import open_text, open_trees, recognise
@@ -135,7 +136,9 @@ def _only_fitting(trees: list[Opened], analysis: Analysis) -> Opened:
     # Of a known format's file, only its main tree has a fault worth telling.
     fitting = fitting or [opened for opened in trees if opened.format.name][:1]
     if not fitting:
-        raise InputError(f"{path}: none of its trees fits the analysis.\n" + "\n".join(faults[:5]))
+        raise NameMismatch(
+            f"{path}: none of its trees fits the analysis.\n" + "\n".join(faults[:5])
+        )
     if len(fitting) > 1:
         names = [opened.table.origin.tree for opened in fitting]
         raise InputError(

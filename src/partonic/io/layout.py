@@ -11,7 +11,7 @@ from partonic.analysis.mapping import PARTICLE, VARIED_WEIGHTS
 from partonic.errors import TRY_INIT, InputError
 from partonic.io.format import PLAIN, Format
 from partonic.io.members import owners
-from partonic.io.names import Names
+from partonic.io.names import NameMismatch, Names
 from partonic.io.suitability import check_pruned
 from partonic.io.table import ColumnTable, lists_among
 
@@ -123,7 +123,7 @@ def _places(names: Names) -> tuple[tuple[str, ...], dict[str, str]]:
     as_list = names.support(names.momentum(PARTICLE))
     as_table = names.support([name for prefix in objects for name in names.momentum(prefix)])
     if not any(as_list + as_table):
-        raise InputError(_neither(names))
+        raise NameMismatch(_neither(names))
     if as_table > as_list and not as_list[0]:
         own = tuple(name for name in objects if any(names.support(names.momentum(name))))
         if len(own) == len(objects) or as_list[1] < 1:

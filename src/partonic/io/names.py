@@ -22,6 +22,10 @@ _STATUS_LIKE = re.compile(r".*(status.*|stat(_?code)?|isthep|is_?(final|stable).
 _LAST_FIELD = re.compile(r"(pdg_?(id)?|p?id|pt|px)$", re.IGNORECASE)
 
 
+class NameMismatch(InputError):
+    """A file's trees or branches are not those that `[input]` leads to."""
+
+
 class Names:
     """The user's mapping comes first, then the format's, then the native name itself."""
 
@@ -50,7 +54,7 @@ class Names:
     def _members(self, prefix: str, owner: str) -> dict[str, str]:
         members = members_of(owner, self.columns)
         if not has_momentum(members):
-            raise InputError(
+            raise NameMismatch(
                 f"{self.where} has no object or collection {owner!r} with a momentum, which "
                 f"[input] branches gives for {prefix}. {nearest(owner, owners(self.columns))}"
             )
@@ -71,7 +75,7 @@ class Names:
         if branch in self.columns:
             return branch
         if self.mapping.get(name):
-            raise InputError(
+            raise NameMismatch(
                 f"{self.where} has no branch {branch!r}, which [input] branches gives for "
                 f"{name}. {nearest(branch, self.columns)}"
             )
@@ -79,7 +83,7 @@ class Names:
         if name not in self.analysis.object_variables:
             known += [*self.analysis.object_variables, *self.analysis.values]
             known += [other for other in self.analysis.observables if other != name]
-        raise InputError(
+        raise NameMismatch(
             f"{self.where} has no branch {name!r}. {nearest(name, known)} If the file calls it "
             f'something else, set branches.{name} = "..." under [input]'
         )
@@ -109,7 +113,7 @@ class Names:
         if found := [column for item in sure for column in similar if column.lower() == item]:
             return {name: found[0]}
         if similar := [column for column in similar if same_lengths(self._table, column, first)]:
-            raise InputError(
+            raise NameMismatch(
                 f"{self.where} has no branch {name!r}, but has {', '.join(similar[:5])}. Under "
                 f'[input], set branches.{name} = "{similar[0]}" to keep only the members with 1 '
                 "there, or false if the list is the final state already"
@@ -136,7 +140,7 @@ class Names:
                 f'[input], set branches.{name} = "{similar[0]}" to use it, or false to use none'
             )
             if name == "weight":
-                raise InputError(message)
+                raise NameMismatch(message)
             log.warning(message)
         return False
 
@@ -154,7 +158,7 @@ class Names:
             return None
         options = " or ".join(repr(", ".join(names)) for names in needs.values())
         first = next(name for name in needs[choices[0]] if not self.offers(name))
-        raise InputError(
+        raise NameMismatch(
             f"{self.where} lacks the truth of {target}, which needs the branch {options}. "
             f'{nearest(first, self.columns)} Set branches.{first} = "..." under [input], or '
             f"drop the target with {target} = false under [targets]"

@@ -6,6 +6,7 @@ from typing import Any
 from partonic.errors import InputError, nearest
 from partonic.io.format import Opened
 from partonic.io.formats import blackhat, delphes, hepmc, lhe, nanoaod
+from partonic.io.names import NameMismatch
 from partonic.io.paths import Location
 from partonic.io.root import RootTable, tree_names
 from partonic.io.streams import open_stream
@@ -44,7 +45,7 @@ def open_trees(path: str, directory: Any, wanted: str | None) -> list[Opened]:
     if wanted is not None:
         wanted = wanted.strip("/")
         if wanted.partition(";")[0] not in names:
-            raise InputError(f"{path}: has no tree {wanted!r}. {nearest(wanted, names)}")
+            raise NameMismatch(f"{path}: has no tree {wanted!r}. {nearest(wanted, names)}")
         names = [wanted]
     return [recognise(RootTable(path, directory, name)) for name in names]
 

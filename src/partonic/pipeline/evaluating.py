@@ -13,7 +13,7 @@ from partonic.io.inputs import Inputs, open_sources
 from partonic.io.json_text import json_text
 from partonic.io.layout import Need
 from partonic.io.outputs import PathLike, staged
-from partonic.pipeline.models import ModelLike, analysis_for_all, as_model
+from partonic.pipeline.models import ModelLike, analysis_for_all, as_model, explaining_names
 from partonic.pipeline.passes import DEFAULT_RUNNER, files_read, sum_over_pairs
 from partonic.reconstruct.model import Model
 from partonic.runner import Runner
@@ -37,7 +37,10 @@ def evaluate(
     given = [models] if isinstance(models, str) or not isinstance(models, Sequence) else models
     named = name_models(given)
     analysis = analysis_for_all(named, config)
-    sources = open_sources(inputs, analysis, Need.TRUTH, of_model=True, processes=runner.processes)
+    with explaining_names(config):
+        sources = open_sources(
+            inputs, analysis, Need.TRUTH, of_model=True, processes=runner.processes
+        )
     scorer = Scorer(named, analysis)
     outputs = [] if output is None else report_paths(Path(output))
     with staged(outputs, force=force, inputs=files_read(sources, config, *given)) as drafts:

@@ -2,12 +2,14 @@
 
 import logging
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Protocol
 
 from partonic.analysis.description import Analysis
 from partonic.analysis.loading import Config, load_analysis
 from partonic.errors import InputError
+from partonic.io.names import NameMismatch
 from partonic.io.outputs import PathLike
 from partonic.reconstruct.model import Model, load_model
 
@@ -45,6 +47,20 @@ def analysis_for(model: HasAnalysis, config: Config | None) -> Analysis:
             "with, which can bias the predictions"
         )
     return analysis
+
+
+@contextmanager
+def explaining_names(config: Config | None) -> Iterator[None]:
+    """Open a model's inputs within it, since without a config the user wrote no `[input]`."""
+    try:
+        yield
+    except NameMismatch as error:
+        if config is not None:
+            raise
+        raise InputError(
+            f"{error}\nHere [input] is the model's, from the file that it was trained on. Write "
+            "this file's own [input] in a TOML file, and give that with -c"
+        ) from None
 
 
 def analysis_for_all(models: Mapping[str, Model], config: Config | None) -> Analysis:

@@ -21,7 +21,7 @@ from partonic.io.inputs import Inputs, open_sources
 from partonic.io.json_text import json_text
 from partonic.io.layout import Need
 from partonic.io.outputs import PathLike, staged
-from partonic.pipeline.models import ModelLike, analysis_for, as_model
+from partonic.pipeline.models import ModelLike, analysis_for, as_model, explaining_names
 from partonic.pipeline.passes import DEFAULT_RUNNER, files_read, review
 from partonic.provenance import Provenance
 from partonic.reconstruct.model import Model
@@ -58,9 +58,7 @@ def predict(
     """The predictions in memory: per entry, a list of records with the friend tree's fields."""
     model = as_model(model)
     analysis = analysis_for(model, config)
-    sources = open_sources(
-        inputs, analysis, Need.NOTHING, of_model=True, processes=runner.processes
-    )
+    sources = _open(inputs, analysis, config, runner)
 
     def process(events: Events) -> tuple[ak.Array, CutFlow]:
         pairs, cutflow = select_pairs(events, analysis)
@@ -88,9 +86,7 @@ def write_predictions(
     """
     loaded = as_model(model)
     analysis = analysis_for(loaded, config)
-    sources = open_sources(
-        inputs, analysis, Need.NOTHING, of_model=True, processes=runner.processes
-    )
+    sources = _open(inputs, analysis, config, runner)
     if copy:
         for source in sources:
             check_copyable(source.origin)
@@ -146,6 +142,15 @@ def write_friends(
     cutflow, out_of_range, extra = total
     counts = cutflow.entries, cutflow.skipped, cutflow.pairs.count, out_of_range
     return Friends(list(drafts), *counts), cutflow, extra
+
+
+def _open(
+    inputs: Inputs, analysis: Analysis, config: Config | None, runner: Runner
+) -> list[Source]:
+    with explaining_names(config):
+        return open_sources(
+            inputs, analysis, Need.NOTHING, of_model=True, processes=runner.processes
+        )
 
 
 def _branches(model: Model, pairs: Pairs, entries: int) -> ak.Array:
