@@ -61,6 +61,13 @@ def test_the_stages_one_by_one(toy_file, tmp_path):
     assert json.loads((tmp_path / "report/evaluation.json").read_text())["scores"] == scores
 
 
+@pytest.mark.parametrize(("events", "explained"), [(19, True), (20, False)])
+def test_a_missing_closure_is_explained(toy_model, tmp_path, events, explained):
+    path = write_tree(tmp_path / "one_cell.root", rows(events))
+    text = in_process("evaluate", path, "-m", toy_model)
+    assert ("no cell of the grid has 20 effective events" in text) == explained
+
+
 def test_run_prints_the_cut_flow_and_the_scores(toy_file, tmp_path):
     text = in_process("run", toy_file, "-c", "rhic", "-o", tmp_path, "--workers", 1)
     for part in ("cut away_side", "added as stored", "held-out pairs", "predictions/toy.root"):

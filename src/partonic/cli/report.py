@@ -127,3 +127,10 @@ def _print_scores(evaluation: Summary) -> None:
         rows,
         text_columns=2,
     )
+    if not any(score["closure_weight_share"] for own in scores.values() for score in own.values()):
+        from partonic.evaluation.result import CLOSURE_EVENTS  # keeps --help quick
+
+        print(
+            f"No cell closure: no cell of the grid has {CLOSURE_EVENTS} effective events among "
+            "these pairs. It needs more events, or fewer bins"
+        )
