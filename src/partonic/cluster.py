@@ -9,13 +9,13 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial, reduce
-from importlib.util import find_spec
 from typing import Any, Self
 
 from threadpoolctl import threadpool_limits
 
 from partonic.errors import InputError
 from partonic.events import Source
+from partonic.extras import require_extra
 from partonic.work import Chunk, Result, Task, add
 
 # Results that one task adds.
@@ -33,11 +33,7 @@ class Cluster:
     @contextmanager
     def connect(cls, scheduler: Any, done: Callable[[list[Chunk]], None]) -> Iterator[Self]:
         """A caller's client stays open."""
-        if not find_spec("distributed"):
-            raise InputError(
-                'a cluster needs Dask. Install it with pip install ".[dask]" in your clone of '
-                "partonic"
-            )
+        require_extra("dask", "a cluster")
         from distributed import Client, KilledWorker
 
         with ExitStack() as stack:

@@ -8,14 +8,13 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
 from threadpoolctl import threadpool_limits
 
 from partonic.cluster import Cluster
 from partonic.errors import InputError
 from partonic.events import Events, Source
 from partonic.forks import forked_map
+from partonic.progress import progress_bar
 from partonic.work import Chunk, Result, Task, Work, add, bundles, in_order
 
 BUNDLE_ENTRIES = 300_000
@@ -54,9 +53,13 @@ class Runner:
             raise InputError("a cluster has its own workers; give workers or scheduler, not both")
 
     @property
+    def cores(self) -> int:
+        return self.workers or available_cores()
+
+    @property
     def processes(self) -> int:
         """How many processes may share work that is bound by Python's lock."""
-        return (self.workers or available_cores()) if self.fork else 1
+        return self.cores if self.fork else 1
 
     def map(
         self, function: Callable[[Events], Result], sources: Sequence[Source], label: str
@@ -130,13 +133,7 @@ class Runner:
     def _bar(
         self, sources: Sequence[Source], label: str
     ) -> Iterator[Callable[[list[Chunk]], None]]:
-        with Progress(
-            *Progress.get_default_columns(),
-            MofNCompleteColumn(),
-            console=Console(stderr=True),
-            redirect_stdout=False,
-            disable=not self.progress,
-        ) as bar:
+        with progress_bar(shown=self.progress) as bar:
             task = bar.add_task(label, total=sum(source.origin.entries for source in sources))
             yield lambda bundle: bar.advance(task, sum(chunk.entries for chunk in bundle))
 
@@ -144,7 +141,7 @@ class Runner:
     def _start(
         self, sources: Sequence[Source], label: str
     ) -> Iterator[tuple["Threads | Cluster", Iterator[Chunk]]]:
-        chunks, workers = self._chunks(sources), self.workers or available_cores()
+        chunks, workers = self._chunks(sources), self.cores
         with self._bar(sources, label) as done:
             if self.scheduler is not None:
                 with Cluster.connect(self.scheduler, done) as cluster:

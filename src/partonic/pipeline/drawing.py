@@ -15,7 +15,7 @@ import numpy as np
 from partonic.analysis.loading import Config
 from partonic.errors import InputError
 from partonic.events import Source
-from partonic.generative.extra import require_extra
+from partonic.extras import require_extra
 from partonic.generative.sample import Draws
 from partonic.generative.settings import random_stream
 from partonic.io.friend import friend_outputs, write_friend
@@ -26,7 +26,7 @@ from partonic.io.layout import Need
 from partonic.io.outputs import PathLike, create_root, staged
 from partonic.io.trees import write_tree
 from partonic.numeric import Floats
-from partonic.pipeline.models import analysis_for
+from partonic.pipeline.models import analysis_for, explaining_names
 from partonic.pipeline.passes import DEFAULT_RUNNER, files_read
 from partonic.pipeline.rows import table
 from partonic.pipeline.selecting import Selected, selected
@@ -64,7 +64,7 @@ class Drawn:
 
 def load_generative(path: PathLike) -> "GenerativeModel":
     """Open a file that `learn` wrote. It holds only data, and loading it runs none of it."""
-    require_extra()
+    require_extra("generative", "a generative model")
     from partonic.generative.model import read_generative
 
     return read_generative(path)
@@ -166,7 +166,8 @@ class _Drawing:
             reading = self.model.reading.without(self.space.names)
             self.analysis = analysis_for(reading, config)
             reading = reading.model_copy(update={"analysis": self.analysis})
-            self.sources = reading.open(data, self.given, need)
+            with explaining_names(config):
+                self.sources = reading.open(data, self.given, need)
         self.model.warn_of_failures(self.name)
 
     def record(self, sources: Sequence[Source]) -> str:

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from partonic.analysis.loading import Config
-from partonic.generative.extra import require_extra
+from partonic.extras import require_extra
 from partonic.generative.reading import Texts, Wanted
 from partonic.generative.settings import LearnSettings
 from partonic.io.inputs import Inputs
@@ -81,7 +81,7 @@ def learn_unfolding(
 
 
 def _job() -> "type[Job]":
-    require_extra()
+    require_extra("generative", "a generative model")
     from partonic.pipeline.learning_job import Job
 
     return Job

@@ -5,8 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
 from threadpoolctl import threadpool_limits
 
 from partonic.analysis.loading import Config
@@ -26,6 +24,7 @@ from partonic.pipeline.passes import files_read
 from partonic.pipeline.rows import read_sample
 from partonic.plots.learned import learned_figures, write_learned_figures
 from partonic.plots.report import figure_paths
+from partonic.progress import progress_bar
 from partonic.provenance import Provenance
 from partonic.runner import Runner
 
@@ -127,13 +126,7 @@ class Job:
         settings, random = self.settings, random_stream(self.settings.seed, "learn")
         training, held_out = sample.split(settings.holdout, random)
         self._check(sample, training, held_out, provenance.name)
-        bar = Progress(
-            *Progress.get_default_columns(),
-            MofNCompleteColumn(),
-            console=Console(stderr=True),
-            redirect_stdout=False,
-            disable=not self.runner.progress,
-        )
+        bar = progress_bar(shown=self.runner.progress)
         fitter = Fitter(
             self.task, self.space, self.given, Trainer(settings, random, checkpoints, bar)
         )

@@ -37,8 +37,9 @@ def select(inputs: Inputs, config: Config, *, runner: Runner = DEFAULT_RUNNER) -
     and `event`, which count from 0 through all inputs.
     """
     analysis = load_analysis(config)
+    sources = open_sources(inputs, analysis, Need.WEIGHTS, processes=runner.processes)
     tables = []
-    for *_, pairs in selected(open_sources(inputs, analysis, Need.WEIGHTS), analysis, runner):
+    for *_, pairs in selected(sources, analysis, runner):
         columns = pairs.observables | pairs.truth
         others = {"weight": pairs.weight, "entry": pairs.entry, "event": pairs.event}
         tables.append(ak.zip({name: np.array(item) for name, item in (columns | others).items()}))

@@ -26,7 +26,7 @@ from partonic.plots.variables import with_columns
 from partonic.progress import progress_bar
 from partonic.reconstruct.methods import make_estimator
 from partonic.reconstruct.model import Model, load_model, write_model
-from partonic.runner import Runner, available_cores
+from partonic.runner import Runner
 from partonic.selection.pairs import Pairs
 from partonic.study.distributions import fill_distributions
 from partonic.study.orders import GENERATOR, PART
@@ -154,7 +154,7 @@ def _in_threads(
 ) -> dict[str, Model]:
     with (
         threadpool_limits(1, "blas"),
-        ThreadPoolExecutor(runner.workers or available_cores()) as pool,
+        ThreadPoolExecutor(runner.cores) as pool,
         progress_bar(shown=runner.progress and bool(names)) as bar,
     ):
         models = bar.track(pool.map(train, names), len(names), description="Fitting")
