@@ -26,6 +26,7 @@ from partonic.generative.whitening import Whitening
 from partonic.numeric import Bools, Floats, Ints
 
 PLAN = Plan(steps=30_000, batch=256, rate=2e-3, momenta=(0.5, 0.9))
+SUBTRACTION_RATE = 4e-4
 SPARE_NOISE = 2
 LEAST_PT = 1e-6
 WIDTH, DEPTH = 64, 3
@@ -108,7 +109,8 @@ class Gan(Table):
             game = EventGame(generator, discriminator, view, resonances, settings.mmd)
         shapes = [generator, *len(pools) * [discriminator]]
         start = [first_weights(shape, trainer.random, 0.5) for shape in shapes]
-        plan = PLAN._replace(steps=settings.steps or PLAN.steps)
+        rate = SUBTRACTION_RATE if sample.signed else PLAN.rate
+        plan = PLAN._replace(steps=settings.steps or PLAN.steps, rate=rate)
         weights = trainer.train("Training the GAN", game, start, pools, plan)
         return cls(
             values=values,
