@@ -92,7 +92,7 @@ def draw(curves, test_weight, prime_weight):
             spectra.append((f"{name} in the slice", counts / len(sliced[name]), edges))
         parts = (test, test_weight), (prime, prime_weight)
         mixed = sum(weight * np.histogram(item["ZW mass"], masses)[0] for item, weight in parts)
-        spectra.append(("ZW mass with the W′", 1000 * mixed, masses))
+        spectra.append(("ZW mass with the W'", 1000 * mixed, masses))
         if title == "partons":
             truths = [np.where(values > 0, values, np.nan) for _, values, _ in spectra]
         for (upper, lower), (name, values, edges), truth in zip(grid, spectra, truths, strict=True):

@@ -70,3 +70,25 @@ def test_differences_that_are_refused():
     ]:
         with pytest.raises(InputError, match=message):
             partonic.learn_difference(*samples, columns="x")
+
+
+@pytest.mark.parametrize("decimals", [0, 12])
+def test_noise_where_the_samples_cancel_is_not_kept_as_signal(decimals):
+    random = np.random.default_rng(5)
+    base = np.append(random.exponential(100, 200_000), random.normal(91, 5, 20_000))
+    samples = [ak.Array({"x": x.round(decimals)}) for x in (base, random.exponential(100, 200_000))]
+    learned = partonic.learn_difference(*samples, columns="x", settings=QUICK)
+    assert ak.mean(abs(partonic.sample(learned.model, events=50_000).x - 91) < 16) > 0.94
+
+
+def test_weights_that_cancel_too_finely_give_the_spectrum_or_fail():
+    """A Born row, and a pair of huge opposite weights at nearly the same place."""
+    random = np.random.default_rng(6)
+    x, huge = random.normal(size=5000), random.uniform(1e3, 1e4, 5000)
+    table = {"x": np.column_stack([x, x + 1e-6, x + 2e-6]).ravel()}
+    table["weight"] = np.column_stack([huge, -huge, np.ones(5000)]).ravel()
+    table["event"] = np.arange(5000).repeat(3)
+    learned = partonic.learn_difference(ak.Array(table), columns="x", settings=QUICK)
+    events = partonic.sample(learned.model, events=20_000)
+    assert stats.kstest(events.x, stats.norm.cdf).statistic < 0.03 or learned.report.failures
+    assert 0 <= learned.report.auc <= 1

@@ -153,3 +153,9 @@ def test_samples_that_cannot_be_learned(table, message, tmp_path):
 def test_overlapping_resonances_are_refused_for_the_flow():
     with pytest.raises(InputError, match="X and Y share a particle"):
         partonic.learn_events("none.root", particles="a,b,c", resonances="X=a+b,Y=b+c")
+
+
+def test_unlike_inputs_one_after_the_other_pass_the_report():
+    parts = [ak.Array({"x": np.random.default_rng(k).normal(3 * k, 1, 120_000)}) for k in (0, 1)]
+    report = partonic.learn_events(parts, columns="x", settings=LearnSettings(holdout=0.8)).report
+    assert report.auc == pytest.approx(0.5, abs=0.01)

@@ -71,3 +71,19 @@ def test_an_atom_is_spread_over_its_own_range():
     marginal = fitted(np.repeat([0, 1], [250, 750]))
     levels = stats.norm.cdf(marginal.to_normal(np.array([0.0, 1.0, 1.0]), np.array([0.5, 0, 0.5])))
     np.testing.assert_allclose(levels, [0.125, 0.25, 0.625])
+
+
+def test_a_crack_stays_empty_and_a_rare_placeholder_exact():
+    eta = np.random.default_rng(6).uniform(0, 2.5, ROWS)
+    eta = np.append(eta[(eta < 1.37) | (eta > 1.52)], np.full(15, -999))
+    drawn = fitted(eta).from_normal(NORMAL)
+    assert not np.any((drawn > 1.371) & (drawn < 1.519) | (drawn > -999) & (drawn < 0))
+    assert np.mean(drawn == -999) == pytest.approx(15 / len(eta), rel=0.05)
+
+
+def test_a_negative_spike_cancels_against_the_values_beside_it():
+    """As at NLO: a density 1/x² from 0.01 to 1, less 98 at 0, leaves 1 above x = 0.5."""
+    x = 1 / np.linspace(1, 100, 10 * ROWS)
+    weight = np.append(np.full(len(x), 99 / len(x)), np.full(ROWS, -98 / ROWS))
+    drawn = fitted(np.append(x, np.zeros(ROWS)), weight).from_normal(NORMAL)
+    assert np.median(drawn) == pytest.approx(2 / 3, abs=0.05)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import integrate, stats
 
-from partonic.generative.measures import Column, Spectrum, classifier_auc
+from partonic.generative.measures import Column, Spectrum, classifier_auc, correlation_maps
 from partonic.generative.posteriors import Posterior
 from partonic.generative.sample import Sample
 
@@ -20,7 +20,7 @@ def sample(values, weight=1.0):
 
 
 def compared(truth, model):
-    return Spectrum.compare(column(truth), column(model), np.zeros(len(model), int), is_peak=False)
+    return Spectrum.compare(column(truth), column(model), [], is_peak=False)
 
 
 def test_the_triangular_distance_and_the_tails_of_shifted_normals():
@@ -69,3 +69,18 @@ def test_the_prior_that_is_left_follows_the_resolution():
     ) / 2**0.5
     left = Posterior.check(column(truth), draws, random).prior_left
     np.testing.assert_allclose(left, [0.5, 0.25, 0.125, 0.06], atol=0.05)
+
+
+def test_a_placeholder_does_not_hide_a_shift():
+    truth, model = RANDOM(7).normal(size=(2, ROWS)) + np.array([[0], [0.3]])
+    truth[:400] = model[:400] = -999
+    assert compared(truth, model).triangular == pytest.approx(0.3**2 / 4, rel=0.25)
+
+
+def test_rank_correlations_count_the_weights():
+    x, noise = RANDOM(8).normal(size=(2, 5 * ROWS))
+    # These weights halve the variance of x.
+    weight = np.exp(-(x**2) / 2) / np.exp(-(x**2) / 2).sum()
+    columns = {k: Column(v, weight, np.arange(len(x))) for k, v in (("x", x), ("y", x + noise))}
+    [found] = correlation_maps(columns, columns, 2)
+    assert found.correlations[0] == pytest.approx(6 / np.pi * np.arcsin(3**-0.5 / 2), abs=0.01)

@@ -30,7 +30,7 @@ def test_columns_members_and_particles(kind, tmp_path):
     inputs = {"file": path, "array": ak.Array(TABLE), "frame": pd.DataFrame(TABLE)}[kind]
     found, sample = read(inputs, " a, Jet_pt[0] ,last=Jet_pt[-1],", ["j=Jet[1]:4.8"])
     assert found["a"] == [1, 2, 3]
-    assert (found["Jet_pt_0"], found["last"]) == ([50, 40, 60], [30, 10, 25])
+    assert (found["Jet_0_pt"], found["last"]) == ([50, 40, 60], [30, 10, 25])
     assert found["j_px"] == pytest.approx([-30, -20, -25])
     assert found["j_pz"] == pytest.approx(np.sinh(1) * np.array([30, 20, 25]))
     assert sample.weight.tolist() == [1, -2, 4]
@@ -38,9 +38,25 @@ def test_columns_members_and_particles(kind, tmp_path):
 
 def test_an_entry_with_too_few_members_is_refused_or_skipped(tmp_path):
     path = write_tree(tmp_path / "in.root", {"pt": [[1.0, 2.0], [3.0], [4.0, 5.0]]})
-    with pytest.raises(InputError, match=r"'pt\[1]' is nan in entry 1"):
+    with pytest.raises(InputError, match=r"'pt\[1]'\) is nan in entry 1"):
         read(path, "pt[1]")
     assert read(path, "pt[1]", config={"input": {"invalid": "skip"}})[0] == {"pt_1": [2, 5]}
+
+
+def test_a_cut_spares_entries_that_lack_a_member_or_hold_a_placeholder():
+    table = {"n": [0, 1], "mu_pt": [[], [5.0]], "j_pt": [-1.0, 2.0], "j_eta": [0.0] * 2}
+    events, cuts = ak.Array(table | {"j_phi": [0.0] * 2}), {"cuts": {"any": "n > 0"}}
+    found, _ = read(events, "mu_pt[0]", "j", config=cuts)
+    assert found == {"mu_0_pt": [5], "j_px": [2], "j_py": [0], "j_pz": [0]}
+    with pytest.raises(InputError, match="is nan in entry 0"):
+        read(events, particles="j")
+
+
+def test_members_become_gev_and_other_names_are_warned_of(caplog):
+    events = ak.Array({"mu_pt": [[5e3]], "met": [2e3]})
+    found, _ = read(events, "mu_pt[-1],met", config={"input": {"units": "MeV"}})
+    assert found == {"mu_m1_pt": [5], "met": [2000]}
+    assert "met stay as stored" in caplog.text
 
 
 def test_an_events_equal_rows_become_one(tmp_path):

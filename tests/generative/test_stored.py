@@ -58,3 +58,9 @@ def test_a_missing_extra_gives_its_install_command(monkeypatch):
     monkeypatch.setattr(extras, "find_spec", lambda name: None)
     with pytest.raises(InputError, match=r'pip install "\.\[generative]"'):
         partonic.learn_events("none.root", columns="x")
+
+
+def test_a_mass_beyond_the_training_is_out_of_range_though_its_momenta_are_not():
+    model = partonic.load_generative(STORED / "generative_v1_unfolding.json")
+    apart, parallel = [1, 20, 5, 5, -10, 10, 5], [1, 20, 5, 5, 20, 5, 5]
+    assert model.in_range(np.array([apart, parallel], float)).tolist() == [True, False]

@@ -137,3 +137,15 @@ def test_what_sample_refuses(model, tmp_path):
     with pytest.raises(InputError, match="is an input"):
         partonic.write_sample(model, model, data, force=True)
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_sample_generated_flat_unfolds_its_tail():
+    """With a spectrum of 1/t⁵ and a 5% resolution, the median of log(t/m) is −4 · 0.05²."""
+    random = np.random.default_rng(3)
+    t = np.exp(random.uniform(np.log(20), np.log(2000), 30_000))
+    table = {"t": t, "m": t * np.exp(0.05 * random.normal(size=len(t))), "weight": t**-4}
+    learned = partonic.learn_unfolding(ak.Array(table), given="m", columns="t", settings=QUICK)
+    rows = partonic.sample(learned.model, ak.Array({"m": [40.0, 300.0, 1200.0]}), draws=2000)
+    logs = np.log(rows.t / rows.m).to_numpy().reshape(3, -1)
+    assert np.median(logs, axis=1) == pytest.approx([-0.01] * 3, abs=0.01)
+    assert logs.std(axis=1) == pytest.approx([0.05] * 3, abs=0.01)

@@ -6,7 +6,7 @@ from partonic.cli.printing import Summary, measured, print_input, print_outputs,
 def print_learned(learned: Summary) -> None:
     print(
         f"Trained the {learned['method']} on {learned['rows']:,} rows. The weights sum to "
-        f"{learned['sum_weights']:.6g}"
+        f"{measured(learned['sum_weights'], learned['sum_weights_error'])}"
     )
     print_input(learned)
     print(f"\nOn {learned['held_out']:,} held-out rows, as model (truth):")

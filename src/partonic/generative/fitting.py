@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
+from sklearn.ensemble import HistGradientBoostingRegressor
 
 from partonic.generative.decays import to_coordinates
-from partonic.generative.flow import Flow
+from partonic.generative.flow import Flow, features
 from partonic.generative.gan import Gan
 from partonic.generative.model import Ensemble, joined
 from partonic.generative.sample import Sample
@@ -17,6 +18,8 @@ from partonic.numeric import Floats
 
 LARGEST_LOG_RATIO = 4.0
 UNFOLDED_ROWS = 200_000
+# The standard deviation of log |w| above which some conditions would hardly be drawn.
+UNEVEN = 1.0
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,11 @@ class Fitter:
         """Σw / Σ|w| around each row."""
         return signs.net_share(self._features(sample)) if signs else np.ones(len(sample))
 
+    def _positive_share(self, signs: Classifier | None, sample: Sample) -> Floats:
+        """Never 0, so that rows are left even if the classifier finds no net weight anywhere."""
+        overall = sample.weight.sum() / np.abs(sample.weight).sum()
+        return np.maximum(self.net_share(signs, sample), 1e-3 * abs(overall))
+
     def _features(self, sample: Sample) -> Floats:
         sides = (self.space, sample.values), (self.given, sample.given)
         return np.hstack([to_coordinates(*side) for side in sides])
@@ -48,8 +56,7 @@ class Fitter:
         is_gan = self.trainer.settings.method == "gan"
         if is_gan and self.task == "difference":
             return Gan.fit(self.trainer, self.space, self.given, sample)
-        share = self.net_share(signs, sample)
-        sample, share = sample[share > 0], share[share > 0]
+        sample, share = _evened(sample, self.given), self._positive_share(signs, sample)
         positive = np.abs(sample.weight) * share
         if is_gan:
             return Gan.fit(self.trainer, self.space, self.given, sample.weighted(positive))
@@ -65,11 +72,11 @@ class Fitter:
         draws = max(min(UNFOLDED_ROWS, len(training)) // len(data), 1)
         chunks = self.ensemble(training, signs, 1).unfold(data.given, draws, self.trainer.random)
         unfolded = data.repeated(draws, joined(chunk for _, chunk in chunks).values)
-        prior = np.abs(training.weight) * np.maximum(self.net_share(signs, training), 0)
+        prior = np.abs(training.weight) * self._positive_share(signs, training)
         both = unfolded.weighted(unfolded.weight / unfolded.weight.sum())
         both += training.weighted(-prior / prior.sum())
-        features = to_coordinates(self.space, both.values)
-        ratio = classify_signs(self.trainer, features, both.weight, both.event)
+        coordinates = to_coordinates(self.space, both.values)
+        ratio = classify_signs(self.trainer, coordinates, both.weight, both.event)
 
         def reweighted(sample: Sample) -> Sample:
             logs = ratio.log_ratio(to_coordinates(self.space, sample.values))
@@ -77,3 +84,18 @@ class Fitter:
             return sample.weighted(sample.weight * factors)
 
         return reweighted(training), reweighted(held_out)
+
+
+def _evened(sample: Sample, given: Space) -> Sample:
+    """Divided by the typical weight of each row's conditions, which changes no posterior.
+
+    A sample that was generated flat in pT then teaches its tail as well as its bulk.
+    """
+    logs = np.log(np.abs(sample.weight))
+    if not given.names or logs.std() < UNEVEN:
+        return sample
+    inputs = features(given, sample.given)
+    trees = HistGradientBoostingRegressor(
+        min_samples_leaf=200, early_stopping=False, random_state=0
+    )
+    return sample.weighted(sample.weight / np.exp(trees.fit(inputs, logs).predict(inputs)))

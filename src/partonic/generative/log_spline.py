@@ -24,6 +24,8 @@ STRETCHES = (0.3, 1.0, 5.0)
 KNOT_COST = 9.0
 # Fits within about this χ² of the best are averaged, which steadies the choice of knots.
 TEMPERATURE = 20.0
+# An empty range is a gap if it is so much wider than this many values on either side of it.
+GAP, NEIGHBOURS = 2.0, 30
 
 
 def smooth_shares(values: Floats, weight: Floats, event: Ints) -> tuple[Floats, Floats]:
@@ -35,22 +37,48 @@ def smooth_shares(values: Floats, weight: Floats, event: Ints) -> tuple[Floats, 
     first, last = np.arcsinh((ends - centre) / scale)
     even = np.linspace(first, last, CELLS)[1:-1]
     edges = np.concatenate([ends, inner, centre + scale * np.sinh(even)])
-    edges = np.unique(np.clip(edges, *ends))
+    gaps = _gaps(values)
+    edges = edges[np.searchsorted(gaps, edges) % 2 == 0]
+    edges = np.unique(np.clip(np.append(edges, gaps), *ends))
     counts, covariance = _counted(np.searchsorted(edges[1:-1], values, "right"), weight, event)
-    log_widths, fits, costs = np.log(np.diff(edges)), [], []
+    middles = (edges[1:] + edges[:-1]) / 2
+    used = ~np.isin(edges[:-1], gaps[::2])
+    cells, fits, costs = (np.log(np.diff(edges))[used], counts[used]), [], []
     for stretch in STRETCHES:
         # Here a power-law tail is a straight line.
-        places = np.arcsinh((edges - centre) / (stretch * scale))
-        centres = np.arcsinh(((edges[1:] + edges[:-1]) / 2 - centre) / (stretch * scale))
+        places, centres = (np.arcsinh((x - centre) / (stretch * scale)) for x in (edges, middles))
         knots = np.array([], dtype=np.int64)
         for _ in range(ROUNDS):
             knots = _candidates(knots, places, counts)
-            fit = _Fit(_padded(places[knots], places[[0, -1]]), centres, log_widths, counts)
-            knots = knots[fit.needed(covariance)]
-            fit = _Fit(_padded(places[knots], places[[0, -1]]), centres, log_widths, counts)
+            fit = _Fit(_padded(places[knots], places[[0, -1]]), centres[used], *cells)
+            knots = knots[fit.needed(covariance[np.ix_(used, used)])]
+            fit = _Fit(_padded(places[knots], places[[0, -1]]), centres[used], *cells)
             fits.append(fit.expected / fit.expected.sum())
-            costs.append(KNOT_COST * len(knots) - 2 * counts @ np.log(fits[-1] + 1e-300))
-    return edges, softmax(-np.array(costs) / TEMPERATURE) @ fits
+            costs.append(KNOT_COST * len(knots) - 2 * counts[used] @ np.log(fits[-1] + 1e-300))
+    shares = np.zeros(len(counts))
+    shares[used] = softmax(-np.array(costs) / TEMPERATURE) @ fits
+    return edges, shares
+
+
+def _gaps(values: Floats) -> Floats:
+    """The starts and ends of empty ranges that are no chance, such as a detector's cracks."""
+    distinct = np.unique(values)
+    before = np.arange(NEIGHBOURS, len(distinct) - NEIGHBOURS - 1)
+    start, end = distinct[before], distinct[before + 1]
+    beside = np.maximum(
+        start - distinct[before - NEIGHBOURS], distinct[before + 1 + NEIGHBOURS] - end
+    )
+    is_gap = end - start > GAP * beside
+    return np.column_stack([np.nextafter(start, np.inf), end])[is_gap].ravel()
+
+
+def without_negatives(sums: Floats) -> Floats:
+    """A negative sum borrows from its neighbours. Dropping it would leave only upward noise."""
+    if not np.any(sums < 0):
+        return sums
+    total = max(sums.sum(), 0)
+    running = np.clip(isotonic_regression(np.cumsum(sums)).x, 0, total)
+    return np.diff(running[:-1], prepend=0, append=total)
 
 
 def _counted(cell: Ints, weight: Floats, event: Ints) -> tuple[Floats, Floats]:
@@ -58,10 +86,7 @@ def _counted(cell: Ints, weight: Floats, event: Ints) -> tuple[Floats, Floats]:
     by_event = sparse.csr_array((weight, (event - event[0], cell)))
     covariance = (by_event.T @ by_event).toarray()
     unit = covariance.sum() / weight.sum()
-    # A negative cell borrows from its neighbours, or the likelihood would have no maximum.
-    running = np.clip(isotonic_regression(np.cumsum(by_event.sum(axis=0))).x, 0, weight.sum())
-    running[-1] = weight.sum()
-    return np.diff(running, prepend=0) / unit, covariance / unit**2
+    return without_negatives(by_event.sum(axis=0)) / unit, covariance / unit**2
 
 
 def _candidates(kept: Ints, edges: Floats, counts: Floats) -> Ints:

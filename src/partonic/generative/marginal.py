@@ -8,14 +8,14 @@ from pydantic import model_validator
 from scipy.special import ndtr, ndtri
 
 from partonic.analysis.tables import Table
-from partonic.generative.log_spline import smooth_shares
+from partonic.generative.log_spline import smooth_shares, without_negatives
 from partonic.numeric import Floats, Ints
 from partonic.reconstruct.state import Array
 
 LARGEST_NORMAL = 5.0
-# A value that this share of the rows have exactly is learned as such, not smeared.
+# A value that so many rows have exactly is an atom: it is learned as such, and not smeared.
+LEAST_ATOM_ROWS = 10
 ATOM_SHARE = 0.002
-LEAST_ATOM_ROWS = 20
 LEAST_SMOOTH_VALUES = 20
 MOST_ATOMS = 2000
 
@@ -38,8 +38,11 @@ class Marginal(Table):
     @classmethod
     def fit(cls, values: Floats, weight: Floats, event: Ints) -> Self:
         distinct, which, rows = np.unique(values, return_inverse=True, return_counts=True)
-        shares = np.maximum(np.bincount(which, weight), 0)
-        is_atom = rows >= max(ATOM_SHARE * len(values), LEAST_ATOM_ROWS)
+        # A negative one must cancel against the values beside it, as at a plus-distribution.
+        sums = np.bincount(which, weight)
+        is_atom = (rows >= LEAST_ATOM_ROWS) & (sums > 0)
+        if is_atom.sum() > MOST_ATOMS:  # rounded values, not special ones
+            is_atom &= rows >= ATOM_SHARE * len(values)
         rest = ~is_atom[which]
         others = np.count_nonzero(~is_atom)
         is_discrete = others < LEAST_SMOOTH_VALUES or others <= min(rest.sum() / 2, MOST_ATOMS)
@@ -48,7 +51,7 @@ class Marginal(Table):
         else:
             edges, cells = smooth_shares(values[rest], weight[rest], event[rest])
             running = np.append(0, np.cumsum(cells)) * weight[rest].sum()
-        atoms, shares = distinct[is_atom], shares[is_atom]
+        atoms, shares = distinct[is_atom], without_negatives(sums[is_atom])
         positions = np.concatenate([edges, atoms, atoms])
         jumps = np.concatenate([np.zeros(len(edges) + len(atoms)), shares])
         order = np.argsort(positions, kind="stable")

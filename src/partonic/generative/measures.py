@@ -1,11 +1,11 @@
 """How far generated rows are from true ones."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any, Self
 
 import numpy as np
-from scipy.stats import rankdata
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from partonic.generative.sample import Sample, quantiles
@@ -15,7 +15,8 @@ from partonic.sums import Sums
 BINS = 50
 MAP_BINS = 24
 MAPS = 3
-PEAK_WIDTHS = 4
+# Interquartile ranges from the median, beyond which far values would crowd the bulk into one bin.
+PEAK_WIDTHS, WIDTHS = 4, 12
 TAIL = 0.01
 
 
@@ -28,6 +29,12 @@ class Column:
 
     def quantiles(self, *levels: float) -> Floats:
         return quantiles(self.values, self.weight, np.array(levels))
+
+    def ranks(self) -> Floats:
+        """The weight below each value, with half of the weight at it."""
+        which = np.unique(self.values, return_inverse=True)[1]
+        shares = np.bincount(which, self.weight)
+        return np.asarray((np.cumsum(shares) - shares / 2)[which])
 
     def within(self, lower: float, upper: float) -> float:
         return float(self.weight[(self.values >= lower) & (self.values <= upper)].sum())
@@ -42,22 +49,12 @@ class Column:
 
 def _edges(column: Column, bins: int, *, is_peak: bool = False) -> Floats:
     lower, first, median, third, upper = column.quantiles(0.001, 0.25, 0.5, 0.75, 0.999)
-    if is_peak and third > first:
-        reach = PEAK_WIDTHS * (third - first)
+    if third > first:
+        reach = (PEAK_WIDTHS if is_peak else WIDTHS) * (third - first)
         lower, upper = max(lower, median - reach), min(upper, median + reach)
     if lower == upper or (upper - lower < bins and not np.any(column.values % 1)):
         return np.arange(lower - 0.5, upper + 1)
     return np.linspace(lower, upper, bins + 1)
-
-
-def _band(model: Column, member: Ints, edges: Floats) -> Floats:
-    """The members' standard deviation, without the part that is their samples' own noise."""
-    weight = model.weight / np.bincount(member, model.weight)[member]
-    shares, noise = np.zeros((2, member.max() + 1, len(edges) + 1))
-    np.add.at(shares, (member, model.bins(edges)), weight)
-    np.add.at(noise, (member, model.bins(edges)), weight**2)
-    variance = np.var(shares, axis=0, ddof=1) - np.mean(noise * (1 - shares), axis=0)
-    return np.asarray(np.sqrt(np.maximum(variance, 0)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,9 +74,13 @@ class Spectrum:
     """The model's weight over the truth's, in the truth's lowest and highest per cent."""
 
     @classmethod
-    def compare(cls, truth: Column, model: Column, member: Ints, *, is_peak: bool) -> Self:
+    def compare(
+        cls, truth: Column, model: Column, members: Sequence[Column], *, is_peak: bool
+    ) -> Self:
         edges = _edges(truth, BINS, is_peak=is_peak)
-        band = _band(model, member, edges) if member.any() else None
+        band = (
+            np.std([item.shares(edges).weight for item in members], 0, ddof=1) if members else None
+        )
         one, other = (column.quantiles(0.25, 0.5, 0.75).tolist() for column in (truth, model))
         lower, upper = truth.quantiles(TAIL, 1 - TAIL)
         low = model.within(-np.inf, lower) / truth.within(-np.inf, lower)
@@ -144,7 +145,7 @@ def correlation_maps(truth: dict[str, Column], model: dict[str, Column], learned
 
 def _rank_correlations(columns: dict[str, Column]) -> Floats:
     weight = next(iter(columns.values())).weight
-    ranks = np.array([rankdata(column.values) for column in columns.values()]) / len(weight)
+    ranks = np.array([column.ranks() for column in columns.values()])
     ranks -= (ranks @ weight)[:, np.newaxis]
     covariance = (ranks * weight) @ ranks.T
     spread = np.sqrt(np.maximum(np.diag(covariance), 1e-12))
@@ -179,4 +180,5 @@ def classifier_auc(truth: Sample, model: Sample) -> tuple[float, float]:
         running[np.searchsorted(generated[order], true, side)] for side in ("left", "right")
     )
     error = np.sqrt(sum(1 / max(item.effective_events, 1) for item in tests) / 12)
-    return float(tests[0].weight @ below / (2 * tests[0].weight.sum())), float(error)
+    auc = tests[0].weight @ below / (2 * tests[0].weight.sum())
+    return float(np.clip(auc, 0, 1)), float(error)

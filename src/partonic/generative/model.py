@@ -11,7 +11,7 @@ from scipy.special import ndtr
 
 from partonic.analysis.tables import Positive, Table
 from partonic.errors import InputError
-from partonic.generative.flow import Flow
+from partonic.generative.flow import Flow, features
 from partonic.generative.gan import Gan
 from partonic.generative.reading import Reading
 from partonic.generative.sample import Draws
@@ -85,19 +85,21 @@ class GenerativeModel(Table):
     settings: LearnSettings
     reading: Reading
     provenance: Provenance
+    subtracted: Provenance | None
     total: Positive
     """The sum of the weights, which a generated sample has too."""
     failures: tuple[str, ...]
     """What its report found wrong."""
     given_ranges: Array
-    """The lowest and the highest value in training of each given column."""
+    """The lowest and the highest value in training of each of the `given_measures`."""
     ensemble: Ensemble
     probes: tuple[Array, ...]
     """Some outputs of each network, which show that a library still means the same by it."""
 
     def in_range(self, given: Floats) -> Bools:
         lower, upper = self.given_ranges
-        return np.asarray(np.all((given >= lower) & (given <= upper), axis=1))
+        measures = given_measures(self.ensemble.given, given)
+        return np.asarray(np.all((measures >= lower) & (measures <= upper), axis=1))
 
     def warn_of_failures(self, name: str) -> None:
         if self.failures:
@@ -108,6 +110,11 @@ class GenerativeModel(Table):
         write_document(self, path)
 
 
+def given_measures(given: Space, rows: Floats) -> Floats:
+    """The given columns, and what follows from particles, such as their masses."""
+    return np.hstack([rows, features(given, rows)[:, len(given.columns) :]])
+
+
 def probes_of(ensemble: Ensemble) -> tuple[Floats, ...]:
     return tuple(item.network.probe() for item in ensemble.members if item.network)
 
@@ -116,7 +123,9 @@ def read_generative(path: PathLike) -> GenerativeModel:
     with read_document(path, "generative", FORMAT_VERSION, "learn") as document:
         model = GenerativeModel.model_validate(document)
         # One trial shows whether all the shapes fit together.
-        next(model.ensemble.unfold(model.given_ranges.repeat(16, 0), 1, np.random.default_rng(0)))
+        rows = model.given_ranges[:, : len(model.ensemble.given.names)].repeat(16, axis=0)
+        model.in_range(rows)
+        next(model.ensemble.unfold(rows, 1, np.random.default_rng(0)))
         for stored, found in zip(model.probes, probes_of(model.ensemble), strict=True):
             if not np.allclose(stored, found, rtol=1e-2, atol=1e-2):
                 raise ValueError("the installed flowjax or JAX evaluates its networks differently")

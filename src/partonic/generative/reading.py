@@ -1,5 +1,6 @@
 """Turns the columns and particles that users name into an analysis that reads them."""
 
+import logging
 import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
@@ -15,6 +16,9 @@ from partonic.generative.space import Space
 from partonic.io.columns import open_columns
 from partonic.io.inputs import Inputs, open_sources
 from partonic.io.layout import Need
+from partonic.io.source import MOMENTUM_SUFFIXES
+
+log = logging.getLogger(__name__)
 
 Texts = str | Sequence[str]
 """Items in a list, or separated by commas."""
@@ -102,6 +106,12 @@ def plan_reading(
     analysis = from_tables(whole, origin if config else "the columns")
     if not selects and (analysis.objects or "sqrt_s" in repr(tables)):
         raise InputError(f'{origin}: needs [beams]. To build on a preset, add extends = "rhic"')
+    as_stored = [k for k in added if not k.endswith(MOMENTUM_SUFFIXES)]
+    if analysis.input.units == "MeV" and as_stored:
+        log.warning(
+            f"{origin}: {', '.join(as_stored)} stay as stored. To get one in GeV, give it a name "
+            f"that ends in {', '.join(MOMENTUM_SUFFIXES)}"
+        )
     plan = Reading(analysis=analysis, selects=selects, added=tuple(added), objects=objects)
     return plan, space, conditions
 
@@ -121,6 +131,8 @@ def _items(texts: Texts) -> list[tuple[str, str]]:
 
 
 def _name_for(branch: str) -> str:
+    """`Jet_pt[0]` becomes `Jet_0_pt`, which still ends as a momentum does."""
+    branch = re.sub(r"(_\w+)(\[-?\d+])$", r"\2\1", branch).replace("]_", "_").replace("[-", "[m")
     return re.sub(r"\W+", "_", branch, flags=re.ASCII).strip("_")
 
 

@@ -16,7 +16,6 @@ from partonic.numeric import Floats
 
 MOST_ROWS = 200_000
 GENERATED_PER_ROW = 30
-CLASSIFIED_ROWS = 100_000
 POSTERIOR_ROWS = 10_000
 POSTERIOR_DRAWS = 49
 
@@ -26,6 +25,7 @@ WORST_TRIANGULAR = 0.005
 WORST_WIDTH = 0.2
 WORST_COVERAGE = 0.05
 WORST_NEGATIVE = 0.01
+WORST_NEGATIVE_ERROR = 0.25
 STANDARD_ERRORS = 3
 
 
@@ -59,10 +59,14 @@ class Report:
         return list(self._failures())
 
     def _failures(self) -> Iterator[str]:
-        if (part := self.negative) and -part.share > max(
-            WORST_NEGATIVE, STANDARD_ERRORS * part.error
-        ):
-            yield f"{-part.share:.1%} of the total is negative, which no positive events can show"
+        share, error, _ = self.negative or (0, 0, {})
+        if error > WORST_NEGATIVE_ERROR:
+            yield (
+                f"its weights cancel too finely, with a negative part of {share:.2g} ± {error:.2g} "
+                "times the total. Leave out, or cut on, a column that resolves a singular limit"
+            )
+        elif -share > max(WORST_NEGATIVE, STANDARD_ERRORS * error):
+            yield f"{-share:.1%} of the total is negative, which no positive events can show"
         if self.auc > max(WORST_AUC, 0.5 + STANDARD_ERRORS * self.auc_error):
             yield f"a classifier tells its events from true ones, with an AUC of {self.auc:.2f}"
         for name, spectrum in self.spectra.items():
@@ -100,21 +104,22 @@ def assess(
     ensemble: Ensemble, truth: Sample, negative: Negative | None, random: np.random.Generator
 ) -> Report:
     space, given, truth = ensemble.space, ensemble.given, truth.at_most(MOST_ROWS, random)
-    per_member = min(GENERATED_PER_ROW * len(truth), MOST_ROWS)
-    per_row = -(-len(ensemble.members) * per_member // len(truth))
-    posteriors = {}
+    per_row = min(GENERATED_PER_ROW, -(-MOST_ROWS // len(truth)))
+    model, posteriors = _generated(ensemble, truth, per_row, random), {}
     if given.names:
-        draws = joined(chunk for _, chunk in ensemble.unfold(truth.given, per_row, random))
-        model = truth.repeated(per_row, draws.values)
         posteriors = _posteriors(ensemble, truth.at_most(POSTERIOR_ROWS, random), random)
-    else:
-        rows = per_row * len(truth)
-        draws = joined(ensemble.events(rows, random))
-        model = Sample(draws.values, np.empty((rows, 0)), np.ones(rows), np.arange(rows))
+    # The members share their random numbers, so that they differ by their training alone.
+    members = []
+    for member in ensemble.members if ensemble.members[1:] else ():
+        alone = ensemble.model_copy(update={"members": (member,)})
+        own = _generated(alone, truth, per_row, np.random.default_rng(0))
+        members.append(_columns(space, own, own.values))
     true, generated = (_columns(space, item, item.values) for item in (truth, model))
     peaks = {f"{name}_mass" for name in space.resonances}
     spectra = {
-        name: Spectrum.compare(true[name], generated[name], draws.member, is_peak=name in peaks)
+        name: Spectrum.compare(
+            true[name], generated[name], [item[name] for item in members], is_peak=name in peaks
+        )
         for name in true
     }
     true_given, generated_given = (
@@ -125,6 +130,17 @@ def assess(
     # One row for each true one, or the trees could tell the samples by their repeated conditions.
     auc = _auc(space, given, truth, model[::per_row] if given.names else model[: len(truth)])
     return Report(len(truth), truth.effective_events, spectra, maps, *auc, posteriors, negative)
+
+
+def _generated(
+    ensemble: Ensemble, truth: Sample, per_row: int, random: np.random.Generator
+) -> Sample:
+    if ensemble.given.names:
+        chunks = ensemble.unfold(truth.given, per_row, random)
+        return truth.repeated(per_row, joined(chunk for _, chunk in chunks).values)
+    rows = per_row * len(truth)
+    values = joined(ensemble.events(rows, random)).values
+    return Sample(values, np.empty((rows, 0)), np.ones(rows), np.arange(rows))
 
 
 def negative_part(space: Space, held_out: Sample, net_share: Floats) -> Negative:
@@ -156,7 +172,6 @@ def _posteriors(
 
 def _auc(space: Space, given: Space, truth: Sample, model: Sample) -> tuple[float, float]:
     """The trees see every observable, and the decay coordinates, which show broken constraints."""
-    truth, model = truth[:CLASSIFIED_ROWS], model[:CLASSIFIED_ROWS]
     both = truth + model
     columns = []
     for side, rows in ((space, both.values), (given, both.given)):

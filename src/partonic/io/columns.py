@@ -51,7 +51,10 @@ class _Columns:
 
     def open(self, analysis: Analysis, need: Need) -> Source:
         def source(opened: Opened, run: Run | None = None) -> Source:
-            format = replace(opened.format, beams=None, final_ids=None)
+            for name, owner in self.particles.items():
+                if f"{name}_px" not in analysis.input.branches:
+                    _require_momentum(opened.table, _split(owner)[0])
+            format = replace(opened.format, beams=None, final_ids=None, checked_after_cuts=True)
             return table_source(Opened(extended(opened.table), format), analysis, need, run)
 
         def extended(table: ColumnTable) -> Extended:
@@ -77,8 +80,6 @@ class _Columns:
                     f"in '{path}:{names[0]}'"
                 )
             opened = min(trees, key=lacking)
-            for owner in set(self.particles.values()) - self.particles.keys():
-                _require_momentum(opened.table, _split(owner)[0])
             header = read_header(directory, opened.table.origin)
             return source(opened, header.run if header else None)
 
@@ -145,6 +146,7 @@ class Extended:
                 if len(parts) == 1:
                     return parts[0]
                 pt, eta, phi = (ak.values_astype(part, np.float64) for part in parts)
+                pt = ak.where(pt < 0, np.nan, pt)  # a placeholder
                 with np.errstate(all="ignore"):
                     return pt * (np.sinh(eta) if axis == 2 else (np.cos, np.sin)[axis](phi))
 

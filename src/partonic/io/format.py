@@ -31,6 +31,8 @@ class Format:
     final_ids: frozenset[int] | None = None
     """At parton level: the ids in the final state."""
     counter_events: bool = False
+    checked_after_cuts: bool = False
+    """Whether an observable need not be finite in an entry that the cuts reject."""
     normalisation: Callable[[str], Normalisation | None] = lambda weight_branch: None
     """The file's own, for the branch that serves as the weight. None if it adds as stored."""
     check_weights: Callable[[Mapping[str, str]], None] = lambda branches: None

@@ -36,6 +36,7 @@ class Layout:
     """A pair table's objects."""
     truth: dict[str, Expression]
     in_mev: bool
+    checked_after_cuts: bool
 
     @property
     def facts(self) -> dict[str, Any]:
@@ -112,7 +113,9 @@ def find_layout(
     _check_jets(names, collections)
     check_pruned(names.where, analysis, branches)
     in_mev = analysis.input.units == "MeV" and not format.in_gev
-    return Layout(branches, collections, () if collections else own, truth, in_mev)
+    return Layout(
+        branches, collections, () if collections else own, truth, in_mev, format.checked_after_cuts
+    )
 
 
 def _places(names: Names) -> tuple[tuple[str, ...], dict[str, str]]:

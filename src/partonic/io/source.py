@@ -186,10 +186,12 @@ class TableSource:
         """Check the values, convert to GeV, and give every collection pt, eta and phi."""
         branches, analysis = self.layout.branches, self._analysis
         # Truth is checked once a pair is selected: rejected entries may hold placeholders.
-        truth = {name for item in self.layout.truth.values() for name in item.variables}
-        truth -= {*analysis.measured_variables, *analysis.object_variables}
+        late = {name for item in self.layout.truth.values() for name in item.variables}
+        late -= {*analysis.measured_variables, *analysis.object_variables}
+        if self.layout.checked_after_cuts:
+            late |= analysis.observables.keys()
         for name, values in columns.items():
-            is_checked = name not in truth and values.dtype.kind == "f"
+            is_checked = name not in late and values.dtype.kind == "f"
             if is_checked and not _lies_within(values, -LARGEST, LARGEST):
                 require(np.isfinite(values), values, f"branch {branches[name]!r}", "not finite")
             if self.layout.in_mev and name.endswith(MOMENTUM_SUFFIXES):

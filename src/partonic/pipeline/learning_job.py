@@ -11,7 +11,7 @@ from partonic.analysis.loading import Config
 from partonic.errors import InputError
 from partonic.generative.checkpoints import Checkpoints
 from partonic.generative.fitting import Fitter
-from partonic.generative.model import GenerativeModel, probes_of
+from partonic.generative.model import GenerativeModel, given_measures, probes_of
 from partonic.generative.reading import Wanted, plan_reading
 from partonic.generative.report import Report, assess, negative_part
 from partonic.generative.sample import Sample
@@ -38,15 +38,18 @@ class Learned:
     report: Report
     rows: int
     """Those that it was trained on."""
-    paths: tuple[Path, ...] = ()
+    total_error: float
+    paths: tuple[Path, ...]
 
     def summary(self) -> dict[str, Any]:
+        sides = self.model.provenance, self.model.subtracted
         return {
             "task": self.model.task,
             "method": self.model.settings.method,
             "rows": self.rows,
             "sum_weights": self.model.total,
-            "normalisation": self.model.provenance.normalisation,
+            "sum_weights_error": self.total_error,
+            "normalisation": "; minus ".join(side.normalisation for side in sides if side),
             **self.report.summary(),
             "outputs": [str(path) for path in self.paths],
         }
@@ -84,11 +87,14 @@ class Job:
         subtracted = [] if minus is None else reading.open(minus, values)
         for_data = reading if data is None else reading.without(values)
         measured = [] if data is None else for_data.open(data, given)
-        provenance = Provenance.now(source.origin for source in (*sources, *subtracted))
-        if len({bool(item.weight_branch or item.normalisation) for item in provenance.inputs}) > 1:
+        provenance = Provenance.now(source.origin for source in sources)
+        other = Provenance.now(source.origin for source in subtracted) if subtracted else None
+        if other and (
+            other.weighted != provenance.weighted or reading.analysis.input.cross_section
+        ):
             raise InputError(
-                f"{provenance.name}: only one sample has weights, so their sizes do not compare. "
-                "Give both a branch weight that sums to the cross section"
+                f"{provenance.name} and {other.name}: only one sample has weights, or both are "
+                "scaled to one cross_section. Give each a weight that sums to its own"
             )
         paths, checkpoints = [], Checkpoints()
         if output is not None:
@@ -101,8 +107,8 @@ class Job:
         with staged(paths, force=force, inputs=protected) as drafts:
             sample = read_sample(sources, reading, values, given, self.runner)
             if subtracted:
-                other = read_sample(subtracted, reading, values, given, self.runner)
-                sample += other.weighted(-other.weight)
+                second = read_sample(subtracted, reading, values, given, self.runner)
+                sample += second.weighted(-second.weight)
             target = read_sample(measured, for_data, (), given, self.runner) if measured else None
             if target is not None and (target.signed or not len(target)):
                 raise InputError(
@@ -110,8 +116,8 @@ class Job:
                     "negative weights. Give such data, or none"
                 )
             with threadpool_limits(self.runner.workers):
-                model, report, rows = self._learn(sample, target, provenance, checkpoints)
-            learned = Learned(model, report, rows, tuple(paths))
+                model, report, rows = self._learn(sample, target, provenance, other, checkpoints)
+            learned = Learned(model, report, rows, sample.total[1], tuple(paths))
             if paths:
                 model.write(drafts[path])
                 drafts[paths[1]].write_text(json_text(learned.summary()), encoding="utf-8")
@@ -121,7 +127,12 @@ class Job:
         return learned
 
     def _learn(
-        self, sample: Sample, data: Sample | None, provenance: Provenance, checkpoints: Checkpoints
+        self,
+        sample: Sample,
+        data: Sample | None,
+        provenance: Provenance,
+        subtracted: Provenance | None,
+        checkpoints: Checkpoints,
     ) -> tuple[GenerativeModel, Report, int]:
         settings, random = self.settings, random_stream(self.settings.seed, "learn")
         training, held_out = sample.split(settings.holdout, random)
@@ -140,14 +151,16 @@ class Job:
         if signs:
             negative = negative_part(self.space, held_out, fitter.net_share(signs, held_out))
         report = assess(ensemble, held_out, negative, random)
+        measures = given_measures(self.given, training.given)
         model = GenerativeModel(
             task=self.task,
             settings=settings,
             reading=self.reading,
             provenance=provenance,
+            subtracted=subtracted,
             total=sample.total[0],
             failures=tuple(report.failures),
-            given_ranges=np.stack([training.given.min(axis=0), training.given.max(axis=0)]),
+            given_ranges=np.stack([measures.min(axis=0), measures.max(axis=0)]),
             ensemble=ensemble,
             probes=probes_of(ensemble),
         )
