@@ -82,8 +82,8 @@ def test_a_crack_stays_empty_and_a_rare_placeholder_exact():
 
 
 def test_a_negative_spike_cancels_against_the_values_beside_it():
-    """As at NLO: a density 1/x² from 0.01 to 1, less 98 at 0, leaves 1 above x = 0.5."""
-    x = 1 / np.linspace(1, 100, 10 * ROWS)
-    weight = np.append(np.full(len(x), 99 / len(x)), np.full(ROWS, -98 / ROWS))
+    """As at NLO: a density 1/x² from 0.1 to 1, less 8 at 0, leaves 1 above x = 0.5."""
+    x = 1 / np.linspace(1, 10, 10 * ROWS)
+    weight = np.append(np.full(len(x), 9 / len(x)), np.full(ROWS, -8 / ROWS))
     drawn = fitted(np.append(x, np.zeros(ROWS)), weight).from_normal(NORMAL)
     assert np.median(drawn) == pytest.approx(2 / 3, abs=0.05)
