@@ -1,4 +1,4 @@
-"""Times the NLO generator: python benchmarks/generators.py [POINTS]"""
+"""Times the generators: python benchmarks/generators.py [POINTS [GENERATOR]]"""
 
 import resource
 import sys
@@ -30,16 +30,19 @@ def usage():
     return time.process_time(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
-def time_on_cluster(points):
+def time_on_cluster(points="3e7", generator="nlo"):
+    points = float(points)
     with Client(n_workers=2, threads_per_worker=1, dashboard_address=None) as client:
         start = time.perf_counter()
-        grid = partonic.fill_grid(Generated("nlo", points), "rhic", runner=Runner(scheduler=client))
+        grid = partonic.fill_grid(
+            Generated(generator, points), "rhic", runner=Runner(scheduler=client)
+        )
         minutes = (time.perf_counter() - start) / 60
         processes = {"driver and scheduler": usage()} | client.run(usage)
     pairs = grid.cutflow.pairs
     print(
         f"Photon + pion into the grid: {pairs.sum_weights:.2f} ± {pairs.error:.2f} pb from "
-        f"{points:,.0f} points in {minutes:.1f} min on two Dask workers"
+        f"{points:,.0f} {generator} points in {minutes:.1f} min on two Dask workers"
     )
     for name, (seconds, megabytes) in processes.items():
         print(f"  {name}: {seconds / 60:.1f} CPU min, peak memory {megabytes:.0f} MB")
@@ -48,4 +51,4 @@ def time_on_cluster(points):
 if __name__ == "__main__":
     partonic.fill_grid(Generated("nlo", 100), "rhic")  # compiles, if that has not happened yet
     time_to_precision()
-    time_on_cluster(float(sys.argv[1]) if sys.argv[1:] else 3e7)
+    time_on_cluster(*sys.argv[1:])

@@ -57,7 +57,7 @@ def draw(folder: Path):
         upper.set(ylabel="Share per GeV", xlim=edges[[0, -1]])
         lower.set(xlabel=f"{symbol} [GeV]", ylabel="Ratio", ylim=(0.5, 1.5))
     upper.set_yscale("log")
-    upper.legend()
+    upper.legend(loc="upper right")
     return figure
 
 

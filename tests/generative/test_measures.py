@@ -84,3 +84,9 @@ def test_rank_correlations_count_the_weights():
     columns = {k: Column(v, weight, np.arange(len(x))) for k, v in (("x", x), ("y", x + noise))}
     [found] = correlation_maps(columns, columns, 2)
     assert found.correlations[0] == pytest.approx(6 / np.pi * np.arcsin(3**-0.5 / 2), abs=0.01)
+
+
+def test_huge_weights_that_cancel_do_not_move_a_quantile():
+    x = np.arange(1.0, 102)
+    weight = np.concatenate([np.full(101, 1e6), np.ones(101), np.full(101, -1e6)]) / 101
+    assert Column(np.tile(x, 3), weight, np.arange(303)).quantiles(0.25, 0.5).tolist() == [26, 51]

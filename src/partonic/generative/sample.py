@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.optimize import isotonic_regression
 
 from partonic.numeric import Bools, Floats, Ints, starts_of_runs
 from partonic.sums import Sums
@@ -90,7 +91,7 @@ class Draws(NamedTuple):
 
 
 def quantiles(values: Floats, weight: Floats, levels: Floats) -> Floats:
-    """Where the running sum of the weights, which may be signed, first reaches each level."""
-    order = np.argsort(values)
-    reached = np.maximum.accumulate(np.cumsum(weight[order]) / weight.sum())
-    return values[order][np.minimum(np.searchsorted(reached, levels), len(values) - 1)]
+    """Where the running sum of the weights reaches each level. Signed ones are first evened out."""
+    distinct, which = np.unique(values, return_inverse=True)
+    reached = isotonic_regression(np.cumsum(np.bincount(which, weight)) / weight.sum()).x
+    return distinct[np.minimum(np.searchsorted(reached, levels), len(distinct) - 1)]
