@@ -26,11 +26,46 @@ def symmetric_pairs(n, seed):
     return table
 
 
-def test_the_mirror_symmetry_is_exact_where_it_holds():
-    model, probe = partonic.fit(ak.Array(symmetric_pairs(2000, 1)), "rhic"), toy_pairs(50, 2)
+def spread_of_x1(table):
+    return 0.03 * np.exp(2 * table["photon_eta"])
+
+
+def uneven_pairs(n, seed, signed):
+    """Symmetric, with errors and scale shifts that depend on η."""
+    table, noise = toy_pairs(n, seed), np.random.default_rng(seed + 100).normal(size=(3, n))
+    errors = noise * [spread_of_x1(table), spread_of_x1(mirrored(table)), np.full(n, 0.03)]
+    for (name, value), error in zip(leading_order(table).items(), errors, strict=True):
+        table[name] = value * (1 + error)
+    if signed:
+        table["weight"][::10] *= -1
+    return table | {"weight_scale_half": table["weight"] * (1 + 3 * errors.sum(axis=0))}
+
+
+# These turn into each other, where the presets' observables only change sign.
+SWAPPING = {
+    "ahead": {"expression": "exp(hadron_eta + photon_eta)", "range": [0.4, 2.5]},
+    "behind": {"expression": "exp(-hadron_eta - photon_eta)", "range": [0.4, 2.5]},
+}
+
+
+@pytest.mark.parametrize(("signed", "further"), [(False, {}), (True, {}), (True, SWAPPING)])
+def test_the_mirror_symmetry_is_exact_where_it_holds(signed, further):
+    model = partonic.fit(ak.Array(uneven_pairs(1500, 1, signed)), rhic(observables=further))
+    probe = toy_pairs(50, 2)
     own, image = flat(probe, model), flat(mirrored(probe), model)
-    np.testing.assert_allclose(own["x1"], image["x2"], rtol=1e-9)
-    np.testing.assert_allclose(own["z"], image["z"], rtol=1e-9)
+    for suffix in ("", "_err", "_scaleErr"):
+        assert np.all(own[f"x1{suffix}"] > 0)
+        np.testing.assert_allclose(own[f"x1{suffix}"], image[f"x2{suffix}"], rtol=1e-9)
+        np.testing.assert_allclose(own[f"z{suffix}"], image[f"z{suffix}"], rtol=1e-9)
+
+
+def test_mirrored_uncertainties_have_their_closed_forms():
+    model, probe = partonic.fit(ak.Array(uneven_pairs(20_000, 3, False)), "rhic"), toy_pairs(500, 4)
+    found = flat(probe, model)
+    for name, spread in (("x1", spread_of_x1(probe)), ("x2", spread_of_x1(mirrored(probe)))):
+        value = leading_order(probe)[name]
+        assert np.sqrt(np.mean((found[f"{name}_err"] / (value * spread) - 1) ** 2)) < 0.04
+        assert np.median(np.abs(found[f"{name}_scaleErr"] / (value * 3 * spread**2) - 1)) < 0.15
 
 
 @pytest.mark.parametrize(
@@ -85,6 +120,10 @@ def test_cells_close_on_nlo_events(preset, x1, z):
     evaluation = partonic.evaluate(Generated("nlo", 1e5, seed=2), model)
     assert evaluation.closure("correction", "x1").rms < x1
     assert evaluation.closure("correction", "z").rms < z
+    # Resolutions stay sane all over the training range, where few pairs have an extreme pT.
+    lower, upper = np.transpose([*model.estimator.state_.ranges.values()])
+    probe = np.random.default_rng(0).uniform(lower, upper, (2000, 5))
+    assert model.estimator.resolution(probe).max() < 0.5
 
 
 def test_the_scale_spread_is_the_shift_of_a_refit():

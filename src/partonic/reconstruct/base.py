@@ -16,12 +16,19 @@ from threadpoolctl import threadpool_limits
 from partonic.analysis.description import Analysis
 from partonic.analysis.expressions import Expression
 from partonic.analysis.loading import Config, load_analysis
+from partonic.analysis.mirror import Mirror
 from partonic.errors import InputError
 from partonic.numeric import Bools, Floats, starts_of_runs
 from partonic.reconstruct import arrays, polynomials
 from partonic.reconstruct.sampling import Batch, Sample, event_keys
 from partonic.reconstruct.state import ZERO, Polynomial, State, Uncertainty, clip_columns
-from partonic.reconstruct.uncertainty import UncertaintyFit, telling_rows, weighted_rms
+from partonic.reconstruct.uncertainty import (
+    UncertaintyFit,
+    mirror_groups,
+    mirrored,
+    telling_rows,
+    weighted_rms,
+)
 
 log = logging.getLogger(__name__)
 
@@ -65,6 +72,8 @@ class Fit:
     inflation: float = 1.0
     validated: bool = False
     """Whether it is flexible enough to flatter its training pairs, and kept some apart."""
+    mirror: Mirror | None = None
+    """The symmetry that its predictions have, and that its uncertainties then get."""
 
 
 class Reconstructor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):  # type: ignore[misc]
@@ -223,27 +232,31 @@ class Reconstructor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):  # ty
         prediction = self._predict(sample.X, fitted.parameters)
         residuals = prediction - sample.y
         judged = sample[unseen]
-        errors = [weighted_rms(residual, judged) for residual in residuals[unseen].T]
+        groups = mirror_groups(fitted.mirror, len(targets))
+        errors = [weighted_rms(residuals[unseen][:, group], judged) for group in groups]
         statistical = self._statistical_errors(fitted, judged)
         rows = telling_rows(residuals, sample, unseen)
         if len(rows) < len(sample):
             sample, prediction = sample[rows], prediction[rows]
-        fit, found = UncertaintyFit(self._scaled(sample.X), sample), {}
-        unmoved = (ZERO,) * (sample.weights.shape[1] - 1)
-        for column, (target, rms) in enumerate(zip(targets, errors, strict=True)):
-            own, truth = prediction[:, column], sample.y[:, column]
-            if rms is None:
+        fit = UncertaintyFit(self._scaled(sample.X), sample, fitted.mirror)
+        unmoved, found = (ZERO,) * (sample.weights.shape[1] - 1), {}
+        for group, rms in zip(groups, errors, strict=True):
+            own, truth = prediction[:, group], sample.y[:, group]
+            shape = fit.resolution_shape(((own - truth) / rms) ** 2) if rms else ZERO
+            shifts = unmoved if fitted.parameters is None else fit.scale_shifts(own, truth)
+            for column in group:
+                found[column] = Uncertainty(
+                    rms=rms, shape=shape, scale_shifts=shifts, statistical=statistical[column]
+                )
+            if fitted.mirror and len(group) > 1:
+                found[group[1]] = mirrored(found[group[1]], fitted.mirror)
+        for column, target in enumerate(targets):
+            if found[column].rms is None:
                 log.warning(
                     f"The resolution of {target} is undefined, and is written as NaN: its signed "
                     "mean squared error is negative or lost in the noise of cancelling weights"
                 )
-            found[target] = Uncertainty(
-                rms=rms,
-                shape=fit.resolution_shape(((own - truth) / rms) ** 2) if rms else ZERO,
-                scale_shifts=unmoved if fitted.parameters is None else fit.scale_shifts(own, truth),
-                statistical=statistical[column],
-            )
-        return found
+        return {target: found[column] for column, target in enumerate(targets)}
 
     def _statistical_errors(self, fitted: Fit, sample: Batch) -> list[float | None]:
         if fitted.replicas is None:

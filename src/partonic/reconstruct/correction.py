@@ -120,7 +120,7 @@ class Correction(Reconstructor):
             ratios = ratios.with_image(mirror.targets)
         replicas = [self._factor(solved, ratios, fold) for fold in range(FOLDS)]
         jackknife = math.sqrt(FOLDS - 1)
-        fitted = Fit(self._factor(solved, ratios), covered, replicas, inflation=jackknife)
+        fitted = Fit(self._factor(solved, ratios), covered, replicas, jackknife, mirror=mirror)
         short = summary["moments"].degree < min(self.max_degree, ENOUGH_DEGREE)
         if short and len(sample) >= NETWORK_PAIRS and not solved.blind_everywhere:
             return self._try_network(fitted, sample)

@@ -13,7 +13,7 @@ import numpy as np
 from partonic.analysis.mirror import Mirror
 from partonic.numeric import Floats, Ints, compiled, compiled_sums, starts_of_runs
 from partonic.reconstruct.least_squares import NormalEquations, Solution
-from partonic.reconstruct.polynomials import count_terms, fill_monomials, recipe, terms
+from partonic.reconstruct.polynomials import count_terms, fill_monomials, mirrored, recipe, terms
 from partonic.reconstruct.sampling import FOLDS
 
 # Points whose monomials fit the cache.
@@ -54,15 +54,8 @@ class Moments:
 
     def mirrored(self, mirror: Mirror) -> Self:
         """As if every event had come with the beams swapped."""
-        place = _places(self.variables, 2 * self.degree)
-        image = np.array([place[tuple(sorted(mirror.observables[i] for i in t))] for t in place])
-        sign = np.array([(-1) ** sum(mirror.signs[i] < 0 for i in term) for term in place])
-
-        def swapped(sums: Floats) -> Floats:
-            size = sums.shape[-1]
-            return np.asarray(sums[list(mirror.targets)][..., image[:size]] * sign[:size])
-
-        sums = swapped(self.of_weights), swapped(self.of_responses)
+        both = self.of_weights, self.of_responses
+        sums = (mirrored(own[list(mirror.targets)], mirror) for own in both)
         return type(self)(self.variables, self.degree, *sums)
 
     def equations(self) -> list[NormalEquations]:

@@ -8,6 +8,7 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from partonic.analysis.description import Analysis
+from partonic.analysis.mirror import Mirror
 from partonic.numeric import Floats, Ints, compiled
 
 MAX_TERMS = 300
@@ -50,6 +51,22 @@ def terms(variables: int, degree: int) -> list[tuple[int, ...]]:
         for order in range(degree + 1)
         for term in combinations_with_replacement(range(variables), order)
     ]
+
+
+def mirrored(values: Floats, mirror: Mirror) -> Floats:
+    """Coefficients or sums by term, along the last axis, with the beams swapped."""
+    size = values.shape[-1]
+    image, sign = _images(mirror, degree_of(len(mirror.observables), size))
+    return np.asarray(values[..., image] * sign)
+
+
+@cache
+def _images(mirror: Mirror, degree: int) -> tuple[Ints, Ints]:
+    """The term that each turns into, and its sign."""
+    place = {term: row for row, term in enumerate(terms(len(mirror.observables), degree))}
+    image = [place[tuple(sorted(mirror.observables[i] for i in term))] for term in place]
+    sign = [math.prod(mirror.signs[i] for i in term) for term in place]
+    return np.array(image), np.array(sign)
 
 
 def monomials(u: Floats, degree: int) -> Iterator[tuple[slice, Floats]]:

@@ -1,15 +1,17 @@
 """Fits a reconstructor's resolution and scale dependence as functions of the observables."""
 
+from dataclasses import replace
 from functools import reduce
 
 import numpy as np
 
+from partonic.analysis.mirror import Mirror
 from partonic.numeric import Bools, Floats, Ints
 from partonic.reconstruct import polynomials
 from partonic.reconstruct.least_squares import NormalEquations, error_of_sum
 from partonic.reconstruct.moments import Moments
 from partonic.reconstruct.sampling import FOLDS, Batch
-from partonic.reconstruct.state import ZERO, Polynomial
+from partonic.reconstruct.state import ZERO, Polynomial, Uncertainty
 
 DEGREE = 2
 # Rows times terms that are held in memory.
@@ -21,11 +23,34 @@ UNFLATTERED = 0.9
 ITERATIONS = 50
 # With signed weights, a mean square must exceed this many of its standard errors.
 SIGNIFICANCE = 4
+# With signed weights, this share of the pairs lies beyond each limit of a resolution.
+OUTERMOST = 1e-3
+
+
+def mirror_groups(mirror: Mirror | None, targets: int) -> list[list[int]]:
+    """The targets that share a fit: each with its mirror image, if that is another.
+
+    >>> mirror_groups(Mirror(observables=(0,), signs=(-1,), targets=(2, 1, 0)), 3)
+    [[0, 2], [1]]
+    """
+    images = enumerate(mirror.targets if mirror else range(targets))
+    return [sorted({own, image}) for own, image in images if own <= image]
+
+
+def mirrored(fitted: Uncertainty, mirror: Mirror) -> Uncertainty:
+    """That of the target's mirror image."""
+
+    def image(own: Polynomial) -> Polynomial:
+        coefficients = polynomials.mirrored(np.array(own.coefficients), mirror)
+        return Polynomial(coefficients=tuple(coefficients), limits=own.limits)
+
+    shifts = tuple(map(image, fitted.scale_shifts))
+    return fitted.model_copy(update={"shape": image(fitted.shape), "scale_shifts": shifts})
 
 
 def weighted_rms(values: Floats, batch: Batch) -> float | None:
-    """None where signed weights make the mean square negative, or drown it in noise."""
-    total, terms = batch.weight.sum(), batch.weight * values**2
+    """Over all columns. None where signed weights make the mean square negative, or drown it."""
+    total, terms = batch.weight.sum(), batch.weight * np.mean(values**2, axis=1)
     error = error_of_sum(np.bincount(batch.fold, terms, FOLDS).astype(np.float64))
     if total <= 0 or terms.sum() < SIGNIFICANCE * error * (batch.weight < 0).any():
         return None
@@ -46,10 +71,14 @@ def telling_rows(residuals: Floats, sample: Batch, unseen: Bools) -> Ints:
 
 
 class UncertaintyFit:
-    """On one batch, whose scaled observables are `u`."""
+    """On one batch, whose scaled observables are `u`.
 
-    def __init__(self, u: Floats, batch: Batch) -> None:
-        self._u, self._batch = u, batch
+    Arguments have a column per target of one of the `mirror_groups`, and results are for the first.
+    With a mirror, each event also counts with the beams swapped, and then gives the last column.
+    """
+
+    def __init__(self, u: Floats, batch: Batch, mirror: Mirror | None) -> None:
+        self._u, self._batch, self._mirror = u, batch, mirror
         self._degree = polynomials.affordable_degree(len(u), DEGREE)
         self._terms = np.empty((polynomials.count_terms(len(u), self._degree), len(batch)))
         for block, values in polynomials.monomials(u, self._degree):
@@ -66,12 +95,17 @@ class UncertaintyFit:
         basis, degrees = equations.orthonormal_basis()
         weight = self._batch.weight
         one_event = np.sum(np.bincount(self._batch.event, weight) ** 2) / weight.sum()
-        penalty = PENALTY * one_event * basis[:, 1:] @ basis[:, 1:].T
+        sides = self._sides(basis)
+        # An event and its image are one event, of twice the weight.
+        penalty = PENALTY * len(sides) * one_event * basis[:, 1:] @ basis[:, 1:].T
+        by_side = squares.T[[0, -1][: len(sides)]]
         for degree in range(equations.solve().degree, 0, -1):
             used = slice(np.sum(degrees <= degree))
-            solution = _minimise(basis[used], self._terms, squares, weight, penalty[used, used])
+            solution = _minimise(sides[:, used], self._terms, by_side, weight, penalty[used, used])
             if solution is not None:
-                return self._polynomial(solution @ basis[used])
+                # Cancelling weights say little about the sparse edges, where ln v would run wild.
+                beyond = OUTERMOST if weight.min() < 0 else 0.0
+                return self._polynomial(solution @ basis[used], squares.shape[1], beyond)
         return ZERO
 
     def scale_shifts(self, prediction: Floats, truth: Floats) -> tuple[Polynomial, ...]:
@@ -82,33 +116,50 @@ class UncertaintyFit:
         relative = (truth - prediction) / np.where(moves, np.abs(prediction), np.inf)
         # To first order a change δw moves a fit by (XᵀWX)⁻¹ Xᵀ δw r, a fit of its own.
         ratios = [weight * (central.sum() / weight.sum()) / central for weight in varied]
-        shifts = (self._equations(relative * (ratio - 1)).solve() for ratio in ratios)
-        return tuple(self._polynomial(shift.coefficients) for shift in shifts)
+        shifts = (self._equations(relative * (ratio[:, np.newaxis] - 1)) for ratio in ratios)
+        return tuple(self._polynomial(own.solve().coefficients, truth.shape[1]) for own in shifts)
 
-    def _equations(self, response: Floats) -> NormalEquations:
-        columns = response[:, np.newaxis], self._batch.weight[:, np.newaxis]
-        return Moments.of(self._u, *columns, self._batch.fold, self._degree).equations()[0]
+    def _equations(self, responses: Floats) -> NormalEquations:
+        weights = np.broadcast_to(self._batch.weight[:, np.newaxis], responses.shape)
+        moments = Moments.of(self._u, responses, weights, self._batch.fold, self._degree)
+        if self._mirror:
+            swapped = tuple(reversed(range(responses.shape[1])))
+            moments += moments.mirrored(replace(self._mirror, targets=swapped))
+        return moments.equations()[0]
 
-    def _polynomial(self, coefficients: Floats) -> Polynomial:
-        return Polynomial.of(coefficients, coefficients @ self._terms[: len(coefficients)])
+    def _sides(self, coefficients: Floats) -> Floats:
+        """What turns the batch's terms into values at its pairs, and at their images."""
+        images = [polynomials.mirrored(coefficients, self._mirror)] if self._mirror else []
+        return np.array([coefficients, *images])
+
+    def _polynomial(self, coefficients: Floats, targets: int, beyond: float = 0.0) -> Polynomial:
+        """Limited to its values in training, without the share `beyond` at each end."""
+        if targets == 1:  # its own image, even if the fit dropped a term and kept that term's image
+            coefficients = self._sides(coefficients).mean(axis=0)
+        values = self._sides(coefficients) @ self._terms[: len(coefficients)]
+        return Polynomial.of(coefficients, np.quantile(values, [beyond, 1 - beyond]))
 
 
 def _minimise(
-    basis: Floats, terms: Floats, squares: Floats, weight: Floats, penalty: Floats
+    bases: Floats, terms: Floats, squares: Floats, weight: Floats, penalty: Floats
 ) -> Floats | None:
-    """Newton's method, with steps that change ln v by at most 2."""
-    solution, size = np.zeros(len(basis)), polynomials.BLOCK_ROWS
+    """Newton's method, with steps that change ln v by at most 2.
+
+    `bases` and `squares` have an entry for the pairs, and perhaps one for their mirror images.
+    """
+    solution, size = np.zeros(len(penalty)), polynomials.BLOCK_ROWS
     blocks = [slice(start, start + size) for start in range(0, len(weight), size)]
     for _ in range(ITERATIONS):
-        pulls = weight * squares * np.exp(-(solution @ basis @ terms))
+        pulls = weight * squares * np.exp(-(solution @ bases @ terms))
+        sides = list(zip(bases, pulls, strict=True))
         # In blocks, since the terms are the largest array of a fit.
-        parts = ((basis @ terms[:, block], pulls[block]) for block in blocks)
+        parts = ((basis @ terms[:, block], own[block]) for basis, own in sides for block in blocks)
         hessian = reduce(np.add, ((values * own) @ values.T for values, own in parts))
         if np.linalg.eigvalsh(hessian)[0] < 1e-9:
             return None
-        slope = basis @ (terms @ (pulls - weight)) - penalty @ solution
+        slope = sum(basis @ (terms @ (own - weight)) for basis, own in sides) - penalty @ solution
         step = np.linalg.solve(hessian + penalty, slope)
-        change = np.abs(step @ basis @ terms).max()
+        change = np.abs(step @ bases @ terms).max()
         solution += step / max(change / 2, 1.0)
         if change < 1e-2:
             return solution
