@@ -13,6 +13,7 @@ from typing import Any, Self
 
 from threadpoolctl import threadpool_limits
 
+from partonic.allocator import keep_freed_memory
 from partonic.errors import InputError
 from partonic.events import Source
 from partonic.extras import require_extra
@@ -111,6 +112,7 @@ def _same(value: Any) -> Any:
 def _run(
     task: Task[Result], sources: dict[int, Source], ranges: list[tuple[int, int, int]]
 ) -> Result:
+    keep_freed_memory(own_process=False)
     with threadpool_limits(1, "blas"):
         return task([Chunk(position, sources[position], *ends) for position, *ends in ranges])
 

@@ -1,6 +1,5 @@
 """What commands share: their runner, their inputs and the choice of tables or JSON."""
 
-import ctypes
 import re
 import sys
 from collections.abc import Callable
@@ -9,24 +8,13 @@ from typing import Any
 import partonic
 from partonic.cli.printing import Summary, print_json
 
-# From malloc.h.
-M_TRIM_THRESHOLD, M_MMAP_MAX, M_ARENA_MAX = -1, -4, -8
-
 
 def make_runner(
     workers: int | None, scheduler: str | None, chunk_size: int | None = None
 ) -> "partonic.Runner":
-    _keep_freed_memory()
+    keep_freed_memory(own_process=True)
     fork = sys.platform == "linux"
     return partonic.Runner(workers, chunk_size, progress=True, scheduler=scheduler, fork=fork)
-
-
-def _keep_freed_memory() -> None:
-    """Otherwise glibc returns each chunk's buffers to the system, which clears them again."""
-    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-        mallopt(M_ARENA_MAX, 1)
-        mallopt(M_MMAP_MAX, 0)
-        mallopt(M_TRIM_THRESHOLD, 1_000_000_000)
 
 
 def parse_inputs(texts: list[str]) -> list[Any]:
