@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 import partonic
+from partonic.allocator import keep_freed_memory
 from partonic.cli.printing import Summary, print_json
 
 

@@ -40,7 +40,7 @@ class Fitter:
 
     def _positive_share(self, signs: Classifier | None, sample: Sample) -> Floats:
         """Never 0, so that rows are left even if the classifier finds no net weight anywhere."""
-        overall = sample.weight.sum() / np.abs(sample.weight).sum()
+        overall = float(sample.weight.sum() / np.abs(sample.weight).sum())
         return np.maximum(self.net_share(signs, sample), 1e-3 * abs(overall))
 
     def _features(self, sample: Sample) -> Floats:

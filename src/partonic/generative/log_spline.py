@@ -78,7 +78,7 @@ def without_negatives(sums: Floats) -> Floats:
         return sums
     total = max(sums.sum(), 0)
     running = np.clip(isotonic_regression(np.cumsum(sums)).x, 0, total)
-    return np.diff(running[:-1], prepend=0, append=total)
+    return np.asarray(np.diff(running[:-1], prepend=0, append=total))
 
 
 def _counted(cell: Ints, weight: Floats, event: Ints) -> tuple[Floats, Floats]:

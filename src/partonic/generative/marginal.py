@@ -39,7 +39,7 @@ class Marginal(Table):
     def fit(cls, values: Floats, weight: Floats, event: Ints) -> Self:
         distinct, which, rows = np.unique(values, return_inverse=True, return_counts=True)
         # A negative one must cancel against the values beside it, as at a plus-distribution.
-        sums = np.bincount(which, weight)
+        sums = np.bincount(which, weight).astype(np.float64)
         is_atom = (rows >= LEAST_ATOM_ROWS) & (sums > 0)
         if is_atom.sum() > MOST_ATOMS:  # rounded values, not special ones
             is_atom &= rows >= ATOM_SHARE * len(values)
