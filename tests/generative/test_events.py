@@ -159,3 +159,17 @@ def test_unlike_inputs_one_after_the_other_pass_the_report():
     parts = [ak.Array({"x": np.random.default_rng(k).normal(3 * k, 1, 120_000)}) for k in (0, 1)]
     report = partonic.learn_events(parts, columns="x", settings=LearnSettings(holdout=0.8)).report
     assert report.auc == pytest.approx(0.5, abs=0.01)
+
+
+def test_a_small_madgraph_sample_still_teaches_its_correlations(reference):
+    """Heavy top pairs fly forward. Without that, the b quarks' tail in pT is 2.3 times too high."""
+    report = partonic.learn_events(
+        reference / "samples/ttbar_hadronic_13TeV_LO.lhe.gz",
+        particles="q1=Particle[-6],q2=Particle[-5],b=Particle[-4]:4.7,"
+        "q3=Particle[-3],q4=Particle[-2],bbar=Particle[-1]:4.7",
+        resonances="Wp=q1+q2,Wm=q3+q4,top=b+Wp,antitop=bbar+Wm",
+        settings=LearnSettings(steps=600),
+    ).report
+    assert report.failures == []
+    assert report.spectra["top_mass"].medians[1] == pytest.approx(173, abs=0.1)
+    assert report.spectra["b_pt"].tails[1] < 1.8

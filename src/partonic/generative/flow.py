@@ -42,6 +42,7 @@ WIDTH = 64
 BATCH = 512
 EPOCHS = 25
 STEPS = (1500, 8000)
+SHRINKAGE = 0.01
 VALIDATING = 0.1
 MOST_VALIDATING_ROWS = 16_000
 MOST_CALIBRATING_BITS = 18
@@ -160,6 +161,10 @@ def _train(trainer: Trainer, sample: Sample) -> Network:
 
     steps = trainer.settings.steps or int(np.clip(EPOCHS * len(sample) / BATCH, *STEPS))
     start = first_weights(shape, trainer.random, 0)
-    plan = Plan(steps, BATCH, rate=2e-3)
-    weights = trainer.train("Training the flow", Likelihood(shape), [start], [fitting], plan, score)
+    # A small sample in many dimensions is overfitted before its weak dependence is learned.
+    for label, shrinkage in (("Training the flow", 0.0), ("Training a stiffer flow", SHRINKAGE)):
+        plan = Plan(steps, BATCH, rate=2e-3, shrinkage=shrinkage)
+        weights = trainer.train(label, Likelihood(shape), [start], [fitting], plan, score)
+        if score(weights) < score(start):
+            break
     return Network(shape=shape, weights=tuple(weights))

@@ -45,6 +45,8 @@ class Plan(NamedTuple):
     batch: int
     rate: float
     momenta: tuple[float, float] = (0.9, 0.999)
+    shrinkage: float = 0.0
+    """The loss gains this times half of the sum of the squared weights."""
 
 
 class State(NamedTuple):
@@ -118,7 +120,8 @@ class Trainer:
 def _optimiser(plan: Plan) -> optax.GradientTransformation:
     rate = optax.warmup_cosine_decay_schedule(0, plan.rate, plan.steps // 50, plan.steps)
     clipping = optax.clip_by_global_norm(LARGEST_GRADIENT)
-    return optax.chain(clipping, optax.zero_nans(), optax.adam(rate, *plan.momenta))
+    shrinking = optax.add_decayed_weights(plan.shrinkage)
+    return optax.chain(clipping, optax.zero_nans(), shrinking, optax.adam(rate, *plan.momenta))
 
 
 @eqx.filter_jit
@@ -137,7 +140,9 @@ def _advance(
 
         for player in reversed(range(len(weights))):
             gradient = jax.grad(loss)(weights[player], player)
-            change, optimisers[player] = optimiser.update(gradient, optimisers[player])
+            change, optimisers[player] = optimiser.update(
+                gradient, optimisers[player], weights[player]
+            )
             weights[player] = optax.apply_updates(weights[player], change)
         share = 1 / jnp.minimum(1 + state.step / 10, plan.steps / 50)
         average = optax.incremental_update(weights[0], state.average, share)
