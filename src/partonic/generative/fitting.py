@@ -8,7 +8,7 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from partonic.generative.decays import to_coordinates
 from partonic.generative.flow import Flow, features
 from partonic.generative.gan import Gan
-from partonic.generative.model import Ensemble, joined
+from partonic.generative.model import Ensemble
 from partonic.generative.sample import Sample
 from partonic.generative.settings import Task
 from partonic.generative.signs import Classifier, classify_signs
@@ -70,8 +70,8 @@ class Fitter:
         The factor depends on the truth alone, so the detector's response stays as it is.
         """
         draws = max(min(UNFOLDED_ROWS, len(training)) // len(data), 1)
-        chunks = self.ensemble(training, signs, 1).unfold(data.given, draws, self.trainer.random)
-        unfolded = data.repeated(draws, joined(chunk for _, chunk in chunks).values)
+        values = self.ensemble(training, signs, 1).unfolded(data.given, draws, self.trainer.random)
+        unfolded = data.repeated(draws, values)
         prior = np.abs(training.weight) * self._positive_share(signs, training)
         both = unfolded.weighted(unfolded.weight / unfolded.weight.sum())
         both += training.weighted(-prior / prior.sum())

@@ -70,10 +70,9 @@ class Ensemble(Table):
             rows = slice(start, start + step)
             yield rows, self._attempt(given[rows].repeat(draws, axis=0), random)[0]
 
-
-def joined(chunks: Iterator[Draws]) -> Draws:
-    values, members = zip(*chunks, strict=True)
-    return Draws(np.concatenate(values), np.concatenate(members))
+    def unfolded(self, given: Floats, draws: int, random: np.random.Generator) -> Floats:
+        """All the values that `unfold` gives, in memory."""
+        return np.concatenate([chunk.values for _, chunk in self.unfold(given, draws, random)])
 
 
 class GenerativeModel(Table):

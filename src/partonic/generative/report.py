@@ -8,7 +8,7 @@ import numpy as np
 
 from partonic.generative.decays import to_coordinates
 from partonic.generative.measures import Column, Map, Spectrum, classifier_auc, correlation_maps
-from partonic.generative.model import Ensemble, joined
+from partonic.generative.model import Ensemble
 from partonic.generative.posteriors import STATED_LEVELS, Posterior
 from partonic.generative.sample import Sample, quantiles
 from partonic.generative.space import Space
@@ -136,10 +136,9 @@ def _generated(
     ensemble: Ensemble, truth: Sample, per_row: int, random: np.random.Generator
 ) -> Sample:
     if ensemble.given.names:
-        chunks = ensemble.unfold(truth.given, per_row, random)
-        return truth.repeated(per_row, joined(chunk for _, chunk in chunks).values)
+        return truth.repeated(per_row, ensemble.unfolded(truth.given, per_row, random))
     rows = per_row * len(truth)
-    values = joined(ensemble.events(rows, random)).values
+    values = np.concatenate([chunk.values for chunk in ensemble.events(rows, random)])
     return Sample(values, np.empty((rows, 0)), np.ones(rows), np.arange(rows))
 
 
@@ -162,8 +161,7 @@ def _columns(space: Space, sample: Sample, rows: Floats) -> dict[str, Column]:
 def _posteriors(
     ensemble: Ensemble, truth: Sample, random: np.random.Generator
 ) -> dict[str, Posterior]:
-    draws = joined(chunk for _, chunk in ensemble.unfold(truth.given, POSTERIOR_DRAWS, random))
-    drawn = ensemble.space.observables(draws.values)
+    drawn = ensemble.space.observables(ensemble.unfolded(truth.given, POSTERIOR_DRAWS, random))
     return {
         name: Posterior.check(column, drawn[name].reshape(len(truth), -1), random)
         for name, column in _columns(ensemble.space, truth, truth.values).items()
