@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections import Counter
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -37,6 +38,12 @@ def test_imports_follow_the_table():
     for file in files:
         for other, name in imports_of(file):
             assert order.index(file.parts[0]) <= order.index(other.parts[0]), f"{file} → {other}"
-            assert not name.startswith("_"), f"{file} imports {name} from {other}"
+            assert not re.match("_[^_]", name), f"{file} imports {name} from {other}"
             graph[file].add(other)
     TopologicalSorter(graph).prepare()  # raises on a cycle within a folder
+
+
+def test_no_two_classes_share_a_name():
+    sources = (path.read_text(encoding="utf-8") for path in PACKAGE.rglob("*.py"))
+    names = Counter(name for text in sources for name in re.findall(r"^class (\w+)", text, re.M))
+    assert [name for name, count in names.items() if count > 1] == []

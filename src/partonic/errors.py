@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from numbers import Real
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -23,6 +25,14 @@ def nearest(name: str, valid: Iterable[str]) -> str:
     if not names:
         return "There are none."
     return f"Valid names: {', '.join(names[:20])}{', ...' if len(names) > 20 else '.'}"
+
+
+def whole_number(name: str, value: Any, least: int, most: int) -> int:
+    """Takes a float too, since counts are typed like 1e6."""
+    is_number = isinstance(value, Real)
+    if not is_number or not least <= value <= most or value % 1:
+        raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value}")
+    return int(value)
 
 
 def explain(error: ValidationError) -> str:

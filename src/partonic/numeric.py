@@ -11,7 +11,10 @@ AnyFloats = NDArray[np.floating[Any]]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 Keys = NDArray[np.uint64]
+Bytes = NDArray[np.uint8]
 Columns = dict[str, NDArray[Any]]
+
+MAX_SEED = 2**63 - 1
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -35,6 +38,13 @@ def read_only(values: NDArray[Any], dtype: Any) -> NDArray[Any]:
     view = np.ascontiguousarray(values, dtype).view()
     view.flags.writeable = False
     return view
+
+
+def offsets_of(sizes: Ints) -> Ints:
+    """Where pieces of these sizes begin when they are laid end to end, and where the last ends."""
+    offsets = np.zeros(len(sizes) + 1, np.int64)
+    sizes.cumsum(out=offsets[1:])
+    return offsets
 
 
 def starts_of_runs(values: NDArray[Any]) -> Bools:

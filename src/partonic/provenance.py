@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 from datetime import UTC, datetime
-from importlib.metadata import version
 from typing import Any, Self
 
 from pydantic import BaseModel
 
 from partonic.errors import InputError
 from partonic.events import Normalisation, Origin
+from partonic.version import __version__
 
 
 class Provenance(BaseModel, frozen=True):
@@ -19,7 +19,7 @@ class Provenance(BaseModel, frozen=True):
     @classmethod
     def now(cls, inputs: Iterable[Origin]) -> Self:
         created = datetime.now(UTC).isoformat(timespec="seconds")
-        return cls(created=created, partonic=version("partonic"), inputs=tuple(inputs))
+        return cls(created=created, partonic=__version__, inputs=tuple(inputs))
 
     @property
     def name(self) -> str:

@@ -1,3 +1,4 @@
+import inspect
 import json
 import subprocess
 import sys
@@ -7,6 +8,8 @@ import pytest
 from builders import rows, toy_pairs, write_tree
 from typer.testing import CliRunner
 
+import partonic
+from partonic.cli import figures, generative, main
 from partonic.cli.main import app
 
 
@@ -77,3 +80,31 @@ def test_run_prints_the_cut_flow_and_the_scores(toy_file, tmp_path):
 def test_help_loads_no_heavy_library():
     code = "import sys, partonic.cli.main; print(*{'numpy', 'pydantic'} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "\n"
+
+
+@pytest.mark.parametrize(
+    ("command", "function"),
+    [
+        (main.demo, "demo"),
+        (main.run, "run"),
+        (main.fit, "fit"),
+        (main.generate, "generate_events"),
+        (figures.spectrum, "spectrum_figure"),
+        (figures.correlation_map, "map_figure"),
+        (figures.study, "run_study"),
+        (generative.events, "LearnSettings"),
+        (generative.difference, "LearnSettings"),
+        (generative.unfolding, "LearnSettings"),
+        (generative.sample, "write_sample"),
+    ],
+)
+def test_a_command_has_the_defaults_of_its_function(command, function):
+    """Commands restate them, since importing the function would slow --help."""
+    theirs = inspect.signature(getattr(partonic, function)).parameters
+    shared = {
+        name: (own.default, theirs[name].default)
+        for name, own in inspect.signature(command).parameters.items()
+        if name in theirs and not {own.default, theirs[name].default} & {None, own.empty}
+    }
+    assert shared
+    assert {name: both for name, both in shared.items() if both[0] != both[1]} == {}

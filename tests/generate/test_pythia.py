@@ -33,7 +33,7 @@ def test_the_early_veto_and_the_bias_change_nothing(monkeypatch):
 
 @pytest.mark.parametrize("preset", ["lhc", "tevatron"])
 def test_files_are_the_same_on_any_number_of_workers(tmp_path, monkeypatch, preset):
-    monkeypatch.setattr(pythia.Pythia, "block", 60)
+    monkeypatch.setattr(pythia.PythiaEngine, "block", 60)
     events = []
     for workers in (1, 2):
         path, runner = tmp_path / f"{workers}.root", partonic.Runner(workers)

@@ -93,7 +93,7 @@ def test_the_tree_that_has_the_columns_is_found(tmp_path):
         tmp_path / "in.root", one={"a": [1.0], "c": [0.0]}, two={"b": [2.0], "c": [0.0]}
     )
     assert read(path, "b")[0] == {"b": [2]}
-    with pytest.raises(InputError, match="several trees have the columns: one, two"):
+    with pytest.raises(InputError, match="several trees fit: one, two"):
         read(path, "c")
 
 

@@ -204,3 +204,13 @@ def test_the_commands(table, ntuple, toy_model, tmp_path):
     assert json.loads(plot("response", "-m", toy_model, "--target", "z", "--json"))[
         "histograms"
     ] == ["reco_z_vs_true_z_leading_order", "reco_z_vs_true_z_toy_model"]
+
+
+def test_an_axis_of_several_variables_has_no_unit_that_only_one_has(ntuple, caplog):
+    def x_label(*variables):
+        return partonic.spectrum_figure(ntuple, "rhic", variables).figure.axes[-1].get_xlabel()
+
+    assert x_label("hadron_pt", "photon_pt").endswith("[GeV]")
+    assert not caplog.messages
+    assert "GeV" not in x_label("photon_pt", "x1")
+    assert caplog.messages == ["x1: no pair lies in the bins. Give another range"]

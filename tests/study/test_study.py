@@ -98,7 +98,7 @@ def test_an_interrupted_study_goes_on_where_it_stopped(
     request = ["study", "-o", folder, "-c", setup, "--size", POINTS]
     request = [*map(str, request), "--method", METHODS[0], "--method", METHODS[1]]
     with monkeypatch.context() as patch:
-        patch.setattr(study_runs.Run, "scores", interrupt)
+        patch.setattr(study_runs.StudyRun, "scores", interrupt)
         assert CliRunner().invoke(app, request).exit_code != 0
     assert [path.name for path in folder.iterdir()] == ["runs"]
 
@@ -118,7 +118,7 @@ def test_an_interrupted_study_goes_on_where_it_stopped(
 
 def test_another_seed_or_size_is_another_run(study, setup, summary):
     analysis = study.results.reconstruction.analysis
-    other = study_runs.Run(setup.parent, "mine", analysis, POINTS, 2, METHODS)
+    other = study_runs.StudyRun(setup.parent, "mine", analysis, POINTS, 2, METHODS)
     assert f"runs/{other.folder.name}" != summary["runs"]["mine"]
     assert other.folder.name.startswith(f"mine-{POINTS}-")
 
@@ -126,7 +126,7 @@ def test_another_seed_or_size_is_another_run(study, setup, summary):
 def test_a_set_with_negative_values_still_trains_at_leading_order(reference, tmp_path):
     dss = {"fragmentation": str(reference / "public/DSS14_NLO_Pip"), "fragmentation_hadrons": [211]}
     analysis = partonic.load_analysis(rhic(generator=dss))
-    run = study_runs.Run(tmp_path, "dss", analysis, POINTS, 1)
+    run = study_runs.StudyRun(tmp_path, "dss", analysis, POINTS, 1)
     scores = run.scores_at_leading_order(METHODS[:1], partonic.Runner()).as_evaluation(analysis)
     assert scores.score(METHODS[0], "x1").mse == pytest.approx(0, abs=1e-20)
 

@@ -1,6 +1,5 @@
 """The commands `plot` and `study`."""
 
-from enum import StrEnum
 from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option, Typer
@@ -14,13 +13,6 @@ plot = Typer(
     no_args_is_help=True,
     rich_markup_mode=None,
 )
-
-
-class Normalise(StrEnum):
-    WIDTH = "width"
-    BIN = "bin"
-    SHAPE = "shape"
-    SHARE = "share"
 
 
 def _all_expanded(paths: list[str]) -> list[str | None]:
@@ -68,9 +60,12 @@ Unit = Annotated[str | None, Option(metavar="TEXT", help="The variable's unit.")
 LogX = Annotated[
     bool | None, Option("--log-x/--linear-x", help="The axis, and bins that are given by number.")
 ]
-Normalisation = Annotated[
-    Normalise,
-    Option(help="Divide by the bins' width, by nothing, by width and total, or by the total."),
+Normalise = Annotated[
+    str,
+    Option(
+        metavar="width|bin|shape|share",
+        help="Divide by the bins' width, by nothing, by width and total, or by the total.",
+    ),
 ]
 Title = Annotated[str, Option(metavar="TEXT", help="Plain text above the figure.")]
 Style = Annotated[
@@ -110,7 +105,7 @@ def spectrum(
         bool | None, Option("--log-y/--linear-y", help="Default: logarithmic if it is steep.")
     ] = None,
     y_range: Range = None,
-    normalise: Normalisation = Normalise.WIDTH,
+    normalise: Normalise = "width",
     bands: Annotated[bool, Option(help="Shade the scale variations.")] = True,
     ratio: Annotated[bool, Option(help="Add a ratio panel to several curves.")] = True,
     reference: Annotated[
@@ -134,7 +129,7 @@ def spectrum(
         output,
         labels=labels or (),
         model=model,
-        normalise=normalise.value,
+        normalise=normalise,
         log=log_y,
         bands=bands,
         ratio=ratio,
@@ -169,7 +164,7 @@ def correlation_map(
     y_label: AxisLabel = None,
     y_unit: Unit = None,
     log_z: Annotated[bool, Option("--log-z/--linear-z", help="The colour scale.")] = True,
-    normalise: Normalisation = Normalise.BIN,
+    normalise: Normalise = "bin",
     title: Title = "",
     style: Style = "ROOT",
     force: options.Force = False,
@@ -187,7 +182,7 @@ def correlation_map(
         output,
         labels=labels or (),
         model=model,
-        normalise=normalise.value,
+        normalise=normalise,
         log=log_z,
         title=title,
         style=style,

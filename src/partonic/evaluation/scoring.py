@@ -7,13 +7,14 @@ import numpy as np
 
 from partonic.analysis.description import Analysis
 from partonic.errors import InputError
-from partonic.evaluation.filling import fill_scores, fill_spectra
+from partonic.evaluation.filling import fill_scores
 from partonic.evaluation.result import Evaluation, SampleKind
 from partonic.provenance import Provenance
 from partonic.reconstruct.model import Model
 from partonic.reconstruct.sampling import event_keys, is_held_out
 from partonic.selection.cutflow import CutFlow
 from partonic.selection.pairs import Pairs
+from partonic.sums import Sums
 from partonic.work import add
 
 
@@ -38,14 +39,19 @@ class Scorer:
         parts = {"held_out": pairs[held_out], "others": pairs[~held_out]}
         return {
             "recognised": np.array([np.isin(keys, known).sum() for known in self._fingerprints]),
-            "spectra": fill_spectra(pairs, self.analysis),
             **{
                 name: (len(part), fill_scores(part, self.analysis, self._estimators))
                 for name, part in parts.items()
             },
         }
 
-    def finish(self, total: dict[str, Any], cutflow: CutFlow, provenance: Provenance) -> Evaluation:
+    def finish(
+        self,
+        total: dict[str, Any],
+        spectra: dict[str, Sums],
+        cutflow: CutFlow,
+        provenance: Provenance,
+    ) -> Evaluation:
         holdouts = np.array(
             [
                 model.training.holdout if self._splits_alike(model.analysis) else 0.0
@@ -69,7 +75,6 @@ class Scorer:
             for name, estimator in self._estimators.items()
             for target, item in estimator.state_.uncertainties.items()
         }
-        spectra = total["spectra"]
         return Evaluation(
             self.analysis, sample, pairs, cutflow, provenance, scores, spectra, errors
         )

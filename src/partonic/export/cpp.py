@@ -49,7 +49,7 @@ def statements(outputs: Mapping[str, Value]) -> list[str]:
     In a name, {} stands for the index of the element.
     """
     steps, positions = schedule(outputs)
-    printer = _Printer(steps)
+    printer = _CppPrinter(steps)
     lines = [line for position in range(len(steps)) for line in printer.define(position)]
     for name, position in positions.items():
         for index in range(steps[position].width):
@@ -57,7 +57,7 @@ def statements(outputs: Mapping[str, Value]) -> list[str]:
     return lines
 
 
-class _Printer:
+class _CppPrinter:
     def __init__(self, steps: list[Step]) -> None:
         self._steps = steps
 

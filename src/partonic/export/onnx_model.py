@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping
-from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from partonic.export.estimators import trace_estimator
 from partonic.export.graph import Step, Value, schedule
 from partonic.export.onnx_functions import COMPOSED
 from partonic.reconstruct.model import Model
+from partonic.version import __version__
 
 OPSET = 17
 INPUT = "observables"
@@ -24,7 +24,7 @@ _OPERATORS = {"subtract": "Sub", "multiply": "Mul", "divide": "Div"}
 def onnx_bytes(model: Model) -> bytes:
     outputs = _without_missing_functions(trace_estimator(model.estimator))
     steps, positions = schedule(outputs)
-    printer = _Printer()
+    printer = _OnnxPrinter()
     tensors: list[str] = []
     for step in steps:
         tensors.append(printer.define(step, [tensors[argument] for argument in step.arguments]))
@@ -43,7 +43,7 @@ def onnx_bytes(model: Model) -> bytes:
         helper.make_graph(printer.nodes, "partonic", inputs, declared, printer.constants),
         opset_imports=[helper.make_opsetid("", OPSET)],
         producer_name="partonic",
-        producer_version=version("partonic"),
+        producer_version=__version__,
     )
     facts, lists = describe(model)
     helper.set_model_props(document, {"partonic": json.dumps(facts | lists)})
@@ -62,7 +62,7 @@ def _without_missing_functions(outputs: Mapping[str, Value]) -> dict[str, Value]
     return {name: values[position] for name, position in positions.items()}
 
 
-class _Printer:
+class _OnnxPrinter:
     """Every tensor has a row per pair, or a single row if it does not depend on the pair."""
 
     def __init__(self) -> None:

@@ -15,7 +15,7 @@ from partonic.analysis.mapping import PARTICLE
 from partonic.analysis.tables import BEAM_IDS
 from partonic.errors import InputError
 from partonic.generate.objects import photon_and_hadron
-from partonic.generate.pythia_worker import Job, Wanted, Window, run_block
+from partonic.generate.pythia_worker import PythiaJob, Required, Window, run_block
 from partonic.runner import available_cores
 
 # How far showers commonly move the photon and the recoiling parton in rapidity.
@@ -25,7 +25,7 @@ _ALLOWED = re.compile(r"(?!beams:|random:|init:plugins)\w+(:\w+)+ *=.+", re.IGNO
 LARGEST_SEED = 900_000_000
 
 
-class Pythia:
+class PythiaEngine:
     block = 2500
     keeps_rejected_events = True
     columns = (
@@ -58,9 +58,9 @@ class Pythia:
             "PartonLevel:MPI": "off",
             "111:mayDecay": "off",
         }
-        self._job = Job(
+        self._job = PythiaJob(
             (*(f"{key} = {value}" for key, value in defaults.items()), *user.settings),
-            tuple(Wanted(item.pdg_ids, item.pt, item.eta) for item in analysis.objects.values()),
+            tuple(Required(item.pdg_ids, item.pt, item.eta) for item in analysis.objects.values()),
             _widened(photon.eta, PHOTON_MARGIN),
             _widened(hadron.eta, RECOIL_MARGIN) if hadron else (-math.inf, math.inf),
             1.5 * photon.pt[1] + 3.0,

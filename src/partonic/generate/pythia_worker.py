@@ -21,7 +21,7 @@ Window = tuple[float, float]
 
 
 @dataclass(frozen=True)
-class Wanted:
+class Required:
     """An event is stored if it has such a particle."""
 
     pdg_ids: tuple[int, ...]
@@ -30,9 +30,9 @@ class Wanted:
 
 
 @dataclass(frozen=True)
-class Job:
+class PythiaJob:
     settings: tuple[str, ...]
-    wanted: tuple[Wanted, ...]
+    wanted: tuple[Required, ...]
     photon_eta: Window
     recoil_eta: Window
     highest_pt: float
@@ -42,7 +42,7 @@ class Job:
 
 
 class _Roulette(pythia8mc.UserHooks):  # type: ignore[misc]
-    def __init__(self, pythia: Any, job: Job, seed: int) -> None:
+    def __init__(self, pythia: Any, job: PythiaJob, seed: int) -> None:
         super().__init__()
         self._pythia, self._job, self._random = pythia, job, random.Random(seed)
         self.total_weight = self.weight = 0.0
@@ -69,7 +69,7 @@ class _Roulette(pythia8mc.UserHooks):  # type: ignore[misc]
         )
 
 
-def run_block(job: Job, seed: int, events: int) -> tuple[Columns, Columns]:
+def run_block(job: PythiaJob, seed: int, events: int) -> tuple[Columns, Columns]:
     """Per-event columns, whose weights sum to the stored cross section, and flat particles."""
     os.dup2(2, 1)  # Pythia prints to standard output, which belongs to the results
     pythia = pythia8mc.Pythia("", False)
@@ -106,7 +106,7 @@ def run_block(job: Job, seed: int, events: int) -> tuple[Columns, Columns]:
     )
 
 
-def _final_state(event: Any, job: Job) -> list[tuple[float, float, float, int]]:
+def _final_state(event: Any, job: PythiaJob) -> list[tuple[float, float, float, int]]:
     """The particles to store, or none if the event lacks a wanted one."""
     final = [(item.pT(), item) for item in event if item.isFinal()]
     for wanted in job.wanted:

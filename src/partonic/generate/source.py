@@ -4,20 +4,20 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from numbers import Real
 from typing import Any, Protocol
 
 import awkward as ak
 import numpy as np
 
 from partonic.analysis.description import Analysis
-from partonic.errors import InputError, nearest
+from partonic.errors import InputError, nearest, whole_number
 from partonic.events import Events, Origin, Run
 from partonic.extras import require_extra
 from partonic.io.generated import check_coverage
 from partonic.io.layout import Need, find_layout
 from partonic.io.memory import ArrayTable
 from partonic.io.source import TableSource
+from partonic.numeric import MAX_SEED
 
 GENERATORS = ("pythia", "lo", "nlo", "nlo+qed")
 MAX_POINTS = 10**11
@@ -54,12 +54,8 @@ class Generated:
         if self.generator not in GENERATORS:
             hint = nearest(self.generator, GENERATORS)
             raise InputError(f"there is no generator {self.generator!r}. {hint}")
-        for name, least, most in (("points", 1, MAX_POINTS), ("seed", 0, 2**63 - 1)):
-            value = getattr(self, name)
-            if not isinstance(value, Real) or not least <= float(value) <= most or value % 1:
-                raise InputError(
-                    f"{name} must be a whole number from {least} to {most:.0e}, not {value}"
-                )
+        whole_number("points", self.points, 1, MAX_POINTS)
+        whole_number("seed", self.seed, 0, MAX_SEED)
 
     def open(self, analysis: Analysis, need: Need) -> "GeneratedSource":
         return GeneratedSource(self, analysis, need)
@@ -101,9 +97,9 @@ class GeneratedSource:
 def _engine(generator: str, analysis: Analysis) -> Engine:
     require_extra("generate", "a generator")
     if generator == "pythia":
-        from partonic.generate.pythia import Pythia
+        from partonic.generate.pythia import PythiaEngine
 
-        return Pythia(analysis)
+        return PythiaEngine(analysis)
     from partonic.generate.fixed_order.generator import FixedOrder
 
     return FixedOrder(generator, analysis)

@@ -25,7 +25,7 @@ from partonic.generative.marginal import (
 )
 from partonic.generative.networks import (
     Couplings,
-    Network,
+    JaxNetwork,
     Weights,
     built,
     first_weights,
@@ -77,7 +77,7 @@ class Flow(Table):
     conditions: Marginals
     whitening: Whitening
     residuals: Marginals
-    network: Network | None
+    network: JaxNetwork | None
     """A single column without conditions needs none."""
     calibration: dict[NonNegativeInt, Marginal] = {}
     """Undoes what the network changed in these coordinates' own distribution."""
@@ -144,7 +144,7 @@ class Flow(Table):
         return to_rows(space, from_normals(self.marginals, normals)), np.ones(len(inputs), bool)
 
 
-def _train(trainer: Trainer, sample: Sample) -> Network:
+def _train(trainer: Trainer, sample: Sample) -> JaxNetwork:
     size, conditions = sample.values.shape[1], sample.given.shape[1]
     pairs = 1 if size == 1 else 2 if size <= 4 else 3
     shape = Couplings(dimensions=size, conditions=conditions, width=WIDTH, pairs=pairs, knots=8)
@@ -167,4 +167,4 @@ def _train(trainer: Trainer, sample: Sample) -> Network:
         weights = trainer.train(label, Likelihood(shape), [start], [fitting], plan, score)
         if score(weights) < score(start):
             break
-    return Network(shape=shape, weights=tuple(weights))
+    return JaxNetwork(shape=shape, weights=tuple(weights))

@@ -18,7 +18,7 @@ from partonic.generative.marginal import (
     from_normals,
     to_normals,
 )
-from partonic.generative.networks import Network, Perceptron, first_weights
+from partonic.generative.networks import JaxNetwork, Perceptron, first_weights
 from partonic.generative.sample import Sample, quantiles
 from partonic.generative.space import Space
 from partonic.generative.training import Objective, Plan, Pool, Trainer
@@ -58,7 +58,7 @@ class Gan(Table):
     values: Scaling
     conditions: Scaling
     whitening: Whitening
-    network: Network
+    network: JaxNetwork
     subtracts: bool
 
     @classmethod
@@ -116,7 +116,7 @@ class Gan(Table):
             values=values,
             conditions=conditions,
             whitening=whitening,
-            network=Network(shape=generator, weights=tuple(weights)),
+            network=JaxNetwork(shape=generator, weights=tuple(weights)),
             subtracts=sample.signed,
         )
 

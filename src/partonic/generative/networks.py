@@ -101,7 +101,7 @@ def first_weights(shape: Shape, random: np.random.Generator, last_gain: float) -
     return [np.float32(array) for array in weights]
 
 
-class Network(Table):
+class JaxNetwork(Table):
     shape: Annotated[Shape, Field(discriminator="kind")]
     weights: tuple[Array, ...]
 

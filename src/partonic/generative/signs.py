@@ -12,7 +12,7 @@ import numpy as np
 import optax
 
 from partonic.generative.marginal import Marginals, fit_marginals, to_normals
-from partonic.generative.networks import Network, Perceptron, Weights, built, first_weights
+from partonic.generative.networks import JaxNetwork, Perceptron, Weights, built, first_weights
 from partonic.generative.training import Batches, Objective, Plan, Pool, Trainer
 from partonic.numeric import Floats, Ints
 
@@ -34,7 +34,7 @@ class CrossEntropy(Objective):
 @dataclass(frozen=True)
 class Classifier:
     marginals: Marginals
-    network: Network
+    network: JaxNetwork
 
     def log_ratio(self, features: Floats) -> Floats:
         """The logarithm of the positive rows' density over the negative rows'."""
@@ -54,7 +54,7 @@ def classify_signs(trainer: Trainer, features: Floats, weight: Floats, event: In
     validates = (trainer.random.random(event[-1] + 1) < fraction)[event]
 
     def score(weights: Weights) -> float:
-        logits = Network(shape=shape, weights=tuple(weights))(inputs[validates])[:, 0]
+        logits = JaxNetwork(shape=shape, weights=tuple(weights))(inputs[validates])[:, 0]
         losses = np.logaddexp(0, np.where(positive[validates], -logits, logits))
         return float(size[validates] @ losses)
 
@@ -66,4 +66,4 @@ def classify_signs(trainer: Trainer, features: Floats, weight: Floats, event: In
         PLAN._replace(steps=min(trainer.settings.steps or PLAN.steps, PLAN.steps)),
         score,
     )
-    return Classifier(marginals, Network(shape=shape, weights=tuple(weights)))
+    return Classifier(marginals, JaxNetwork(shape=shape, weights=tuple(weights)))

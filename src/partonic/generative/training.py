@@ -49,7 +49,7 @@ class Plan(NamedTuple):
     """The loss gains this times half of the sum of the squared weights."""
 
 
-class State(NamedTuple):
+class TrainingState(NamedTuple):
     step: Any
     weights: list[Weights]
     optimisers: list[Any]
@@ -83,7 +83,7 @@ class Trainer:
         seed, blocks = int(self.random.integers(2**31)), -(-plan.steps // BLOCK_STEPS)
         plan = plan._replace(steps=blocks * BLOCK_STEPS)
         optimisers = [_optimiser(plan).init(item) for item in weights]
-        state = State(np.int32(0), weights, optimisers, weights[0])
+        state = TrainingState(np.int32(0), weights, optimisers, weights[0])
         best = Best(0, score(weights[0]) if score else np.inf, weights[0])
         decisive = jax.tree.leaves([eqx.filter(objective, eqx.is_array), weights, pools])
         path = self.checkpoints.path(repr((label, self.settings, plan, seed)), decisive)
@@ -126,11 +126,11 @@ def _optimiser(plan: Plan) -> optax.GradientTransformation:
 
 @eqx.filter_jit
 def _advance(
-    objective: Objective, plan: Plan, state: State, batches: Batches, key: jax.Array
-) -> State:
+    objective: Objective, plan: Plan, state: TrainingState, batches: Batches, key: jax.Array
+) -> TrainingState:
     optimiser = _optimiser(plan)
 
-    def step(state: State, batch: Batches) -> tuple[State, None]:
+    def step(state: TrainingState, batch: Batches) -> tuple[TrainingState, None]:
         weights, optimisers = list(state.weights), list(state.optimisers)
         keys = jax.random.split(jax.random.fold_in(key, state.step), len(weights))
 
@@ -146,6 +146,6 @@ def _advance(
             weights[player] = optax.apply_updates(weights[player], change)
         share = 1 / jnp.minimum(1 + state.step / 10, plan.steps / 50)
         average = optax.incremental_update(weights[0], state.average, share)
-        return State(state.step + 1, weights, optimisers, average), None
+        return TrainingState(state.step + 1, weights, optimisers, average), None
 
     return jax.lax.scan(step, state, batches)[0]

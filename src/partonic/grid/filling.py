@@ -12,7 +12,7 @@ from partonic.analysis.axes import Axis
 from partonic.analysis.description import Analysis
 from partonic.errors import InputError
 from partonic.grid.views import fill_views
-from partonic.numeric import Ints, compiled
+from partonic.numeric import Floats, Ints, compiled
 from partonic.selection.pairs import Pairs
 from partonic.sums import Sums, bin_index
 from partonic.work import add
@@ -82,6 +82,12 @@ def cell_index(axes: Sequence[Axis], index: Mapping[str, Ints], rows: int) -> In
     for axis in axes:
         _append_axis(cell, index[axis.name], len(axis))
     return cell
+
+
+def cells_of(axes: Sequence[Axis], observables: Mapping[str, Floats], rows: int) -> Ints:
+    """The `cell_index` of rows whose bins are needed for nothing else."""
+    index = {axis.name: bin_index(axis, observables[axis.name]) for axis in axes}
+    return cell_index(axes, index, rows)
 
 
 @compiled

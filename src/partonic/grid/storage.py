@@ -25,7 +25,7 @@ from partonic.sums import Histogram, Sums
 FORMAT_VERSION = 1
 
 
-class Header(BaseModel):
+class GridHeader(BaseModel):
     format: Literal["partonic-grid"] = "partonic-grid"
     format_version: int = FORMAT_VERSION
     analysis: Analysis
@@ -46,7 +46,7 @@ def save_grid(grid: Grid, path: PathLike, *, force: bool = False) -> None:
 
 def write_grid(grid: Grid, path: Path) -> None:
     sums = grid.sums
-    header = Header(
+    header = GridHeader(
         analysis=grid.analysis,
         provenance=grid.provenance,
         targets=grid.targets,
@@ -107,7 +107,7 @@ def load_grid(path: PathLike) -> Grid:
         document = json.loads(str(directory[GRID_KEY])) if GRID_KEY in directory else None
         check_format(document, path, "grid", FORMAT_VERSION)
         try:
-            header = Header.model_validate(document)
+            header = GridHeader.model_validate(document)
         except ValidationError as error:
             raise InputError(f"{path}: the grid is damaged ({explain(error)})") from None
         shape = tuple(len(axis) for axis in header.analysis.grid_axes)

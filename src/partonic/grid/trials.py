@@ -5,15 +5,14 @@ With s an event's weight in a bin, already divided by the N trials, the variance
 """
 
 from dataclasses import replace
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 
 from partonic.grid.filling import GridSums
 from partonic.selection.cutflow import CutFlow, Tally
 from partonic.sums import PRODUCTS, SQUARES, TOTAL, Sums
-
-Result = TypeVar("Result")
+from partonic.work import Result
 
 
 def about_mean(result: Result, trials: float | None, *, undo: bool = False) -> Result:

@@ -14,8 +14,9 @@ from numba import types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from partonic.io.records import Bytes, as_array, expand, fetch, overlapping, starts_of
-from partonic.numeric import Ints, compiled
+from partonic.io.records import expand, fetch, overlapping
+from partonic.io.table import as_array
+from partonic.numeric import Bytes, Ints, compiled, offsets_of
 
 # Where a key holds the size of the uncompressed contents, and its own.
 _SIZE, _KEY_SIZE = 6, 14
@@ -61,7 +62,7 @@ class Baskets:
     def read(self, descriptor: int, start: int, stop: int) -> ak.Array | None:
         """None if a basket of lists does not store where they begin."""
         first, last = overlapping(self.first_entries, start, stop)
-        entries, places = self.first_entries[first : last + 1], starts_of(self.sizes[first:last])
+        entries, places = self.first_entries[first : last + 1], offsets_of(self.sizes[first:last])
         stored = fetch(descriptor, self.positions[first:last], places)
         bodies, starts, data_sizes, keys = _read_keys(stored, places, entries)
         contents = expand(stored, bodies, places[1:], starts)

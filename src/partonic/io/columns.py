@@ -23,7 +23,7 @@ from partonic.io.layout import Need
 from partonic.io.members import has_momentum, members_of, owners
 from partonic.io.memory import is_frame, table_of
 from partonic.io.paths import Location, locate
-from partonic.io.recognition import open_text, open_trees, recognise
+from partonic.io.recognition import open_text, open_trees, recognise, refuse_several
 from partonic.io.root import share_root
 from partonic.io.table import ColumnTable, Reader
 
@@ -72,13 +72,7 @@ class _Columns:
         path = self.item.path
         with share_root(path) as directory:
             trees = open_trees(path, directory, self.item.tree or analysis.input.tree)
-            fitting = [opened for opened in trees if not lacking(opened)]
-            if fitting[1:]:
-                names = [opened.table.origin.tree for opened in fitting]
-                raise InputError(
-                    f"{path}: several trees have the columns: {', '.join(names)}. Choose one, as "
-                    f"in '{path}:{names[0]}'"
-                )
+            refuse_several([opened for opened in trees if not lacking(opened)])
             opened = min(trees, key=lacking)
             header = read_header(directory, opened.table.origin)
             return source(opened, header.run if header else None)

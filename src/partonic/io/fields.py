@@ -1,16 +1,11 @@
 """Reads numbers from lines of text, a whole block at a time."""
 
 import re
-from typing import Any
 
-import awkward as ak
 import numpy as np
-from numpy.typing import NDArray
 
 from partonic.errors import InputError
-from partonic.numeric import Bools, Floats, Ints, compiled
-
-Bytes = NDArray[np.uint8]
+from partonic.numeric import Bools, Bytes, Floats, Ints, compiled
 
 _NEWLINE, _SPACE, _PLUS, _MINUS, _POINT, _ZERO, _NINE, _TAG = b"\n +-.09<"
 _EXPONENTS = tuple(b"eEdD")  # Fortran writes a D
@@ -68,18 +63,6 @@ def per_entry(entries: int, entry: Ints, values: Floats) -> Floats:
     filled = np.full((entries, *values.shape[1:]), np.nan)
     filled[entry] = values
     return filled
-
-
-def lists(counts: Ints, columns: dict[str, NDArray[Any]]) -> dict[str, ak.Array]:
-    offsets = ak.index.Index64(np.append(0, np.cumsum(counts)))
-    return {
-        name: ak.Array(
-            ak.contents.ListOffsetArray(
-                offsets, ak.contents.NumpyArray(np.ascontiguousarray(values))
-            )
-        )
-        for name, values in columns.items()
-    }
 
 
 @compiled

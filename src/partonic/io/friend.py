@@ -1,19 +1,33 @@
 """Writes predictions as a TTree that ROOT can attach with AddFriend."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import awkward as ak
+import numpy as np
 
 from partonic.errors import InputError
 from partonic.events import Origin
 from partonic.io.outputs import PathLike, create_root
 from partonic.io.trees import write_tree
+from partonic.numeric import Ints
 
 TREE = "partonic"
 COLLECTION = "Pair"
 PROVENANCE_KEY = f"{TREE}_provenance"
+
+
+def pair_lists(
+    columns: Iterable[tuple[str, Any]], indices: Mapping[str, Ints], entry: Ints, entries: int
+) -> ak.Array:
+    """Per entry, a list of its pairs, with these columns and their objects' indices."""
+    named = [*columns, *((f"{name}Idx", own.astype(np.int32)) for name, own in indices.items())]
+    fields = {name: np.ascontiguousarray(values) for name, values in named}
+    if len(fields) < len(named):
+        raise InputError("a target's name repeats another branch of the friend tree; rename it")
+    return ak.unflatten(ak.zip(fields), np.bincount(entry, minlength=entries))
 
 
 def write_friend(path: Path, chunks: Iterable[ak.Array], provenance: str) -> None:

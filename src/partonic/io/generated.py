@@ -18,7 +18,7 @@ TREE = "events"
 FORMAT_VERSION = 1
 
 
-class Header(BaseModel):
+class RunHeader(BaseModel):
     format: Literal["partonic-events"] = "partonic-events"
     format_version: int = FORMAT_VERSION
     run: Run
@@ -39,13 +39,13 @@ def read_run(directory: Any, origin: Origin, analysis: Analysis) -> Run | None:
     return header.run
 
 
-def read_header(directory: Any, origin: Origin) -> Header | None:
+def read_header(directory: Any, origin: Origin) -> RunHeader | None:
     if KEY not in directory or origin.tree.partition(";")[0] != TREE:
         return None
     document = json.loads(str(directory[KEY]))
     check_format(document, origin.name, "events", FORMAT_VERSION)
     try:
-        header = Header.model_validate(document)
+        header = RunHeader.model_validate(document)
     except ValidationError as error:
         raise InputError(
             f"{origin.name}: its generator record is damaged ({explain(error)})"
@@ -59,7 +59,7 @@ def read_header(directory: Any, origin: Origin) -> Header | None:
     return header
 
 
-def _check_settings(name: str, header: Header, wanted: Generator) -> None:
+def _check_settings(name: str, header: RunHeader, wanted: Generator) -> None:
     """Settings cannot change a finished file, so any that were asked for must be its own."""
     made = header.analysis.generator
     for key in wanted.model_dump(exclude_defaults=True, exclude={"soft_cut", "collinear_cut"}):

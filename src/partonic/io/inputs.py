@@ -20,10 +20,10 @@ from partonic.io.memory import is_frame, table_of
 from partonic.io.names import NameMismatch
 from partonic.io.paths import Location, is_url, locate
 from partonic.io.pooling import normalisation_of, normalised
-from partonic.io.recognition import open_text, open_trees, recognise
+from partonic.io.recognition import open_text, open_trees, recognise, refuse_several
 from partonic.io.root import share_root
 from partonic.io.source import TableSource
-from partonic.io.suitability import check_final_state, check_format
+from partonic.io.suitability import check_final_state, check_suitable
 from partonic.io.weights import check_varied_weights
 
 log = logging.getLogger(__name__)
@@ -85,7 +85,7 @@ def table_source(
     opened: Opened, analysis: Analysis, need: Need, run: Run | None = None
 ) -> TableSource:
     table, format = opened
-    check_format(table.origin.name, format, analysis)
+    check_suitable(table.origin.name, format, analysis)
     layout = find_layout(table, analysis, need, format)
     check_final_state(table, layout.branches, layout.collections)
     normalisation = None
@@ -139,11 +139,7 @@ def _only_fitting(trees: list[Opened], analysis: Analysis) -> Opened:
         raise NameMismatch(
             f"{path}: none of its trees fits the analysis.\n" + "\n".join(faults[:5])
         )
-    if len(fitting) > 1:
-        names = [opened.table.origin.tree for opened in fitting]
-        raise InputError(
-            f"{path}: several trees fit: {', '.join(names)}. Choose one, as in '{path}:{names[0]}'"
-        )
+    refuse_several(fitting)
     return fitting[0]
 
 

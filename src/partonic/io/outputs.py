@@ -4,6 +4,7 @@ import os
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,17 @@ import uproot
 from partonic.errors import InputError
 
 PathLike = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Written:
+    """A result that consists of files. A subclass adds its counts."""
+
+    paths: list[Path]
+
+    def summary(self) -> dict[str, Any]:
+        counts = {name: value for name, value in vars(self).items() if name != "paths"}
+        return counts | {"outputs": [str(path) for path in self.paths]}
 
 
 @contextmanager

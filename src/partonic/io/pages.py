@@ -14,14 +14,15 @@ import xxhash
 from numpy.typing import NDArray
 from uproot import const
 
-from partonic.io.records import Bytes, as_array, expand, fetch, overlapping, starts_of
-from partonic.numeric import Bools, Ints, compiled
+from partonic.io.records import expand, fetch, overlapping
+from partonic.io.table import as_array
+from partonic.numeric import Bools, Bytes, Ints, compiled, offsets_of
 
 _CHECKSUM = 8
 
 
 @dataclass(frozen=True)
-class Column:
+class PagedColumn:
     """Where the pages of one column lie, through all clusters."""
 
     page_starts: Ints
@@ -48,10 +49,10 @@ class Column:
         # A larger page is stored in pieces.
         if any(page.locator.num_bytes + _CHECKSUM > _largest(ntuple) for page in pages):
             return None
-        page_starts = starts_of(np.array([page.num_elements for page in pages], np.int64))
+        page_starts = offsets_of(np.array([page.num_elements for page in pages], np.int64))
         return cls(
             page_starts,
-            page_starts[starts_of(np.array([len(part.pages) for part in parts], np.int64))],
+            page_starts[offsets_of(np.array([len(part.pages) for part in parts], np.int64))],
             np.array([page.locator.offset for page in pages], np.int64),
             np.array([page.locator.num_bytes for page in pages], np.int64),
             np.array([page.has_checksum for page in pages], bool),
@@ -68,7 +69,7 @@ class Column:
             raise ValueError("a column lacks some of its elements")
         first, last = overlapping(self.page_starts, start, stop)
         sizes, elements = self.sizes[first:last], self.page_starts[first : last + 1]
-        places = starts_of(sizes + _CHECKSUM * self.has_checksum[first:last])
+        places = offsets_of(sizes + _CHECKSUM * self.has_checksum[first:last])
         stored, ends = fetch(descriptor, self.positions[first:last], places), places[:-1] + sizes
         for begin, end, after in zip(places[:-1], ends, places[1:], strict=True):
             if end < after and xxhash.xxh3_64(stored[begin:end].data).digest() != bytes(
@@ -112,8 +113,8 @@ def _largest(ntuple: Any) -> float:
 class Pages:
     """The columns of a field that holds one number, or one list of them, per entry."""
 
-    numbers: Column
-    ends: Column | None
+    numbers: PagedColumn
+    ends: PagedColumn | None
     """Where each entry's list ends, counted from its cluster's first number."""
 
     @classmethod
@@ -131,8 +132,8 @@ class Pages:
                 form, path = form.content(path[0]), path[1:]
         if not isinstance(form, ak.forms.NumpyForm) or lists[1:]:
             return None
-        numbers = Column.of(field.ntuple, form)
-        ends = Column.of(field.ntuple, lists[0]) if lists else None
+        numbers = PagedColumn.of(field.ntuple, form)
+        ends = PagedColumn.of(field.ntuple, lists[0]) if lists else None
         if numbers is None or (lists and ends is None):
             return None
         clusters = [cluster.num_first_entry for cluster in field.ntuple.cluster_summaries]

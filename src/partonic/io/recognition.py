@@ -50,6 +50,14 @@ def open_trees(path: str, directory: Any, wanted: str | None) -> list[Opened]:
     return [recognise(RootTable(path, directory, name)) for name in names]
 
 
+def refuse_several(fitting: list[Opened]) -> None:
+    if fitting[1:]:
+        path, names = fitting[0].table.origin.name, [item.table.origin.tree for item in fitting]
+        raise InputError(
+            f"{path}: several trees fit: {', '.join(names)}. Choose one, as in '{path}:{names[0]}'"
+        )
+
+
 def recognise(table: ColumnTable) -> Opened:
     """By the columns alone, so that a renamed tree and an array in memory are known too."""
     found = (format.recognise(table) for format in (delphes, nanoaod, blackhat))

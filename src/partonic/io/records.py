@@ -9,18 +9,14 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-import awkward as ak
 import cramjam
 import deflate
 import numpy as np
 import xxhash
 import zstandard
 from numba import types
-from numpy.typing import NDArray
 
-from partonic.numeric import Ints, compiled
-
-Bytes = NDArray[np.uint8]
+from partonic.numeric import Bytes, Ints, compiled
 
 _BLOCK_HEADER = 9
 _SMALL_BLOCK = 65_536
@@ -31,24 +27,10 @@ _pread = types.ExternalFunction(
 _own = threading.local()
 
 
-def as_array(numbers: NDArray[Any], offsets: Ints | None = None) -> ak.Array:
-    content = ak.contents.NumpyArray(numbers)
-    if offsets is None:
-        return ak.Array(content)
-    return ak.Array(ak.contents.ListOffsetArray(ak.index.Index64(offsets), content))
-
-
 def overlapping(starts: Ints, start: int, stop: int) -> tuple[int, int]:
     """The first record that holds some of a range, and the one after the last."""
     first = int(starts.searchsorted(start, "right")) - 1
     return first, int(starts.searchsorted(stop)) if stop > start else first
-
-
-def starts_of(sizes: Ints) -> Ints:
-    """Where pieces of these sizes begin when they are laid end to end, and where the last ends."""
-    starts = np.zeros(len(sizes) + 1, np.int64)
-    sizes.cumsum(out=starts[1:])
-    return starts
 
 
 @compiled

@@ -17,7 +17,15 @@ from partonic.errors import InputError
 from partonic.events import Events, Particles, Screen, beyond_the_beams, entries_of
 from partonic.io.layout import Layout
 from partonic.io.table import ColumnTable, Reader
-from partonic.numeric import AnyFloats, Columns, Ints, compiled, read_only, starts_of_runs
+from partonic.numeric import (
+    AnyFloats,
+    Columns,
+    Ints,
+    compiled,
+    offsets_of,
+    read_only,
+    starts_of_runs,
+)
 
 log = logging.getLogger(__name__)
 
@@ -238,7 +246,7 @@ def _offsets(lists: ak.Array) -> Ints:
     if isinstance(lists.layout, ak.contents.ListOffsetArray):
         offsets = np.asarray(lists.layout.offsets.data, dtype=np.int64)
         return offsets - offsets[0] if offsets[0] else offsets
-    return np.concatenate([[0], np.cumsum(ak.to_numpy(ak.num(lists)))])
+    return offsets_of(ak.to_numpy(ak.num(lists)))
 
 
 def to_polar(px: NDArray[Any], py: NDArray[Any], pz: NDArray[Any]) -> Columns:

@@ -66,7 +66,7 @@ def check_final_state(
             )
 
 
-def check_format(name: str, format: Format, analysis: Analysis) -> None:
+def check_suitable(name: str, format: Format, analysis: Analysis) -> None:
     if format.final_ids is not None:
         _check_partons(name, format, format.final_ids, analysis)
     if format.beams:

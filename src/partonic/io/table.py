@@ -3,11 +3,14 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager
 from itertools import pairwise
-from typing import Protocol
+from typing import Any, Protocol
 
 import awkward as ak
+import numpy as np
+from numpy.typing import NDArray
 
 from partonic.events import Origin
+from partonic.numeric import Ints
 
 PROBED_ENTRIES = 100
 """How many entries are looked at to tell what a table holds."""
@@ -31,6 +34,14 @@ class ColumnTable(Protocol):
         """Entries at which chunks of these columns best begin and end, from 0 to the last."""
 
     def reader(self) -> AbstractContextManager[Reader]: ...
+
+
+def as_array(numbers: NDArray[Any], offsets: Ints | None = None) -> ak.Array:
+    """A column around these buffers, without the overhead of awkward's functions."""
+    content = ak.contents.NumpyArray(np.ascontiguousarray(numbers))
+    if offsets is None:
+        return ak.Array(content)
+    return ak.Array(ak.contents.ListOffsetArray(ak.index.Index64(offsets), content))
 
 
 def lists_among(table: ColumnTable, columns: Collection[str]) -> set[str]:

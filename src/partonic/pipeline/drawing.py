@@ -7,31 +7,32 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import awkward as ak
 import numpy as np
 
 from partonic.analysis.loading import Config
-from partonic.errors import InputError
+from partonic.errors import InputError, whole_number
 from partonic.events import Source
 from partonic.extras import require_extra
 from partonic.generative.sample import Draws
 from partonic.generative.settings import random_stream
-from partonic.io.friend import friend_outputs, write_friend
+from partonic.io.friend import friend_outputs, pair_lists, write_friend
 from partonic.io.generated import TREE
 from partonic.io.inputs import Inputs
 from partonic.io.json_text import json_text
 from partonic.io.layout import Need
-from partonic.io.outputs import PathLike, create_root, staged
+from partonic.io.outputs import PathLike, Written, create_root, staged
 from partonic.io.trees import write_tree
-from partonic.numeric import Floats
+from partonic.numeric import MAX_SEED, Bools, Floats
 from partonic.pipeline.models import analysis_for, explaining_names
 from partonic.pipeline.passes import DEFAULT_RUNNER, files_read
 from partonic.pipeline.rows import table
-from partonic.pipeline.selecting import Selected, selected
+from partonic.pipeline.selecting import selected
 from partonic.provenance import Provenance
 from partonic.runner import Runner
+from partonic.selection.pairs import Pairs
 
 if TYPE_CHECKING:
     from partonic.generative.model import GenerativeModel
@@ -48,18 +49,13 @@ PROVENANCE_KEY = "partonic_sample"
 
 
 @dataclass(frozen=True)
-class Drawn:
+class Drawn(Written):
     """What `write_sample` or `write_quantiles` wrote."""
 
-    paths: list[Path]
     rows: int
     out_of_range: int
     """The measured rows beyond what training covered."""
     failures: tuple[str, ...]
-
-    def summary(self) -> dict[str, Any]:
-        counts = {name: value for name, value in vars(self).items() if name != "paths"}
-        return counts | {"outputs": [str(path) for path in self.paths]}
 
 
 def load_generative(path: PathLike) -> "GenerativeModel":
@@ -119,7 +115,7 @@ def write_quantiles(
     runner: Runner = DEFAULT_RUNNER,
 ) -> Drawn:
     """Write each row's posterior quantiles as a friend tree. For several inputs, one file each."""
-    _require("draws", draws, LEAST_QUANTILE_DRAWS, MAX_DRAWS)
+    whole_number("draws", draws, LEAST_QUANTILE_DRAWS, MAX_DRAWS)
     drawing = _Drawing(model, data, config, seed, runner, Need.NOTHING)
     paths = friend_outputs([source.origin for source in drawing.sources], output)
     with staged(paths, force=force, inputs=files_read(drawing.sources, config, model)) as drafts:
@@ -130,10 +126,12 @@ def write_quantiles(
     return drawing.drawn(paths)
 
 
-def _require(name: str, number: float, least: int, most: int) -> int:
-    if not least <= number <= most or number % 1:
-        raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {number:g}")
-    return int(number)
+class _Measured(NamedTuple):
+    position: int
+    entries: range
+    pairs: Pairs
+    given: Floats
+    in_range: Bools
 
 
 class _Drawing:
@@ -159,7 +157,7 @@ class _Drawing:
             raise InputError(f"{self.name}: is an unfolding. Give the data to unfold")
         if not self.given and (data is not None or config is not None):
             raise InputError(f"{self.name}: is no unfolding, and reads nothing. Give only -n")
-        self.seed, self.runner = _require("seed", seed, 0, 2**63), runner
+        self.seed, self.runner = whole_number("seed", seed, 0, MAX_SEED), runner
         self.random, self.counts = random_stream(self.seed, "sample"), Counter[str]()
         self.sources: list[Source] = []
         if data is not None:
@@ -178,13 +176,13 @@ class _Drawing:
     def drawn(self, paths: list[Path]) -> Drawn:
         return Drawn(paths, self.counts["rows"], self.counts["outside"], self.model.failures)
 
-    def chunks(self) -> Iterator[Selected]:
+    def chunks(self) -> Iterator[_Measured]:
         for chunk in selected(self.sources, self.analysis, self.runner, "Unfolding"):
-            self.counts["measured"] += len(chunk.pairs)
-            self.counts["outside"] += int(
-                np.sum(~self.model.in_range(table(chunk.pairs, self.given)))
-            )
-            yield chunk
+            given = table(chunk.pairs, self.given)
+            in_range = self.model.in_range(given)
+            self.counts["measured"] += len(given)
+            self.counts["outside"] += int(np.sum(~in_range))
+            yield _Measured(*chunk, given, in_range)
         if self.counts["outside"] > 0.01 * self.counts["measured"]:
             log.warning(
                 f"{self.sources[0].origin.name}: {self.counts['outside']:,} of "
@@ -197,9 +195,9 @@ class _Drawing:
             needs = "--draws for each row, not -n" if self.given else "-n, and no --draws"
             raise InputError(f"{self.name}: takes {needs}")
         if events is None:
-            chunks = self._unfolded(_require("draws", draws, 1, MAX_DRAWS))
+            chunks = self._unfolded(whole_number("draws", draws, 1, MAX_DRAWS))
         else:
-            chunks = self._generated(_require("the number of events", events, 1, MAX_EVENTS))
+            chunks = self._generated(whole_number("the number of events", events, 1, MAX_EVENTS))
         for drawn, others in chunks:
             self.counts["rows"] += len(drawn.values)
             if self.model.ensemble.members[1:]:
@@ -212,15 +210,14 @@ class _Drawing:
             yield drawn, {"weight": np.full(len(drawn.values), self.model.total / events)}
 
     def _unfolded(self, draws: int) -> Iterator[tuple[Draws, dict[str, Any]]]:
-        for *_, pairs in self.chunks():
-            given = table(pairs, self.given)
+        for *_, pairs, given, _ in self.chunks():
             columns: dict[str, Any] = dict(zip(self.given, given.T, strict=True))
             columns |= {"weight": pairs.weight / draws, "event": pairs.event, "entry": pairs.entry}
             for rows, drawn in self.model.ensemble.unfold(given, draws, self.random):
                 yield drawn, {name: item[rows].repeat(draws) for name, item in columns.items()}
 
-    def quantiles(self, chunk: Selected, draws: int) -> ak.Array:
-        pairs, given = chunk.pairs, table(chunk.pairs, self.given)
+    def quantiles(self, chunk: _Measured, draws: int) -> ak.Array:
+        _, entries, pairs, given, in_range = chunk
         parts: dict[str, list[Floats]] = {}
         for _, drawn in self.model.ensemble.unfold(given, draws, self.random):
             for name, values in self.space.observables(drawn.values).items():
@@ -230,9 +227,7 @@ class _Drawing:
                 )
                 for label, level in zip(QUANTILES, levels, strict=True):
                     parts.setdefault(f"{name}_{label}", []).append(level)
-        fields: dict[str, Any] = {name: np.concatenate(items) for name, items in parts.items()}
-        fields |= {f"{name}Idx": index.astype(np.int32) for name, index in pairs.indices.items()}
-        fields["inRange"] = self.model.in_range(given)
+        columns = [(name, np.concatenate(items)) for name, items in parts.items()]
         self.counts["rows"] += len(pairs)
-        per_entry = np.bincount(pairs.entry - chunk.entries.start, minlength=len(chunk.entries))
-        return ak.unflatten(ak.zip(fields), per_entry)
+        entry = pairs.entry - entries.start
+        return pair_lists([*columns, ("inRange", in_range)], pairs.indices, entry, len(entries))

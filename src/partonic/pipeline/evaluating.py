@@ -3,20 +3,24 @@
 import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from partonic.analysis.description import LEADING_ORDER
 from partonic.analysis.loading import Config
 from partonic.errors import InputError
+from partonic.evaluation.filling import fill_spectra
 from partonic.evaluation.result import Evaluation
 from partonic.evaluation.scoring import Scorer
-from partonic.io.inputs import Inputs, open_sources
+from partonic.io.inputs import Inputs
 from partonic.io.json_text import json_text
 from partonic.io.layout import Need
 from partonic.io.outputs import PathLike, staged
-from partonic.pipeline.models import ModelLike, analysis_for_all, as_model, explaining_names
+from partonic.pipeline.models import ModelLike, analysis_for_all, as_model, open_for_model
 from partonic.pipeline.passes import DEFAULT_RUNNER, files_read, sum_over_pairs
 from partonic.reconstruct.model import Model
 from partonic.runner import Runner
+from partonic.selection.pairs import Pairs
+from partonic.sums import Sums
 
 log = logging.getLogger(__name__)
 
@@ -37,14 +41,16 @@ def evaluate(
     given = [models] if isinstance(models, str) or not isinstance(models, Sequence) else models
     named = name_models(given)
     analysis = analysis_for_all(named, config)
-    with explaining_names(config):
-        sources = open_sources(
-            inputs, analysis, Need.TRUTH, of_model=True, processes=runner.processes
-        )
+    sources = open_for_model(inputs, analysis, Need.TRUTH, config, runner)
     scorer = Scorer(named, analysis)
+
+    def process(pairs: Pairs) -> tuple[dict[str, Any], dict[str, Sums]]:
+        return scorer(pairs), fill_spectra(pairs, analysis)
+
     outputs = [] if output is None else report_paths(Path(output))
     with staged(outputs, force=force, inputs=files_read(sources, config, *given)) as drafts:
-        evaluation = scorer.finish(*sum_over_pairs(scorer, sources, analysis, runner, "Scoring"))
+        sums, cutflow, provenance = sum_over_pairs(process, sources, analysis, runner, "Scoring")
+        evaluation = scorer.finish(*sums, cutflow, provenance)
         if output is not None:
             write_report(evaluation, Path(output), drafts)
     if evaluation.sample == "training":

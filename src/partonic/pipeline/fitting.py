@@ -47,7 +47,7 @@ def fit(
     for `evaluate`.
     """
     analysis, inputs = load_analysis(config), as_list(inputs)
-    trainer = Trainer(method, points, analysis, holdout, saved=output is not None)
+    trainer = ModelFit(method, points, analysis, holdout, saved=output is not None)
     train: Callable[[], Model]
     if grids := grid_files(inputs):
         read, train = files_read([], config, *grids), partial(trainer.on_grids, grids)
@@ -74,7 +74,7 @@ def fit(
     return model
 
 
-class Trainer:
+class ModelFit:
     def __init__(
         self, method: Any, points: str | None, analysis: Analysis, holdout: float, *, saved: bool
     ) -> None:

@@ -12,7 +12,7 @@ import awkward as ak
 from partonic.analysis.loading import Config, load_analysis
 from partonic.analysis.tables import Input
 from partonic.generate.source import Generated
-from partonic.io.generated import KEY, TREE, Header
+from partonic.io.generated import KEY, TREE, RunHeader
 from partonic.io.layout import Need
 from partonic.io.outputs import PathLike, create_root, staged
 from partonic.io.trees import write_tree
@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Sample:
+class Ntuple:
     """What `generate_events` wrote. The cross section is that of the selected pairs, in pb."""
 
     generator: str
@@ -50,7 +50,7 @@ def generate_events(
     seed: int = 1,
     force: bool = False,
     runner: Runner = DEFAULT_RUNNER,
-) -> Sample:
+) -> Ntuple:
     """Sample `points` points with `pythia`, `lo`, `nlo` or `nlo+qed`, into a ROOT file."""
     request = Generated(generator, points, seed)
     # `input` describes the user's own files, and has no say in ours.
@@ -78,7 +78,7 @@ def generate_events(
         run = source.run
         # The number of points is fixed, which takes σ²/N off the variance of a plain sum.
         error = math.sqrt(max(total.variance - total.sum_weights**2 / run.points, 0.0))
-        directory[KEY] = Header(
+        directory[KEY] = RunHeader(
             run=run,
             entries=entries,
             cross_section=total.sum_weights,
@@ -91,4 +91,4 @@ def generate_events(
             f"{output}: the cross section is negative. Either the points are too few, or the cuts "
             "leave only nearly back-to-back pairs, which a fixed order cannot describe"
         )
-    return Sample(generator, run.seed, run.points, entries, total.count, total.sum_weights, error)
+    return Ntuple(generator, run.seed, run.points, entries, total.count, total.sum_weights, error)

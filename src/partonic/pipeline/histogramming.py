@@ -48,14 +48,14 @@ def fill_histogram(
 
     With a `model`, `reco_z` is its prediction of z. It, or a grid, can stand in for the config.
     """
-    sample = Sample(inputs, config, model)
+    sample = Dataset(inputs, config, model)
     variables = [as_variable(item) for item in (x, y) if item is not None]
     request = [(item.expression, item.axis(sample.analysis)) for item in variables]
     check_model_use([(sample, item) for item in variables])
     return sample.fill([request], runner).histograms[0]
 
 
-def check_model_use(curves: Sequence[tuple["Sample", Variable]]) -> None:
+def check_model_use(curves: Sequence[tuple["Dataset", Variable]]) -> None:
     """A prediction needs a model, and a model that no curve uses would pass truth off as one."""
     sample = curves[0][0]
     if sample.has_model != any(own.is_predicted(item) for own, item in curves):
@@ -63,7 +63,7 @@ def check_model_use(curves: Sequence[tuple["Sample", Variable]]) -> None:
         raise InputError(f"a model gives {predicted}. Use one of them together with -m MODEL")
 
 
-class Sample:
+class Dataset:
     """Inputs that are pooled, with their analysis."""
 
     def __init__(self, inputs: Inputs | Grid, config: Config | None, model: ModelLike | None):

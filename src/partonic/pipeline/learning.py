@@ -12,7 +12,7 @@ from partonic.pipeline.passes import DEFAULT_RUNNER
 from partonic.runner import Runner
 
 if TYPE_CHECKING:
-    from partonic.pipeline.learning_job import Job, Learned
+    from partonic.pipeline.learning_job import Learned, LearningJob
 
 DEFAULT_SETTINGS = LearnSettings()
 
@@ -80,8 +80,8 @@ def learn_unfolding(
     )
 
 
-def _job() -> "type[Job]":
+def _job() -> "type[LearningJob]":
     require_extra("generative", "a generative model")
-    from partonic.pipeline.learning_job import Job
+    from partonic.pipeline.learning_job import LearningJob
 
-    return Job
+    return LearningJob

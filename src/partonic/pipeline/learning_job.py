@@ -55,7 +55,7 @@ class Learned:
         }
 
 
-class Job:
+class LearningJob:
     def __init__(
         self,
         task: Task,

@@ -9,9 +9,13 @@ from typing import Protocol
 from partonic.analysis.description import Analysis
 from partonic.analysis.loading import Config, load_analysis
 from partonic.errors import InputError
+from partonic.events import Source
+from partonic.io.inputs import Inputs, open_sources
+from partonic.io.layout import Need
 from partonic.io.names import NameMismatch
 from partonic.io.outputs import PathLike
 from partonic.reconstruct.model import Model, load_model
+from partonic.runner import Runner
 
 log = logging.getLogger(__name__)
 
@@ -61,6 +65,13 @@ def explaining_names(config: Config | None) -> Iterator[None]:
             f"{error}\nHere [input] is the model's, from the file that it was trained on. Write "
             "this file's own [input] in a TOML file, and give that with -c"
         ) from None
+
+
+def open_for_model(
+    inputs: Inputs, analysis: Analysis, need: Need, config: Config | None, runner: Runner
+) -> list[Source]:
+    with explaining_names(config):
+        return open_sources(inputs, analysis, need, of_model=True, processes=runner.processes)
 
 
 def analysis_for_all(models: Mapping[str, Model], config: Config | None) -> Analysis:

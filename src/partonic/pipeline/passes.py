@@ -4,7 +4,7 @@ import logging
 import os
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
-from typing import Any, TypeVar
+from typing import Any
 
 from partonic.analysis.description import Analysis
 from partonic.analysis.loading import Config, files_of
@@ -18,11 +18,10 @@ from partonic.runner import Runner
 from partonic.selection.cutflow import CutFlow
 from partonic.selection.pairs import Pairs, select_pairs
 from partonic.selection.portions import in_portions
-from partonic.work import add
+from partonic.work import Result, add
 
 log = logging.getLogger(__name__)
 
-Result = TypeVar("Result")
 
 DEFAULT_RUNNER = Runner()
 PORTION = 100_000

@@ -11,30 +11,25 @@ from matplotlib.figure import Figure
 
 from partonic.analysis.loading import Config
 from partonic.errors import InputError, nearest
-from partonic.generate.source import Generated
 from partonic.grid.result import Grid
-from partonic.io.inputs import Inputs, as_list
+from partonic.io.inputs import Inputs
 from partonic.io.outputs import PathLike, staged
 from partonic.io.paths import locate
+from partonic.pipeline.curves import Configs, Curves, CurveSet, listed
 from partonic.pipeline.evaluating import evaluate
-from partonic.pipeline.histogramming import Filled, Sample, check_model_use
 from partonic.pipeline.models import ModelLike
 from partonic.pipeline.passes import DEFAULT_RUNNER
 from partonic.plots import style as styles
-from partonic.plots.binned import Binned, Normalisation, check_normalisation
+from partonic.plots.binned import Binned, check_normalisation
 from partonic.plots.layouts import maps_side_by_side, set_titles, spectra_side_by_side
 from partonic.plots.numbers import figure_files, figure_numbers, write_figure
 from partonic.plots.response import plot_response
-from partonic.plots.variables import Variable, as_variable, joint_axis
+from partonic.plots.variables import Variable, as_variable
 from partonic.runner import Runner
 
 log = logging.getLogger(__name__)
 
-MAX_CURVES = 12
 Outputs: TypeAlias = PathLike | Iterable[PathLike]
-Configs: TypeAlias = Config | Sequence[Config] | None
-Curves = dict[str, dict[str, Any]]
-"""What went into each curve or panel, by its label."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +54,7 @@ def spectrum_figure(
     *,
     labels: Sequence[str] = (),
     model: ModelLike | None = None,
-    normalise: Normalisation = "width",
+    normalise: str = "width",
     log: bool | None = None,
     bands: bool = True,
     ratio: bool = True,
@@ -80,8 +75,8 @@ def spectrum_figure(
     for ends in filter(None, (y_range, ratio_range)):
         if not (0 if log and ends is y_range else -1e300) < ends[0] < ends[1] < 1e300:
             raise InputError(f"the range {list(ends)} must rise, and be positive if logarithmic")
-    variables = [as_variable(item) for item in _listed(x)]
-    samples = _Samples(inputs, config, model, labels, [(item,) for item in variables])
+    variables = [as_variable(item) for item in listed(x)]
+    samples = CurveSet(inputs, config, model, labels, [(item,) for item in variables])
     if reference is not None and reference not in samples.labels:
         raise InputError(f"there is no curve {reference!r}. {nearest(reference, samples.labels)}")
 
@@ -114,7 +109,7 @@ def map_figure(
     *,
     labels: Sequence[str] = (),
     model: ModelLike | None = None,
-    normalise: Normalisation = "bin",
+    normalise: str = "bin",
     log: bool = True,
     title: str = "",
     style: str | None = None,
@@ -124,7 +119,7 @@ def map_figure(
     """`y` against `x`, with a panel for each of `inputs` or of `config`, on one colour scale."""
     check_normalisation(normalise)
     variables = as_variable(x), as_variable(y)
-    samples = _Samples(inputs, config, model, labels, [variables])
+    samples = CurveSet(inputs, config, model, labels, [variables])
 
     def draw() -> tuple[Figure, Curves]:
         maps, curves = samples.fill(runner)
@@ -154,7 +149,7 @@ def response_figure(
         evaluation = evaluate(inputs, models, config=config, runner=runner)
         figure = plot_response(evaluation, targets=list(dict.fromkeys(targets)))
         note = ", ".join(filter(None, (styles.as_text(title), figure.get_suptitle())))
-        figure.suptitle(note, x=0.99, ha="right", fontsize=13)
+        styles.set_note(figure, note)
         return figure, {}
 
     return _make(draw, output, [inputs, config, models], style, force=force)
@@ -177,102 +172,13 @@ def _make(
     return Plot(figure, curves, files)
 
 
-class _Samples:
-    """The curves or panels of a figure. Those that differ only in their variable share a pass."""
-
-    def __init__(
-        self,
-        inputs: Inputs | Grid,
-        config: Configs,
-        model: ModelLike | None,
-        labels: Sequence[str],
-        variables: Sequence[Sequence[Variable]],
-    ) -> None:
-        items = [inputs] if isinstance(inputs, Grid) else as_list(inputs)
-        lists: list[Sequence[Any]] = [items, _listed(config), variables]
-        count = max(map(len, lists))
-        if count > MAX_CURVES:
-            raise InputError(
-                f"a figure has at most {MAX_CURVES} curves or panels, and each input makes one. "
-                "To pool files, put their glob in quotes"
-            )
-        if any(len(given) not in (1, count) for given in lists) or len(labels) not in (0, count):
-            raise InputError(
-                f"there are {count} curves or panels. Give one input, config and variable for "
-                "all, or one for each, and a label for each or for none"
-            )
-        places = [[index % len(given) for given in lists] for index in range(count)]
-        names = [
-            ", ".join(_name(own[i], i) for own, i in zip(lists, place, strict=True) if own[1:])
-            for place in places
-        ]
-        self.labels = list(labels or names)
-        if len(set(self.labels)) < count:
-            raise InputError(f"some of the labels {self.labels} are alike. Give each its --label")
-        keys = [(item, own) for item, own, _ in places]
-        samples = {key: Sample(items[key[0]], lists[1][key[1]], model) for key in set(keys)}
-        self._samples = [samples[key] for key in keys]
-        self._variables = [variables[place[-1]] for place in places]
-        shown = zip(self._samples, self._variables, strict=True)
-        check_model_use([(sample, item) for sample, own in shown for item in own])
-        self._axes = [item.axis(self._samples[0].analysis) for item in variables[0]]
-        if len({own[0].expression for own in variables}) > 1:
-            self._label_all()
-        beams = {sample.analysis.beams for sample in self._samples}
-        self.note = styles.collision(beams.pop()) if len(beams) == 1 else ""
-
-    def _label_all(self) -> None:
-        """An axis that shows several variables names them all, unless it was given a label."""
-        [first], [axis] = self._variables[0], self._axes
-        if first.label is None:
-            texts = dict.fromkeys(own[0].expression for own in self._variables)
-            analysis, edges = self._samples[0].analysis, list(axis.edges)
-            others = [Variable(text, edges, log=False).axis(analysis) for text in texts][1:]
-            self._axes = [joint_axis([axis, *others])]
-
-    def fill(self, runner: Runner) -> tuple[dict[str, Binned], Curves]:
-        filled: dict[int, tuple[Binned, Filled]] = {}
-        for sample in dict.fromkeys(self._samples):
-            mine = [index for index, item in enumerate(self._samples) if item is sample]
-            requests = [
-                [(item.expression, axis) for item, axis in zip(own, self._axes, strict=True)]
-                for own in (self._variables[index] for index in mine)
-            ]
-            result = sample.fill(requests, runner)
-            filled |= {i: (own, result) for i, own in zip(mine, result.histograms, strict=True)}
-        histograms, curves = {}, {}
-        for index, name in enumerate(self.labels):
-            histograms[name], result = filled[index]
-            curves[name] = result.pairs.summary("pairs") | {
-                "outside": histograms[name].outside,
-                "normalisation": result.provenance.normalisation,
-            }
-        return histograms, curves
-
-
-def _compare_units(histograms: dict[str, Binned], normalise: Normalisation) -> None:
+def _compare_units(histograms: dict[str, Binned], normalise: str) -> None:
     _, of_total = check_normalisation(normalise)
     if len({item.unit for item in histograms.values()}) > 1 and not of_total:
         log.warning("The inputs' weights may differ in unit. For shapes, use --normalise shape")
-
-
-def _listed(value: Any) -> Sequence[Any]:
-    return value if isinstance(value, list | tuple) else [value]
 
 
 def _paths_in(value: Any) -> list[Any]:
     if isinstance(value, list | tuple):
         return [path for item in value for path in _paths_in(item)]
     return [value] if isinstance(value, str | os.PathLike) else []
-
-
-def _name(item: Any, index: int) -> str:
-    """A default label."""
-    match item:
-        case Generated(generator=generator):
-            return generator.upper().replace("PYTHIA", "Pythia")
-        case str() | os.PathLike():
-            return Path(item).stem
-        case (Variable(expression=expression), *_):
-            return str(expression)
-    return f"sample {index + 1}"

@@ -9,19 +9,17 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import awkward as ak
-import numpy as np
 
 from partonic.analysis.description import Analysis
 from partonic.analysis.loading import Config
-from partonic.errors import InputError
 from partonic.events import Events, Source
 from partonic.io.copy import check_copyable, write_copy
-from partonic.io.friend import friend_outputs, write_friend
-from partonic.io.inputs import Inputs, open_sources
+from partonic.io.friend import friend_outputs, pair_lists, write_friend
+from partonic.io.inputs import Inputs
 from partonic.io.json_text import json_text
 from partonic.io.layout import Need
-from partonic.io.outputs import PathLike, staged
-from partonic.pipeline.models import ModelLike, analysis_for, as_model, explaining_names
+from partonic.io.outputs import PathLike, Written, staged
+from partonic.pipeline.models import ModelLike, analysis_for, as_model, open_for_model
 from partonic.pipeline.passes import DEFAULT_RUNNER, files_read, review
 from partonic.provenance import Provenance
 from partonic.reconstruct.model import Model
@@ -34,18 +32,13 @@ Extra = TypeVar("Extra")
 
 
 @dataclass(frozen=True)
-class Friends:
+class Friends(Written):
     """What `write_predictions` wrote."""
 
-    paths: list[Path]
     entries: int
     skipped: int
     pairs: int
     out_of_range: int
-
-    def summary(self) -> dict[str, Any]:
-        counts = {name: value for name, value in vars(self).items() if name != "paths"}
-        return counts | {"outputs": [str(path) for path in self.paths]}
 
 
 def predict(
@@ -58,7 +51,7 @@ def predict(
     """The predictions in memory: per entry, a list of records with the friend tree's fields."""
     model = as_model(model)
     analysis = analysis_for(model, config)
-    sources = _open(inputs, analysis, config, runner)
+    sources = open_for_model(inputs, analysis, Need.NOTHING, config, runner)
 
     def process(events: Events) -> tuple[ak.Array, CutFlow]:
         pairs, cutflow = select_pairs(events, analysis)
@@ -86,7 +79,7 @@ def write_predictions(
     """
     loaded = as_model(model)
     analysis = analysis_for(loaded, config)
-    sources = _open(inputs, analysis, config, runner)
+    sources = open_for_model(inputs, analysis, Need.NOTHING, config, runner)
     if copy:
         for source in sources:
             check_copyable(source.origin)
@@ -144,27 +137,14 @@ def write_friends(
     return Friends(list(drafts), *counts), cutflow, extra
 
 
-def _open(
-    inputs: Inputs, analysis: Analysis, config: Config | None, runner: Runner
-) -> list[Source]:
-    with explaining_names(config):
-        return open_sources(
-            inputs, analysis, Need.NOTHING, of_model=True, processes=runner.processes
-        )
-
-
 def _branches(model: Model, pairs: Pairs, entries: int) -> ak.Array:
     estimator, X, targets = model.estimator, pairs.X(model.analysis), model.analysis.targets
     columns: list[tuple[str, Any]] = [
         *zip(targets, estimator.predict(X).T, strict=True),
         *zip((f"{name}_err" for name in targets), estimator.resolution(X).T, strict=True),
-        *((f"{name}Idx", index.astype(np.int32)) for name, index in pairs.indices.items()),
         ("inRange", estimator.in_range(X)),
     ]
     if estimator.has_scale_spread:
         names = (f"{name}_scaleErr" for name in targets)
         columns += zip(names, estimator.scale_spread(X).T, strict=True)
-    fields = {name: np.ascontiguousarray(values) for name, values in columns}
-    if len(fields) < len(columns):
-        raise InputError("a target's name repeats another branch of the friend tree; rename it")
-    return ak.unflatten(ak.zip(fields), np.bincount(pairs.entry, minlength=entries))
+    return pair_lists(columns, pairs.indices, pairs.entry, entries)

@@ -18,7 +18,7 @@ from partonic.io.inputs import Inputs, open_sources
 from partonic.io.layout import Need
 from partonic.io.outputs import PathLike, staged
 from partonic.pipeline.evaluating import name_models, report_paths, write_report
-from partonic.pipeline.fitting import TRAINING_PORTION, Trainer
+from partonic.pipeline.fitting import TRAINING_PORTION, ModelFit
 from partonic.pipeline.passes import DEFAULT_RUNNER, files_read, sum_over_pairs
 from partonic.pipeline.predicting import Friends, write_friends
 from partonic.reconstruct.base import Summary
@@ -65,7 +65,7 @@ def run(
     if holdout == 0:
         raise InputError("run needs held-out events to score on. To train on all events, use fit")
     analysis, folder = load_analysis(config), Path(output)
-    trainer = Trainer(method, points, analysis, holdout, saved=True)
+    trainer = ModelFit(method, points, analysis, holdout, saved=True)
     sources = open_sources(inputs, analysis, Need.TRUTH, processes=runner.processes)
     check_size(analysis, sources[0].targets, distributions=distributions)
     grid_path, model_path = folder / "grid.root", folder / "model.json"
@@ -94,11 +94,9 @@ def run(
             targets = {path: drafts[path] for path in predictions}
             friends, _, scores = write_friends(sources, model, analysis, targets, runner, scorer)
         else:
-            friends, (scores, *_) = (
-                None,
-                sum_over_pairs(scorer, sources, analysis, runner, "Scoring"),
-            )
-        evaluation = scorer.finish(scores, cutflow, provenance)
+            friends, scores = None, sum_over_pairs(scorer, sources, analysis, runner, "Scoring")[0]
+        spectra = {name: sums.views[name,] for name in analysis.observables}
+        evaluation = scorer.finish(scores, spectra, cutflow, provenance)
         write_grid(grid, drafts[grid_path])
         write_model(model, drafts[model_path])
         write_report(evaluation, folder, drafts)

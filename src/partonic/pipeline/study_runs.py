@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +19,7 @@ from partonic.grid.storage import write_grid
 from partonic.io.layout import Need
 from partonic.io.outputs import staged
 from partonic.pipeline.evaluating import evaluate
-from partonic.pipeline.fitting import Trainer, fit
+from partonic.pipeline.fitting import ModelFit, fit
 from partonic.pipeline.passes import sum_over_pairs
 from partonic.plots.variables import with_columns
 from partonic.progress import progress_bar
@@ -33,11 +32,12 @@ from partonic.study.orders import GENERATOR, PART
 from partonic.study.plan import HOLDOUT, LEAST_POINTS
 from partonic.study.reconstruction import fill_cells
 from partonic.study.record import Arrays, Record
+from partonic.version import __version__
 
 SUMS = "sums.npz"
 
 
-class Run:
+class StudyRun:
     """Making one checks its analysis, so that a study fails before its first long pass.
 
     Its folder's name holds a digest of all that decides its result. So a finished run is found
@@ -56,10 +56,10 @@ class Run:
         self.name, self.analysis, self._wider = name, analysis, with_columns(analysis, [PART])
         self._source = Generated(GENERATOR, points, seed).open(self._wider, Need.TRUTH)
         self._trainers = {
-            method: Trainer(method, None, analysis, HOLDOUT, saved=True) for method in methods
+            method: ModelFit(method, None, analysis, HOLDOUT, saved=True) for method in methods
         }
         run = self._source.run
-        recipe = version("partonic"), analysis.model_dump_json(), run.model_dump_json(), [*methods]
+        recipe = __version__, analysis.model_dump_json(), run.model_dump_json(), [*methods]
         digest = hashlib.sha256(repr(recipe).encode()).hexdigest()[:10]
         self.folder = parent / f"{name}-{run.points}-{digest}"
         self._models = {method: self.folder / "models" / f"{method}.json" for method in methods}

@@ -12,7 +12,7 @@ from partonic.errors import InputError
 from partonic.io.json_text import json_text
 from partonic.io.outputs import PathLike, staged
 from partonic.pipeline.passes import DEFAULT_RUNNER
-from partonic.pipeline.study_runs import Run
+from partonic.pipeline.study_runs import StudyRun
 from partonic.plots import style as styles
 from partonic.plots.numbers import write_figure
 from partonic.plots.report import figure_paths, files_of_figure
@@ -24,7 +24,7 @@ from partonic.study.distributions import Distributions
 from partonic.study.figures import drawings
 from partonic.study.phenix import Phenix, fill_photons, fill_yields, phenix_analyses
 from partonic.study.reconstruction import Reconstruction
-from partonic.study.results import Results
+from partonic.study.results import Findings
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +35,7 @@ AT_LEADING_ORDER = ("linear-leading-order", "mlp")
 
 @dataclass(frozen=True)
 class Study:
-    results: Results
+    results: Findings
     paths: list[Path]
 
     def summary(self) -> dict[str, Any]:
@@ -76,14 +76,14 @@ def run_study(
 
     with styles.style(style), staged(paths, force=force, inputs=read) as drafts:
         runs = [
-            Run(folder / "runs", name, analysis, points, seed, methods * (analysis is first))
+            StudyRun(folder / "runs", name, analysis, points, seed, methods * (analysis is first))
             for name, analysis in setups.items()
         ]
         for run in runs:
             run.check_grid()
         sizes = {"phenix-pairs": points, "phenix-photons": plan.side_points(points)}
         of_phenix = [
-            Run(folder / "runs", name, analysis, own, seed)
+            StudyRun(folder / "runs", name, analysis, own, seed)
             for (name, own), analysis in zip(sizes.items(), phenix_analyses(first), strict=True)
             if with_phenix
         ]
@@ -107,8 +107,13 @@ def _full_names(methods: Sequence[str], analysis: Analysis) -> list[str]:
 
 
 def _run_all(
-    runs: list[Run], of_phenix: list[Run], at_lo: list[str], points: int, seed: int, runner: Runner
-) -> Results:
+    runs: list[StudyRun],
+    of_phenix: list[StudyRun],
+    at_lo: list[str],
+    points: int,
+    seed: int,
+    runner: Runner,
+) -> Findings:
     setups = {run.name: Distributions(run.analysis, run.distributions(runner)) for run in runs}
     main = runs[0]
     analysis, models = main.analysis, main.models()
@@ -125,4 +130,4 @@ def _run_all(
         sums = pairs.sums(fill_yields, runner), photons.sums(fill_photons, runner)
         phenix = Phenix(pairs.analysis, *sums)
     folders = {run.name: f"runs/{run.folder.name}" for run in (*runs, *of_phenix)}
-    return Results(points, seed, setups, reconstruction, phenix, folders)
+    return Findings(points, seed, setups, reconstruction, phenix, folders)

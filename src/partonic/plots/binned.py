@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -14,7 +14,6 @@ from partonic.provenance import Provenance
 from partonic.sums import Histogram, Sums, fill_with_flow
 
 CENTRAL = "weight"
-Normalisation = Literal["width", "bin", "shape", "share"]
 # Whether each divides by the bins' widths, and by the weight of all pairs.
 NORMALISATIONS = {
     "width": (True, False),
@@ -68,7 +67,7 @@ class Binned:
         weight[(slice(1, -1),) * len(self.axes)] = 0
         return float(weight.sum())
 
-    def heights(self, normalisation: Normalisation, weight: str = CENTRAL) -> tuple[Floats, Floats]:
+    def heights(self, normalisation: str, weight: str = CENTRAL) -> tuple[Floats, Floats]:
         """The values to draw and their errors. A total that divides them is taken as exact."""
         per_width, of_total = check_normalisation(normalisation)
         sums, inside = self.sums[weight], (slice(1, -1),) * len(self.axes)

@@ -12,8 +12,9 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
 from partonic.plots.numbers import record, write_figure
+from partonic.plots.overlay import STEEP
 from partonic.plots.report import files_of_figure
-from partonic.plots.style import COLOURS, PANEL_INCHES, panels, style
+from partonic.plots.style import COLOURS, PANEL_INCHES, panels, set_note, style
 
 if TYPE_CHECKING:  # they need the extra
     from partonic.generative.measures import Spectrum
@@ -21,7 +22,6 @@ if TYPE_CHECKING:  # they need the extra
 
 COLUMNS = 4
 MOST_SPECTRA = 24
-STEEP = 20
 
 
 def _heading(report: "Report") -> str:
@@ -42,7 +42,7 @@ def plot_learned_spectra(report: "Report") -> Figure:
     with style():
         width, height = PANEL_INCHES
         figure = Figure(figsize=(width * columns + 0.4, 1.15 * height * rows + 0.4))
-        figure.suptitle(_heading(report), x=0.99, y=1 - 0.02 / rows, ha="right", fontsize=13)
+        set_note(figure, _heading(report), y=1 - 0.02 / rows)
         # Laid out by hand, since the constrained layout takes half a second for each panel.
         grid = figure.add_gridspec(rows, columns, wspace=0.3, hspace=0.25)
         grid.update(left=0.2 / columns, right=1 - 0.04 / columns)

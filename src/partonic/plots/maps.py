@@ -11,7 +11,7 @@ from matplotlib.colors import Colormap, ListedColormap, LogNorm, Normalize, SymL
 
 from partonic.errors import InputError
 from partonic.numeric import Bools
-from partonic.plots.binned import Binned, Normalisation
+from partonic.plots.binned import Binned
 from partonic.plots.numbers import record
 from partonic.plots.style import content_label, label, show_range
 from partonic.sums import Histogram
@@ -29,7 +29,7 @@ def draw_map(
     histogram: Binned | Histogram,
     ax: Axes | None = None,
     *,
-    normalise: Normalisation = "bin",
+    normalise: str = "bin",
     log: bool = True,
     crop: bool = True,
 ) -> Axes:
@@ -40,7 +40,7 @@ def draw_map(
 
 
 def draw_maps(
-    panels: Sequence[Panel], *, normalise: Normalisation, log: bool = True, crop: bool = True
+    panels: Sequence[Panel], *, normalise: str, log: bool = True, crop: bool = True
 ) -> None:
     """Maps that share one colour bar and, where they have the same bins, their range."""
     if any(len(panel.binned.axes) != 2 for panel in panels):

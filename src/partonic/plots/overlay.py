@@ -13,7 +13,7 @@ from matplotlib.patches import Patch
 from partonic.analysis.axes import Axis
 from partonic.errors import InputError, nearest
 from partonic.numeric import Bools, Floats
-from partonic.plots.binned import CENTRAL, Binned, Normalisation
+from partonic.plots.binned import CENTRAL, Binned
 from partonic.plots.numbers import record
 from partonic.plots.style import COLOURS, as_text, content_label, label, show_range
 from partonic.sums import Histogram
@@ -71,7 +71,7 @@ def draw_spectra(
     spectra: Spectra,
     ax: Axes | None = None,
     *,
-    normalise: Normalisation = "width",
+    normalise: str = "width",
     log: bool | None = None,
     bands: bool = True,
     crop: bool = True,
@@ -123,7 +123,7 @@ def draw_ratios(
     ax: Axes | None = None,
     *,
     reference: str | None = None,
-    normalise: Normalisation = "width",
+    normalise: str = "width",
     bands: bool = True,
     crop: bool = True,
 ) -> Axes:
@@ -159,7 +159,7 @@ def _by_name(spectra: Spectra) -> dict[str, Binned]:
     return {name: Binned.of(item) for name, item in named.items()}
 
 
-def _curves(spectra: Mapping[str, Binned], normalise: Normalisation, *, bands: bool) -> list[Curve]:
+def _curves(spectra: Mapping[str, Binned], normalise: str, *, bands: bool) -> list[Curve]:
     if not spectra or any(len(item.axes) != 1 for item in spectra.values()):
         raise InputError("give at least one spectrum, each with one axis. For two, use draw_map")
     curves: list[Curve] = []

@@ -19,7 +19,7 @@ from partonic.analysis.tables import Beams
 from partonic.errors import InputError, nearest
 from partonic.evaluation.result import Evaluation
 from partonic.numeric import Bools
-from partonic.plots.binned import NORMALISATIONS, Normalisation
+from partonic.plots.binned import NORMALISATIONS
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = ("#555555", "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
@@ -87,10 +87,14 @@ def style(name: str | None = None) -> Iterator[None]:
         _STYLE.reset(token)
 
 
+def set_note(figure: Figure, note: str, **place: Any) -> None:
+    figure.suptitle(note, x=0.99, ha="right", fontsize=13, **place)
+
+
 def panels(rows: int, columns: int, analysis_note: str, **options: Any) -> tuple[Figure, Any]:
     width, height = PANEL_INCHES
     figure = Figure(figsize=(width * columns + 0.4, height * rows + 0.4), layout="constrained")
-    figure.suptitle(analysis_note, x=0.99, ha="right", fontsize=13)
+    set_note(figure, analysis_note)
     return figure, figure.subplots(rows, columns, squeeze=False, **options)
 
 
@@ -136,7 +140,7 @@ def label(axis: Axis, template: str = "{}") -> str:
     return template.format(symbol) + (f" [{as_text(axis.unit)}]" if axis.unit else "")
 
 
-def content_label(axes: Sequence[Axis], unit: str, normalisation: Normalisation) -> str:
+def content_label(axes: Sequence[Axis], unit: str, normalisation: str) -> str:
     """What a histogram's height or colour means. `unit` is that of a `Binned`."""
     per_width, of_total = NORMALISATIONS[normalisation]
     if not per_width:

@@ -89,9 +89,10 @@ def as_variable(variable: Variable | str) -> Variable:
 
 
 def joint_axis(axes: Sequence[Axis]) -> Axis:
-    """The first one's bins, under the symbols of all."""
+    """The first one's bins, under the symbols of all, with their unit if they share one."""
     latex = r"\ \mathrm{or}\ ".join(axis.latex for axis in axes) * all(axis.latex for axis in axes)
-    return replace(axes[0], label=" or ".join(axis.label for axis in axes), latex=latex)
+    unit = axes[0].unit if len({axis.unit for axis in axes}) == 1 else ""
+    return replace(axes[0], label=" or ".join(axis.label for axis in axes), latex=latex, unit=unit)
 
 
 def _named_axes(analysis: Analysis) -> dict[str, Axis]:

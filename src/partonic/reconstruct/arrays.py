@@ -27,7 +27,7 @@ def check_width(matrix: Floats, names: list[str]) -> Floats:
     return matrix
 
 
-def describe(X: Floats, targets: int) -> Analysis:
+def plain_analysis(X: Floats, targets: int) -> Analysis:
     """An analysis for plain arrays: the columns f0, f1, ... and t0, t1, ..., with no physics."""
     spans = zip(X.min(axis=0).tolist(), X.max(axis=0).tolist(), strict=True)
     observables = {

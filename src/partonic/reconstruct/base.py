@@ -20,12 +20,12 @@ from partonic.analysis.mirror import Mirror
 from partonic.errors import InputError
 from partonic.numeric import Bools, Floats, starts_of_runs
 from partonic.reconstruct import arrays, polynomials
-from partonic.reconstruct.sampling import Batch, Sample, event_keys
+from partonic.reconstruct.sampling import Batch, Reservoir, event_keys
 from partonic.reconstruct.state import ZERO, Polynomial, State, Uncertainty, clip_columns
 from partonic.reconstruct.uncertainty import (
     UncertaintyFit,
     mirror_groups,
-    mirrored,
+    mirror_image,
     telling_rows,
     weighted_rms,
 )
@@ -139,7 +139,7 @@ class Reconstructor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):  # ty
             "weight": batch.weight.sum(),
             "observables": Extent.of(batch.X),
             "singular": np.count_nonzero(self._is_singular(batch.X) & (batch.weight < 0)),
-            "sample": Sample((batch,)),
+            "sample": Reservoir((batch,)),
         }
 
     def fit_summary(self, summary: Summary) -> Self:
@@ -220,7 +220,7 @@ class Reconstructor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):  # ty
     def _predict(self, X: Floats, parameters: Any) -> Floats: ...
 
     def _describe(self, X: Floats, y: Floats) -> Analysis:
-        return arrays.describe(X, y.shape[1])
+        return arrays.plain_analysis(X, y.shape[1])
 
     def _uncertainties(self, fitted: Fit, sample: Batch) -> dict[str, Uncertainty]:
         targets = self.analysis_.targets
@@ -249,7 +249,7 @@ class Reconstructor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):  # ty
                     rms=rms, shape=shape, scale_shifts=shifts, statistical=statistical[column]
                 )
             if fitted.mirror and len(group) > 1:
-                found[group[1]] = mirrored(found[group[1]], fitted.mirror)
+                found[group[1]] = mirror_image(found[group[1]], fitted.mirror)
         for column, target in enumerate(targets):
             if found[column].rms is None:
                 log.warning(

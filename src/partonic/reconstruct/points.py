@@ -9,12 +9,12 @@ import numpy as np
 
 from partonic.analysis.description import LEADING_ORDER, Analysis
 from partonic.errors import InputError, nearest
-from partonic.grid.filling import cell_index
+from partonic.grid.filling import cells_of
 from partonic.grid.result import Grid
 from partonic.numeric import Floats
 from partonic.reconstruct.base import Extent, Fit, Reconstructor, Summary, apply_formulas
-from partonic.reconstruct.sampling import Batch, Sample, event_keys
-from partonic.sums import Sums, bin_index
+from partonic.reconstruct.sampling import Batch, Reservoir, event_keys
+from partonic.sums import Sums
 
 KINDS = ("auto", "centres", "centroids", "raw")
 
@@ -56,7 +56,7 @@ class PointsReconstructor(Reconstructor):
     def summarise(self, batch: Batch) -> Summary:
         axes = self.analysis_.grid_axes
         columns = dict(zip(self.analysis_.observables, batch.X.T, strict=True))
-        cell = cell_index(axes, {a.name: bin_index(a, columns[a.name]) for a in axes}, len(batch))
+        cell = cells_of(axes, columns, len(batch))
         event, shape = batch.event, tuple(map(len, axes))
         part = 2 * batch.validates + batch.fold % 2
         cell = np.where(cell < 0, -1, part * math.prod(shape) + cell)
@@ -82,7 +82,7 @@ class PointsReconstructor(Reconstructor):
                 "weight": grid.cutflow.pairs.sum_weights,
                 "observables": Extent(lower, upper),
                 "singular": 0,
-                "sample": Sample((Batch(np.empty(0, np.uint64), *none),)),
+                "sample": Reservoir((Batch(np.empty(0, np.uint64), *none),)),
                 "cells": Sums(grid.sums.cells.moments[np.newaxis, np.newaxis]),
             }
         )

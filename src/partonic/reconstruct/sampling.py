@@ -86,16 +86,16 @@ class Batch:
 
 
 @dataclass(frozen=True)
-class Sample:
+class Reservoir:
     """The whole events with the lowest keys: a fair sample of bounded size that adds."""
 
     parts: tuple[Batch, ...]
     cutoff: np.uint64 = NO_CUTOFF
 
-    def __add__(self, other: Self) -> "Sample":
+    def __add__(self, other: Self) -> "Reservoir":
         cutoff = min(self.cutoff, other.cutoff)
         new = tuple(part[part.keys < cutoff] for part in other.parts)
-        joined = Sample(self.parts + new, cutoff)
+        joined = Reservoir(self.parts + new, cutoff)
         # Trimming copies everything, so it waits until there is much to trim.
         large = sum(map(len, joined.parts)) > 1.5 * SAMPLE_PAIRS or len(joined.parts) > 500
         return joined._trimmed() if large else joined
@@ -105,7 +105,7 @@ class Sample:
         [batch] = self._trimmed().parts
         return batch[np.argsort(batch.keys, kind="stable")]
 
-    def _trimmed(self) -> "Sample":
+    def _trimmed(self) -> "Reservoir":
         keys, cutoff = np.concatenate([part.keys for part in self.parts]), self.cutoff
         if len(keys) > SAMPLE_PAIRS:
             cutoff = min(cutoff, np.partition(keys, SAMPLE_PAIRS)[SAMPLE_PAIRS])
@@ -116,4 +116,4 @@ class Sample:
             np.concatenate([own[mask] for own, mask in zip(column, masks, strict=True)])
             for column in columns
         )
-        return Sample((Batch(keys[keys < cutoff], *kept),), cutoff)
+        return Reservoir((Batch(keys[keys < cutoff], *kept),), cutoff)

@@ -37,7 +37,7 @@ def mirror_groups(mirror: Mirror | None, targets: int) -> list[list[int]]:
     return [sorted({own, image}) for own, image in images if own <= image]
 
 
-def mirrored(fitted: Uncertainty, mirror: Mirror) -> Uncertainty:
+def mirror_image(fitted: Uncertainty, mirror: Mirror) -> Uncertainty:
     """That of the target's mirror image."""
 
     def image(own: Polynomial) -> Polynomial:

@@ -17,7 +17,16 @@ from partonic.plots.layouts import set_titles, spectra_side_by_side
 from partonic.plots.maps import Panel, draw_maps
 from partonic.plots.numbers import record
 from partonic.plots.response import plot_response
-from partonic.plots.style import COLOURS, MARKERS, as_text, collision, label, panels, show_range
+from partonic.plots.style import (
+    COLOURS,
+    MARKERS,
+    as_text,
+    collision,
+    label,
+    panels,
+    set_note,
+    show_range,
+)
 from partonic.plots.variables import joint_axis
 from partonic.reconstruct.methods import DEFAULT_METHOD
 from partonic.study import phenix
@@ -25,9 +34,9 @@ from partonic.study.distributions import MAP_ORDERS, Distributions, correlations
 from partonic.study.orders import LO, NLO, NLO_QED
 from partonic.study.plan import distinct_targets, mirrored_targets
 from partonic.study.reconstruction import Reconstruction
-from partonic.study.results import Results
+from partonic.study.results import Findings
 
-Drawing = Callable[[Results], Figure]
+Drawing = Callable[[Findings], Figure]
 
 
 def drawings(
@@ -58,7 +67,7 @@ def drawings(
     return found | ({"phenix": _phenix} if with_phenix else {})
 
 
-def _spectra(results: Results, name: str) -> Figure:
+def _spectra(results: Findings, name: str) -> Figure:
     setups = {key: own for key, own in results.setups.items() if name in own.analysis.axes}
     columns = [
         {order: own.histogram(order, name) for order in (NLO, NLO_QED, LO)}
@@ -78,7 +87,7 @@ def _spectra(results: Results, name: str) -> Figure:
     return figure
 
 
-def _mirror(results: Results, setup: str, both: tuple[str, str]) -> Figure:
+def _mirror(results: Findings, setup: str, both: tuple[str, str]) -> Figure:
     own = results.setups[setup]
     spectra = {name: own.histogram(NLO_QED, name) for name in both}
     first, second = (item.axes[0] for item in spectra.values())
@@ -91,7 +100,7 @@ def _mirror(results: Results, setup: str, both: tuple[str, str]) -> Figure:
     return figure
 
 
-def _correlations(results: Results, maps: list[tuple[str, str]]) -> Figure:
+def _correlations(results: Findings, maps: list[tuple[str, str]]) -> Figure:
     own: Distributions = next(iter(results.setups.values()))
     shape = (len(MAP_ORDERS), len(maps)) if maps[1:] else (1, len(MAP_ORDERS))
     figure, grid = panels(*shape, collision(own.analysis.beams))
@@ -108,29 +117,29 @@ def _correlations(results: Results, maps: list[tuple[str, str]]) -> Figure:
 
 def _response(evaluation: Evaluation, methods: Sequence[str], sample: str) -> Figure:
     figure = plot_response(evaluation, methods, distinct_targets(evaluation.analysis))
-    figure.texts[0].set_text(f"{collision(evaluation.analysis.beams)}, {sample}")
+    set_note(figure, f"{collision(evaluation.analysis.beams)}, {sample}")
     return figure
 
 
-def _on_pairs(results: Results, methods: Sequence[str]) -> Figure:
+def _on_pairs(results: Findings, methods: Sequence[str]) -> Figure:
     return _response(results.reconstruction.on_pairs, methods, f"{NLO_QED}, independent pairs")
 
 
-def _on_cells(results: Results, methods: Sequence[str]) -> Figure:
+def _on_cells(results: Findings, methods: Sequence[str]) -> Figure:
     evaluation = results.reconstruction.on_cells
     return _response(
         evaluation, methods, f"{NLO_QED}, means of {evaluation.pairs:,} held-out cells"
     )
 
 
-def _at_leading_order(results: Results) -> Figure:
+def _at_leading_order(results: Findings) -> Figure:
     evaluation = results.reconstruction.at_leading_order
     assert evaluation is not None  # or this figure would not be listed
     trained = [method for method in evaluation.methods if method != LEADING_ORDER]
     return _response(evaluation, trained, "LO QCD, independent pairs")
 
 
-def _comparison(results: Results) -> Figure:
+def _comparison(results: Findings) -> Figure:
     return plot_comparison(results.reconstruction.on_pairs)
 
 
@@ -163,7 +172,7 @@ def _scales(reconstruction: Reconstruction) -> Figure:
     return figure
 
 
-def _phenix(results: Results) -> Figure:
+def _phenix(results: Findings) -> Figure:
     own = results.phenix
     assert own is not None  # or this figure would not be listed
     slopes = {name: item["slope"]["value"] for name, item in own.summary().items()}

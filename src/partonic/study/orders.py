@@ -16,7 +16,7 @@ QED = "LO QED"
 
 
 @dataclass(frozen=True)
-class Rows:
+class OrderRows:
     """Some of a chunk's pairs."""
 
     positions: Ints | slice
@@ -24,7 +24,7 @@ class Rows:
     weights: dict[str, Floats]
 
 
-def rows_by_order(pairs: Pairs) -> dict[str, Rows]:
+def rows_by_order(pairs: Pairs) -> dict[str, OrderRows]:
     """Also the QED term alone, whose error is far below that of a difference of two orders."""
     part, weights = pairs.observables[PART], {CENTRAL: pairs.weight} | pairs.varied_weights
     chosen: dict[str, Ints | slice] = {
@@ -34,6 +34,8 @@ def rows_by_order(pairs: Pairs) -> dict[str, Rows]:
         QED: np.flatnonzero(part == Part.QED),
     }
     return {
-        order: Rows(rows, pairs.event[rows], {name: own[rows] for name, own in weights.items()})
+        order: OrderRows(
+            rows, pairs.event[rows], {name: own[rows] for name, own in weights.items()}
+        )
         for order, rows in chosen.items()
     }

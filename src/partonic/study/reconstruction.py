@@ -13,7 +13,7 @@ from partonic.analysis.mapping import VARIED_WEIGHTS
 from partonic.errors import InputError
 from partonic.evaluation.filling import fill_scores, profile_axis
 from partonic.evaluation.result import CLOSURE_EVENTS, Evaluation, is_well_filled
-from partonic.grid.filling import cell_index
+from partonic.grid.filling import cells_of
 from partonic.numeric import Bools, Floats
 from partonic.plots.binned import CENTRAL
 from partonic.reconstruct.methods import DEFAULT_METHOD
@@ -32,8 +32,7 @@ LEAST_CELLS = 5
 def fill_cells(pairs: Pairs, analysis: Analysis) -> Arrays:
     """The mean targets of the grid's cells: for each scale, and for the held-out events alone."""
     axes = analysis.grid_axes
-    index = {axis.name: bin_index(axis, pairs.observables[axis.name]) for axis in axes}
-    cell, shape = cell_index(axes, index, len(pairs)), tuple(map(len, axes))
+    cell, shape = cells_of(axes, pairs.observables, len(pairs)), tuple(map(len, axes))
     held_out = is_held_out(event_keys(pairs.X(analysis), pairs.y, pairs.event), HOLDOUT)
     weights = {CENTRAL: pairs.weight, **pairs.varied_weights, HELD_OUT: pairs.weight}
     truth = list(pairs.truth.values())

@@ -22,7 +22,7 @@ Arrays = dict[tuple[str, ...], Floats]
 """What a chunk gives. It adds."""
 
 
-class Header(BaseModel):
+class RecordHeader(BaseModel):
     cutflow: CutFlow
     provenance: Provenance
     keys: list[tuple[str, ...]]
@@ -39,7 +39,9 @@ class Record:
         return {key[-1]: Sums(own) for key, own in self.arrays.items() if key[:-1] == start}
 
     def write(self, path: Path) -> None:
-        header = Header(cutflow=self.cutflow, provenance=self.provenance, keys=list(self.arrays))
+        header = RecordHeader(
+            cutflow=self.cutflow, provenance=self.provenance, keys=list(self.arrays)
+        )
         with path.open("wb") as file:
             np.savez_compressed(file, *self.arrays.values(), header=header.model_dump_json())
 
@@ -47,7 +49,7 @@ class Record:
     def read(cls, path: Path) -> Self:
         try:
             with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
-                header = Header.model_validate(json.loads(str(stored["header"])))
+                header = RecordHeader.model_validate(json.loads(str(stored["header"])))
                 arrays = {key: stored[f"arr_{index}"] for index, key in enumerate(header.keys)}
         except (OSError, ValueError, KeyError, EOFError, BadZipFile) as error:
             raise InputError(

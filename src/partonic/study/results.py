@@ -9,7 +9,7 @@ from partonic.study.reconstruction import Reconstruction
 
 
 @dataclass(frozen=True)
-class Results:
+class Findings:
     points: int
     seed: int
     setups: dict[str, Distributions]

@@ -54,6 +54,16 @@ def test_trials_count_before_cuts_and_in_every_bin(write):
     assert "4 trials of part B" in grid.summary()["normalisation"]
 
 
+def test_the_spectra_of_an_evaluation_count_trials_too(write, tmp_path):
+    weights = np.linspace(1, 2, 200)
+    path = write("a.root", range(200), weights, "B", pt=np.linspace(5.1, 5.9, 200))
+    results = partonic.run(path, photons(), tmp_path / "out", method="leading-order")
+    for evaluation in (results.evaluation, partonic.evaluate(path, results.model)):
+        spectrum = evaluation.spectrum("photon_pt")
+        found = spectrum.values()[0], math.sqrt(spectrum.variances()[0])
+        assert found == pytest.approx(mean_and_error(weights, 200))
+
+
 def test_files_of_one_part_pool_and_parts_add(write, tmp_path):
     files = [
         write("r1.root", IDS, WEIGHTS),

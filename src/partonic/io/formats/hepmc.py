@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from partonic.errors import InputError
-from partonic.io.fields import Text, find_all, lists, per_entry
+from partonic.io.fields import Text, find_all, per_entry
 from partonic.io.format import Format, Opened
 from partonic.io.formats.record import (
     PARTICLE_COLUMNS,
@@ -18,6 +18,7 @@ from partonic.io.formats.record import (
     hard_parton_pt,
     nominal_among,
     stated_beams,
+    text_columns,
 )
 from partonic.io.text import Parsed, Scan
 from partonic.numeric import Floats, Ints
@@ -38,7 +39,7 @@ def open_hepmc(path: str) -> Opened:
             raise InputError(
                 f"{path}: is neither HepMC3's Asciiv3 nor HepMC2's IO_GenEvent. Convert it to one"
             )
-        parser = Parser(path, VERSIONS[listing[1]])
+        parser = HepmcParser(path, VERSIONS[listing[1]])
         closing = b"HepMC::%s-END_EVENT_LISTING" % listing[1]
         first, event_starts, last_number = b"", [], None
         for text in scan.texts(lambda text: text.rfind(b"\nE ") + 1, closing, b"\nE "):
@@ -83,7 +84,7 @@ def _weight_names(header: bytes, event: bytes) -> tuple[str, ...]:
 
 
 @dataclass(frozen=True)
-class Parser:
+class HepmcParser:
     path: str
     version: int
     names: tuple[str, ...] = ()
@@ -132,8 +133,7 @@ class Parser:
             "x2": x2,
             PARTON_PT: hard_parton_pt(counts, status, ids, np.sqrt(px * px + py * py)),
         }
-        columns = lists(counts, dict(zip(PARTICLE_COLUMNS, (ids, status, px, py, pz), strict=True)))
-        columns |= {name: ak.Array(np.ascontiguousarray(item)) for name, item in numbers.items()}
+        columns = text_columns(counts, (ids, status, px, py, pz), numbers)
 
         def weight(index: int) -> ak.Array:
             starts, entry, skip = weights

@@ -8,10 +8,10 @@ import awkward as ak
 import numpy as np
 
 from partonic.errors import InputError
-from partonic.io.fields import Text, lists, per_entry
+from partonic.io.fields import Text, per_entry
 from partonic.io.format import Format, Opened, StatedBeams
-from partonic.io.formats.lhe_weights import XWGTUP, Init, Totals, Weights
-from partonic.io.formats.record import PARTICLE_COLUMNS, TEXT_RECORD
+from partonic.io.formats.lhe_weights import XWGTUP, Init, LheWeights, Totals
+from partonic.io.formats.record import PARTICLE_COLUMNS, TEXT_RECORD, text_columns
 from partonic.io.text import Parsed, Scan
 from partonic.numeric import Floats, Ints, starts_of_runs
 
@@ -37,11 +37,11 @@ def open_lhe(path: str, sqrt_s: float) -> Opened:
         header = scan.header(_HEADER, CLOSING)
         init = _read_init(path, header)
         energies = init.beams.energies if init.beams else (sqrt_s / 2, sqrt_s / 2)
-        parser = Parser(path, energies)
+        parser = LheParser(path, energies)
         totals, final_ids, has_x = Totals(), set(), False
         for text in scan.texts(_whole_groups, CLOSING, b"</event"):
             if not scan.entries:
-                parser = Parser(path, energies, *_weight_names(header, text))
+                parser = LheParser(path, energies, *_weight_names(header, text))
             column = parser(text, scan.entries)
             event = column("event").to_numpy()
             totals += Totals.of(column("weight").to_numpy(), starts_of_runs(event))
@@ -51,7 +51,7 @@ def open_lhe(path: str, sqrt_s: float) -> Opened:
             scan.count(len(event))
         columns = (*COLUMNS, *(("x1", "x2") if has_x else ()), *parser.names)
         table = scan.table(columns, parser, [block.first_entry for block in scan.blocks])
-    weights = Weights(table, parser.names, init, totals)
+    weights = LheWeights(table, parser.names, init, totals)
     format = Format(
         "LHE",
         TEXT_RECORD,
@@ -115,7 +115,7 @@ def _weight_names(header: bytes, text: bytes) -> tuple[tuple[str, ...], bool]:
 
 
 @dataclass(frozen=True)
-class Parser:
+class LheParser:
     path: str
     energies: tuple[float, float]
     names: tuple[str, ...] = ()
@@ -140,15 +140,13 @@ class Parser:
         ids = text.whole(labels[:, 0], entry, "a particle's id")
         status = text.whole(labels[:, 1], entry, "a particle's status")
 
-        particles = dict(zip(PARTICLE_COLUMNS, (ids, status, *momenta.T[:3]), strict=True))
         numbers = dict(zip(EVENT_COLUMNS, head.T[1:], strict=True))
         numbers |= self._fractions(
             len(starts), entry[status == INCOMING], momenta[status == INCOMING]
         )
         numbers[XWGTUP] = numbers["weight"]
         numbers["event"] = first_entry + _first_of_group(text, starts)
-        columns = lists(counts, particles)
-        columns |= {name: ak.Array(np.ascontiguousarray(item)) for name, item in numbers.items()}
+        columns = text_columns(counts, (ids, status, *momenta.T[:3]), numbers)
         return partial(self._column, columns, text, starts)
 
     def _fractions(self, entries: int, entry: Ints, momenta: Floats) -> dict[str, Floats]:

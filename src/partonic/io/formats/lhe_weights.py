@@ -64,7 +64,7 @@ class Totals:
 
 
 @dataclass(frozen=True)
-class Weights:
+class LheWeights:
     """`<init>` speaks of XWGTUP alone, so named weights must show that they share its units."""
 
     table: ColumnTable

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from partonic.events import Origin
 from partonic.io.format import StatedBeams
-from partonic.io.table import PROBED_ENTRIES, ColumnTable, Reader
-from partonic.numeric import Floats, Ints
+from partonic.io.table import PROBED_ENTRIES, ColumnTable, Reader, as_array
+from partonic.numeric import Floats, Ints, offsets_of
 
 BEAM_STATUS = 4
 HARD_STATUS = 23
@@ -26,6 +26,15 @@ NOMINAL_NAMES = ("weight", "default", "nominal", "central", "0")
 
 def nominal_among(weights: Sequence[str]) -> str | None:
     return next((name for name in weights if name.strip().lower() in NOMINAL_NAMES), None)
+
+
+def text_columns(
+    counts: Ints, particles: Sequence[NDArray[Any]], numbers: Mapping[str, NDArray[Any]]
+) -> dict[str, ak.Array]:
+    """A block's columns, from the flat `PARTICLE_COLUMNS` and the numbers of each entry."""
+    offsets, lists = offsets_of(counts), zip(PARTICLE_COLUMNS, particles, strict=True)
+    columns = {name: as_array(values, offsets) for name, values in lists}
+    return columns | {name: as_array(values) for name, values in numbers.items()}
 
 
 def hard_parton_pt(counts: Ints, status: Ints, ids: Ints, pt: NDArray[Any]) -> Floats:
