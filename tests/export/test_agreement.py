@@ -20,7 +20,7 @@ TOLERANCE = 1e-10
 STORED = Path(__file__).parents[1] / "stored"
 ON_BASES = [f"{kind}-{basis}" for kind in ("linear", "kernel") for basis in BASES]
 NAMES = ["default", "singular", "network", "azimuthal", "mlp", "grid", "constant", *ON_BASES]
-NAMES.append("functions")
+NAMES += ["functions", "sides"]
 
 ARGUMENTS = {"n": "a", "nn": "a, b", "cnn": "a > b, a, b"}
 EXPRESSIONS = [
@@ -93,6 +93,7 @@ def models(toy_model, tmp_path_factory):
     found |= {
         "default": default,
         "singular": partonic.load_model(STORED / "model_v1_nlo.json"),
+        "sides": partonic.load_model(STORED / "model_v1_sides.json"),
         "mlp": partonic.fit(table, "rhic", method=partonic.MLP(layers=(50, 47))),
         "grid": partonic.fit(grid, "rhic", method="linear"),
         "network": replace(default, estimator=network()),
@@ -101,6 +102,7 @@ def models(toy_model, tmp_path_factory):
     }
     assert found["singular"].estimator.parameters_.blind
     assert found["singular"].estimator.has_scale_spread
+    assert found["sides"].estimator.state_.has_sides
     return found
 
 

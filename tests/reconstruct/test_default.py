@@ -68,6 +68,24 @@ def test_mirrored_uncertainties_have_their_closed_forms():
         assert np.median(np.abs(found[f"{name}_scaleErr"] / (value * 3 * spread**2) - 1)) < 0.15
 
 
+def test_uncertainties_step_at_the_singular_limit(tmp_path):
+    def pairs(n, seed):
+        table, noise = toy_pairs(n, seed), np.random.default_rng(seed + 100).normal(size=(3, n))
+        is_singular = np.cos(table["hadron_phi"] - table["photon_phi"]) <= -0.9
+        spread = np.where(is_singular, 0.02, 0.06)
+        for (name, value), error in zip(leading_order(table).items(), noise * spread, strict=True):
+            table[name] = value * (1 + error)
+        table["weight"][::20] *= -1
+        varied = table["weight"] * (1 + 3 * spread * noise.sum(axis=0))
+        return table | {"weight_scale_half": varied}, spread
+
+    partonic.fit(ak.Array(pairs(30_000, 1)[0]), "rhic", tmp_path / "model.json")
+    probe, spread = pairs(500, 2)
+    found, x1 = flat(probe, tmp_path / "model.json"), leading_order(probe)["x1"]
+    np.testing.assert_allclose(found["x1_err"], x1 * spread, rtol=0.2)
+    np.testing.assert_allclose(found["x1_scaleErr"], x1 * 3 * spread**2, rtol=0.2)
+
+
 @pytest.mark.parametrize(
     ("make", "changes"),
     [

@@ -42,13 +42,19 @@ def trace_estimator(estimator: Reconstructor) -> dict[str, Value]:
         )
     X = Value("input", len(estimator.analysis_.observables))
     value = _PREDICTIONS[type(estimator)](estimator, X)
-    u, fitted = _scaled(estimator, X), list(estimator.state_.uncertainties.values())
-    rms = np.array([item.rms for item in fitted], dtype=np.float64)
-    shape = _limited(u, [item.shape for item in fitted])
-    numbers = {"value": value, "err": apply("exp", shape / 2) * rms}
+    u, state = _scaled(estimator, X), estimator.state_
+
+    def by_side(on_side: Callable[[Value, list[Uncertainty]], Value]) -> Value:
+        above = on_side(u, state.side(above=True))
+        if not state.has_sides:
+            return above
+        [(name, floor)] = state.floors.items()
+        is_above = apply("less", floor, X.take([list(state.ranges).index(name)]))
+        return where(is_above, above, on_side(u, state.side(above=False)))
+
+    numbers = {"value": value, "err": by_side(_resolutions)}
     if estimator.has_scale_spread:
-        shifts = join([_largest_shift(u, item) for item in fitted])
-        numbers["scaleErr"] = shifts * apply("abs", value)
+        numbers["scaleErr"] = by_side(_largest_shifts) * apply("abs", value)
     valid = X.is_finite().all() * value.is_finite().all()
     inside = apply("equal", X.clip(list(estimator.state_.ranges.values())), X).all()
     outputs = {name: where(valid, item, math.nan) for name, item in numbers.items()}
@@ -164,6 +170,15 @@ def _polynomials(u: Value, fitted: Sequence[Polynomial]) -> Value:
 
 def _limited(u: Value, fitted: Sequence[Polynomial]) -> Value:
     return _polynomials(u, fitted).clip([item.limits for item in fitted])
+
+
+def _resolutions(u: Value, fitted: list[Uncertainty]) -> Value:
+    rms = np.array([item.rms for item in fitted], dtype=np.float64)
+    return apply("exp", _limited(u, [item.shape for item in fitted]) / 2) * rms
+
+
+def _largest_shifts(u: Value, fitted: list[Uncertainty]) -> Value:
+    return join([_largest_shift(u, item) for item in fitted])
 
 
 def _largest_shift(u: Value, fitted: Uncertainty) -> Value:

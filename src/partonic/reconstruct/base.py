@@ -2,7 +2,7 @@
 
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -20,15 +20,9 @@ from partonic.analysis.mirror import Mirror
 from partonic.errors import InputError
 from partonic.numeric import Bools, Floats, starts_of_runs
 from partonic.reconstruct import arrays, polynomials
+from partonic.reconstruct.residuals import Residuals
 from partonic.reconstruct.sampling import Batch, Reservoir, event_keys
-from partonic.reconstruct.state import ZERO, Polynomial, State, Uncertainty, clip_columns
-from partonic.reconstruct.uncertainty import (
-    UncertaintyFit,
-    mirror_groups,
-    mirror_image,
-    telling_rows,
-    weighted_rms,
-)
+from partonic.reconstruct.state import Polynomial, State, Uncertainty, clip_columns
 
 log = logging.getLogger(__name__)
 
@@ -170,24 +164,31 @@ class Reconstructor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):  # ty
 
     def resolution(self, X: ArrayLike) -> Floats:
         """The expected RMS of prediction − truth for each pair. NaN where it is undefined."""
-        X, fitted = self._observables(X), self.state_.uncertainties.values()
-        rms = np.array([item.rms for item in fitted], dtype=np.float64)
-        return self._shaped(rms * np.exp(self._evaluate([item.shape for item in fitted], X) / 2))
+
+        def on_side(fitted: list[Uncertainty], X: Floats) -> Floats:
+            rms = np.array([item.rms for item in fitted], dtype=np.float64)
+            return rms * np.exp(self._evaluate([item.shape for item in fitted], X) / 2)
+
+        return self._shaped(self._by_side(on_side, self._observables(X)))
 
     @property
     def has_scale_spread(self) -> bool:
-        return any(item.scale_shifts for item in self.state_.uncertainties.values())
+        return any(item.scale_shifts for item in self.state_.side(above=True))
 
     def scale_spread(self, X: ArrayLike) -> Floats:
         """The largest shift of each prediction if training had used a varied scale."""
+
+        def on_side(fitted: list[Uncertainty], X: Floats) -> Floats:
+            shifts = [
+                np.abs(self._evaluate(item.scale_shifts, X)).max(axis=1)
+                if item.scale_shifts
+                else np.full(len(X), np.nan)
+                for item in fitted
+            ]
+            return np.transpose(shifts)
+
         X = self._observables(X)
-        shifts = [
-            np.abs(self._evaluate(item.scale_shifts, X)).max(axis=1)
-            if item.scale_shifts
-            else np.full(len(X), np.nan)
-            for item in self.state_.uncertainties.values()
-        ]
-        return self._shaped(np.transpose(shifts) * np.abs(self._predict(X, self.parameters_)))
+        return self._shaped(self._by_side(on_side, X) * np.abs(self._predict(X, self.parameters_)))
 
     def in_range(self, X: ArrayLike) -> Bools:
         """Whether every observable lies within what training covered."""
@@ -230,33 +231,20 @@ class Reconstructor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):  # ty
             log.warning("Resolutions need the pairs themselves, and are written as NaN")
             return dict.fromkeys(targets, Uncertainty())
         prediction = self._predict(sample.X, fitted.parameters)
-        residuals = prediction - sample.y
-        judged = sample[unseen]
-        groups = mirror_groups(fitted.mirror, len(targets))
-        errors = [weighted_rms(residuals[unseen][:, group], judged) for group in groups]
-        statistical = self._statistical_errors(fitted, judged)
-        rows = telling_rows(residuals, sample, unseen)
-        if len(rows) < len(sample):
-            sample, prediction = sample[rows], prediction[rows]
-        fit = UncertaintyFit(self._scaled(sample.X), sample, fitted.mirror)
-        unmoved, found = (ZERO,) * (sample.weights.shape[1] - 1), {}
-        for group, rms in zip(groups, errors, strict=True):
-            own, truth = prediction[:, group], sample.y[:, group]
-            shape = fit.resolution_shape(((own - truth) / rms) ** 2) if rms else ZERO
-            shifts = unmoved if fitted.parameters is None else fit.scale_shifts(own, truth)
-            for column in group:
-                found[column] = Uncertainty(
-                    rms=rms, shape=shape, scale_shifts=shifts, statistical=statistical[column]
-                )
-            if fitted.mirror and len(group) > 1:
-                found[group[1]] = mirror_image(found[group[1]], fitted.mirror)
-        for column, target in enumerate(targets):
-            if found[column].rms is None:
+        residuals = Residuals(sample, prediction, unseen, fitted.mirror)
+        below = self._is_singular(sample.X) if self.state_.floors else None
+        found = residuals.uncertainties(self._scaled, below, learns=fitted.parameters is not None)
+        for target, item in zip(targets, found, strict=True):
+            if item.rms is None and not item.sides:
                 log.warning(
                     f"The resolution of {target} is undefined, and is written as NaN: its signed "
                     "mean squared error is negative or lost in the noise of cancelling weights"
                 )
-        return {target: found[column] for column, target in enumerate(targets)}
+        statistical = self._statistical_errors(fitted, sample[unseen])
+        return {
+            target: item.model_copy(update={"statistical": error})
+            for target, item, error in zip(targets, found, statistical, strict=True)
+        }
 
     def _statistical_errors(self, fitted: Fit, sample: Batch) -> list[float | None]:
         if fitted.replicas is None:
@@ -268,7 +256,7 @@ class Reconstructor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):  # ty
         own = self._predict(X, fitted.parameters)
         strays = [(self._predict(X, other) - own) ** 2 for other in fitted.replicas] or [0 * own]
         mean = weight @ np.mean(strays, axis=0) / weight.sum()
-        return list(fitted.inflation * np.sqrt(mean))
+        return [float(error) for error in fitted.inflation * np.sqrt(mean)]
 
     def _observables(self, X: ArrayLike) -> Floats:
         check_is_fitted(self, "state_")
@@ -292,6 +280,14 @@ class Reconstructor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):  # ty
     def _scaled(self, X: Floats) -> Floats:
         """Held at the edge of the training range, beyond which a polynomial runs wild."""
         return polynomials.scaled(clip_columns(X, self.state_.resolved), self.analysis_)
+
+    def _by_side(self, on_side: Callable[[list[Uncertainty], Floats], Floats], X: Floats) -> Floats:
+        if not self.state_.has_sides:
+            return on_side(self.state_.side(above=True), X)
+        values, below = np.empty((len(X), len(self.state_.uncertainties))), self._is_singular(X)
+        for above, rows in ((False, below), (True, ~below)):
+            values[rows] = on_side(self.state_.side(above=above), X[rows])
+        return values
 
     def _evaluate(self, fitted: Sequence[Polynomial], X: Floats) -> Floats:
         values = polynomials.evaluate(self._scaled(X), [item.coefficients for item in fitted])

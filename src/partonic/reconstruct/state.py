@@ -68,6 +68,8 @@ class Uncertainty(Table):
     """For each scale variation, the prediction's relative shift."""
     statistical: NonNegative | None = None
     """The RMS by which predictions would move with another training sample of this size."""
+    sides: "tuple[Uncertainty, Uncertainty] | None" = None
+    """What holds instead for pairs up to an observable's floor, and for those above it."""
 
 
 class State(Table):
@@ -76,6 +78,14 @@ class State(Table):
     floors: dict[str, Finite] = {}
     """The values below which signed weights did not resolve an observable."""
     uncertainties: dict[str, Uncertainty]
+
+    def side(self, *, above: bool) -> list[Uncertainty]:
+        """By target, the uncertainties on one side of the floor."""
+        return [item.sides[above] if item.sides else item for item in self.uncertainties.values()]
+
+    @property
+    def has_sides(self) -> bool:
+        return any(item.sides for item in self.uncertainties.values())
 
     @property
     def resolved(self) -> list[tuple[float, float]]:

@@ -6,75 +6,27 @@ from functools import reduce
 import numpy as np
 
 from partonic.analysis.mirror import Mirror
-from partonic.numeric import Bools, Floats, Ints
+from partonic.numeric import Floats
 from partonic.reconstruct import polynomials
-from partonic.reconstruct.least_squares import NormalEquations, error_of_sum
+from partonic.reconstruct.least_squares import NormalEquations
 from partonic.reconstruct.moments import Moments
-from partonic.reconstruct.sampling import FOLDS, Batch
-from partonic.reconstruct.state import ZERO, Polynomial, Uncertainty
+from partonic.reconstruct.sampling import Batch
+from partonic.reconstruct.state import ZERO, Polynomial
 
 DEGREE = 2
-# Rows times terms that are held in memory.
-MAX_VALUES = 30_000_000
 # A ridge penalty on ln v, worth this many events.
 PENALTY = 30.0
-# A model's own training pairs are used while their mean square is above this share of the others'.
-UNFLATTERED = 0.9
 ITERATIONS = 50
-# With signed weights, a mean square must exceed this many of its standard errors.
-SIGNIFICANCE = 4
 # With signed weights, this share of the pairs lies beyond each limit of a resolution.
 OUTERMOST = 1e-3
-
-
-def mirror_groups(mirror: Mirror | None, targets: int) -> list[list[int]]:
-    """The targets that share a fit: each with its mirror image, if that is another.
-
-    >>> mirror_groups(Mirror(observables=(0,), signs=(-1,), targets=(2, 1, 0)), 3)
-    [[0, 2], [1]]
-    """
-    images = enumerate(mirror.targets if mirror else range(targets))
-    return [sorted({own, image}) for own, image in images if own <= image]
-
-
-def mirror_image(fitted: Uncertainty, mirror: Mirror) -> Uncertainty:
-    """That of the target's mirror image."""
-
-    def image(own: Polynomial) -> Polynomial:
-        coefficients = polynomials.mirrored(np.array(own.coefficients), mirror)
-        return Polynomial(coefficients=tuple(coefficients), limits=own.limits)
-
-    shifts = tuple(map(image, fitted.scale_shifts))
-    return fitted.model_copy(update={"shape": image(fitted.shape), "scale_shifts": shifts})
-
-
-def weighted_rms(values: Floats, batch: Batch) -> float | None:
-    """Over all columns. None where signed weights make the mean square negative, or drown it."""
-    total, terms = batch.weight.sum(), batch.weight * np.mean(values**2, axis=1)
-    error = error_of_sum(np.bincount(batch.fold, terms, FOLDS).astype(np.float64))
-    if total <= 0 or terms.sum() < SIGNIFICANCE * error * (batch.weight < 0).any():
-        return None
-    return float(np.sqrt(terms.sum() / total))
-
-
-def telling_rows(residuals: Floats, sample: Batch, unseen: Bools) -> Ints:
-    """The rows whose residuals stand for those of new pairs, in whole events and bounded number."""
-    overall, honest = (
-        np.average(residuals[rows] ** 2, 0, np.abs(sample.weight[rows]))
-        for rows in (slice(None), unseen)
-    )
-    rows = np.flatnonzero(unseen | (overall >= UNFLATTERED * honest).all())
-    variables = sample.X.shape[1]
-    terms = polynomials.count_terms(variables, polynomials.affordable_degree(variables, DEGREE))
-    keys = sample.keys[rows]
-    return rows[: np.searchsorted(keys, keys[: MAX_VALUES // terms][-1], "right")]
 
 
 class UncertaintyFit:
     """On one batch, whose scaled observables are `u`.
 
-    Arguments have a column per target of one of the `mirror_groups`, and results are for the first.
-    With a mirror, each event also counts with the beams swapped, and then gives the last column.
+    Arguments have a column for a target and one for its mirror image, if that is another. Results
+    are for the first. With a mirror, each event also counts with the beams swapped, and then gives
+    the last column.
     """
 
     def __init__(self, u: Floats, batch: Batch, mirror: Mirror | None) -> None:

@@ -1,0 +1,114 @@
+"""From a reconstructor's errors on its training sample to the uncertainties that it states."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from partonic.analysis.mirror import Mirror
+from partonic.numeric import Bools, Floats, Ints
+from partonic.reconstruct import polynomials
+from partonic.reconstruct.least_squares import error_of_sum, is_clearly_positive
+from partonic.reconstruct.regions import OWN_FIT
+from partonic.reconstruct.sampling import FOLDS, Batch
+from partonic.reconstruct.state import ZERO, Polynomial, Uncertainty
+from partonic.reconstruct.uncertainty import DEGREE, UncertaintyFit
+
+# Rows times terms that are held in memory.
+MAX_VALUES = 30_000_000
+# A model's own training pairs are used while their mean square is above this share of the others'.
+UNFLATTERED = 0.9
+# With signed weights, a mean square must exceed this many of its standard errors.
+SIGNIFICANCE = 4
+
+
+@dataclass(frozen=True)
+class Residuals:
+    sample: Batch
+    prediction: Floats
+    unseen: Bools
+    """The rows that the fit cannot have flattered."""
+    mirror: Mirror | None
+
+    def __getitem__(self, rows: Bools) -> "Residuals":
+        return Residuals(self.sample[rows], self.prediction[rows], self.unseen[rows], self.mirror)
+
+    def uncertainties(
+        self, scaled: Callable[[Floats], Floats], below: Bools | None, *, learns: bool
+    ) -> list[Uncertainty]:
+        """By target. They step where predictions do, at the edge of the singular rows `below`."""
+        parts = [] if below is None else [self[below], self[~below]]
+        sides: list[tuple[Uncertainty, ...] | None] = [None] * self.prediction.shape[1]
+        if parts and all(part._has_enough_weight for part in parts):
+            both = zip(*(part._fitted(scaled, learns=learns) for part in parts), strict=True)
+            sides = [own if all(item.rms is not None for item in own) else None for own in both]
+        if all(sides):
+            whole = [Uncertainty(rms=self._rms(column)) for column in range(len(sides))]
+        else:
+            whole = self._fitted(scaled, learns=learns)
+        return [
+            item.model_copy(update={"sides": own}) for item, own in zip(whole, sides, strict=True)
+        ]
+
+    @property
+    def _has_enough_weight(self) -> bool:
+        judged = self.sample[self.unseen]
+        return is_clearly_positive(_by_fold(judged, judged.weight), OWN_FIT)
+
+    def _group(self, column: int) -> list[int]:
+        """The targets that share a fit: this one, and its mirror image if that is another."""
+        return sorted({column, self.mirror.targets[column] if self.mirror else column})
+
+    def _rms(self, column: int) -> float | None:
+        """None where signed weights make the mean square negative, or drown it."""
+        judged, group = self.sample[self.unseen], self._group(column)
+        squares = (self.prediction[self.unseen][:, group] - judged.y[:, group]) ** 2
+        total, terms = judged.weight.sum(), judged.weight * squares.mean(axis=1)
+        error = error_of_sum(_by_fold(judged, terms))
+        if total <= 0 or terms.sum() < SIGNIFICANCE * error * (judged.weight < 0).any():
+            return None
+        return float(np.sqrt(terms.sum() / total))
+
+    def _fitted(self, scaled: Callable[[Floats], Floats], *, learns: bool) -> list[Uncertainty]:
+        sample, prediction = self.sample, self.prediction
+        if len(rows := self._telling_rows()) < len(sample):
+            sample, prediction = sample[rows], prediction[rows]
+        fit = UncertaintyFit(scaled(sample.X), sample, self.mirror)
+        found: list[Uncertainty] = []
+        for column in range(prediction.shape[1]):
+            group = self._group(column)
+            if self.mirror and column != group[0]:
+                found.append(_mirror_image(found[group[0]], self.mirror))
+                continue
+            own, truth, rms = prediction[:, group], sample.y[:, group], self._rms(column)
+            shape = fit.resolution_shape(((own - truth) / rms) ** 2) if rms else ZERO
+            unmoved = (ZERO,) * (sample.weights.shape[1] - 1)
+            shifts = fit.scale_shifts(own, truth) if learns else unmoved
+            found.append(Uncertainty(rms=rms, shape=shape, scale_shifts=shifts))
+        return found
+
+    def _telling_rows(self) -> Ints:
+        """Those that stand for new pairs, in whole events and bounded number."""
+        sample, squares = self.sample, (self.prediction - self.sample.y) ** 2
+        overall, honest = (
+            np.average(squares[rows], 0, np.abs(sample.weight[rows]))
+            for rows in (slice(None), self.unseen)
+        )
+        rows = np.flatnonzero(self.unseen | (overall >= UNFLATTERED * honest).all())
+        variables = sample.X.shape[1]
+        terms = polynomials.count_terms(variables, polynomials.affordable_degree(variables, DEGREE))
+        keys = sample.keys[rows]
+        return rows[: np.searchsorted(keys, keys[: MAX_VALUES // terms][-1], "right")]
+
+
+def _by_fold(batch: Batch, values: Floats) -> Floats:
+    return np.bincount(batch.fold, values, FOLDS).astype(np.float64)
+
+
+def _mirror_image(fitted: Uncertainty, mirror: Mirror) -> Uncertainty:
+    def image(own: Polynomial) -> Polynomial:
+        coefficients = polynomials.mirrored(np.array(own.coefficients), mirror)
+        return Polynomial(coefficients=tuple(coefficients), limits=own.limits)
+
+    shifts = tuple(map(image, fitted.scale_shifts))
+    return fitted.model_copy(update={"shape": image(fitted.shape), "scale_shifts": shifts})
