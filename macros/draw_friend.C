@@ -25,6 +25,10 @@ void draw_friend(const char *input, const char *tree_name, const char *friend_fi
   check_friend(events, predictions);
   events.tree->AddFriend(predictions.tree);
 
+  if (*weight && !TTreeFormula("", weight, events.tree).GetNdim())
+    refuse(input, std::string("has no weight ") + weight +
+                      ". Give its own as the fifth argument, or \"\" for data");
+
   TCanvas canvas;
   const Long64_t pairs = events.tree->Draw(expression, weight, "hist");
   if (pairs <= 0) refuse(input, std::string("nothing to draw for ") + expression);

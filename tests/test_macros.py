@@ -180,6 +180,7 @@ def test_drawing_replaces_no_file_and_prints_no_nan(toy_model, tmp_path):
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     taken = ("a.root", "friend.root", "link.pdf", "$PWD/a.root", "file:a.root")
     cases = {name: ("w[0]", name) for name in (*taken, "new.pdf")} | {"list": ("w", "nan.pdf")}
+    cases["data"] = ("weight", "data.pdf")
     steps = {
         name: call("draw_friend", "a.root", "events", "friend.root", "Pair_z", *arguments)
         for name, arguments in cases.items()
@@ -188,6 +189,7 @@ def test_drawing_replaces_no_file_and_prints_no_nan(toy_model, tmp_path):
     outcomes = refusals(steps, tmp_path, before_all)
     assert all("already exists" in outcomes[name] for name in taken)
     assert "write w[0]" in outcomes["list"]
+    assert 'or "" for data' in outcomes["data"]
     assert all(path.read_bytes() == content for path, content in before.items())
     new = {path.name for path in tmp_path.iterdir() if path not in before}
     assert new == {"script.C", "new.pdf"}

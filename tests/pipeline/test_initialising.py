@@ -187,3 +187,21 @@ def test_accepting_a_loose_match_is_the_only_edit(tmp_path):
 def test_objects_without_a_role_are_named(tmp_path):
     table = {name.replace("hadron", "assoc"): values for name, values in rows(3).items()}
     assert "momentum: assoc" in drafted(write_tree(tmp_path / "a.root", table))[1]
+
+
+def test_members_of_a_class_are_found_and_a_missing_weight_is_noted(tmp_path):
+    pt, eta, phi, ids = particle_list(SAMPLE.events).values()
+    x1, x2, parton_pt, weight = SAMPLE.numbers.values()
+    columns = {"mPt": pt, "mEta": eta, "mPhi": phi, "mPdg": ids, "mX1": x1, "mX2": x2}
+    path = write_tree(tmp_path / "a.root", columns | {"mPartonPt": parton_pt, "factor": weight})
+    analysis, unresolved = drafted(path)
+    assert "No weight was found" in unresolved
+    analysis["input"]["branches"]["weight"] = "factor"
+    assert_same_pairs(partonic.select(path, analysis), SAMPLE.pairs())
+
+
+def test_tracks_without_ids_are_noted(tmp_path, caplog):
+    table = {name: np.asarray(values)[:, None].tolist() for name, values in rows(2).items()}
+    lists = {name: values for name, values in table.items() if "_" in name}
+    assert "pdg_ids is not applied" in drafted(write_tree(tmp_path / "a.root", lists))[1]
+    assert not caplog.messages

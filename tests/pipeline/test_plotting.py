@@ -214,3 +214,29 @@ def test_an_axis_of_several_variables_has_no_unit_that_only_one_has(ntuple, capl
     assert not caplog.messages
     assert "GeV" not in x_label("photon_pt", "x1")
     assert caplog.messages == ["x1: no pair lies in the bins. Give another range"]
+
+
+def test_data_need_no_truth_and_can_be_points(table, tmp_path):
+    names = {"x1": "pdf_x1", "weight": "w"}
+    simulation = ak.Array({names.get(name, name): values for name, values in table.items()})
+    data = simulation[[name for name in simulation.fields if name.endswith(("_pt", "eta", "phi"))]]
+    (tmp_path / "mc.toml").write_text(
+        'extends = "rhic"\ninput.branches = { x1 = "pdf_x1", weight = "w" }'
+    )
+    model = partonic.fit(simulation, tmp_path / "mc.toml")
+    with pytest.raises(InputError, match="set branches.weight = false"):
+        partonic.fill_histogram(data, None, "reco_z", model=model)
+    unweighted = {"extends": str(tmp_path / "mc.toml"), "input": {"branches": {"weight": False}}}
+    made = partonic.spectrum_figure(
+        [simulation, data],
+        [tmp_path / "mc.toml", unweighted],
+        "reco_z",
+        model=model,
+        labels=["MC", "Data"],
+        data="Data",
+        normalise="bin",
+    )
+    predicted = ak.flatten(partonic.predict(data, model).z)
+    counts = np.histogram(predicted, model.analysis.axes["z"].edges)[0]
+    [points] = [line for line in made.figure.axes[0].lines if line.get_marker() == "o"]
+    np.testing.assert_array_equal(points.get_ydata(), np.where(counts, counts, np.nan))

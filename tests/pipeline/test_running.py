@@ -45,3 +45,12 @@ def test_run_gives_what_its_stages_give(demo_results):
     assert refitted.estimator.state_ == partonic.load_model(model).estimator.state_
     scores = partonic.evaluate(sample, model).summary()["scores"]
     assert scores["model"] == demo_results.evaluation.summary()["scores"]["correction"]
+
+
+def test_friends_of_an_earlier_model_are_not_left_beside_new_ones(toy_file, tmp_path):
+    earlier = tmp_path / "predictions" / "other.root"
+    earlier.parent.mkdir()
+    earlier.touch()
+    with pytest.raises(partonic.InputError, match="other.root: is from an earlier run"):
+        partonic.run(toy_file, "rhic", tmp_path, force=True)
+    assert [*tmp_path.rglob("*")] == [earlier.parent, earlier]

@@ -221,7 +221,8 @@ class Analysis(Table):
             if not (0 if quantity.log else -math.inf) < lower < upper < math.inf:
                 raise ValueError(
                     f"{key}.range is [{lower}, {upper}], from {list(quantity.range)}. "
-                    f"Set it to a finite, rising{', positive' if quantity.log else ''} range"
+                    f"Set it to a finite, rising{', positive' if quantity.log else ''} range, and "
+                    "check that the cuts and sqrt_s are in GeV"
                 )
             spacing = np.geomspace if quantity.log else np.linspace
             edges = spacing(lower, upper, (quantity.bins or DEFAULT_BINS) + 1)

@@ -25,6 +25,9 @@ def check_mapping(branches: Branches, objects: Iterable[str], variables: Iterabl
         native |= {name, *(f"{name}_{field}" for field in (*POLAR, *CARTESIAN, "pdgId", "status"))}
     native |= {f"{name}_isolated" for name in objects}
     for name, branch in branches.items():
+        if name not in native and name.endswith("_theta"):
+            eta = f'{name.removesuffix("theta")}eta = "-log(tan({branch} / 2))"'
+            raise ValueError(f"input.branches: {name!r} is not read. Write {eta}")
         if name not in native:
             raise ValueError(
                 f"input.branches: {name!r} is not a name that this analysis reads (write "

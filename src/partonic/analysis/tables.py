@@ -112,7 +112,8 @@ class Input(Table):
     units: Annotated[Literal["GeV", "MeV"], _one_of("GeV", "MeV")] = "GeV"
     """The unit of the file's momenta."""
     branches: dict[str, str | Literal[False]] = {}
-    """Native name = the file's name, for one branch or a whole object. `false` reads none."""
+    """Native name = the file's name for one branch or a whole object, or an expression of its
+    branches. `false` reads none."""
     invalid: Annotated[Literal["refuse", "skip"], _one_of("refuse", "skip")] = "refuse"
     """Whether an invalid row stops the run, or its event is left out and counted."""
     normalisation: Annotated[Literal["auto", "sum", "mean"], _one_of("auto", "sum", "mean")] = (

@@ -112,6 +112,9 @@ def spectrum(
         str | None, Option(metavar="LABEL", help="The curve to divide by. Default: the first.")
     ] = None,
     ratio_range: Range = None,
+    data: Annotated[
+        str | None, Option(metavar="LABEL", help="The curve to draw as black points.")
+    ] = None,
     title: Title = "",
     style: Style = "ROOT",
     force: options.Force = False,
@@ -134,6 +137,7 @@ def spectrum(
         bands=bands,
         ratio=ratio,
         reference=reference,
+        data=data,
         y_range=y_range,
         ratio_range=ratio_range,
         title=title,

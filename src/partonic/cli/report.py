@@ -33,7 +33,7 @@ def print_grid(grid: Summary) -> None:
     rows.append(["pairs outside the grid", f"{outside['pairs']:,}", weight_text(outside)])
     print_table(["Cut flow", "Count", "Weight"], rows)
     if "pair table" in grid["layouts"]:
-        print("A pair table's objects are taken to be isolated already")
+        print("A pair table's objects are taken to be isolated and identified already")
     print_input(grid)
     print(
         f"Grid: {grid['filled_cells']:,} of {grid['cells']:,} cells filled, "

@@ -10,7 +10,7 @@ import numpy as np
 from partonic.analysis.mapping import CARTESIAN, PARTICLE, POLAR
 from partonic.io.format import Opened
 from partonic.io.members import members_of, owners
-from partonic.io.names import LOOKS_LIKE
+from partonic.io.names import LOOKS_LIKE, LOOKS_LIKE_IDS
 from partonic.io.suitability import is_hadron
 from partonic.io.table import PROBED_ENTRIES, ColumnTable, lists_among
 
@@ -27,10 +27,10 @@ _OBJECTS = {
         ".*(hadron(?!ic)|pion|track|trk).*",
     ),
 }
-_TRUTH = r"((pdf|gen|generator|true|truth|mc)[_.]?)?%s(_?(true|truth|gen))?"
+_TRUTH = r"((pdf|gen|generator|true|truth|mc|m|f)[_.]?)?%s(_?(true|truth|gen))?"
 _NUMBERS = {
     **{name: re.compile(_TRUTH % name, re.IGNORECASE) for name in ("x1", "x2", "z")},
-    "parton_pt": re.compile(_TRUTH % "(parton_?pt|pt_?hat)", re.IGNORECASE),
+    "parton_pt": re.compile(_TRUTH % "(.*(parton|quark)_?pt|pt_?hat)", re.IGNORECASE),
     **LOOKS_LIKE,
 }
 # Other weights are often corrections, a z is often a position, and a pT-hat may be a bin's edge.
@@ -38,7 +38,7 @@ _SURE = {name: pattern for name, pattern in _NUMBERS.items() if name != "z"} | {
     "parton_pt": re.compile(_TRUTH % "parton_?pt", re.IGNORECASE),
     "weight": re.compile(r"(?i:((mc|gen|generator|event|evt)[_.]?)*(weight|wgh?t))|w|wt"),
 }
-_FIELD = r"(?P<field>pt|eta|phi|p[xyz]|pdg_?id|pid)"
+_FIELD = r"(?P<field>pt|eta|phi|p[xyz]|pdg_?id|pdg|pid)"
 _RUN_TOGETHER = (rf"(?P<owner>\w*?[a-z0-9]){_FIELD}", rf"{_FIELD}_?(?P<owner>\w+)")
 
 
@@ -55,6 +55,8 @@ class Guess:
     has_record: bool = False
     """Whether the format brings its own particle list."""
     in_collections: bool = False
+    lacks_ids: bool = False
+    """Whether the hadrons' collection has nothing like an id."""
     ids: frozenset[int] = frozenset()
     """Those among the first entries' particles."""
     in_mev: bool = False
@@ -69,6 +71,10 @@ class Guess:
             for role, name in self.objects.items()
             if not re.fullmatch("|".join(_OBJECTS[role][:-1]), name, re.IGNORECASE)
         ]
+
+    def shown(self, role: str) -> str:
+        """The object, or its first branch if the file has no name for the whole."""
+        return next(own for name, own in self.branches.items() if name.startswith(role))
 
     def sure(self, name: str) -> str | None:
         """The one candidate for a number, if its name leaves no doubt."""
@@ -113,11 +119,16 @@ def guess_columns(opened: Opened) -> Guess:
         # In NanoAOD, the remaining generator collections hold the hard process alone.
         whole = None if format.name == "NanoAOD" else _best(PARTICLE, with_ids)
         found = {role: _best(role, members) for role in ("photon", "hadron")}
+        if not (whole or any(found.values()) or with_ids[1:] or format.name):
+            whole = next(iter(with_ids), None)
         found = {PARTICLE: whole} if whole else found
         guess.objects = {role: owner for role, owner in found.items() if owner}
         guess.in_collections = not whole and bool(set(guess.objects.values()) & set(jagged))
         used = [members[owner] for owner in guess.objects.values()]
-        guess.others = [owner for owner in members if owner not in guess.objects.values()]
+        unused = [owner for owner in members if owner not in guess.objects.values()]
+        guess.others = [owner if prefixed else _transverse(members[owner])[0] for owner in unused]
+        if guess.in_collections and (hadron := members.get(guess.objects.get("hadron", ""))):
+            guess.lacks_ids = not any(map(LOOKS_LIKE_IDS.fullmatch, hadron))
         for role, owner in guess.objects.items():
             singly = {f"{role}_{name}": column for name, column in members[owner].items()}
             guess.branches |= {role: owner} if prefixed else singly

@@ -13,6 +13,8 @@ from partonic.analysis.tables import Generator
 from partonic.errors import InputError
 from partonic.events import Events, Origin, Run, Source
 from partonic.forks import forked_map
+from partonic.io.derived import with_expressions
+from partonic.io.doubts import check_counter_events, check_units
 from partonic.io.format import Opened
 from partonic.io.generated import read_run
 from partonic.io.layout import Need, find_layout
@@ -75,6 +77,7 @@ def open_sources(
             sources.append(item.open(analysis, need))
         else:
             raise InputError(f"{_KINDS}, not {type(item).__name__}")
+    _warn_of_missing_ids(sources)
     sources = _fill_in_empty_texts(sources, need)
     _refuse_repeats(sources)
     _refuse_mixtures(sources)
@@ -84,7 +87,7 @@ def open_sources(
 def table_source(
     opened: Opened, analysis: Analysis, need: Need, run: Run | None = None
 ) -> TableSource:
-    table, format = opened
+    table, format = opened = with_expressions(opened, analysis)
     check_suitable(table.origin.name, format, analysis)
     layout = find_layout(table, analysis, need, format)
     check_final_state(table, layout.branches, layout.collections)
@@ -95,7 +98,12 @@ def table_source(
         check_varied_weights(table, layout.branches, analysis.input.branches)
         normalisation = normalisation_of(opened, weight, event, analysis.input)
     facts = {"run": run, "format": format.name, "normalisation": normalisation}
-    return TableSource(table, layout, analysis, **facts)
+    source = TableSource(table, layout, analysis, **facts)
+    if not format.checked_after_cuts:  # plain columns are learned in any unit, and need no events
+        check_units(table, layout, analysis.axes)
+        if need is not Need.NOTHING and "event" not in analysis.input.branches:
+            check_counter_events(table, layout.branches)
+    return source
 
 
 def _open_files(
@@ -129,7 +137,8 @@ def _only_fitting(trees: list[Opened], analysis: Analysis) -> Opened:
     path, fitting, faults = trees[0].table.origin.name, [], []
     for opened in trees:
         try:
-            find_layout(opened.table, analysis, Need.NOTHING, opened.format)
+            table, format = with_expressions(opened, analysis)
+            find_layout(table, analysis, Need.NOTHING, format)
             fitting.append(opened)
         except InputError as fault:
             faults.append(str(fault))
@@ -179,6 +188,17 @@ def _fill_in_empty_texts(sources: list[Source], need: Need) -> list[Source]:
         else source
         for source in sources
     ]
+
+
+def _warn_of_missing_ids(sources: list[Source]) -> None:
+    tables = (source for source in sources if isinstance(source, TableSource))
+    if source := next((item for item in tables if item.layout.without_ids), None):
+        for name in source.layout.without_ids:
+            log.warning(
+                f"{source.origin.name}: the {name}'s collection has no ids, so pdg_ids is not "
+                f"applied and every member counts. Under [input], set branches.{name}_pdgId to "
+                "its ids, or to false if that is meant"
+            )
 
 
 def _refuse_repeats(sources: list[Source]) -> None:

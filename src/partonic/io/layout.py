@@ -20,6 +20,8 @@ class Need(Enum):
     """What a stage reads beyond the variables of cuts and observables."""
 
     NOTHING = auto()
+    WEIGHTS_ALONE = auto()
+    """Weights and event numbers."""
     WEIGHTS = auto()
     """Weights, event numbers, and whatever truth the file has."""
     TRUTH = auto()
@@ -37,6 +39,12 @@ class Layout:
     truth: dict[str, Expression]
     in_mev: bool
     checked_after_cuts: bool
+    identities: dict[str, str]
+    """The stored branch behind each collection. Objects that share it never share a member."""
+    in_expressions: tuple[str, ...]
+    """The native names that cuts, observables and truth read from a branch."""
+    without_ids: tuple[str, ...]
+    """The objects whose collection cannot be held to their `pdg_ids`."""
 
     @property
     def facts(self) -> dict[str, Any]:
@@ -64,13 +72,14 @@ def find_layout(
         names.require(name)
     wanted += _weights(names, need)
     truth = {}
-    if need is not Need.NOTHING:
+    if need in (Need.WEIGHTS, Need.TRUTH):
         for target, choices in analysis.truth_expressions.items():
             if choice := names.truth(target, choices, provided, required=need is Need.TRUTH):
                 truth[target] = choice
                 wanted += [name for name in choice.variables if name not in provided]
     ids = [f"{name}_pdgId" for name in own if not analysis.objects[name].jets]
     wanted += filter(names.offers, ids)
+    unidentified = [name for name in own if names.lacks_ids(name)]
     branches = {name: names.require(name) for name in wanted}
 
     members = [name for name in branches if _owner(name, own)]
@@ -111,10 +120,22 @@ def find_layout(
             "analysis without sums"
         )
     _check_jets(names, collections)
-    check_pruned(names.where, analysis, branches)
+    check_pruned(names.where, analysis, {name: names.stored(name) for name in branches})
     in_mev = analysis.input.units == "MeV" and not format.in_gev
+    variables = [
+        *analysis.measured_variables,
+        *(n for own in truth.values() for n in own.variables),
+    ]
     return Layout(
-        branches, collections, () if collections else own, truth, in_mev, format.checked_after_cuts
+        branches,
+        collections,
+        () if collections else own,
+        truth,
+        in_mev,
+        format.checked_after_cuts,
+        {prefix: names.stored(names.momentum(prefix)[0]) for prefix in collections},
+        tuple(name for name in dict.fromkeys(variables) if name in branches),
+        tuple(name for name in unidentified if name in collections),
     )
 
 
@@ -140,9 +161,9 @@ def _places(names: Names) -> tuple[tuple[str, ...], dict[str, str]]:
 def _check_copies(names: Names, uses: dict[str, str]) -> None:
     """An object with a collection of its own may be in the particle list a second time."""
     analysis, objects = names.analysis, names.analysis.objects
-    in_list = names.branch(names.momentum(PARTICLE)[0])
+    in_list = names.stored(names.momentum(PARTICLE)[0])
     for name, item in objects.items():
-        is_apart = uses[name] == "surroundings" and names.branch(names.momentum(name)[0]) != in_list
+        is_apart = uses[name] == "surroundings" and names.stored(names.momentum(name)[0]) != in_list
         if not is_apart or item.jets:
             continue
         for other in objects:
@@ -198,7 +219,15 @@ def _weights(names: Names, need: Need) -> list[str]:
         skips = names.analysis.input.invalid == "skip"
         return [name for name in ("weight", "event") if skips and names.finds(name)]
     wanted = [name for name in ("weight", "event") if names.has_optional(name)]
-    return wanted + [name for name in VARIED_WEIGHTS if "weight" in wanted and names.offers(name)]
+    varied = [name for name in VARIED_WEIGHTS if "weight" in wanted and names.offers(name)]
+    for name in (
+        name for name in varied if names.is_computed("weight") and name not in names.mapping
+    ):
+        raise InputError(
+            f"{names.where}: the weight is an expression, but {name} would be read as it is. Under "
+            f"[input], give branches.{name} the same factors, or set it to false"
+        )
+    return wanted + varied
 
 
 def _own_flags(names: Names, prefix: str, branches: Collection[str]) -> dict[str, str]:

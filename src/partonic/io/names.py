@@ -6,19 +6,25 @@ from collections.abc import Collection
 
 from partonic.analysis.description import Analysis
 from partonic.analysis.expressions import Expression
-from partonic.analysis.mapping import CARTESIAN, PARTICLE, POLAR
+from partonic.analysis.mapping import CARTESIAN, PARTICLE, POLAR, is_optional_branch
 from partonic.errors import InputError, nearest
+from partonic.io.derived import Derived, main_branch
 from partonic.io.format import Format
 from partonic.io.members import has_momentum, members_of, owners
+from partonic.io.recipes import recipe_of
 from partonic.io.table import ColumnTable, same_lengths
 
 log = logging.getLogger(__name__)
 
 LOOKS_LIKE = {
-    "weight": re.compile(r".*(weight|wgh?t).*|w|wt", re.IGNORECASE),
-    "event": re.compile(r"i?(event|evt)_?(number|num|no|nr|id)?", re.IGNORECASE),
+    "weight": re.compile(
+        r"(?i:.*(weight|wgh?t|xsec|cross_?section).*|((ev(en)?t?|gen|mc)_?)?wt?|.*_wt|[mf]wt)"
+    ),
+    "event": re.compile(r"[imf]?(event|evt)_?(number|num|no|nr|id)?", re.IGNORECASE),
 }
 _STATUS_LIKE = re.compile(r".*(status.*|stat(_?code)?|isthep|is_?(final|stable).*)", re.IGNORECASE)
+_OPERATOR = re.compile(r"[-+*^()\[<>=&| ]")
+LOOKS_LIKE_IDS = re.compile(r".*(pdg|(?<!ra)pid).*", re.IGNORECASE)
 _LAST_FIELD = re.compile(r"(pdg_?(id)?|p?id|pt|px)$", re.IGNORECASE)
 
 
@@ -53,7 +59,8 @@ class Names:
 
     def _members(self, prefix: str, owner: str) -> dict[str, str]:
         members = members_of(owner, self.columns)
-        if not has_momentum(members):
+        singly = (key.removeprefix(f"{prefix}_") for key in self.mapping)
+        if not members or not has_momentum([*members, *singly]):
             raise NameMismatch(
                 f"{self.where} has no object or collection {owner!r} with a momentum, which "
                 f"[input] branches gives for {prefix}. {nearest(owner, owners(self.columns))}"
@@ -62,6 +69,13 @@ class Names:
 
     def branch(self, name: str) -> str:
         return self.mapping.get(name) or self._defaults.get(name, name)
+
+    def stored(self, name: str) -> str:
+        """Its branch or, for an expression, the one that tells its collection."""
+        return main_branch(self._table, self.branch(name))
+
+    def is_computed(self, name: str) -> bool:
+        return isinstance(self._table, Derived) and self.branch(name) in self._table.recipes
 
     def offers(self, name: str) -> bool:
         """A mapped name counts even if the file lacks it, so that `require` reports the slip."""
@@ -75,10 +89,7 @@ class Names:
         if branch in self.columns:
             return branch
         if self.mapping.get(name):
-            raise NameMismatch(
-                f"{self.where} has no branch {branch!r}, which [input] branches gives for "
-                f"{name}. {nearest(branch, self.columns)}"
-            )
+            raise NameMismatch(self._mapping_fault(name, branch))
         known = [*self.columns]
         if name not in self.analysis.object_variables:
             known += [*self.analysis.object_variables, *self.analysis.values]
@@ -87,6 +98,33 @@ class Names:
             f"{self.where} has no branch {name!r}. {nearest(name, known)} If the file calls it "
             f'something else, set branches.{name} = "..." under [input]'
         )
+
+    def _mapping_fault(self, name: str, text: str) -> str:
+        if _OPERATOR.search(text):
+            try:
+                recipe_of(text, self.columns)
+            except ValueError as error:
+                return f"{self.where}: [input] branches gives {text!r} for {name}, but {error}"
+        none = f" If this file has none, set branches.{name} = false" * is_optional_branch(name)
+        return (
+            f"{self.where} has no branch {text!r}, which [input] branches gives for {name}. "
+            f"{nearest(text, self.columns)}{none}"
+        )
+
+    def lacks_ids(self, prefix: str) -> bool:
+        """Whether hadrons would silently be of any kind. Photons and jets need no ids."""
+        name, item = f"{prefix}_pdgId", self.analysis.objects[prefix]
+        if item.jets or item.pdg_ids == (22,) or self.offers(name) or name in self.mapping:
+            return False
+        start = _LAST_FIELD.sub("", self.stored(self.momentum(prefix)[0]))
+        own = [column for column in self.columns if start and column.startswith(start)]
+        if similar := [item for item in own if LOOKS_LIKE_IDS.fullmatch(item.removeprefix(start))]:
+            raise NameMismatch(
+                f"{self.where} has no branch {name!r}, but has {', '.join(similar[:5])}. Under "
+                f'[input], set branches.{name} = "{similar[0]}" to apply pdg_ids, or false to '
+                f"take every {prefix}"
+            )
+        return True
 
     def momentum(self, prefix: str) -> list[str]:
         forms = [[f"{prefix}_{field}" for field in form] for form in (POLAR, CARTESIAN)]
@@ -98,7 +136,7 @@ class Names:
         stated = self.analysis.input.branches.get(name)
         if stated:
             return {name: self.require(name)}
-        first = self.branch(self.momentum(prefix)[0])
+        first = self.stored(self.momentum(prefix)[0])
         # Even against false, which a model may carry over from another kind of file.
         record = self._format.branches
         if first in record.values() and record.get(f"{PARTICLE}_status") in self.columns:
@@ -108,7 +146,7 @@ class Names:
         similar = self._status_like(first)
         sure = [name.lower()]
         if self.offers(ids):
-            siblings = (_LAST_FIELD.sub("status", item) for item in (self.branch(ids), first))
+            siblings = (_LAST_FIELD.sub("status", item) for item in (self.stored(ids), first))
             sure = [item.lower() for item in (self.branch(name), *siblings)]
         if found := [column for item in sure for column in similar if column.lower() == item]:
             return {name: found[0]}

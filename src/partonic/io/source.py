@@ -160,13 +160,9 @@ class TableSource:
         momentum = [extras.pop(field) for field in POLAR]
         precision = np.result_type(np.float32, *momentum)
         pt, eta, phi = (values.astype(precision, copy=False) for values in momentum)
-        identified = "pdgId" in extras
+        identified, identity = "pdgId" in extras, self.layout.identities[prefix]
         ids = extras.pop("pdgId") if identified else np.zeros(len(pt), dtype=np.int64)
-        return Particles(offsets, pt, eta, phi, ids, self._identity(prefix), extras, identified)
-
-    def _identity(self, prefix: str) -> str:
-        branches = self.layout.branches
-        return branches.get(f"{prefix}_pt") or branches[f"{prefix}_px"]
+        return Particles(offsets, pt, eta, phi, ids, identity, extras, identified)
 
     def _numbers(self, name: str, array: ak.Array, depth: int = 1) -> NDArray[Any]:
         """The numbers in a branch that must hold one, or one list of them, per entry."""

@@ -14,7 +14,7 @@ from partonic.grid.storage import load_grid
 from partonic.io.inputs import Inputs, as_list, open_sources
 from partonic.io.layout import Need
 from partonic.pipeline.gridding import add_grid_files, grid_files
-from partonic.pipeline.models import ModelLike, analysis_for, as_model, explaining_names
+from partonic.pipeline.models import ModelLike, analysis_for, as_model, open_for_model
 from partonic.pipeline.passes import DEFAULT_RUNNER, sum_over_pairs
 from partonic.plots.binned import CENTRAL, Binned, fill_weights, unit_of
 from partonic.plots.variables import RECONSTRUCTED, Variable, as_variable, with_columns
@@ -120,14 +120,11 @@ class Dataset:
         used = list(dict.fromkeys(name for item in expressions.values() for name in item.variables))
         predicted = [RECONSTRUCTED + target for target in analysis.targets]
         wider = with_columns(analysis, [name for name in used if name not in (CENTRAL, *predicted)])
-        with explaining_names(self._config):
-            sources = open_sources(
-                self._inputs,
-                wider,
-                Need.WEIGHTS,
-                of_model=bool(estimator),
-                processes=runner.processes,
-            )
+        need = Need.WEIGHTS if analysis.targets.keys() & used else Need.WEIGHTS_ALONE
+        if estimator:
+            sources = open_for_model(self._inputs, wider, need, self._config, runner)
+        else:
+            sources = open_sources(self._inputs, wider, need, processes=runner.processes)
         source = sources[0].origin.name
         for name in set(used) & analysis.targets.keys() - set(sources[0].targets):
             raise InputError(

@@ -45,6 +45,13 @@ extends = "rhic"  # or lhc, tevatron, rhic-event, isolated-photon
 [beams]
 sqrt_s = 500.0  # GeV
 """
+SKELETON = """\
+# For one row per pair, or for a list of photons and one of hadrons:
+# photon_pt = ""
+# photon_eta = ""  # or an expression, such as "-log(tan(theta / 2))"
+# photon_phi = ""
+# and hadron_pt, hadron_eta and hadron_phi. For one list of all particles, Particle_pt, _eta, _phi
+# and _pdgId. The truth is x1, x2, and z or parton_pt."""
 CUTS = """
 # To change a cut:
 # [cuts]
@@ -152,14 +159,23 @@ def _input(tree: str | None, guess: Guess, todo: list[str]) -> str:
         todo.append("The momenta are so large that they were taken to be in MeV. Check units")
     lines += ["", "[input.branches]  # native name = the file's name"]
     lines += [f"{role} = {_quoted(name)}" for role, name in guess.branches.items()]
-    todo += [f"Check that {guess.objects[role]} is the right {role}" for role in guess.doubtful]
+    if not (guess.branches or guess.has_record):
+        lines.append(SKELETON)
+    if guess.lacks_ids:
+        lines.append("hadron_pdgId = false")
+        todo.append(
+            f"{guess.objects['hadron']} has no ids, so pdg_ids is not applied and every member is "
+            "a hadron. To apply it, map hadron_pdgId"
+        )
+    todo += [f"Check that {guess.shown(role)} is the right {role}" for role in guess.doubtful]
     for name, candidates in guess.numbers.items():
         if sure := guess.sure(name):
             lines.append(f"{name} = {_quoted(sure)}  # guessed from its name")
         elif candidates:
             # Left open on purpose: reading then stops at the weight, and never picks one itself.
             lines.append(f"# {name} = {_quoted(candidates[0])}")
-            choice = f"one of {', '.join(candidates[:10])}"
+            product = ", or a product of them" * (name == "weight")
+            choice = f"one of {', '.join(candidates[:10])}{product}"
             if not candidates[1:]:
                 choice = f"{candidates[0]}, if that is what it holds"
             todo.append(f"Set {name} to {choice}")
@@ -208,6 +224,8 @@ def _try_out(
             todo.append(
                 f"The true x1 suggests a sqrt_s nearer {ratio * analysis.beams.sqrt_s:.0f} GeV"
             )
+    if source.targets and guess.numbers.get("weight") == []:
+        todo.append("No weight was found, so every entry counts 1. If the file has one, map weight")
     missing = [
         name
         for name, choices in analysis.truth_expressions.items()
@@ -216,7 +234,11 @@ def _try_out(
     ]
     if missing:
         use = "so they are left out" if source.targets else "so the file serves to predict only"
-        todo.append(f"No truth was found for the targets {', '.join(missing)}, {use}")
+        names = ("z or parton_pt" if name == "z" else name for name in missing)
+        todo.append(
+            f"No truth was found for the targets {', '.join(missing)}, {use}. If the file has it, "
+            f"map {', '.join(names)}"
+        )
     if not missing or not source.targets or "[targets." in body:
         return ""
     removals = "".join(f"{name} = false\n" for name in missing)

@@ -55,16 +55,18 @@ def analysis_for(model: HasAnalysis, config: Config | None) -> Analysis:
 
 @contextmanager
 def explaining_names(config: Config | None) -> Iterator[None]:
-    """Open a model's inputs within it, since without a config the user wrote no `[input]`."""
+    """Open a model's inputs within it, since users do not see which `[input]` then holds."""
     try:
         yield
     except NameMismatch as error:
-        if config is not None:
-            raise
-        raise InputError(
-            f"{error}\nHere [input] is the model's, from the file that it was trained on. Write "
-            "this file's own [input] in a TOML file, and give that with -c"
-        ) from None
+        whose = (
+            "Here [input] is the model's, from the file that it was trained on. Write this file's "
+            "own [input] in a TOML file, and give that with -c"
+            if config is None
+            else "Here [input] is that of -c, and nothing of the model's. To change only some "
+            'lines, begin that file with extends = "the analysis file that trained the model"'
+        )
+        raise InputError(f"{error}\n{whose}") from None
 
 
 def open_for_model(

@@ -59,6 +59,7 @@ def spectrum_figure(
     bands: bool = True,
     ratio: bool = True,
     reference: str | None = None,
+    data: str | None = None,
     y_range: tuple[float, float] | None = None,
     ratio_range: tuple[float, float] | None = None,
     title: str = "",
@@ -77,8 +78,9 @@ def spectrum_figure(
             raise InputError(f"the range {list(ends)} must rise, and be positive if logarithmic")
     variables = [as_variable(item) for item in listed(x)]
     samples = CurveSet(inputs, config, model, labels, [(item,) for item in variables])
-    if reference is not None and reference not in samples.labels:
-        raise InputError(f"there is no curve {reference!r}. {nearest(reference, samples.labels)}")
+    for name in (reference, data):
+        if name is not None and name not in samples.labels:
+            raise InputError(f"there is no curve {name!r}. {nearest(name, samples.labels)}")
 
     def draw() -> tuple[Figure, Curves]:
         spectra, curves = samples.fill(runner)
@@ -90,6 +92,7 @@ def spectrum_figure(
             log=False if y_range and y_range[0] <= 0 else log,
             normalise=normalise,
             bands=bands,
+            data=data,
             crop=not variables[0].has_own_bins,
         )
         set_titles(grid[0, 0], title, samples.note)

@@ -1,6 +1,5 @@
 """The whole job, in two passes over the input."""
 
-import logging
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -26,8 +25,6 @@ from partonic.reconstruct.methods import DEFAULT_METHOD
 from partonic.reconstruct.model import Model, write_model
 from partonic.runner import Runner
 from partonic.selection.pairs import Pairs
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -72,6 +69,12 @@ def run(
     origins = [source.origin for source in sources]
     in_files = all(origin.tree for origin in origins)
     predictions = friend_paths(origins, folder / "predictions") if in_files else []
+    # A chain over the folder would mix them with the new ones.
+    if stale := set(folder.glob("predictions/[!.]*")) - set(predictions):
+        raise InputError(
+            f"{min(stale)}: is from an earlier run on other inputs, and would lie beside the new "
+            f"model's predictions. Remove {folder / 'predictions'}, or choose another folder"
+        )
     paths = [grid_path, model_path, *predictions, *report_paths(folder)]
 
     def fill_and_train(pairs: Pairs) -> tuple[GridSums, Summary]:
@@ -100,8 +103,6 @@ def run(
         write_grid(grid, drafts[grid_path])
         write_model(model, drafts[model_path])
         write_report(evaluation, folder, drafts)
-    if stale := set(folder.glob("predictions/*")) - set(predictions):
-        log.warning(f"{min(stale)}: is left from an earlier run, and not from this model")
     return Results(grid, model, evaluation, friends, paths)
 
 

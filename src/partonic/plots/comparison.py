@@ -37,6 +37,9 @@ def plot_comparison(evaluation: Evaluation) -> Figure:
                 for place, look in enumerate(looks(evaluation).values()):
                     bars = axes.errorbar(values[place], place, xerr=errors[place], **look)
                 record(bars.lines[0], f"{key} {target}", [by_method], values, errors)
+                if np.isnan(values).all():
+                    note = "Too few events\nin each cell" if key == "closure" else "Undefined"
+                    axes.text(0.75, 0.5, note, ha="center", va="center", transform=axes.transAxes)
                 if ideal is not None:
                     axes.axvline(ideal, color="black", linewidth=0.8, linestyle="--")
                 if key == "pull_width":

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 from matplotlib import pyplot
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
@@ -21,6 +22,7 @@ from partonic.sums import Histogram
 Spectra = Mapping[str, Binned | Histogram] | Binned | Histogram
 
 LINES = ("-", "--", ":", "-.")
+POINTS: dict[str, Any] = {"color": "black", "marker": "o", "markersize": 4, "linestyle": ""}
 # A spectrum that falls by more than this is drawn on a logarithmic scale.
 STEEP = 20
 MAX_DECADES = 8
@@ -37,6 +39,7 @@ class Curve:
     errors: Floats
     varied: dict[str, Floats]
     look: dict[str, Any]
+    """With a `marker`, it is drawn as points."""
 
     @property
     def envelope(self) -> tuple[Floats, Floats]:
@@ -53,7 +56,12 @@ class Curve:
     def draw(self, ax: Axes, kind: str = "") -> Any:
         edges, colour = self.axis.edges, self.look["color"]
         title = " ".join(filter(None, (self.axis.name, self.name, kind)))
-        line = ax.stairs(self.values, edges, baseline=None, linewidth=1.5, zorder=2, **self.look)
+        line: Artist
+        if "marker" in self.look:
+            filled = np.where(self.errors > 0, self.values, np.nan)
+            [line] = ax.plot(self.axis.centres, filled, zorder=3, **self.look)
+        else:
+            line = ax.stairs(self.values, edges, baseline=None, lw=1.5, zorder=2, **self.look)
         ends = self.values - self.errors, self.values + self.errors
         ax.vlines(self.axis.centres, *ends, color=colour, linewidth=1)
         record(line, title, [self.axis], self.values, self.errors)
@@ -74,14 +82,16 @@ def draw_spectra(
     normalise: str = "width",
     log: bool | None = None,
     bands: bool = True,
+    data: str | None = None,
     crop: bool = True,
 ) -> Axes:
     """Overlay spectra, by their names in the legend. Bars are errors, and bands scale variations.
 
     Steep spectra get a logarithmic scale unless `log` decides. `crop` drops empty outer bins.
+    The spectrum named `data` is drawn as black points.
     """
     ax, binned = ax or pyplot.gca(), _by_name(spectra)
-    curves = _curves(binned, normalise, bands=bands)
+    curves = _curves(binned, normalise, data, bands=bands)
     lines = [curve.draw(ax) for curve in curves]
     legend = [(line, as_text(c.name)) for line, c in zip(lines, curves, strict=True) if c.name]
     if any(curve.varied for curve in curves):
@@ -125,6 +135,7 @@ def draw_ratios(
     reference: str | None = None,
     normalise: str = "width",
     bands: bool = True,
+    data: str | None = None,
     crop: bool = True,
 ) -> Axes:
     """Each spectrum over the `reference`, by default the first, as `draw_spectra` colours them.
@@ -132,7 +143,7 @@ def draw_ratios(
     The reference's central values divide errors and bands too, and its own lie about 1. So the
     panel is right however the spectra are correlated.
     """
-    ax, curves = ax or pyplot.gca(), _curves(_by_name(spectra), normalise, bands=bands)
+    ax, curves = ax or pyplot.gca(), _curves(_by_name(spectra), normalise, data, bands=bands)
     named = {curve.name: curve for curve in curves}
     reference = curves[0].name if reference is None else reference
     if reference not in named:
@@ -159,18 +170,27 @@ def _by_name(spectra: Spectra) -> dict[str, Binned]:
     return {name: Binned.of(item) for name, item in named.items()}
 
 
-def _curves(spectra: Mapping[str, Binned], normalise: str, *, bands: bool) -> list[Curve]:
+def _curves(
+    spectra: Mapping[str, Binned], normalise: str, data: str | None, *, bands: bool
+) -> list[Curve]:
     if not spectra or any(len(item.axes) != 1 for item in spectra.values()):
         raise InputError("give at least one spectrum, each with one axis. For two, use draw_map")
+    if data is not None and data not in spectra:
+        raise InputError(f"there is no spectrum {data!r}. {nearest(data, spectra)}")
     curves: list[Curve] = []
-    for index, (name, item) in enumerate(spectra.items()):
+    lines = [name for name in spectra if name != data]
+    for name, item in spectra.items():
         [axis] = item.axes
         if curves and not np.array_equal(axis.edges, curves[0].axis.edges):
             raise InputError(f"{name} has other bins than {curves[0].name}. Fill them alike")
         weights = [weight for weight in item.sums if weight != CENTRAL and bands]
         varied = {weight: item.heights(normalise, weight)[0] for weight in weights}
-        colour = COLOURS[(index + (len(spectra) == 1)) % len(COLOURS)]
-        look = {"color": colour, "linestyle": LINES[index % len(LINES)]}
+        look = POINTS
+        if name in lines:
+            # Grey comes first only among lines alone, where it marks the reference.
+            index, skipped = lines.index(name), data is not None or len(lines) == 1
+            colour = COLOURS[(index + skipped) % len(COLOURS)]
+            look = {"color": colour, "linestyle": LINES[index % len(LINES)]}
         curves.append(Curve(name, axis, *item.heights(normalise), varied, look))
     return curves
 

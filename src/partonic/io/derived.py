@@ -1,0 +1,138 @@
+"""A table with further columns, which are computed from its own."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import cache
+
+import awkward as ak
+import numpy as np
+
+from partonic.analysis.description import Analysis
+from partonic.analysis.expressions import UNDECIDED
+from partonic.analysis.mapping import PARTICLE
+from partonic.errors import InputError
+from partonic.io.format import Opened
+from partonic.io.members import has_momentum, members_of
+from partonic.io.recipes import Operand, Recipe, recipe_of
+from partonic.io.table import ColumnTable, Reader, as_array, lists_among
+from partonic.numeric import offsets_of
+
+
+def with_expressions(opened: Opened, analysis: Analysis) -> Opened:
+    """With a column for each expression under `[input.branches]`, named by its text."""
+    (table, format), texts = opened, {}
+    for name, text in analysis.input.branches.items():
+        if not text or name in (PARTICLE, *analysis.objects):
+            continue
+        if name.endswith("_pt") and has_momentum(members_of(text, table.columns)):
+            texts[text] = f"{text.rstrip('.')}.pt"
+        elif text not in table.columns:
+            texts[text] = text
+    if not texts:
+        return opened
+    derived = Derived(table, texts)
+
+    def stored(weight: str) -> str:
+        """A product is normalised as its generator's weight is."""
+        factors = derived.recipes[weight].factors if weight in derived.recipes else []
+        known = (own for own in (format.branches.get("weight"), "weight") if own in factors)
+        return next(known, None) or next(iter(factors), weight)
+
+    def check_weights(branches: Mapping[str, str]) -> None:
+        format.check_weights({name: stored(branch) for name, branch in branches.items()})
+
+    total = format.total_weight
+    return Opened(
+        derived,
+        replace(
+            format,
+            normalisation=lambda weight: format.normalisation(stored(weight)),
+            total_weight=total and (lambda weight: total(stored(weight))),
+            check_weights=check_weights,
+        ),
+    )
+
+
+def main_branch(table: ColumnTable, column: str) -> str:
+    """The stored list that a column is computed from, which tells its collection."""
+    if not isinstance(table, Derived) or column not in table.recipes:
+        return column
+    whole = [name for name, member in table.recipes[column].operands.values() if member is None]
+    lists = lists_among(table.stored, whole)
+    return next((name for name in whole if name in lists), next(iter(whole), column))
+
+
+class Derived:
+    """A text that cannot be computed is no error yet, since no stage reads every mapped name."""
+
+    def __init__(self, table: ColumnTable, texts: Mapping[str, str]) -> None:
+        self.stored, self.origin, self.event_starts = table, table.origin, table.event_starts
+        self.recipes: dict[str, Recipe] = {}
+        for name, text in texts.items():
+            with suppress(ValueError):
+                self.recipes[name] = recipe_of(text, table.columns)
+        self.columns = dict.fromkeys([*(k for k in table.columns if k not in texts), *self.recipes])
+
+    def boundaries(self, columns: Collection[str]) -> Sequence[int]:
+        return self.stored.boundaries(dict.fromkeys(self._operands_of(columns)))
+
+    def _operands_of(self, columns: Collection[str]) -> Iterator[str]:
+        for name in columns:
+            recipe = self.recipes.get(name)
+            yield from (own.column for own in recipe.operands.values()) if recipe else [name]
+
+    @contextmanager
+    def reader(self) -> Iterator[Reader]:
+        with self.stored.reader() as read_stored:
+            stored = cache(read_stored)
+
+            def read(name: str, start: int, stop: int) -> ak.Array:
+                if name not in self.recipes:
+                    return stored(name, start, stop)
+                recipe = self.recipes[name]
+                parts = {
+                    key: self._member(stored(operand.column, start, stop), operand)
+                    for key, operand in recipe.operands.items()
+                }
+                if isinstance(recipe.expression.root, str):  # integers stay exact
+                    return parts[recipe.expression.root]
+                return self._computed(name, parts, stop - start)
+
+            yield read
+
+    def _member(self, lists: ak.Array, operand: Operand) -> ak.Array:
+        """NaN where an entry has too few, so that it is refused or skipped as invalid."""
+        column, member = operand
+        if member is None:
+            return lists
+        if lists.ndim != 2:
+            raise InputError(f"{self.origin.name}: {column!r} is no list. Remove [{member}]")
+        enough = ak.num(lists) > (member if member >= 0 else -member - 1)
+        if ak.all(enough):
+            return ak.to_packed(lists[:, member])
+        return ak.fill_none(ak.mask(lists, enough)[:, member], np.nan)
+
+    def _computed(self, name: str, parts: dict[str, ak.Array], entries: int) -> ak.Array:
+        """Member by member for lists, where one number of the entry serves every member."""
+        recipe = self.recipes[name]
+        counts = [ak.to_numpy(ak.num(part)) for part in parts.values() if part.ndim > 1]
+        if any(not np.array_equal(own, counts[0]) for own in counts):
+            raise InputError(
+                f"{self.origin.name}: the lists in {name!r} differ in length. Take them from one "
+                "collection, or pick a member, as in NAME[0]"
+            )
+        numbers = {}
+        for key, part in parts.items():
+            flat = ak.to_numpy(ak.flatten(part) if part.ndim == 2 else part)
+            if flat.ndim != 1 or flat.dtype.kind not in "biuf" or np.ma.is_masked(flat):
+                raise InputError(
+                    f"{self.origin.name}: branch {recipe.operands[key].column!r} holds "
+                    f"{part.type.content}, but {name!r} needs numbers or lists of numbers"
+                )
+            flat = np.asarray(flat, np.float64)
+            numbers[key] = flat.repeat(counts[0]) if counts and part.ndim == 1 else flat
+        values = recipe.expression(numbers, int(counts[0].sum()) if counts else entries)
+        if recipe.is_condition:
+            values = np.where(values == UNDECIDED, np.nan, values)
+        return as_array(values.astype(np.float64), offsets_of(counts[0]) if counts else None)

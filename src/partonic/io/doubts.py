@@ -1,0 +1,70 @@
+"""Refuses a mapping that the file's first entries show to be incomplete."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import awkward as ak
+import numpy as np
+from numpy.typing import NDArray
+
+from partonic.analysis.axes import Axis
+from partonic.errors import InputError
+from partonic.io.derived import Derived
+from partonic.io.layout import Layout
+from partonic.io.source import MOMENTUM_SUFFIXES
+from partonic.io.table import PROBED_ENTRIES, ColumnTable
+
+# Momenta in MeV are typically above this, and angles, scores and ratios are not.
+LIKE_MEV = 100.0
+# Weights are added in this many runs of consecutive entries, if the file has half as many.
+RUNS, RUN_ENTRIES = 40, 100
+# The runs' squared sums over Σw². Independent weights give about 1 or more.
+CANCELLING = 0.1
+
+
+def check_units(table: ColumnTable, layout: Layout, axes: Mapping[str, Axis]) -> None:
+    """In a file in MeV, only a name tells that a branch is a momentum."""
+    computed = table.recipes if isinstance(table, Derived) else {}
+    for name in layout.in_expressions if layout.in_mev else ():
+        branch = layout.branches[name]
+        if name.endswith(MOMENTUM_SUFFIXES) or branch in computed:
+            continue
+        values = _first(table, branch, PROBED_ENTRIES)
+        sizes = np.abs(values[np.isfinite(values) & (values != 0)]) if _is_float(values) else []
+        expected = max(LIKE_MEV, axes[name].edges[-1]) if name in axes else LIKE_MEV
+        if len(sizes) and np.median(sizes) > expected:
+            raise InputError(
+                f"{table.origin.name}: is in MeV, and {branch!r} is typically "
+                f"{np.median(sizes):.3g}, but expressions are in GeV. Under [input], set "
+                f'branches.{name} = "{branch} / 1000" to convert it, or "{branch} * 1" not to'
+            )
+
+
+def check_counter_events(table: ColumnTable, branches: Mapping[str, str]) -> None:
+    """Taken as independent, they would give errors that are many times too large."""
+    few = table.origin.entries < RUNS * RUN_ENTRIES / 2
+    if few or "event" in branches or "weight" not in branches:
+        return
+    weights = _first(table, branches["weight"], RUNS * RUN_ENTRIES)
+    if not _is_float(weights) or not np.isfinite(weights).all() or not (weights < 0).any():
+        return
+    weights = weights.astype(np.float64)
+    # A run's edge may cut through the largest event, but not for each of three shifts.
+    starts = (np.arange(shift, len(weights), RUN_ENTRIES) for shift in (0, 33, 67))
+    sums = (np.add.reduceat(weights, np.union1d(0, own)) for own in starts)
+    if min(own @ own for own in sums) < CANCELLING * (weights @ weights):
+        raise InputError(
+            f"{table.origin.name}: the weights of neighbouring entries cancel, as those of "
+            "counter-events do, but it has no branch 'event'. Under [input], set branches.event "
+            "to the number that they share, or to false if every entry is its own event"
+        )
+
+
+def _first(table: ColumnTable, column: str, entries: int) -> NDArray[Any]:
+    with table.reader() as read:
+        values = read(column, 0, min(table.origin.entries, entries))
+    return np.asarray(ak.to_numpy(ak.ravel(ak.drop_none(values))))
+
+
+def _is_float(values: NDArray[Any]) -> bool:
+    return values.dtype.kind == "f"

@@ -1,0 +1,98 @@
+"""Parses what a mapping computes from a file's columns: `w1 * w2`, `Jet_pt[0]` or `parton.Pt()`."""
+
+import math
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from partonic.analysis.expressions import Call, Expression, Node, parse
+from partonic.errors import nearest
+from partonic.io.members import members_of, owners
+
+_INDEX = r"(?:\[(?P<{}>-?\d{{1,6}})])?"
+# A component of an object, as ROOT's vectors name it.
+_COMPONENT = r"\.(?P<field>(?i:pt|eta|phi|p[xyz]))(?:\(\))?"
+# A negative pT is a placeholder, and must not pass for a direction.
+_PT = "where({pt} < 0, sqrt(-1), {pt})"
+_CONVERSIONS = {
+    "pt": "hypot({px}, {py})",
+    "eta": "asinh({pz} / hypot({px}, {py}))",
+    "phi": "atan2({py}, {px})",
+    "px": f"{_PT} * cos({{phi}})",
+    "py": f"{_PT} * sin({{phi}})",
+    "pz": f"{_PT} * sinh({{eta}})",
+}
+_PLACEHOLDER = "branch__{}"
+
+
+class Operand(NamedTuple):
+    column: str
+    member: int | None
+
+
+@dataclass(frozen=True)
+class Recipe:
+    expression: Expression
+    operands: dict[str, Operand]
+    """By the expression's names for them."""
+    is_condition: bool
+
+    @property
+    def factors(self) -> list[str]:
+        """The whole columns that it is proportional to."""
+        found = (self.operands[name] for name in _factors(self.expression.root))
+        return [operand.column for operand in found if operand.member is None]
+
+
+def recipe_of(text: str, columns: Collection[str]) -> Recipe:
+    """Raises `ValueError` with the cause. Columns are found by name, whatever is in their names."""
+    operands: dict[Operand, str] = {}
+
+    def placeholder(column: str, member: str | None) -> str:
+        if column[0].isdigit():
+            raise ValueError(f"{column} is both a number and a branch. Write the number as a float")
+        operand = Operand(column, None if member is None else int(member))
+        return operands.setdefault(operand, _PLACEHOLDER.format(len(operands)))
+
+    def substitute(match: re.Match[str]) -> str:
+        if match["column"]:
+            return placeholder(match["column"], match["member"])
+        members, field = members_of(match["owner"], columns), match["field"].lower()
+        template = f"{{{field}}}" if field in members else f"({_CONVERSIONS[field]})"
+        return re.sub(r"{(\w+)}", lambda m: placeholder(members[m[1]], match["which"]), template)
+
+    branch = f"(?P<column>{_any_of(columns, text)}){_INDEX.format('member')}"
+    component = f"(?P<owner>{_any_of(owners(columns), text)}){_INDEX.format('which')}{_COMPONENT}"
+    plain = re.sub(rf"(?<![\w.])(?:{branch}|{component})(?![\w.(\[])", substitute, text)
+    try:
+        expression, is_condition = _parsed(plain)
+    except ValueError as error:
+        names = {name: operand.column for operand, name in operands.items()}
+        pattern = _PLACEHOLDER.format(r"\d+")
+        raise ValueError(re.sub(pattern, lambda m: names.get(m[0], m[0]), str(error))) from None
+    for name in set(expression.variables) - set(operands.values()):
+        raise ValueError(f"there is no branch {name!r}. {nearest(name, columns)}")
+    if not operands:  # more likely the name of a weight that this file lacks
+        raise ValueError("it uses no branch")
+    return Recipe(expression, {name: operand for operand, name in operands.items()}, is_condition)
+
+
+def _parsed(text: str) -> tuple[Expression, bool]:
+    try:
+        return parse(text, {"pi": math.pi}), False
+    except ValueError:
+        return parse(text, {"pi": math.pi}, condition=True), True
+
+
+def _any_of(names: Collection[str], text: str) -> str:
+    present = sorted((name for name in names if name and name in text), key=len, reverse=True)
+    return "|".join(map(re.escape, present)) or "(?!)"
+
+
+def _factors(node: Node) -> Iterator[str]:
+    if isinstance(node, str):
+        yield node
+    elif isinstance(node, Call) and node.operation in ("Mult", "Div", "USub"):
+        for argument in node.arguments[: 1 if node.operation == "Div" else 2]:
+            yield from _factors(argument)
