@@ -1,10 +1,15 @@
+import json
+
 import awkward as ak
 import numpy as np
 import pytest
+from builders import write_tree
 from scipy import stats
+from typer.testing import CliRunner
 
 import partonic
 from partonic import InputError, LearnSettings
+from partonic.cli.main import app
 
 ROWS = 30_000
 QUICK = LearnSettings(steps=600)
@@ -92,3 +97,15 @@ def test_weights_that_cancel_too_finely_give_the_spectrum_or_fail():
     events = partonic.sample(learned.model, events=20_000)
     assert stats.kstest(events.x, stats.norm.cdf).statistic < 0.03 or learned.report.failures
     assert 0 <= learned.report.auc <= 1
+
+
+def test_the_commands_learn_a_sample_and_a_difference(tmp_path):
+    base, minus = (
+        write_tree(tmp_path / f"{name}.root", {key: item[key].to_numpy() for key in item.fields})
+        for name, item in zip("ab", toy(), strict=True)
+    )
+    for inputs, total in ((["events", minus], np.log(20)), (["difference", base, minus], 19)):
+        options = ["--columns", "x", "--steps", 100, "-o", tmp_path / f"{inputs[0]}.json", "--json"]
+        result = CliRunner().invoke(app, map(str, ["learn", *inputs, *options]))
+        summary = json.loads(result.stdout)
+        assert (summary["task"], summary["sum_weights"]) == (inputs[0], pytest.approx(total))

@@ -129,9 +129,9 @@ def test_branches_that_do_not_fit(select, columns, branches, message):
         select(columns, branches=branches)
 
 
-def test_a_branch_name_is_not_evaluated(select):
-    with pytest.raises(InputError, match="has no branch"):
-        select(rows(1), branches={"x1": "x2 * 2"})
+def test_a_mapping_runs_no_python(select):
+    with pytest.raises(InputError, match="no function 'exec'"):
+        select(rows(1), branches={"x1": "exec(x2)"})
 
 
 def test_a_full_record_is_reduced_to_its_final_state(select, toy_model):

@@ -103,7 +103,7 @@ def test_a_mapping_that_came_with_the_model_is_called_so(tmp_path, apply, names)
         apply(path, model)
     with pytest.raises(InputError, match="has no") as refusal:
         apply(path, model, config={"input": names})
-    assert "the model's" not in str(refusal.value)
+    assert "[input] is that of -c" in str(refusal.value)
     apply(path, model, config={"input": {}})  # the advice works
 
 

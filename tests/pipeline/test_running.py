@@ -5,6 +5,7 @@ import numpy as np
 import plain_loops
 import pytest
 import uproot
+from builders import toy_pairs
 
 import partonic
 
@@ -54,3 +55,14 @@ def test_friends_of_an_earlier_model_are_not_left_beside_new_ones(toy_file, tmp_
     with pytest.raises(partonic.InputError, match="other.root: is from an earlier run"):
         partonic.run(toy_file, "rhic", tmp_path, force=True)
     assert [*tmp_path.rglob("*")] == [earlier.parent, earlier]
+
+
+def test_arrays_are_scored_but_get_no_friends(tmp_path, monkeypatch):
+    monkeypatch.setattr("partonic.plots.report.write_figures", lambda *_: None)
+    table = toy_pairs(500, seed=3)
+    results = partonic.run(ak.Array(table), "rhic", tmp_path)
+    assert results.friends is None
+    assert 60 < results.evaluation.pairs < 140
+    spectrum = results.evaluation.spectrum("photon_pt")
+    expected = np.histogram(table["photon_pt"], 10, (5, 15), weights=table["weight"])[0]
+    np.testing.assert_allclose(spectrum.values(), expected)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import uproot
 from builders import rhic, rows, signed_toy_pairs, toy_pairs
+from matplotlib.figure import Figure
 
 import partonic
 
@@ -55,6 +56,14 @@ def test_response_has_truth_along_x_and_marks_negative_bins(evaluation):
     assert (share < 0).any()
     np.testing.assert_array_equal(red > blue, share < 0)
     np.testing.assert_array_equal(red < blue, share > 0)
+
+
+def test_one_response_is_drawn_on_the_callers_axes(evaluation):
+    ax = Figure().subplots()
+    assert partonic.draw_response(evaluation, "toy_model", "z", ax) is ax
+    response = evaluation.response("toy_model", "z")
+    share = response.values().T / response.sum(flow=True).value
+    np.testing.assert_allclose(ax.collections[0].get_array().filled(0), share)
 
 
 def test_the_figures_keep_their_numbers(evaluation):
