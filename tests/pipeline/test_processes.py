@@ -83,5 +83,7 @@ def test_deep_inelastic_scattering_in_mev():
     found, _ = formula_and_truth(events, analysis)
     np.testing.assert_allclose([found.x, found.Q2], [events.x, events.Q2], rtol=1e-9)
     events["Q2"] = 1e6 * events.Q2
-    with pytest.raises(partonic.InputError, match="true Q2"):
+    with pytest.raises(partonic.InputError, match="Q2 / 1e6"):
         partonic.select(events, analysis)
+    analysis["input"]["branches"] = {"Q2": "Q2 / 1e6"}
+    np.testing.assert_allclose(partonic.select(events, analysis).Q2, found.Q2, rtol=1e-9)

@@ -36,7 +36,8 @@ def check_units(table: ColumnTable, layout: Layout, axes: Mapping[str, Axis]) ->
             raise InputError(
                 f"{table.origin.name}: is in MeV, and {branch!r} is typically "
                 f"{np.median(sizes):.3g}, but expressions are in GeV. Under [input], set "
-                f'branches.{name} = "{branch} / 1000" to convert it, or "{branch} * 1" not to'
+                f'branches.{name} = "{branch} / 1000" for a momentum, "{branch} / 1e6" for its '
+                f'square, or "{branch} * 1" to take it as stored'
             )
 
 
