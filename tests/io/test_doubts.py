@@ -10,6 +10,7 @@ from partonic import InputError
 
 TRACKS = {"ph_pt": [[8.0]], "ph_eta": [[0.0]], "ph_phi": [[0.0]], "trk_pt": [[3.0, 4.0]]}
 TRACKS |= {"trk_eta": [[0.0, 0.0]], "trk_phi": [[3.0, 3.0]], "trk_rapidity": [[0.0, 0.0]]}
+TRACKS |= {name: [[1, 2]] for name in ("trk_groupId", "trk_pidProb", "trk_motherPdgId")}
 
 
 def count(table, *, units="GeV", cuts=None, **branches):
@@ -54,6 +55,10 @@ def test_a_cut_does_not_mix_mev_with_gev():
         count(table, **options)
     assert count(table, **options, cone="cone / 1000") == 1
     assert count(table, **options, cone="cone * 1") == 0
+    with pytest.raises(InputError, match="is in MeV"):
+        count(table, **options, cone="abs(cone)")
+    with pytest.raises(InputError, match="convert it twice"):
+        count(table, units="MeV", hadron_pt="hadron_pt / 1000")
 
 
 @pytest.mark.parametrize("seed", range(5))

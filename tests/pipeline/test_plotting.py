@@ -240,3 +240,9 @@ def test_data_need_no_truth_and_can_be_points(table, tmp_path):
     counts = np.histogram(predicted, model.analysis.axes["z"].edges)[0]
     [points] = [line for line in made.figure.axes[0].lines if line.get_marker() == "o"]
     np.testing.assert_array_equal(points.get_ydata(), np.where(counts, counts, np.nan))
+
+
+def test_every_spectrum_skips_the_events_that_the_grid_skips():
+    events, config = ak.Array(rows(3, x1=[0.1, -1, 0.1])), rhic(input={"invalid": "skip"})
+    for variable in ("photon_pt", "z", Variable("weight", [0, 5])):
+        assert partonic.fill_histogram(events, config, variable).to_hist().sum().value == 2

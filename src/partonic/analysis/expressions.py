@@ -96,7 +96,7 @@ class Expression:
 
     @property
     def variables(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(_variables(self.root)))
+        return tuple(dict.fromkeys(leaf for leaf in leaves(self.root) if isinstance(leaf, str)))
 
     def __call__(self, columns: Mapping[str, Any], length: int) -> NDArray[Any]:
         with np.errstate(all="ignore"):
@@ -176,10 +176,11 @@ def _as_kind(node: Node, wanted: str) -> Node:
     raise ValueError("a number stands where a condition belongs; compare it with something")
 
 
-def _variables(node: Node) -> list[str]:
+def leaves(node: Node) -> list[float | str]:
+    """The numbers and variables, once for each use."""
     if isinstance(node, Call):
-        return [name for argument in node.arguments for name in _variables(argument)]
-    return [node] if isinstance(node, str) else []
+        return [leaf for argument in node.arguments for leaf in leaves(argument)]
+    return [node]
 
 
 def _evaluate(node: Node, columns: Mapping[str, Any]) -> Any:

@@ -13,10 +13,13 @@ from partonic.analysis.description import Analysis
 from partonic.errors import InputError, nearest, whole_number
 from partonic.events import Events, Origin, Run
 from partonic.extras import require_extra
+from partonic.io.derived import with_expressions
+from partonic.io.format import Opened
 from partonic.io.generated import check_coverage
 from partonic.io.layout import Need, find_layout
 from partonic.io.memory import ArrayTable
 from partonic.io.source import TableSource
+from partonic.io.table import ColumnTable
 from partonic.numeric import MAX_SEED
 
 GENERATORS = ("pythia", "lo", "nlo", "nlo+qed")
@@ -73,7 +76,7 @@ class GeneratedSource:
         settings = hashlib.sha256(repr(self.engine.physics).encode()).hexdigest()[:16]
         self.run = Run(generator=request.generator, seed=seed, points=points, settings=settings)
         self._analysis = analysis
-        empty = ArrayTable(ak.Array({column: [] for column in self.engine.columns}), name)
+        empty = self._columns(ak.Array({column: [] for column in self.engine.columns}), name)
         self._layout = find_layout(empty, analysis, need)
         self.targets = tuple(self._layout.truth)
         self.origin = Origin(name=name, entries=points, run=self.run, **self._layout.facts)
@@ -86,8 +89,11 @@ class GeneratedSource:
         rng = np.random.default_rng(np.random.SeedSequence(self.run.seed, spawn_key=[start]))
         return self.engine.sample(rng, stop - start, start, self.run.points)
 
+    def _columns(self, table: ak.Array, name: str) -> ColumnTable:
+        return with_expressions(Opened(ArrayTable(table, name)), self._analysis).table
+
     def events(self, table: ak.Array) -> Events:
-        source = TableSource(ArrayTable(table, self.origin.name), self._layout, self._analysis)
+        source = TableSource(self._columns(table, self.origin.name), self._layout, self._analysis)
         return source.read(0, len(table))
 
     def read(self, start: int, stop: int) -> Events:

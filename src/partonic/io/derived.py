@@ -12,8 +12,10 @@ from partonic.analysis.description import Analysis
 from partonic.analysis.expressions import UNDECIDED
 from partonic.analysis.mapping import PARTICLE
 from partonic.errors import InputError
-from partonic.io.format import Opened
-from partonic.io.members import has_momentum, members_of
+from partonic.events import Normalisation
+from partonic.io.format import Format, Opened, UnknownScale
+from partonic.io.formats.lhe_weights import XWGTUP
+from partonic.io.members import converted, has_momentum, members_of
 from partonic.io.recipes import Operand, Recipe, recipe_of
 from partonic.io.table import ColumnTable, Reader, as_array, lists_among
 from partonic.numeric import offsets_of
@@ -21,46 +23,62 @@ from partonic.numeric import offsets_of
 
 def with_expressions(opened: Opened, analysis: Analysis) -> Opened:
     """With a column for each expression under `[input.branches]`, named by its text."""
-    (table, format), texts = opened, {}
-    for name, text in analysis.input.branches.items():
-        if not text or name in (PARTICLE, *analysis.objects):
-            continue
-        if name.endswith("_pt") and has_momentum(members_of(text, table.columns)):
+    table, prefixes = opened.table, (PARTICLE, *analysis.objects)
+    mapping = {name: text for name, text in analysis.input.branches.items() if name not in prefixes}
+    for prefix in prefixes:
+        mapping |= converted(prefix, analysis.input.branches, table.columns)
+    texts = {}
+    for name, text in mapping.items():
+        if text and name.endswith("_pt") and has_momentum(members_of(text, table.columns)):
             texts[text] = f"{text.rstrip('.')}.pt"
-        elif text not in table.columns:
+        elif text and text not in table.columns:
             texts[text] = text
     if not texts:
         return opened
     derived = Derived(table, texts)
+    return Opened(derived, _for_computed_weights(opened.format, derived))
+
+
+def _for_computed_weights(format: Format, table: "Derived") -> Format:
+    """A product is normalised as the generator's weight in it is. Of others, nothing is known."""
+    own, total = format.branches.get("weight", "weight"), format.total_weight
 
     def stored(weight: str) -> str:
-        """A product is normalised as its generator's weight is."""
-        factors = derived.recipes[weight].factors if weight in derived.recipes else []
-        known = (own for own in (format.branches.get("weight"), "weight") if own in factors)
-        return next(known, None) or next(iter(factors), weight)
+        factors = table.recipes[weight].factors if weight in table.recipes else []
+        return next((name for name in (own, "weight", XWGTUP) if name in factors), weight)
+
+    def normalisation(weight: str) -> Normalisation | None:
+        if stored(weight) not in table.recipes:
+            return format.normalisation(stored(weight))
+        if own in table.columns and format.normalisation(own):
+            raise UnknownScale(
+                f"{table.origin.name}: the weight {weight!r} is no plain multiple of {own!r}, so "
+                f"{format.name}'s normalisation does not hold for it. Under [input], set "
+                'normalisation = "sum" or "mean"'
+            )
+        return None
 
     def check_weights(branches: Mapping[str, str]) -> None:
         format.check_weights({name: stored(branch) for name, branch in branches.items()})
 
-    total = format.total_weight
-    return Opened(
-        derived,
-        replace(
-            format,
-            normalisation=lambda weight: format.normalisation(stored(weight)),
-            total_weight=total and (lambda weight: total(stored(weight))),
-            check_weights=check_weights,
-        ),
+    return replace(
+        format,
+        normalisation=normalisation,
+        total_weight=total and (lambda weight: total(stored(weight))),
+        check_weights=check_weights,
     )
 
 
-def main_branch(table: ColumnTable, column: str) -> str:
-    """The stored list that a column is computed from, which tells its collection."""
-    if not isinstance(table, Derived) or column not in table.recipes:
-        return column
-    whole = [name for name, member in table.recipes[column].operands.values() if member is None]
-    lists = lists_among(table.stored, whole)
-    return next((name for name in whole if name in lists), next(iter(whole), column))
+def recipe_for(table: ColumnTable, column: str) -> Recipe | None:
+    return table.recipes.get(column) if isinstance(table, Derived) else None
+
+
+def stored_behind(table: ColumnTable, column: str) -> set[str]:
+    """The column itself, or the stored lists that it follows member by member."""
+    if not (recipe := recipe_for(table, column)):
+        return {column}
+    whole = [name for name, member in recipe.operands.values() if member is None]
+    return lists_among(table, whole) or {column}
 
 
 class Derived:
@@ -108,7 +126,8 @@ class Derived:
             return lists
         if lists.ndim != 2:
             raise InputError(f"{self.origin.name}: {column!r} is no list. Remove [{member}]")
-        enough = ak.num(lists) > (member if member >= 0 else -member - 1)
+        lists = ak.from_regular(lists)
+        enough = ak.fill_none(ak.num(lists) > (member if member >= 0 else -member - 1), False)
         if ak.all(enough):
             return ak.to_packed(lists[:, member])
         return ak.fill_none(ak.mask(lists, enough)[:, member], np.nan)
@@ -116,6 +135,11 @@ class Derived:
     def _computed(self, name: str, parts: dict[str, ak.Array], entries: int) -> ak.Array:
         """Member by member for lists, where one number of the entry serves every member."""
         recipe = self.recipes[name]
+        for key in (key for key, part in parts.items() if ak.any(ak.is_none(part))):
+            raise InputError(
+                f"{self.origin.name}: {recipe.operands[key].column!r} has missing entries, and "
+                f"{name!r} needs them all. Fill them in"
+            )
         counts = [ak.to_numpy(ak.num(part)) for part in parts.values() if part.ndim > 1]
         if any(not np.array_equal(own, counts[0]) for own in counts):
             raise InputError(

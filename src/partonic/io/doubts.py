@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from partonic.analysis.axes import Axis
 from partonic.errors import InputError
-from partonic.io.derived import Derived
+from partonic.io.derived import recipe_for
 from partonic.io.layout import Layout
 from partonic.io.source import MOMENTUM_SUFFIXES
 from partonic.io.table import PROBED_ENTRIES, ColumnTable
@@ -24,10 +24,16 @@ CANCELLING = 0.1
 
 def check_units(table: ColumnTable, layout: Layout, axes: Mapping[str, Axis]) -> None:
     """In a file in MeV, only a name tells that a branch is a momentum."""
-    computed = table.recipes if isinstance(table, Derived) else {}
-    for name in layout.in_expressions if layout.in_mev else ():
-        branch = layout.branches[name]
-        if name.endswith(MOMENTUM_SUFFIXES) or branch in computed:
+    for name, branch in layout.branches.items() if layout.in_mev else ():
+        recipe = recipe_for(table, branch)
+        constants = recipe.constants if recipe else set()
+        if name.endswith(MOMENTUM_SUFFIXES) and constants & {1e3, 1e-3}:
+            raise InputError(
+                f'{table.origin.name}: units = "MeV" converts {name}, so {branch!r} would convert '
+                "it twice. Remove the factor"
+            )
+        is_settled = name.endswith(MOMENTUM_SUFFIXES) or constants & {1, 1e3, 1e-3, 1e6, 1e-6}
+        if is_settled or name not in layout.in_expressions or name in ("weight", "event"):
             continue
         values = _first(table, branch, PROBED_ENTRIES)
         sizes = np.abs(values[np.isfinite(values) & (values != 0)]) if _is_float(values) else []

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ValidationError
 
 from partonic.analysis.coverage import find_gap
 from partonic.analysis.description import Analysis
+from partonic.analysis.mapping import CARTESIAN, PARTICLE, POLAR
 from partonic.analysis.tables import Generator
 from partonic.errors import InputError, explain
 from partonic.events import Origin, Run
@@ -80,6 +81,14 @@ def check_coverage(name: str, generated: Analysis, wanted: Analysis, generator: 
         raise InputError(
             f"{name}: is in pb, and pooled by its points. Remove cross_section, normalisation and "
             "combine from [input]"
+        )
+    momenta = {
+        f"{own}_{field}" for own in (PARTICLE, *wanted.objects) for field in POLAR + CARTESIAN
+    }
+    for key in (key for key, text in settings.branches.items() if key in momenta and text != key):
+        raise InputError(
+            f"{name}: was cut as it was generated, so with another {key} it would lack events. "
+            f"Remove branches.{key} from [input], and change the cuts instead"
         )
     if settings.units != "GeV":
         raise InputError(f"{name}: is in GeV. Remove units from [input]")

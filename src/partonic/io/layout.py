@@ -7,7 +7,7 @@ from typing import Any
 
 from partonic.analysis.description import Analysis
 from partonic.analysis.expressions import Expression
-from partonic.analysis.mapping import PARTICLE, VARIED_WEIGHTS
+from partonic.analysis.mapping import CARTESIAN, PARTICLE, POLAR, VARIED_WEIGHTS
 from partonic.errors import TRY_INIT, InputError
 from partonic.io.format import PLAIN, Format
 from partonic.io.members import owners
@@ -21,7 +21,7 @@ class Need(Enum):
 
     NOTHING = auto()
     WEIGHTS_ALONE = auto()
-    """Weights and event numbers."""
+    """Weights and event numbers, and truth only where it decides which events are skipped."""
     WEIGHTS = auto()
     """Weights, event numbers, and whatever truth the file has."""
     TRUTH = auto()
@@ -40,7 +40,7 @@ class Layout:
     in_mev: bool
     checked_after_cuts: bool
     identities: dict[str, str]
-    """The stored branch behind each collection. Objects that share it never share a member."""
+    """A stored branch behind each collection. Objects that share it never share a member."""
     in_expressions: tuple[str, ...]
     """The native names that cuts, observables and truth read from a branch."""
     without_ids: tuple[str, ...]
@@ -72,11 +72,14 @@ def find_layout(
         names.require(name)
     wanted += _weights(names, need)
     truth = {}
-    if need in (Need.WEIGHTS, Need.TRUTH):
+    alone = need is Need.WEIGHTS_ALONE
+    if need is not Need.NOTHING and (not alone or analysis.input.invalid == "skip"):
         for target, choices in analysis.truth_expressions.items():
             if choice := names.truth(target, choices, provided, required=need is Need.TRUTH):
-                truth[target] = choice
-                wanted += [name for name in choice.variables if name not in provided]
+                needed = [name for name in choice.variables if name not in provided]
+                if not alone or all(map(names.finds, needed)):
+                    truth[target] = choice
+                    wanted += needed
     ids = [f"{name}_pdgId" for name in own if not analysis.objects[name].jets]
     wanted += filter(names.offers, ids)
     unidentified = [name for name in own if names.lacks_ids(name)]
@@ -120,6 +123,7 @@ def find_layout(
             "analysis without sums"
         )
     _check_jets(names, collections)
+    _check_components(names, [*own, *collections], branches)
     check_pruned(names.where, analysis, {name: names.stored(name) for name in branches})
     in_mev = analysis.input.units == "MeV" and not format.in_gev
     variables = [
@@ -133,7 +137,7 @@ def find_layout(
         truth,
         in_mev,
         format.checked_after_cuts,
-        {prefix: names.stored(names.momentum(prefix)[0]) for prefix in collections},
+        _identities(names, collections),
         tuple(name for name in dict.fromkeys(variables) if name in branches),
         tuple(name for name in unidentified if name in collections),
     )
@@ -158,12 +162,40 @@ def _places(names: Names) -> tuple[tuple[str, ...], dict[str, str]]:
     return own, uses | dict.fromkeys(own, "surroundings")
 
 
+def _identities(names: Names, collections: Collection[str]) -> dict[str, str]:
+    behind = {prefix: names.stored(*names.momentum(prefix)) for prefix in collections}
+    for prefix in behind.keys() - {PARTICLE}:
+        recipes = filter(None, map(names.recipe, names.momentum(prefix)))
+        picked = {name for own in recipes for name, at in own.operands.values() if at is not None}
+        for other in behind.keys() - {prefix, PARTICLE}:
+            if picked & behind[other]:
+                raise InputError(
+                    f"{names.where}: the {prefix} is a member of the {other}'s collection, and "
+                    f'could pair with itself. Map both to that collection, with take = "leading"'
+                )
+    return {
+        prefix: next(min(other) for other in behind.values() if own & other)
+        for prefix, own in behind.items()
+    }
+
+
+def _check_components(names: Names, prefixes: Collection[str], read: Collection[str]) -> None:
+    for name in (f"{prefix}_{field}" for prefix in prefixes for field in (*POLAR, *CARTESIAN)):
+        if name in names.analysis.input.branches and name not in read and names.recipe(name):
+            raise InputError(
+                f"{names.where}: {name} is computed, but would not be used, since the momentum "
+                "comes from other lines of [input]. Give either pt, eta and phi, or px, py and pz"
+            )
+
+
 def _check_copies(names: Names, uses: dict[str, str]) -> None:
     """An object with a collection of its own may be in the particle list a second time."""
     analysis, objects = names.analysis, names.analysis.objects
-    in_list = names.stored(names.momentum(PARTICLE)[0])
+    in_list = names.stored(*names.momentum(PARTICLE))
     for name, item in objects.items():
-        is_apart = uses[name] == "surroundings" and names.stored(names.momentum(name)[0]) != in_list
+        is_apart = uses[name] == "surroundings" and in_list.isdisjoint(
+            names.stored(*names.momentum(name))
+        )
         if not is_apart or item.jets:
             continue
         for other in objects:
@@ -220,9 +252,7 @@ def _weights(names: Names, need: Need) -> list[str]:
         return [name for name in ("weight", "event") if skips and names.finds(name)]
     wanted = [name for name in ("weight", "event") if names.has_optional(name)]
     varied = [name for name in VARIED_WEIGHTS if "weight" in wanted and names.offers(name)]
-    for name in (
-        name for name in varied if names.is_computed("weight") and name not in names.mapping
-    ):
+    for name in (name for name in varied if names.recipe("weight") and name not in names.mapping):
         raise InputError(
             f"{names.where}: the weight is an expression, but {name} would be read as it is. Under "
             f"[input], give branches.{name} the same factors, or set it to false"

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-from partonic.analysis.mapping import CARTESIAN, POLAR
+from partonic.analysis.mapping import CARTESIAN, POLAR, Branches
 
 # Plain x, y and z are left out: in a track they are a position.
 _FIELDS = {name: name for name in (*POLAR, *CARTESIAN, "status")} | {
@@ -38,6 +38,24 @@ def members_of(owner: str, columns: Collection[str]) -> dict[str, str]:
 
 def has_momentum(members: Collection[str]) -> bool:
     return any(set(form) <= set(members) for form in (POLAR, CARTESIAN))
+
+
+def converted(prefix: str, branches: Branches, columns: Collection[str]) -> dict[str, str]:
+    """For a mapped object with one component replaced, the others that it lacks in that form.
+
+    >>> converted("h", {"h": "pi", "h_pt": "scaled"}, ["pi_px", "pi_py", "pi_pz"])
+    {'h_eta': 'pi.eta', 'h_phi': 'pi.phi'}
+    """
+    owner = branches.get(prefix)
+    if not owner or not has_momentum(members := members_of(owner, columns)):
+        return {}
+    forms = (form for form in (POLAR, CARTESIAN) if {f"{prefix}_{f}" for f in form} & {*branches})
+    return {
+        f"{prefix}_{field}": f"{owner.rstrip('.')}.{field}"
+        for form in forms
+        for field in form
+        if field not in members and f"{prefix}_{field}" not in branches
+    }
 
 
 def owners(columns: Collection[str]) -> list[str]:

@@ -8,10 +8,10 @@ from partonic.analysis.description import Analysis
 from partonic.analysis.expressions import Expression
 from partonic.analysis.mapping import CARTESIAN, PARTICLE, POLAR, is_optional_branch
 from partonic.errors import InputError, nearest
-from partonic.io.derived import Derived, main_branch
+from partonic.io.derived import recipe_for, stored_behind
 from partonic.io.format import Format
-from partonic.io.members import has_momentum, members_of, owners
-from partonic.io.recipes import recipe_of
+from partonic.io.members import converted, has_momentum, members_of, owners
+from partonic.io.recipes import Recipe, recipe_of
 from partonic.io.table import ColumnTable, same_lengths
 
 log = logging.getLogger(__name__)
@@ -23,8 +23,10 @@ LOOKS_LIKE = {
     "event": re.compile(r"[imf]?(event|evt)_?(number|num|no|nr|id)?", re.IGNORECASE),
 }
 _STATUS_LIKE = re.compile(r".*(status.*|stat(_?code)?|isthep|is_?(final|stable).*)", re.IGNORECASE)
-_OPERATOR = re.compile(r"[-+*^()\[<>=&| ]")
-LOOKS_LIKE_IDS = re.compile(r".*(pdg|(?<!ra)pid).*", re.IGNORECASE)
+_OPERATOR = re.compile(r"[-+*^()\[<>=&|` ]")
+LOOKS_LIKE_IDS = re.compile(
+    r"(?!.*(mother|parent))(.*pdg_?(id|code)?|(.*_|true|truth|mc|gen)?pid)", re.IGNORECASE
+)
 _LAST_FIELD = re.compile(r"(pdg_?(id)?|p?id|pt|px)$", re.IGNORECASE)
 
 
@@ -65,17 +67,18 @@ class Names:
                 f"{self.where} has no object or collection {owner!r} with a momentum, which "
                 f"[input] branches gives for {prefix}. {nearest(owner, owners(self.columns))}"
             )
-        return {f"{prefix}_{field}": column for field, column in members.items()}
+        found = {f"{prefix}_{field}": column for field, column in members.items()}
+        return found | converted(prefix, self.analysis.input.branches, self.columns)
 
     def branch(self, name: str) -> str:
         return self.mapping.get(name) or self._defaults.get(name, name)
 
-    def stored(self, name: str) -> str:
-        """Its branch or, for an expression, the one that tells its collection."""
-        return main_branch(self._table, self.branch(name))
+    def stored(self, *names: str) -> set[str]:
+        """Their branches or, for expressions, the lists that tell their collection."""
+        return {own for name in names for own in stored_behind(self._table, self.branch(name))}
 
-    def is_computed(self, name: str) -> bool:
-        return isinstance(self._table, Derived) and self.branch(name) in self._table.recipes
+    def recipe(self, name: str) -> Recipe | None:
+        return recipe_for(self._table, self.branch(name))
 
     def offers(self, name: str) -> bool:
         """A mapped name counts even if the file lacks it, so that `require` reports the slip."""
@@ -100,15 +103,17 @@ class Names:
         )
 
     def _mapping_fault(self, name: str, text: str) -> str:
-        if _OPERATOR.search(text):
+        stored = [column for column in self.columns if not recipe_for(self._table, column)]
+        divides = "/" in text and not any("/" in column for column in stored)
+        if divides or _OPERATOR.search(text):
             try:
-                recipe_of(text, self.columns)
+                recipe_of(text, stored)
             except ValueError as error:
                 return f"{self.where}: [input] branches gives {text!r} for {name}, but {error}"
         none = f" If this file has none, set branches.{name} = false" * is_optional_branch(name)
         return (
             f"{self.where} has no branch {text!r}, which [input] branches gives for {name}. "
-            f"{nearest(text, self.columns)}{none}"
+            f"{nearest(text, stored)}{none}"
         )
 
     def lacks_ids(self, prefix: str) -> bool:
@@ -116,9 +121,14 @@ class Names:
         name, item = f"{prefix}_pdgId", self.analysis.objects[prefix]
         if item.jets or item.pdg_ids == (22,) or self.offers(name) or name in self.mapping:
             return False
-        start = _LAST_FIELD.sub("", self.stored(self.momentum(prefix)[0]))
-        own = [column for column in self.columns if start and column.startswith(start)]
-        if similar := [item for item in own if LOOKS_LIKE_IDS.fullmatch(item.removeprefix(start))]:
+        starts = {_LAST_FIELD.sub("", own) for own in self.stored(self.momentum(prefix)[0])}
+        similar = [
+            column
+            for column in self.columns
+            for start in starts - {""}
+            if column.startswith(start) and LOOKS_LIKE_IDS.fullmatch(column.removeprefix(start))
+        ]
+        if similar:
             raise NameMismatch(
                 f"{self.where} has no branch {name!r}, but has {', '.join(similar[:5])}. Under "
                 f'[input], set branches.{name} = "{similar[0]}" to apply pdg_ids, or false to '
@@ -128,7 +138,11 @@ class Names:
 
     def momentum(self, prefix: str) -> list[str]:
         forms = [[f"{prefix}_{field}" for field in form] for form in (POLAR, CARTESIAN)]
-        return max(forms, key=self.support)
+        # A line for one component comes before the object's own, unless it serves an expression.
+        singly = self.analysis.input.branches.keys() - (
+            {*self.analysis.measured_variables} - {*self.analysis.object_variables}
+        )
+        return max(forms, key=lambda form: (len(singly.intersection(form)), self.support(form)))
 
     def status(self, prefix: str) -> dict[str, str]:
         """The branch that marks the final state, if the collection is a generator's full record."""
@@ -136,17 +150,20 @@ class Names:
         stated = self.analysis.input.branches.get(name)
         if stated:
             return {name: self.require(name)}
-        first = self.stored(self.momentum(prefix)[0])
+        momentum = self.momentum(prefix)
+        first, members = self.branch(momentum[0]), self.stored(*momentum)
         # Even against false, which a model may carry over from another kind of file.
         record = self._format.branches
-        if first in record.values() and record.get(f"{PARTICLE}_status") in self.columns:
+        if members & {*record.values()} and record.get(f"{PARTICLE}_status") in self.columns:
             return {name: record[f"{PARTICLE}_status"]}
         if stated is False:
             return {}
-        similar = self._status_like(first)
+        similar = self._status_like(members)
         sure = [name.lower()]
         if self.offers(ids):
-            siblings = (_LAST_FIELD.sub("status", item) for item in (self.stored(ids), first))
+            siblings = (
+                _LAST_FIELD.sub("status", item) for item in sorted(self.stored(ids, momentum[0]))
+            )
             sure = [item.lower() for item in (self.branch(name), *siblings)]
         if found := [column for item in sure for column in similar if column.lower() == item]:
             return {name: found[0]}
@@ -158,11 +175,11 @@ class Names:
             )
         return {}
 
-    def _status_like(self, member: str) -> list[str]:
-        """The columns named like a status, but for those of other collections than `member`'s."""
+    def _status_like(self, members: set[str]) -> list[str]:
+        """The columns named like a status, but for those of collections without the `members`."""
         similar = [column for column in self.columns if _STATUS_LIKE.fullmatch(column)]
         for owner in owners(self.columns) if similar else ():
-            if member not in (theirs := members_of(owner, self.columns).values()):
+            if members.isdisjoint(theirs := members_of(owner, self.columns).values()):
                 similar = [column for column in similar if column not in theirs]
         return similar
 

@@ -2,11 +2,12 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from partonic.analysis.expressions import Call, Expression, Node, parse
+from partonic.analysis.expressions import Call, Expression, Node, leaves, parse
 from partonic.errors import nearest
 from partonic.io.members import members_of, owners
 
@@ -41,36 +42,47 @@ class Recipe:
     @property
     def factors(self) -> list[str]:
         """The whole columns that it is proportional to."""
-        found = (self.operands[name] for name in _factors(self.expression.root))
+        uses = Counter(leaves(self.expression.root))
+        found = (self.operands[name] for name in _factors(self.expression.root) if uses[name] == 1)
         return [operand.column for operand in found if operand.member is None]
+
+    @property
+    def constants(self) -> set[float]:
+        return {leaf for leaf in leaves(self.expression.root) if isinstance(leaf, float)}
 
 
 def recipe_of(text: str, columns: Collection[str]) -> Recipe:
     """Raises `ValueError` with the cause. Columns are found by name, whatever is in their names."""
     operands: dict[Operand, str] = {}
 
+    # ROOT and uproot also take a sub-branch without its parents, as in Delphes' Event.Weight.
+    endings = Counter(column.rpartition("/")[2] for column in columns)
+    known = {end: name for name in columns if endings[end := name.rpartition("/")[2]] == 1}
+    known |= {name: name for name in columns}
+
     def placeholder(column: str, member: str | None) -> str:
-        if column[0].isdigit():
-            raise ValueError(f"{column} is both a number and a branch. Write the number as a float")
         operand = Operand(column, None if member is None else int(member))
         return operands.setdefault(operand, _PLACEHOLDER.format(len(operands)))
 
     def substitute(match: re.Match[str]) -> str:
-        if match["column"]:
-            return placeholder(match["column"], match["member"])
+        if (name := match["column"]) and name[0].isdigit():
+            raise ValueError(f"{name} may be a branch or a number. Write `{name}` or {name}.0")
+        if name := name or match["quoted"]:
+            return placeholder(known[name], match["member"])
         members, field = members_of(match["owner"], columns), match["field"].lower()
         template = f"{{{field}}}" if field in members else f"({_CONVERSIONS[field]})"
         return re.sub(r"{(\w+)}", lambda m: placeholder(members[m[1]], match["which"]), template)
 
-    branch = f"(?P<column>{_any_of(columns, text)}){_INDEX.format('member')}"
+    names = _any_of(known, text)
+    branch = f"(?:(?P<column>{names})|`(?P<quoted>{names})`){_INDEX.format('member')}"
     component = f"(?P<owner>{_any_of(owners(columns), text)}){_INDEX.format('which')}{_COMPONENT}"
-    plain = re.sub(rf"(?<![\w.])(?:{branch}|{component})(?![\w.(\[])", substitute, text)
+    plain = re.sub(rf"(?<![\w.`])(?:{branch}|{component})(?![\w.(\[`])", substitute, text)
     try:
         expression, is_condition = _parsed(plain)
     except ValueError as error:
-        names = {name: operand.column for operand, name in operands.items()}
+        stored = {name: operand.column for operand, name in operands.items()}
         pattern = _PLACEHOLDER.format(r"\d+")
-        raise ValueError(re.sub(pattern, lambda m: names.get(m[0], m[0]), str(error))) from None
+        raise ValueError(re.sub(pattern, lambda m: stored.get(m[0], m[0]), str(error))) from None
     for name in set(expression.variables) - set(operands.values()):
         raise ValueError(f"there is no branch {name!r}. {nearest(name, columns)}")
     if not operands:  # more likely the name of a weight that this file lacks

@@ -26,12 +26,12 @@ def is_parton(code: int) -> bool:
     return 1 <= abs(code) <= 5 or code == 21
 
 
-def check_pruned(where: str, analysis: Analysis, branches: Mapping[str, str]) -> None:
+def check_pruned(where: str, analysis: Analysis, branches: Mapping[str, set[str]]) -> None:
     """GenPart keeps the hard process, leptons and hard photons, and little else."""
 
     def is_pruned(prefix: str) -> bool:
-        momenta = (branches.get(f"{prefix}_{field}", "") for field in ("pt", "px"))
-        return any(branch.startswith("GenPart_") for branch in momenta)
+        momenta = (branches.get(f"{prefix}_{field}", ()) for field in ("pt", "px"))
+        return any(branch.startswith("GenPart_") for own in momenta for branch in own)
 
     lacking = []
     for name, item in analysis.objects.items():

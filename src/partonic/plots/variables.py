@@ -50,7 +50,8 @@ class Variable:
         edges = self._edges(analysis, known, log=log)
         if not (np.isfinite(edges).all() and (np.diff(edges) > 0).all()):
             raise InputError(f"the bins of {name} must be finite and rise")
-        axis = replace(known or Axis(name, edges, log, name, "", ""), edges=edges, log=log)
+        key = "pair_weight" if name == "weight" else name  # hist keeps that name for itself
+        axis = replace(known or Axis(key, edges, log, name, "", ""), edges=edges, log=log)
         if self.label is not None:
             axis = replace(axis, label=self.label, latex="")
         return axis if self.unit is None else replace(axis, unit=self.unit)
