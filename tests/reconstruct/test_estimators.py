@@ -116,6 +116,7 @@ def test_a_negative_mean_square_is_flagged(caplog):
 def test_a_mean_square_lost_in_noise_is_flagged(probe):
     table = toy_pairs(20_000, 10)
     table["weight"] = np.where(np.arange(20_000) % 100 < 49, -1.0, 1.0)
+    table["event"] = np.arange(20_000)
     assert np.isnan(trained(table).resolution(probe)).all()
 
 

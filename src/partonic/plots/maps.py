@@ -47,8 +47,8 @@ def draw_maps(
         raise InputError("a map needs a histogram with two axes. For one, use draw_spectra")
     heights = [panel.binned.heights(normalise) for panel in panels]
     top = max(np.abs(values).max() for values, _ in heights) or 1.0
-    signed = any(values.min() < 0 for values, _ in heights)
-    faintest = top / 10**DECADES
+    lowest, faintest = min(values.min() for values, _ in heights), top / 10**DECADES
+    signed = lowest < 0
     norm = Normalize(-top * signed, top)
     if log:
         norm = SymLogNorm(faintest, 0.1, -top, top) if signed else LogNorm(faintest, top)
@@ -80,9 +80,11 @@ def draw_maps(
     bar = ax.figure.colorbar(mesh, ax=[panel.ax for panel in panels], label=text, **size)
     if log and signed:
         # The decade next to zero is left out, where the two signs' labels would collide.
-        powers = 10 ** np.arange(np.ceil(np.log10(faintest) + 0.5), np.log10(top))
+        powers = 10 ** np.arange(np.ceil(np.log10(faintest) + 0.45), np.log10(top))
         bar.set_ticks([*-powers[::-1], 0, *powers])
         bar.minorticks_off()
+    if signed:
+        bar.ax.set_ylim(max(min(lowest, -2 * faintest if log else -top / 50), -top), top)
 
 
 def _colours(*, signed: bool) -> Colormap:

@@ -54,6 +54,7 @@ _SETTINGS = {
     "xtick.major.pad": 6,
     "ytick.major.pad": 4,
     "axes.labelpad": 4,
+    "axes.unicode_minus": True,
     "lines.linewidth": 1.5,
     "lines.markersize": 6,
     "lines.markeredgewidth": 1,

@@ -36,6 +36,8 @@ from partonic.study.plan import distinct_targets, mirrored_targets
 from partonic.study.reconstruction import Reconstruction
 from partonic.study.results import Findings
 
+COLLIDERS = {"rhic": "RHIC", "lhc": "LHC", "tevatron": "Tevatron"}
+
 Drawing = Callable[[Findings], Figure]
 
 
@@ -81,7 +83,9 @@ def _spectra(results: Findings, name: str) -> Figure:
     peaked = name in analysis.targets and not analysis.axes[name].log
     figure, grid = spectra_side_by_side(columns, log=False if peaked else None)
     for (setup, own), (upper, lower) in zip(setups.items(), grid.T, strict=True):
-        set_titles(upper, "", f"{as_text(setup)}: {collision(own.analysis.beams)}")
+        set_titles(
+            upper, "", f"{as_text(COLLIDERS.get(setup, setup))}: {collision(own.analysis.beams)}"
+        )
         upper.set_label(setup)
         lower.set_label(setup)
     return figure
