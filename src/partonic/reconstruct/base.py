@@ -237,8 +237,9 @@ class Reconstructor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):  # ty
         for target, item in zip(targets, found, strict=True):
             if item.rms is None and not item.sides:
                 log.warning(
-                    f"The resolution of {target} is undefined, and is written as NaN: its signed "
-                    "mean squared error is negative or lost in the noise of cancelling weights"
+                    f"The resolution of {target} is undefined for {self.method}, and is written as "
+                    "NaN: its signed mean squared error is negative or lost in the noise of "
+                    "cancelling weights"
                 )
         statistical = self._statistical_errors(fitted, sample[unseen])
         return {
