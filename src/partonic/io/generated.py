@@ -12,6 +12,7 @@ from partonic.analysis.mapping import CARTESIAN, PARTICLE, POLAR
 from partonic.analysis.tables import Generator
 from partonic.errors import InputError, explain
 from partonic.events import Origin, Run
+from partonic.io.names import NameMismatch
 from partonic.provenance import Provenance, check_format
 
 KEY = "partonic_generator"
@@ -86,7 +87,7 @@ def check_coverage(name: str, generated: Analysis, wanted: Analysis, generator: 
         f"{own}_{field}" for own in (PARTICLE, *wanted.objects) for field in POLAR + CARTESIAN
     }
     for key in (key for key, text in settings.branches.items() if key in momenta and text != key):
-        raise InputError(
+        raise NameMismatch(
             f"{name}: was cut as it was generated, so with another {key} it would lack events. "
             f"Remove branches.{key} from [input], and change the cuts instead"
         )

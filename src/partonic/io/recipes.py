@@ -15,7 +15,7 @@ _INDEX = r"(?:\[(?P<{}>-?\d{{1,6}})])?"
 # A component of an object, as ROOT's vectors name it.
 _COMPONENT = r"\.(?P<field>(?i:pt|eta|phi|p[xyz]))(?:\(\))?"
 # A negative pT is a placeholder, and must not pass for a direction.
-_PT = "where({pt} < 0, sqrt(-1), {pt})"
+_PT = "where({pt} < 0, 0 / 0, {pt})"
 _CONVERSIONS = {
     "pt": "hypot({px}, {py})",
     "eta": "asinh({pz} / hypot({px}, {py}))",
