@@ -15,6 +15,10 @@ class InputError(ValueError):
     """Bad input. The message names the file, the cause and the cure."""
 
 
+class NameMismatch(InputError):
+    """A file's trees or branches are not those that `[input]` leads to."""
+
+
 def nearest(name: str, valid: Iterable[str]) -> str:
     """A sentence that offers the valid names closest to a misspelt one."""
     by_lower_case = {candidate.lower(): candidate for candidate in valid}

@@ -10,9 +10,8 @@ from partonic.analysis.coverage import find_gap
 from partonic.analysis.description import Analysis
 from partonic.analysis.mapping import CARTESIAN, PARTICLE, POLAR
 from partonic.analysis.tables import Generator
-from partonic.errors import InputError, explain
+from partonic.errors import InputError, NameMismatch, explain
 from partonic.events import Origin, Run
-from partonic.io.names import NameMismatch
 from partonic.provenance import Provenance, check_format
 
 KEY = "partonic_generator"

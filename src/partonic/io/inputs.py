@@ -10,7 +10,7 @@ import awkward as ak
 
 from partonic.analysis.description import Analysis
 from partonic.analysis.tables import Generator
-from partonic.errors import InputError
+from partonic.errors import InputError, NameMismatch
 from partonic.events import Events, Origin, Run, Source
 from partonic.forks import forked_map
 from partonic.io.derived import with_expressions
@@ -19,7 +19,6 @@ from partonic.io.format import Opened
 from partonic.io.generated import read_run
 from partonic.io.layout import Need, find_layout
 from partonic.io.memory import is_frame, table_of
-from partonic.io.names import NameMismatch
 from partonic.io.paths import Location, is_url, locate
 from partonic.io.pooling import normalisation_of, normalised
 from partonic.io.recognition import open_text, open_trees, recognise, refuse_several

@@ -8,10 +8,10 @@ from typing import Any
 from partonic.analysis.description import Analysis
 from partonic.analysis.expressions import Expression
 from partonic.analysis.mapping import CARTESIAN, PARTICLE, POLAR, VARIED_WEIGHTS
-from partonic.errors import TRY_INIT, InputError
+from partonic.errors import TRY_INIT, InputError, NameMismatch
 from partonic.io.format import PLAIN, Format
 from partonic.io.members import owners
-from partonic.io.names import NameMismatch, Names
+from partonic.io.names import Names
 from partonic.io.suitability import check_pruned
 from partonic.io.table import ColumnTable, lists_among
 

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from partonic.analysis.description import Analysis
 from partonic.analysis.expressions import Expression
 from partonic.analysis.mapping import CARTESIAN, PARTICLE, POLAR, is_optional_branch
-from partonic.errors import InputError, nearest
+from partonic.errors import NameMismatch, nearest
 from partonic.io.derived import recipe_for, stored_behind
 from partonic.io.format import Format
 from partonic.io.members import converted, has_momentum, members_of, owners
@@ -28,10 +28,6 @@ LOOKS_LIKE_IDS = re.compile(
     r"(?!.*(mother|parent))(.*pdg_?(id|code)?|(.*_|true|truth|mc|gen)?pid)", re.IGNORECASE
 )
 _LAST_FIELD = re.compile(r"(pdg_?(id)?|p?id|pt|px)$", re.IGNORECASE)
-
-
-class NameMismatch(InputError):
-    """A file's trees or branches are not those that `[input]` leads to."""
 
 
 class Names:

@@ -3,10 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from partonic.errors import InputError, nearest
+from partonic.errors import InputError, NameMismatch, nearest
 from partonic.io.format import Opened
 from partonic.io.formats import blackhat, delphes, hepmc, lhe, nanoaod
-from partonic.io.names import NameMismatch
 from partonic.io.paths import Location
 from partonic.io.root import RootTable, tree_names
 from partonic.io.streams import open_stream

@@ -8,11 +8,10 @@ from typing import Protocol
 
 from partonic.analysis.description import Analysis
 from partonic.analysis.loading import Config, load_analysis
-from partonic.errors import InputError
+from partonic.errors import InputError, NameMismatch
 from partonic.events import Source
 from partonic.io.inputs import Inputs, open_sources
 from partonic.io.layout import Need
-from partonic.io.names import NameMismatch
 from partonic.io.outputs import PathLike
 from partonic.reconstruct.model import Model, load_model
 from partonic.runner import Runner

@@ -46,12 +46,12 @@ class UncertaintyFit:
         equations = self._equations(np.sqrt(squares))
         basis, degrees = equations.orthonormal_basis()
         weight = self._batch.weight
-        noise = np.sum(np.bincount(self._batch.event, weight) ** 2)
+        noise = float(np.sum(np.bincount(self._batch.event, weight) ** 2))
         if weight.min() < 0:
             # Large residuals of negative weight would pull v down without end, so an event counts
             # for as much as they add to the noise. For Gaussian residuals, ⟨d⁴⟩ is 3.
             by_event = np.bincount(self._batch.event, weight * squares.mean(axis=1))
-            noise = max(noise, by_event @ by_event / 3)
+            noise = max(noise, float(by_event @ by_event) / 3)
         one_event = noise / weight.sum()
         sides = self._sides(basis)
         # An event and its image are one event, of twice the weight.
