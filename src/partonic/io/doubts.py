@@ -7,12 +7,12 @@ import awkward as ak
 import numpy as np
 from numpy.typing import NDArray
 
-from partonic.analysis.axes import Axis
+from partonic.analysis.description import Analysis
 from partonic.errors import InputError
 from partonic.io.derived import recipe_for
 from partonic.io.layout import Layout
 from partonic.io.source import MOMENTUM_SUFFIXES
-from partonic.io.table import PROBED_ENTRIES, ColumnTable
+from partonic.io.table import PROBED_ENTRIES, ColumnTable, first_values
 
 # Momenta in MeV are typically above this, and angles, scores and ratios are not.
 LIKE_MEV = 100.0
@@ -22,8 +22,9 @@ RUNS, RUN_ENTRIES = 40, 100
 CANCELLING = 0.1
 
 
-def check_units(table: ColumnTable, layout: Layout, axes: Mapping[str, Axis]) -> None:
+def check_units(table: ColumnTable, layout: Layout, analysis: Analysis) -> None:
     """In a file in MeV, only a name tells that a branch is a momentum."""
+    axes, in_expressions = analysis.axes, {*analysis.measured_variables, *layout.truth_variables}
     for name, branch in layout.branches.items() if layout.in_mev else ():
         recipe = recipe_for(table, branch)
         constants = recipe.constants if recipe else set()
@@ -33,7 +34,7 @@ def check_units(table: ColumnTable, layout: Layout, axes: Mapping[str, Axis]) ->
                 "it twice. Remove the factor"
             )
         is_settled = name.endswith(MOMENTUM_SUFFIXES) or constants & {1, 1e3, 1e-3, 1e6, 1e-6}
-        if is_settled or name not in layout.in_expressions or name in ("weight", "event"):
+        if is_settled or name not in in_expressions or name in ("weight", "event"):
             continue
         values = _first(table, branch, PROBED_ENTRIES)
         sizes = np.abs(values[np.isfinite(values) & (values != 0)]) if _is_float(values) else []
@@ -68,9 +69,7 @@ def check_counter_events(table: ColumnTable, branches: Mapping[str, str]) -> Non
 
 
 def _first(table: ColumnTable, column: str, entries: int) -> NDArray[Any]:
-    with table.reader() as read:
-        values = read(column, 0, min(table.origin.entries, entries))
-    return np.asarray(ak.to_numpy(ak.ravel(ak.drop_none(values))))
+    return np.asarray(ak.to_numpy(ak.drop_none(first_values(table, column, entries))))
 
 
 def _is_float(values: NDArray[Any]) -> bool:

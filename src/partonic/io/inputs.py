@@ -99,7 +99,7 @@ def table_source(
     facts = {"run": run, "format": format.name, "normalisation": normalisation}
     source = TableSource(table, layout, analysis, **facts)
     if not format.checked_after_cuts:  # plain columns are learned in any unit, and need no events
-        check_units(table, layout, analysis.axes)
+        check_units(table, layout, analysis)
         if need is not Need.NOTHING and "event" not in analysis.input.branches:
             check_counter_events(table, layout.branches)
     return source

@@ -41,10 +41,12 @@ class Layout:
     checked_after_cuts: bool
     identities: dict[str, str]
     """A stored branch behind each collection. Objects that share it never share a member."""
-    in_expressions: tuple[str, ...]
-    """The native names that cuts, observables and truth read from a branch."""
     without_ids: tuple[str, ...]
     """The objects whose collection cannot be held to their `pdg_ids`."""
+
+    @property
+    def truth_variables(self) -> set[str]:
+        return {name for item in self.truth.values() for name in item.variables}
 
     @property
     def facts(self) -> dict[str, Any]:
@@ -124,12 +126,9 @@ def find_layout(
         )
     _check_jets(names, collections)
     _check_components(names, [*own, *collections], branches)
-    check_pruned(names.where, analysis, {name: names.stored(name) for name in branches})
+    transverse = (name for name in branches if name.endswith(("_pt", "_px")))
+    check_pruned(names.where, analysis, {name: names.stored(name) for name in transverse})
     in_mev = analysis.input.units == "MeV" and not format.in_gev
-    variables = [
-        *analysis.measured_variables,
-        *(n for own in truth.values() for n in own.variables),
-    ]
     return Layout(
         branches,
         collections,
@@ -138,7 +137,6 @@ def find_layout(
         in_mev,
         format.checked_after_cuts,
         _identities(names, collections),
-        tuple(name for name in dict.fromkeys(variables) if name in branches),
         tuple(name for name in unidentified if name in collections),
     )
 

@@ -75,7 +75,8 @@ def recipe_of(text: str, columns: Collection[str]) -> Recipe:
 
     names = _any_of(known, text)
     branch = f"(?:(?P<column>{names})|`(?P<quoted>{names})`){_INDEX.format('member')}"
-    component = f"(?P<owner>{_any_of(owners(columns), text)}){_INDEX.format('which')}{_COMPONENT}"
+    objects = owners(columns) if re.search(_COMPONENT, text) else ()  # slow in a wide tree
+    component = f"(?P<owner>{_any_of(objects, text)}){_INDEX.format('which')}{_COMPONENT}"
     plain = re.sub(rf"(?<![\w.`])(?:{branch}|{component})(?![\w.(\[`])", substitute, text)
     try:
         expression, is_condition = _parsed(plain)

@@ -190,7 +190,7 @@ class TableSource:
         """Check the values, convert to GeV, and give every collection pt, eta and phi."""
         branches, analysis = self.layout.branches, self._analysis
         # Truth is checked once a pair is selected: rejected entries may hold placeholders.
-        late = {name for item in self.layout.truth.values() for name in item.variables}
+        late = self.layout.truth_variables
         late -= {*analysis.measured_variables, *analysis.object_variables}
         if self.layout.checked_after_cuts:
             late |= analysis.observables.keys()

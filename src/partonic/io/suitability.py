@@ -11,7 +11,7 @@ from partonic.analysis.mapping import PARTICLE
 from partonic.analysis.tables import BEAM_IDS
 from partonic.errors import TRY_INIT, InputError
 from partonic.io.format import Format, StatedBeams
-from partonic.io.table import PROBED_ENTRIES, ColumnTable
+from partonic.io.table import PROBED_ENTRIES, ColumnTable, first_values
 
 log = logging.getLogger(__name__)
 
@@ -56,8 +56,7 @@ def check_final_state(
 ) -> None:
     """A status that is never 1 follows another convention, and would leave nothing."""
     for name in branches.keys() & {f"{prefix}_status" for prefix in lists}:
-        with table.reader() as read:
-            status = ak.ravel(read(branches[name], 0, min(table.origin.entries, PROBED_ENTRIES)))
+        status = first_values(table, branches[name], PROBED_ENTRIES)
         if len(status) and not ak.any(status == 1):
             raise InputError(
                 f"{table.origin.name}: no particle of the first entries has {branches[name]!r} "

@@ -52,6 +52,12 @@ def lists_among(table: ColumnTable, columns: Collection[str]) -> set[str]:
         return {name for name in columns if read(name, 0, 0).ndim > 1}
 
 
+def first_values(table: ColumnTable, column: str, entries: int) -> ak.Array:
+    """Those of the first entries, with any lists flattened."""
+    with table.reader() as read:
+        return ak.ravel(read(column, 0, min(table.origin.entries, entries)))
+
+
 def same_lengths(table: ColumnTable, first: str, second: str) -> bool:
     """Whether both columns hold lists, of equal lengths in the first entries."""
     entries = min(table.origin.entries, PROBED_ENTRIES)

@@ -7,7 +7,7 @@ import numpy as np
 
 from partonic.analysis.mapping import VARIED_WEIGHTS, Branches
 from partonic.errors import InputError
-from partonic.io.table import PROBED_ENTRIES, ColumnTable
+from partonic.io.table import PROBED_ENTRIES, ColumnTable, first_values
 from partonic.numeric import Floats
 
 GROSS = 3.0
@@ -16,11 +16,9 @@ GROSS = 3.0
 
 def weight_ratios(table: ColumnTable, weight: str, reference: str) -> Floats:
     """|weight / reference| in those of the first entries that have both."""
-    entries = min(table.origin.entries, PROBED_ENTRIES)
-    with table.reader() as read:
-        above, below = (
-            ak.to_numpy(ak.ravel(read(name, 0, entries))) for name in (weight, reference)
-        )
+    above, below = (
+        ak.to_numpy(first_values(table, name, PROBED_ENTRIES)) for name in (weight, reference)
+    )
     if above.shape != below.shape or not {above.dtype.kind, below.dtype.kind} <= set("fiu"):
         return np.empty(0)  # refused when the entries are read
     with np.errstate(all="ignore"):

@@ -29,10 +29,9 @@ from partonic.numeric import MAX_SEED, Bools, Floats
 from partonic.pipeline.models import analysis_for, explaining_names
 from partonic.pipeline.passes import DEFAULT_RUNNER, files_read
 from partonic.pipeline.rows import table
-from partonic.pipeline.selecting import selected
+from partonic.pipeline.selecting import Selected, selected
 from partonic.provenance import Provenance
 from partonic.runner import Runner
-from partonic.selection.pairs import Pairs
 
 if TYPE_CHECKING:
     from partonic.generative.model import GenerativeModel
@@ -119,7 +118,7 @@ def write_quantiles(
     drawing = _Drawing(model, data, config, seed, runner, Need.NOTHING)
     paths = friend_outputs([source.origin for source in drawing.sources], output)
     with staged(paths, force=force, inputs=files_read(drawing.sources, config, model)) as drafts:
-        by_source = groupby(drawing.chunks(), lambda chunk: chunk.position)
+        by_source = groupby(drawing.chunks(), lambda measured: measured.chunk.position)
         for (position, chunks), draft in zip(by_source, drafts.values(), strict=True):
             record = drawing.record([drawing.sources[position]])
             write_friend(draft, (drawing.quantiles(chunk, draws) for chunk in chunks), record)
@@ -127,9 +126,7 @@ def write_quantiles(
 
 
 class _Measured(NamedTuple):
-    position: int
-    entries: range
-    pairs: Pairs
+    chunk: Selected
     given: Floats
     in_range: Bools
 
@@ -182,7 +179,7 @@ class _Drawing:
             in_range = self.model.in_range(given)
             self.counts["measured"] += len(given)
             self.counts["outside"] += int(np.sum(~in_range))
-            yield _Measured(*chunk, given, in_range)
+            yield _Measured(chunk, given, in_range)
         if self.counts["outside"] > 0.01 * self.counts["measured"]:
             log.warning(
                 f"{self.sources[0].origin.name}: {self.counts['outside']:,} of "
@@ -210,14 +207,14 @@ class _Drawing:
             yield drawn, {"weight": np.full(len(drawn.values), self.model.total / events)}
 
     def _unfolded(self, draws: int) -> Iterator[tuple[Draws, dict[str, Any]]]:
-        for *_, pairs, given, _ in self.chunks():
+        for (*_, pairs), given, _ in self.chunks():
             columns: dict[str, Any] = dict(zip(self.given, given.T, strict=True))
             columns |= {"weight": pairs.weight / draws, "event": pairs.event, "entry": pairs.entry}
             for rows, drawn in self.model.ensemble.unfold(given, draws, self.random):
                 yield drawn, {name: item[rows].repeat(draws) for name, item in columns.items()}
 
-    def quantiles(self, chunk: _Measured, draws: int) -> ak.Array:
-        _, entries, pairs, given, in_range = chunk
+    def quantiles(self, measured: _Measured, draws: int) -> ak.Array:
+        (_, entries, pairs), given, in_range = measured
         parts: dict[str, list[Floats]] = {}
         for _, drawn in self.model.ensemble.unfold(given, draws, self.random):
             for name, values in self.space.observables(drawn.values).items():

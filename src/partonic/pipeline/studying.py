@@ -11,6 +11,7 @@ from partonic.analysis.loading import Config, files_of
 from partonic.errors import InputError
 from partonic.io.json_text import json_text
 from partonic.io.outputs import PathLike, staged
+from partonic.pipeline.curves import listed
 from partonic.pipeline.passes import DEFAULT_RUNNER
 from partonic.pipeline.study_runs import StudyRun
 from partonic.plots import style as styles
@@ -63,7 +64,7 @@ def run_study(
     correlations and reconstruction. Without any, they are the paper's three and `phenix` is on.
     Runs that an earlier call finished in this folder are not repeated.
     """
-    given: Sequence[Any] = configs if isinstance(configs, list | tuple) else [configs]
+    given = listed(configs)
     changes = plan.generator_changes(pdf, fragmentation, fragmentation_hadrons)
     setups = plan.load_setups(given or plan.PAPER_SETUPS, changes)
     points, folder, first = plan.points_of(size), Path(output), next(iter(setups.values()))
