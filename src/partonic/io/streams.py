@@ -3,8 +3,10 @@
 import bz2
 import gzip
 import lzma
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -13,13 +15,22 @@ import fsspec
 from partonic.errors import InputError
 from partonic.io.paths import is_url, reaching
 
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
 REMOTE_BLOCK_BYTES = 1_000_000
+# By default, the library refuses the widest windows of `zstd --long`.
+_open_zstd = partial(zstd.open, options={zstd.DecompressionParameter.window_log_max: 31})
 DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b": gzip.open,
     b"BZh": bz2.open,
     b"\xfd7zXZ": lzma.open,
+    b"\x28\xb5\x2f\xfd": _open_zstd,
+    # A frame to be skipped, with which pzstd begins.
+    **{bytes([first]) + b"\x2a\x4d\x18": _open_zstd for first in range(0x50, 0x60)},
 }
-ZSTANDARD = b"\x28\xb5\x2f\xfd"
 
 
 @contextmanager
@@ -52,8 +63,6 @@ def stream_of(path: str, resources: ExitStack) -> IO[bytes]:
         file = resources.enter_context(Path(path).open("rb"))  # noqa: SIM115
     magic = file.read(8)
     file.seek(0)
-    if magic.startswith(ZSTANDARD):
-        raise InputError(f"{path}: is compressed with Zstandard. Use gzip, bzip2 or xz, or none")
     for start, decompress in DECOMPRESSORS.items():
         if magic.startswith(start):
             file = resources.enter_context(decompress(file))
@@ -61,7 +70,7 @@ def stream_of(path: str, resources: ExitStack) -> IO[bytes]:
 
 
 def is_compressed(stream: IO[bytes]) -> bool:
-    return isinstance(stream, gzip.GzipFile | bz2.BZ2File | lzma.LZMAFile)
+    return isinstance(stream, gzip.GzipFile | bz2.BZ2File | lzma.LZMAFile | zstd.ZstdFile)
 
 
 @contextmanager
