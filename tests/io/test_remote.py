@@ -12,6 +12,7 @@ from event_files import Showered, assert_same_pairs, hepmc_text, save
 
 import partonic
 from partonic import InputError
+from partonic.io.paths import locate
 
 pytest.importorskip("aiohttp")
 
@@ -58,6 +59,40 @@ def test_remote_files_read_like_local_ones(tmp_path, url, name):
     save(tmp_path / "a.gz", hepmc_text(SAMPLE, 3))
     found = partonic.select(f"{url}/{name}", "rhic", runner=partonic.Runner(2, 20))
     assert_same_pairs(found, SAMPLE.pairs())
+
+
+@pytest.mark.parametrize(
+    ("address", "tree"),
+    [
+        ("https://host:8443/a.root", None),
+        ("https://host:8443/a.root", "dir/t;2"),
+        ("https://host/run:7/a.root", None),
+        ("https://host/run:7/a.root.1", "t"),
+        ("https://host/12:30.lhe.gz", None),
+        ("https://user:word@host/a.root?key=a:b", None),
+        ("https://host/get?file=a.root", "t"),
+        ("root://cache:1094//root://origin:1094//f.root", None),
+        ("root://cache//root://origin//f.root", "t"),
+        ("simplecache::https://host/a.root", None),
+        ("simplecache::https://host/a.root", "t"),
+    ],
+)
+def test_a_url_splits_into_file_and_tree(address, tree):
+    assert locate([f"{address}:{tree}" if tree else address]) == [(address, tree)]
+
+
+def test_a_tree_may_be_named_within_a_chain_of_urls():
+    assert locate(["zip://a.root:t::https://host/a.zip"]) == [
+        ("zip://a.root::https://host/a.zip", "t")
+    ]
+
+
+@pytest.mark.parametrize("cache", ["", "simplecache::"])
+@pytest.mark.parametrize("name", ["12:30.root", "12:30.root:dir/t", "12:30.gz"])
+def test_a_url_with_a_colon_in_its_path_is_read(tmp_path, url, cache, name):
+    write_tree(tmp_path / "12:30.root", COLUMNS, name="dir/t")
+    save(tmp_path / "12:30.gz", hepmc_text(SAMPLE, 3))
+    assert_same_pairs(partonic.select(f"{cache}{url}/{name}", "rhic"), SAMPLE.pairs())
 
 
 def test_a_remote_file_gets_its_grid_and_friend(tmp_path, url, toy_model):

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import urlsplit
+
+from uproot._util import file_object_path_split
 
 from partonic.errors import InputError, nearest
 from partonic.extras import how_to_install
@@ -48,11 +49,10 @@ def locate(inputs: Iterable[str | os.PathLike[str]]) -> list[Location]:
 
 def _locate(text: str) -> list[Location]:
     text = text.removeprefix("file://")
-    head, _, tree = text.rpartition(":")
     if is_url(text):
-        parts = urlsplit(text)
-        names_tree = ":" in parts.path and not parts.query
-        return [Location(head, tree) if names_tree else Location(text, None)]
+        url, tree = file_object_path_split(text)
+        return [Location(url, tree or None)]
+    head, _, tree = text.rpartition(":")
     # The whole text comes first, since a file's name may hold a colon.
     if paths := _files(text):
         return [Location(path, None) for path in paths]
