@@ -14,6 +14,7 @@ from numba import types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+from partonic.io.packing import Packing
 from partonic.io.records import expand, fetch, overlapping
 from partonic.io.table import as_array
 from partonic.numeric import Bytes, Ints, compiled, offsets_of
@@ -23,6 +24,7 @@ _SIZE, _KEY_SIZE = 6, 14
 # How far before its end it holds the entries, and where their data end.
 _ENTRIES, _DATA_END = 9, 5
 _MISMATCH = "a basket does not match its branch"
+_BROKEN_NUMBERS = "a basket's lists do not hold whole numbers"
 
 _memmove = types.ExternalFunction("memmove", types.intp(types.intp, types.intp, types.intp))
 
@@ -37,15 +39,20 @@ class Baskets:
     dtype: np.dtype[Any]
     list_header: int | None
     """The bytes before each entry's list, or None for one number per entry."""
+    packing: Packing | None
 
     @classmethod
     def of(cls, branch: Any) -> Self | None:
-        """None for objects, packed floats and baskets inside the metadata, which uproot reads."""
-        item, header = branch.interpretation, None
-        if type(item) is uproot.AsJagged:
-            item, header = item.content, item.header_bytes
-        if type(item) is not uproot.AsDtype or item.from_dtype.kind not in "biuf":
-            return None
+        """None for objects and for baskets inside the metadata, which uproot reads."""
+        if packing := Packing.of(branch):
+            dtype, header = np.dtype(np.uint8), packing.list_header
+        else:
+            item, header = branch.interpretation, None
+            if type(item) is uproot.AsJagged:
+                item, header = item.content, item.header_bytes
+            if type(item) is not uproot.AsDtype or item.from_dtype.kind not in "biuf":
+                return None
+            dtype = item.from_dtype
         count = branch.member("fWriteBasket")
         first_entries, positions, sizes = (
             np.array(branch.member(name), dtype=np.int64)
@@ -57,7 +64,7 @@ class Baskets:
         found = first_entries[: count + 1], positions[:count], sizes[:count]
         whole = found[0][0] == 0 and found[0][-1] == branch.tree.num_entries
         rising = (found[0][1:] >= found[0][:-1]).all()
-        return cls(*found, item.from_dtype, header) if whole and rising else None
+        return cls(*found, dtype, header, packing) if whole and rising else None
 
     def read(self, descriptor: int, start: int, stop: int) -> ak.Array | None:
         """None if a basket of lists does not store where they begin."""
@@ -68,14 +75,22 @@ class Baskets:
         contents = expand(stored, bodies, places[1:], starts)
         width, header, offsets = self.dtype.itemsize, self.list_header, None
         if header is None:
-            spans = _spans_of_numbers(starts, data_sizes, entries, start, stop, width)
-        elif (starts[1:] - starts[:-1] == data_sizes).any():
+            row = self.packing.width if self.packing else width
+            spans = _spans_of_numbers(starts, data_sizes, entries, start, stop, row)
+        elif _lack_offsets(contents, starts, data_sizes):
             return None
         else:
             spans, offsets = _spans_of_lists(
                 contents, starts, data_sizes, keys, entries, start, stop, header, width
             )
-        return as_array(_numbers(contents, spans, self.dtype), offsets)
+        numbers = _numbers(contents, spans, self.dtype)
+        if self.packing is None:
+            return as_array(numbers, offsets)
+        if offsets is not None:
+            offsets, left_over = np.divmod(offsets, self.packing.width)
+            if left_over.any():
+                raise ValueError(_BROKEN_NUMBERS)
+        return self.packing.unpack(numbers, offsets)
 
 
 def _numbers(contents: Bytes, spans: Ints, dtype: np.dtype[Any]) -> NDArray[Any]:
@@ -116,6 +131,16 @@ def _read_keys(stored: Bytes, places: Ints, entries: Ints) -> tuple[Ints, Ints, 
             raise ValueError(_MISMATCH)
         starts[basket + 1], data_sizes[basket], keys[basket] = starts[basket] + size, data, key
     return places[:-1] + keys, starts, data_sizes, keys
+
+
+@compiled
+def _lack_offsets(contents: Bytes, starts: Ints, data_sizes: Ints) -> bool:
+    """With ROOT's kGenerateOffsetMap, nothing follows the data, or sizes that begin with a zero."""
+    for basket in range(len(data_sizes)):
+        table = starts[basket] + data_sizes[basket] + 4
+        if table + 4 > starts[basket + 1] or _integer(contents, table, 4) == 0:
+            return True
+    return False
 
 
 @compiled
@@ -172,7 +197,7 @@ def _spans_of_lists(
         if not header:
             spans[basket, 0], spans[basket, 1] = starts[basket] + first, starts[basket] + at
     if faults:
-        raise ValueError("a basket's lists do not hold whole numbers")
+        raise ValueError(_BROKEN_NUMBERS)
     return spans, offsets
 
 

@@ -13,8 +13,11 @@ import uproot
 from partonic.errors import InputError
 from partonic.events import Origin
 from partonic.io.baskets import Baskets
+from partonic.io.branches import check_flushed, read_branch
+from partonic.io.packing import Undecodable
 from partonic.io.pages import Pages, align_late_columns
 from partonic.io.paths import anchored, is_url
+from partonic.io.recovery import recover
 from partonic.io.streams import reading
 from partonic.io.table import Reader
 
@@ -46,7 +49,8 @@ def open_root(path: str) -> Iterator[Any]:
                 f"{path}: the file is cut short, at {file.source.num_bytes:,} of "
                 f"{file.fEND:,} bytes. Copy it or make it again"
             )
-        yield file.root_directory
+        directory = file.root_directory
+        yield directory if directory.fSeekKeys else recover(anchored(path), file)
 
 
 def _blaming(path: str) -> AbstractContextManager[None]:
@@ -109,9 +113,13 @@ class RootTable:
             tree = directory[self.origin.tree]
             branches = {name: tree[name] for name in names}
             is_ttree = isinstance(tree, uproot.TTree)
+            for branch in branches.values() if is_ttree else ():
+                check_flushed(self.origin.name, branch)
             if not is_url(self._path):
                 find = Baskets.of if is_ttree else Pages.of
-                self._records |= {name: find(item) for name, item in branches.items()}
+                for name, item in branches.items():
+                    with self._decoding(name):
+                        self._records[name] = find(item)
             pages = [
                 item for name in branches if isinstance(item := self._records.get(name), Pages)
             ]
@@ -159,25 +167,37 @@ class RootTable:
                         f"{self.origin.name}: branch {branch!r} has {tree[branch].num_entries:,} "
                         f"entries, but its tree has {tree.num_entries:,}. Write the tree again"
                     )
-                if not isinstance(tree, uproot.TTree):
-                    align_late_columns(tree[branch])
                 # One branch at a time and by name: `arrays` would evaluate the name as Python.
+                if isinstance(tree, uproot.TTree):
+                    check_flushed(self.origin.name, tree[branch])
+                    return read_branch(tree[branch], start, stop)
+                align_late_columns(tree[branch])
                 return tree[branch].array(entry_start=start, entry_stop=stop)
 
             def read(name: str, start: int, stop: int) -> ak.Array:
                 branch, fields = self.columns[name]
-                try:
+                with self._decoding(branch):
                     array = whole(branch, start, stop)
-                except uproot.DeserializationError:
-                    raise InputError(
-                        f"{self.origin.name}: cannot be read: uproot fails to decode branch "
-                        f"{branch!r}. If it holds objects, write it again split (split level 99)"
-                    ) from None
                 # uproot flattens the nested names of some objects, as for no entries at all.
                 flat = "/".join(fields)
                 return array[flat if flat in array.fields else fields] if fields else array
 
             yield read
+
+    @contextmanager
+    def _decoding(self, branch: str) -> Iterator[None]:
+        try:
+            yield
+        except (uproot.DeserializationError, NotImplementedError):
+            raise InputError(
+                f"{self.origin.name}: cannot be read: uproot fails to decode branch "
+                f"{branch!r}. If it holds objects, write it again split (split level 99)"
+            ) from None
+        except Undecodable as contents:
+            raise InputError(
+                f"{self.origin.name}: cannot be read: branch {branch!r} holds {contents}. Write "
+                "them as Float_t or Double_t, in a branch of their own"
+            ) from None
 
     def _check_unchanged(self, header: bytes) -> None:
         if header != self._header:
