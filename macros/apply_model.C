@@ -47,6 +47,20 @@ std::string arguments(const Names &names, const Job &job) {
   return code;
 }
 
+// Whether threads wrote the input. AddFriend then takes only a friend with an index.
+inline bool is_reshuffled(const Job &job) {
+  const std::unique_ptr<TFile> file(TFile::Open(job.input));
+  const TTree *tree = file ? file->Get<TTree>(job.tree_name) : nullptr;
+  return tree && tree->TestBit(TTree::kEntriesReshuffled);
+}
+
+// With Entries$, friends that are joined with hadd match no entry instead of wrong ones.
+inline void add_index(const Draft &draft) {
+  const OpenTree predictions(draft.path(), "partonic", "UPDATE");
+  predictions.tree->BuildIndex("Entry$", "Entries$");
+  draft.require(predictions.tree->Write("", TObject::kWriteDelete) > 0);
+}
+
 template <class Model>
 void apply(const Job &job) {
   using Prediction = typename Model::Prediction;
@@ -79,6 +93,7 @@ void apply(const Job &job) {
   options.fCompressionLevel = 1;
   frame.Snapshot("partonic", draft.path(), columns, options);
   draft.require(ULong64_t(OpenTree(draft.path(), "partonic").tree->GetEntries()) == *entries);
+  if (is_reshuffled(job)) add_index(draft);
   draft.finish();
   std::printf("Wrote %s, with %llu entries; %llu outside the training range\n", job.output,
               *entries, *entries - *inside);

@@ -28,7 +28,9 @@ struct OpenTree {
       : file(TFile::Open(path.c_str(), mode)),
         tree(file ? file->Get<TTree>(name.c_str()) : nullptr) {
     if (!tree) refuse(path, "has no TTree " + name + ". Check the path and the tree's name");
-    if (file->TestBit(TFile::kRecovered)) refuse(path, "is cut short. Copy it or make it again");
+    // ROOT also recovers a file that was never closed, which has no list of keys until updated.
+    if (file->TestBit(TFile::kRecovered) && file->GetSeekKeys() != 0 && !file->IsWritable())
+      refuse(path, "is cut short. Copy it or make it again");
   }
 };
 

@@ -23,6 +23,9 @@ void draw_friend(const char *input, const char *tree_name, const char *friend_fi
   require_new(TUrl(path, true).GetFile());  // the file as SaveAs understands its name
   const OpenTree predictions(friend_file, "partonic"), events(input, tree_name);
   check_friend(events, predictions);
+  // The friend is in this tree's order, even if threads wrote it and hadd spoilt the index since.
+  events.tree->ResetBit(TTree::kEntriesReshuffled);
+  predictions.tree->SetTreeIndex(nullptr);
   events.tree->AddFriend(predictions.tree);
 
   if (*weight && !TTreeFormula("", weight, events.tree).GetNdim())

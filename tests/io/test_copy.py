@@ -36,6 +36,7 @@ WRITE = """
       file.mkdir("a")->mkdir("b")->cd();
       TH2F map("map", "", 2, 0, 1, 2, 0, 1); map.Fill(0.2, 0.7);
       TTree *tree = pairs();
+      tree->SetWeight(0.1); runs.SetWeight(3);
       struct { bool O; Char_t B; UChar_t b; Short_t S; UShort_t s; Int_t I; UInt_t i; Long64_t L;
                ULong64_t l; float F, fixed[2][3], wide[3][2]; int size; bool flags[3]; } v{};
       tree->Branch("O", &v.O); tree->Branch("B", &v.B, "B/B"); tree->Branch("b", &v.b);
@@ -69,7 +70,7 @@ WRITE = """
     {
       TFile file("attached.root", "recreate");
       TTree *tree = pairs(); tree->Fill();
-      tree->SetAlias("pt", "photon_pt"); tree->SetWeight(2); tree->BuildIndex("hadron_pt");
+      tree->SetAlias("pt", "photon_pt"); tree->BuildIndex("hadron_pt");
       tree->GetUserInfo()->Add(new TNamed("a", "b"));
       auto *other = new TNtuple("other", "", "a"); other->Fill(1); tree->AddFriend(other);
       TGraph(1).Write("graph"); TNamed("twice", "1").Write(); TNamed("twice", "2").Write();
@@ -100,6 +101,7 @@ COMPARE = """
     compare(input.Get<TTree>("a/b/events"), tree);
     compare(friends.Get<TTree>("partonic"), tree);
     compare(input.Get<TTree>("Runs"), copy.Get<TTree>("Runs"));
+    printf("%g %g|", tree->GetWeight(), copy.Get<TTree>("Runs")->GetWeight());
     auto *flow = copy.Get<TH1D>("flow");
     printf("%d|%s|%s %g|%g|%s|%g|%d", tree->GetNbranches(), tree->GetTitle(),
            flow->GetXaxis()->GetBinLabel(2), flow->GetBinContent(1),
@@ -128,7 +130,7 @@ def test_root_finds_everything_unchanged(from_root, toy_model, monkeypatch):
     assert (written.entries, written.pairs) == (500, 400)
     result = root_script(COMPARE, from_root)
     assert result.stderr == ""
-    expected = "10000:0|5000:0|1:0|30|Some pairs|kept 3.5|1|v1.2|2.5|1"
+    expected = "10000:0|5000:0|1:0|0.1 3|30|Some pairs|kept 3.5|1|v1.2|2.5|1"
     assert result.stdout.splitlines()[-1] == expected
 
 
@@ -154,7 +156,7 @@ def test_root_finds_everything_unchanged(from_root, toy_model, monkeypatch):
         (
             "attached.root",
             [
-                *(f"the {it} of 'events'" for it in ("aliases", "weight", "index", "user info")),
+                *(f"the {it} of 'events'" for it in ("aliases", "index", "user info")),
                 "the friends of 'events'",
                 "'other' (TNtuple)",
                 "'graph' (TGraph)",

@@ -10,6 +10,7 @@ import awkward as ak
 
 from partonic.errors import InputError
 from partonic.events import Origin
+from partonic.io.branches import read_branch
 from partonic.io.copy_obstacles import FOLDER_CLASSES, find_obstacles
 from partonic.io.friend import COLLECTION, PROVENANCE_KEY
 from partonic.io.outputs import create_root
@@ -56,7 +57,8 @@ def write_copy(path: Path, origin: Origin, chunks: Iterable[ak.Array], provenanc
             tree, pieces = source[name], _pieces(origin.name, name)
             if name == extended:
                 pieces = _extended(pieces, iter(chunks))
-            write_tree(directory, name, pieces, title=tree.title, counters=_counters(tree))
+            counters, weight = _counters(tree), tree.member("fWeight")
+            write_tree(directory, name, pieces, title=tree.title, counters=counters, weight=weight)
 
 
 def _counters(tree: Any) -> dict[str, str]:
@@ -72,8 +74,8 @@ def _pieces(file: str, name: str) -> Iterator[ak.Array]:
         size = sum(branch.uncompressed_bytes for branch in tree.branches)
         step = max(tree.num_entries * CHUNK_BYTES // max(size, 1), 1)
         for start in range(0, max(tree.num_entries, 1), step):
-            ends = {"entry_start": start, "entry_stop": start + step}
-            yield ak.Array({branch.name: branch.array(**ends) for branch in tree.branches})
+            stop = start + step
+            yield ak.Array({item.name: read_branch(item, start, stop) for item in tree.branches})
 
 
 def _extended(pieces: Iterable[ak.Array], chunks: Iterator[ak.Array]) -> Iterator[ak.Array]:

@@ -60,8 +60,6 @@ def _in_tree(tree: Any, name: str, *, extended: bool) -> Iterator[str]:
         attached = tree.member(member)
         if attached is not None and (attached.classname != "TList" or len(attached)):
             yield f"the {what} of {name!r}"
-    if tree.member("fWeight") != 1:
-        yield f"the weight of {name!r}"
     if not uses:
         yield f"{name!r} (a tree without branches)"
 

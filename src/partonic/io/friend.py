@@ -10,6 +10,7 @@ import numpy as np
 
 from partonic.errors import InputError
 from partonic.events import Origin
+from partonic.io.entry_index import index_for
 from partonic.io.outputs import PathLike, create_root
 from partonic.io.trees import write_tree
 from partonic.numeric import Ints
@@ -30,11 +31,14 @@ def pair_lists(
     return ak.unflatten(ak.zip(fields), np.bincount(entry, minlength=entries))
 
 
-def write_friend(path: Path, chunks: Iterable[ak.Array], provenance: str) -> None:
-    """Write jagged records, one list per entry."""
+def write_friend(path: Path, origin: Origin, chunks: Iterable[ak.Array], provenance: str) -> None:
+    """Write jagged records, one list per entry of `origin`."""
+    index = index_for(origin)
     with create_root(path) as directory:
         directory[PROVENANCE_KEY] = provenance
-        write_tree(directory, TREE, (ak.Array({COLLECTION: chunk}) for chunk in chunks))
+        write_tree(
+            directory, TREE, (ak.Array({COLLECTION: chunk}) for chunk in chunks), index=index
+        )
 
 
 def friend_outputs(origins: Sequence[Origin], output: PathLike) -> list[Path]:
