@@ -120,8 +120,9 @@ def write_quantiles(
     with staged(paths, force=force, inputs=files_read(drawing.sources, config, model)) as drafts:
         by_source = groupby(drawing.chunks(), lambda measured: measured.chunk.position)
         for (position, chunks), draft in zip(by_source, drafts.values(), strict=True):
-            record = drawing.record([drawing.sources[position]])
-            write_friend(draft, (drawing.quantiles(chunk, draws) for chunk in chunks), record)
+            source = drawing.sources[position]
+            quantiles = (drawing.quantiles(chunk, draws) for chunk in chunks)
+            write_friend(draft, source.origin, quantiles, drawing.record([source]))
     return drawing.drawn(paths)
 
 

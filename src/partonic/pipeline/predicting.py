@@ -130,7 +130,7 @@ def write_friends(
             if copy:
                 write_copy(draft, origin, keep_totals(chunks), json_text(record))
             else:
-                write_friend(draft, keep_totals(chunks), json_text(record))
+                write_friend(draft, origin, keep_totals(chunks), json_text(record))
     assert total is not None  # every source has a chunk
     cutflow, out_of_range, extra = total
     counts = cutflow.entries, cutflow.skipped, cutflow.pairs.count, out_of_range
