@@ -31,6 +31,11 @@ def nearest(name: str, valid: Iterable[str]) -> str:
     return f"Valid names: {', '.join(names[:20])}{', ...' if len(names) > 20 else '.'}"
 
 
+def printable(text: str) -> str:
+    """With escapes for the bytes of a file's name that are not UTF-8."""
+    return text.encode(errors="surrogateescape").decode(errors="backslashreplace")
+
+
 def whole_number(name: str, value: Any, least: int, most: int) -> int:
     """Takes a float too, since counts are typed like 1e6."""
     is_number = isinstance(value, Real)

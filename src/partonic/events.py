@@ -2,16 +2,24 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Annotated, Any, Literal, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, PositiveInt
+from pydantic import BaseModel, PlainSerializer, PositiveInt, WrapValidator, model_validator
 
 from partonic.analysis.expressions import Expression
 from partonic.analysis.mapping import VARIED_WEIGHTS
-from partonic.errors import InputError
+from partonic.errors import InputError, printable
+from partonic.evidence import NO_EVIDENCE, UNPLACED, Evidence, Place
 from partonic.numeric import AnyFloats, Bools, Floats, Ints
+
+# A name that is not UTF-8 holds surrogates, which JSON cannot.
+FileName = Annotated[
+    str,
+    WrapValidator(lambda name, check: name if isinstance(name, str) else check(name)),
+    PlainSerializer(printable, when_used="json"),
+]
 
 
 @dataclass(frozen=True)
@@ -107,6 +115,12 @@ class Events:
     screen: Screen
     collections: Mapping[str, Particles] = field(default_factory=dict)
     """By object, for those that have their own collection and are not among `particles`."""
+    first_entry: int = 0
+    numbers: NDArray[Any] | None = None
+    """The file's own event number of each entry, if it has them."""
+    place: Place = UNPLACED
+    evidence: Evidence = NO_EVIDENCE
+    """What the checks of the input have found in these entries."""
 
     def __len__(self) -> int:
         return len(self.weight)
@@ -126,6 +140,24 @@ class Run(BaseModel, frozen=True):
     """A digest of all that decides the cross section, apart from the cuts."""
 
 
+class Piece(BaseModel, frozen=True):
+    """Where a file lies within a run that states its cross section as it goes."""
+
+    first_event: int
+    last_event: int
+    running: bool
+    """Whether the statement changes within the file."""
+
+
+class Expectation(BaseModel, frozen=True):
+    """A cross section that the mean of a pool's weights must agree with, and one file's sums."""
+
+    cross_section: tuple[float, float]
+    weight: float
+    squares: float
+    size: float
+
+
 class Normalisation(BaseModel, frozen=True):
     """How a file's weights become a cross section: w · scale / (its pool's total size).
 
@@ -133,26 +165,53 @@ class Normalisation(BaseModel, frozen=True):
     """
 
     kind: str
-    """Only files of one kind can be combined."""
+    """Only files of one kind can be in one sample."""
     rule: str
     """In words, with `{size}` for the pool's size."""
     size: float
     scale: float = 1.0
+    unit: Literal["pb", "fraction", ""] = ""
     pool: str = ""
     trials: bool = False
     """Whether `size` counts independent trials, whose mean has the error of a mean."""
-    total: tuple[float, float] | None = None
-    """The file's cross section and its error, where that alone tells processes apart."""
+    size_is_shared: bool = False
+    """Whether `size` is that of the whole pool already."""
+    processes: dict[int, tuple[int, float]] = {}
+    """Where each process has its own mean: its events, and the sum of their weights."""
+    expectation: Expectation | None = None
+    piece: Piece | None = None
+    """Given where `scale` is the cross section that the file states."""
     given: float | None = None
-    """The cross section to which one last factor scales all pools together."""
+    """The cross section to which one last factor scales all pools of the sample together."""
     stored: float = 0.0
-    """With `given`: the sum of the file's weights as it stores them."""
+    """With `given`: the sum of the generator's weights as the file stores them."""
+
+
+class Likeness(BaseModel, frozen=True):
+    """What the files of one sample must have in common."""
+
+    value: tuple[float, float] | None = None
+    """A number and its error."""
+    what: str = "cross sections (pb)"
+    events: int = 0
+    """The events that `value` is the mean of, or 0 if the file states it."""
+    channels: dict[str, dict[int, int]] = {}
+    """For some ways of sorting events into kinds, how many there are of each kind."""
+
+
+class Membership(BaseModel, frozen=True):
+    """The sample that a data set puts a file in."""
+
+    name: FileName
+    data_set: FileName
+    is_named: bool = False
+    """A name that the user chose means the same sample in every data set."""
 
 
 class Origin(BaseModel, frozen=True):
     """Where events came from, as saved files record it."""
 
-    name: str
+    name: FileName
     tree: str = ""
     uuid: str = ""
     entries: int
@@ -163,6 +222,34 @@ class Origin(BaseModel, frozen=True):
     format: str = ""
     normalisation: Normalisation | None = None
     """None where weights add as stored, or are pooled by `run`."""
+    tree_weight: float = 1.0
+    likeness: Likeness | None = None
+    """None also where the user has said how files combine."""
+    sample: Membership | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_first_format(cls, data: Any) -> Any:
+        """Format 1 implies the unit by the kind, and keeps the likeness as `total`."""
+        stated = data.get("normalisation") if isinstance(data, dict) else None
+        if not isinstance(stated, dict) or "unit" in stated:
+            return data
+        units = {"LHE": "pb", "BlackHat": "pb", "given": "pb", "NanoAOD": "fraction"}
+        return data | {
+            "normalisation": stated | {"unit": units.get(str(stated.get("kind")), "")},
+            "likeness": stated.get("total") and {"value": stated["total"]},
+        }
+
+    @property
+    def identity(self) -> tuple[str, str, int, float] | None:
+        """What copies of a file share. ROOT's reproducible files all have the null UUID."""
+        if not self.uuid.strip("0-"):
+            return None
+        return self.uuid, self.tree.partition(";")[0], self.entries, self.tree_weight
+
+    @property
+    def weighted(self) -> bool:
+        return bool(self.weight_branch or self.normalisation) or self.tree_weight != 1
 
 
 class Source(Protocol):

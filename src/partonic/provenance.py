@@ -7,7 +7,8 @@ from typing import Any, Self
 from pydantic import BaseModel
 
 from partonic.errors import InputError
-from partonic.events import Normalisation, Origin
+from partonic.events import Origin
+from partonic.samples.pools import pools_of, samples_of
 from partonic.version import __version__
 
 
@@ -33,14 +34,20 @@ class Provenance(BaseModel, frozen=True):
         def identity(origin: Origin) -> object:
             if run := origin.run:
                 return run.generator, run.settings, run.seed
-            return (origin.uuid, origin.tree) if origin.uuid else None
+            return origin.identity
 
         mine = {identity(origin) for origin in self.inputs} - {None}
         return next((item for item in other.inputs if identity(item) in mine), None)
 
     @property
     def weighted(self) -> bool:
-        return any(origin.weight_branch or origin.normalisation for origin in self.inputs)
+        return any(origin.weighted for origin in self.inputs)
+
+    @property
+    def in_pb(self) -> bool:
+        """Whether every input says so itself, or was given its cross section."""
+        pools = pools_of(self.inputs)
+        return bool(pools) and all(pool.in_pb for pool in pools)
 
     @property
     def normalisation(self) -> str:
@@ -48,40 +55,9 @@ class Provenance(BaseModel, frozen=True):
         if not self.weighted:
             return "no weights, so every entry counts 1"
         branches = sorted({repr(item.weight_branch) for item in self.inputs if item.weight_branch})
-        runs = [origin.run for origin in self.inputs if origin.run]
-        formats = sorted({origin.format for origin in self.inputs} - {""})
-        pooling = "added as stored"
-        if pools := pools_of(self.inputs):
-            pooling = "; plus ".join(_describe(pool) for pool in pools.values())
-            if given := next(iter(pools.values()))[0].given:
-                pooling += f"; then all scaled to the given {given:g} pb"
-        elif formats:
-            pooling += f" ({', '.join(formats)}), so in pb only if the weights are"
-        elif runs:
-            points = sum(run.points for run in runs)
-            pooling = (
-                f"in pb, pooled over {len(runs)} {runs[0].generator} run(s) of {points:,} points"
-            )
         weights = f"of branch {', '.join(branches)}" if branches else "of 1"
-        return f"weights {weights}, {pooling}"
-
-
-def pools_of(origins: Iterable[Origin]) -> dict[str, list[Normalisation]]:
-    """The normalisations by pool, without those of empty files."""
-    pools: dict[str, list[Normalisation]] = {}
-    for origin in origins:
-        if (stated := origin.normalisation) and (stated.size or origin.entries):
-            pools.setdefault(stated.pool, []).append(stated)
-    return pools
-
-
-def size_of(pool: Iterable[Normalisation]) -> float:
-    return sum(member.size for member in pool)
-
-
-def _describe(pool: list[Normalisation]) -> str:
-    rules = dict.fromkeys(item.rule.replace("{size}", f"{size_of(pool):,.10g}") for item in pool)
-    return " or ".join(rules) + (f", pooled over {len(pool)} files" if pool[1:] else "")
+        rules = dict.fromkeys(sample.rule() for sample in samples_of(self.inputs))
+        return f"weights {weights}, {'; plus '.join(rules) or 'added as stored'}"
 
 
 def check_format(document: Any, path: str, kind: str, newest: int) -> None:

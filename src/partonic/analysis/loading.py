@@ -66,7 +66,7 @@ def files_of(config: Config | None) -> list[Path]:
     files: list[Path] = []
     while isinstance(name, str | os.PathLike):
         files.append(_locate(os.fspath(name), files[-1].parent if files else Path()))
-        name = _parse(files[-1]).get("extends")
+        name = read_toml(files[-1]).get("extends")
     return files
 
 
@@ -74,13 +74,17 @@ def _locate(name: str, folder: Path) -> Path:
     return PRESETS.get(name) or folder / Path(name).expanduser()
 
 
-def _parse(path: Path) -> dict[str, Any]:
+def read_toml(path: Path, kind: str = "analysis file") -> dict[str, Any]:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(
-            f"{path}: is no analysis file, which has at most {MAX_FILE_BYTES:,} bytes. Give a "
-            "TOML file or a preset's name"
+            f"{path}: is no {kind}, which has at most {MAX_FILE_BYTES:,} bytes. Give a TOML file"
         )
-    return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8 text; save the {kind} as UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: not valid TOML: {error}") from None
 
 
 def _read(
@@ -90,17 +94,13 @@ def _read(
     if path.resolve() in chain:
         raise InputError(f"{path}: it extends itself; remove the loop")
     try:
-        tables = _parse(path)
+        tables = read_toml(path)
     except OSError as error:
         where = f"{chain[-1]}: extends " if chain else ""
         raise InputError(
             f"{where}{name!r} is neither a preset nor a readable file ({error.strerror}). "
             f"{nearest(name, PRESETS)}"
         ) from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: not UTF-8 text; save the analysis file as UTF-8") from None
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: not valid TOML: {error}") from None
     generator = tables.get("generator")
     for key in ("pdf", "fragmentation") if isinstance(generator, dict) else ():
         # A set's folder, like extends, is relative to the file that names it.
@@ -121,12 +121,14 @@ def _extend(
     parent = tables.pop("extends", None)
     if parent is not None and not isinstance(parent, str):
         raise InputError(f"{origin}: extends must be one preset's name or one path, in quotes")
+    if "samples" in tables:
+        raise InputError(f"{origin}: lists samples, so it is a data set. Give it as an input")
     for key in tables.keys() - Analysis.model_fields.keys():
         hint = nearest(key, ["extends", *Analysis.model_fields])
         raise InputError(f"{origin}: unknown key {key!r}. {hint}")
     base = start if parent is None else _read(parent, folder, start, chain)
     _refuse_misspelt_names(base, tables, origin)
-    return _merge(base, tables)
+    return merge(base, tables)
 
 
 def _refuse_misspelt_names(base: dict[str, Any], tables: dict[str, Any], origin: str) -> None:
@@ -143,21 +145,22 @@ def _refuse_misspelt_names(base: dict[str, Any], tables: dict[str, Any], origin:
                 raise InputError(f"{origin}: {group}.{name} is not inherited, and {fault}. {hint}")
 
 
-def _is_switch(key: str) -> bool:
+def _is_switch(table: str, key: str) -> bool:
     """In these keys false is a value, and removes nothing."""
-    return key == "log" or is_optional_branch(key)
+    return table == "checks" or key in ("log", "tree_weight") or is_optional_branch(key)
 
 
-def _merge(base: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+def merge(base: dict[str, Any], changes: Mapping[str, Any], table: str = "") -> dict[str, Any]:
+    """The tables of `base` with the `changes` of a file that extends it."""
     if str(changes.get("kind", base.get("kind"))).lower() != str(base.get("kind")).lower():
         return dict(changes)
     replaced = ("range", "bins") if "edges" in changes else ("edges",) if "range" in changes else ()
     merged = {key: value for key, value in base.items() if key not in replaced}
     for key, value in changes.items():
-        if value is False and key in merged and not _is_switch(key):
+        if value is False and key in merged and not _is_switch(table, key):
             del merged[key]
         elif isinstance(value, Mapping) and isinstance(merged.get(key), dict):
-            merged[key] = _merge(merged[key], value)
+            merged[key] = merge(merged[key], value, key)
         else:
             merged[key] = value
     return merged

@@ -8,7 +8,10 @@ from partonic.errors import nearest
 PARTICLE = "Particle"
 POLAR = ("pt", "eta", "phi")
 CARTESIAN = ("px", "py", "pz")
+MOMENTUM_SUFFIXES = ("_pt", "_px", "_py", "_pz", "_energy", "_mass")
 VARIED_WEIGHTS = ("weight_scale_half", "weight_scale_double")
+GENERATOR_WEIGHT = "generator_weight"
+"""The part of the weight that a given cross section normalises."""
 
 Branches = Mapping[str, str | Literal[False]]
 
@@ -20,7 +23,7 @@ def is_optional_branch(name: str) -> bool:
 
 
 def check_mapping(branches: Branches, objects: Iterable[str], variables: Iterable[str]) -> None:
-    native = {"weight", "event", *VARIED_WEIGHTS, *variables}
+    native = {"weight", "event", GENERATOR_WEIGHT, *VARIED_WEIGHTS, *variables}
     for name in (PARTICLE, *objects):
         native |= {name, *(f"{name}_{field}" for field in (*POLAR, *CARTESIAN, "pdgId", "status"))}
     native |= {f"{name}_isolated" for name in objects}

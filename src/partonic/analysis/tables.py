@@ -14,10 +14,12 @@ from pydantic import (
     ConfigDict,
     Field,
     PlainSerializer,
+    SerializerFunctionWrapHandler,
     StrictBool,
     StrictFloat,
     StrictInt,
     field_validator,
+    model_serializer,
     model_validator,
 )
 
@@ -104,6 +106,31 @@ class Table(BaseModel):
         return data
 
 
+class Checks(Table):
+    """Each refuses input that would give a wrong number, and `false` switches it off."""
+
+    angles: StrictBool = True
+    """φ is in radians."""
+    placeholders: StrictBool = True
+    """No value that is used is a placeholder, such as −999."""
+    units: StrictBool = True
+    """Values have the size that the cuts and bins expect."""
+    repeated_events: StrictBool = True
+    """No event is given twice."""
+    cancellation: StrictBool = True
+    """Weights cancel only within events."""
+    infrared_safety: StrictBool = True
+    """Objects and sums are infrared safe where partons come with counter-events."""
+    whole_record: StrictBool = True
+    """A generator's record holds the whole final state, where the analysis needs that."""
+    varied_weights: StrictBool = True
+    """Scale weights are whole weights, and not ratios."""
+    equal_beams: StrictBool = True
+    """The beams have equal energies, where a model treats them alike."""
+    closing_line: StrictBool = True
+    """A text file ends with its closing line. Its last event must be whole in any case."""
+
+
 class Input(Table):
     """How to read a file. It is no part of the physics, and may differ from file to file."""
 
@@ -122,11 +149,25 @@ class Input(Table):
     """`sum` adds weights as stored, and `mean` divides them by the number of events. `auto` follows
     the format."""
     cross_section: Positive | None = None
-    """After the files combine, one factor makes all weights before cuts sum to this many pb. For
-    NanoAOD, those before its skim."""
+    """The sample's cross section in pb, to which the generator's weights are scaled. Further
+    factors in the weight, such as efficiencies, apply after that."""
+    sum_of_weights: Positive | None = None
+    """For skimmed files with `cross_section`: the sum of the generator's weights of the whole
+    sample, before the skim. Without it, the files' own sum is used."""
     combine: Annotated[Literal["auto", "pool", "add"], _one_of("auto", "pool", "add")] = "auto"
     """`add` for files of different processes, `pool` for runs of the same. `auto` follows the
     format."""
+    tree_weight: StrictBool = True
+    """Whether the weight that `TTree::SetWeight` gave a whole tree is applied."""
+    checks: Checks = Checks()
+    """The checks of the input."""
+
+    @model_serializer(mode="wrap")
+    def _without_unused_keys(self, serialise: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """A saved model that uses none of these keys stays within format 1."""
+        optional = ("sum_of_weights", "tree_weight", "checks")
+        unused = [key for key in optional if getattr(self, key) == Input.model_fields[key].default]
+        return {key: value for key, value in serialise(self).items() if key not in unused}
 
 
 class Beams(Table):

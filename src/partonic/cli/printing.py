@@ -40,6 +40,8 @@ def print_table(header: list[str], rows: Sequence[list[str]], text_columns: int 
 
 
 def weight_text(tally: Summary) -> str:
+    if math.isnan(tally["sum_weights"]):
+        return "-"
     return measured(tally["sum_weights"], tally["sum_weights_error"])
 
 

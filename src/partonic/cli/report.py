@@ -34,6 +34,10 @@ def print_grid(grid: Summary) -> None:
     print_table(["Cut flow", "Count", "Weight"], rows)
     if "pair table" in grid["layouts"]:
         print("A pair table's objects are taken to be isolated and identified already")
+    if any(math.isnan(step["sum_weights"]) for step in grid["cutflow"]):
+        print("The generator stored only events with all objects, so earlier steps have no weight")
+    print()
+    _print_samples(grid["samples"])
     print_input(grid)
     print(
         f"Grid: {grid['filled_cells']:,} of {grid['cells']:,} cells filled, "
@@ -42,6 +46,25 @@ def print_grid(grid: Summary) -> None:
     for target, mean in grid["mean"].items():
         print(f"Mean {target}: {measured(mean, grid['mean_error'][target])}")
     print_outputs(grid)
+
+
+def _print_samples(samples: list[Summary]) -> None:
+    rows = [
+        [
+            sample["name"],
+            f"{sample['files']:,}",
+            f"{sample['entries']:,}",
+            _known(sample["cross_section"], ".6g", " pb" * sample["in_pb"]),
+            _known(sample["sum_weights"], ".6g", " pb" * sample["in_pb"]),
+            _known(sample["share"], ".1%"),
+        ]
+        for sample in samples
+    ]
+    print_table(["Sample", "Files", "Entries", "Weight of entries", "Of pairs", "Share"], rows)
+
+
+def _known(value: float, form: str, unit: str = "") -> str:
+    return "-" if math.isnan(value) else f"{value:{form}}{unit}"
 
 
 def print_fit(fit: Summary) -> None:

@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from partonic.analysis.description import Analysis
 from partonic.analysis.loading import Config, from_tables, read_tables
+from partonic.analysis.mapping import MOMENTUM_SUFFIXES
 from partonic.analysis.tables import Table
 from partonic.errors import InputError, explain, nearest
 from partonic.events import Source
@@ -16,7 +17,6 @@ from partonic.generative.space import Space
 from partonic.io.columns import open_columns
 from partonic.io.inputs import Inputs, open_sources
 from partonic.io.layout import Need
-from partonic.io.source import MOMENTUM_SUFFIXES
 
 log = logging.getLogger(__name__)
 

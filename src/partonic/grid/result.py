@@ -8,11 +8,14 @@ import numpy as np
 
 from partonic.analysis.description import Analysis
 from partonic.errors import InputError, nearest
+from partonic.evidence import NO_EVIDENCE
 from partonic.grid.filling import GridSums
 from partonic.grid.trials import about_mean
-from partonic.io.pooling import pooling_shares, trials_of
+from partonic.io.checks.repeats import Marks, marks_by_input, refuse_repeated_events, thinned
 from partonic.numeric import Floats
 from partonic.provenance import Provenance
+from partonic.samples.adding import result_shares, shared_trials
+from partonic.samples.table import sample_table
 from partonic.selection.cutflow import CutFlow, Tally
 from partonic.sums import Histogram, Sums
 from partonic.work import add
@@ -28,6 +31,8 @@ class Grid:
     cutflow: CutFlow
     sums: GridSums
     provenance: Provenance
+    marks: Marks | None = None
+    """Some of its events, by which another grid that holds them too is known."""
 
     @property
     def cross_section(self) -> Histogram:
@@ -88,6 +93,7 @@ class Grid:
             "outside": self.outside.summary("pairs"),
             "layouts": sorted({origin.layout for origin in self.provenance.inputs}),
             "normalisation": self.provenance.normalisation,
+            "samples": sample_table(self.provenance.inputs, self.cutflow.inputs),
         }
 
     def __add__(self, other: "Grid") -> "Grid":
@@ -101,15 +107,23 @@ class Grid:
             raise InputError("only one of the grids was filled with weights")
         if shared := self.provenance.shared_input(other.provenance):
             raise InputError(f"both grids hold {shared.name}, which would count twice")
-        provenance = Provenance.now(self.provenance.inputs + other.provenance.inputs)
-        shares = [1.0, 1.0]
-        if self.provenance.weighted:
-            shares = pooling_shares(self.provenance.inputs, other.provenance.inputs)
-        trials, parts = trials_of(provenance.inputs), []
-        for grid, share in zip((self, other), shares, strict=True):
+        marks = [grid.own_marks() for grid in (self, other)]
+        refuse_repeated_events(marks)
+        inputs = self.provenance.inputs, other.provenance.inputs
+        shares, (*own_trials, trials) = result_shares(*inputs), shared_trials(*inputs)
+        parts: list[tuple[Any, ...]] = []
+        for grid, share, own in zip((self, other), shares, own_trials, strict=True):
             # Grids of one pool have one mean between them, so each gives up its own first.
-            own = trials_of(grid.provenance.inputs) if trials else None
-            part = about_mean((grid.cutflow, grid.sums), own, undo=True)
+            offset = len(inputs[0]) if parts else 0
+            moved = {offset + key: value for key, value in grid.cutflow.inputs.items()}
+            flow = grid.cutflow.model_copy(update={"inputs": moved, "evidence": NO_EVIDENCE})
+            part = about_mean((flow, grid.sums), own, undo=True)
             parts.append(tuple(member.scaled(share) for member in part))
         cutflow, sums = about_mean(add(*parts), trials)
-        return Grid(self.analysis, self.targets, cutflow, sums, provenance)  # type: ignore[arg-type]
+        provenance = Provenance.now(inputs[0] + inputs[1])
+        together = thinned(marks, provenance.name)
+        return Grid(self.analysis, self.targets, cutflow, sums, provenance, together)
+
+    def own_marks(self) -> Marks:
+        gathered = marks_by_input(self.cutflow.evidence.marks)
+        return self.marks or thinned(gathered, self.provenance.name)

@@ -13,8 +13,10 @@ from pydantic import BaseModel, ValidationError
 
 from partonic.analysis.description import Analysis
 from partonic.errors import InputError, explain
+from partonic.evidence import MARK
 from partonic.grid.filling import GridSums, view_names
 from partonic.grid.result import Grid
+from partonic.io.checks.repeats import Marks
 from partonic.io.outputs import PathLike, create_root, staged
 from partonic.io.recognition import GRID_KEY, text_reader
 from partonic.io.root import open_root
@@ -22,10 +24,10 @@ from partonic.provenance import Provenance, check_format
 from partonic.selection.cutflow import CutFlow
 from partonic.sums import Histogram, Sums
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
-class GridHeader(BaseModel):
+class GridHeader(BaseModel, ser_json_inf_nan="constants"):
     format: Literal["partonic-grid"] = "partonic-grid"
     format_version: int = FORMAT_VERSION
     analysis: Analysis
@@ -35,6 +37,9 @@ class GridHeader(BaseModel):
     cutflow: CutFlow
     overall: list[tuple[float, float, float]]
     outside: list[tuple[float, float, float]]
+    marked: tuple[int, float] = (0, 1.0)
+    """The entries that the marks were drawn from, and the share that left one. Not in format 1."""
+    marks: list[tuple[float, int, int, int, bool]] = []
 
 
 def save_grid(grid: Grid, path: PathLike, *, force: bool = False) -> None:
@@ -45,7 +50,7 @@ def save_grid(grid: Grid, path: PathLike, *, force: bool = False) -> None:
 
 
 def write_grid(grid: Grid, path: Path) -> None:
-    sums = grid.sums
+    sums, marks = grid.sums, grid.own_marks()
     header = GridHeader(
         analysis=grid.analysis,
         provenance=grid.provenance,
@@ -54,6 +59,8 @@ def write_grid(grid: Grid, path: Path) -> None:
         cutflow=grid.cutflow,
         overall=sums.overall.moments.tolist(),
         outside=sums.outside.moments.tolist(),
+        marked=(marks.entries, marks.share),
+        marks=marks.marks.tolist(),
     )
     moments: Histogram = hist.Hist(
         *grid.hist_axes(),
@@ -136,4 +143,7 @@ def load_grid(path: PathLike) -> Grid:
             views={names: view(names) for names in view_names(header.analysis, header.targets)},
             distributions={name: distribution(name) for name in header.distributions},
         )
-    return Grid(header.analysis, header.targets, header.cutflow, sums, header.provenance)
+        marks = Marks(path, *header.marked, np.array(header.marks, MARK))
+    # Format 1 holds the weights of all steps, also of those that a generator has cut into.
+    cutflow = header.cutflow.after_preselection(header.provenance.inputs)
+    return Grid(header.analysis, header.targets, cutflow, sums, header.provenance, marks)

@@ -14,7 +14,6 @@ from partonic.analysis.mapping import PARTICLE
 from partonic.errors import InputError
 from partonic.events import Normalisation
 from partonic.io.format import Format, Opened, UnknownScale
-from partonic.io.formats.lhe_weights import XWGTUP
 from partonic.io.members import converted, has_momentum, members_of
 from partonic.io.recipes import Operand, Recipe, recipe_of
 from partonic.io.table import ColumnTable, Reader, as_array, lists_among
@@ -45,7 +44,7 @@ def _for_computed_weights(format: Format, table: "Derived") -> Format:
 
     def stored(weight: str) -> str:
         factors = table.recipes[weight].factors if weight in table.recipes else []
-        return next((name for name in (own, "weight", XWGTUP) if name in factors), weight)
+        return next((name for name in (own, "weight", *format.weights) if name in factors), weight)
 
     def normalisation(weight: str) -> Normalisation | None:
         if stored(weight) not in table.recipes:

@@ -25,6 +25,10 @@ class Text:
         skips = np.array(np.broadcast_to(skip, len(starts)), dtype=np.int64)
         return _read_fields(self.bytes, starts, skips, count, _POWERS)
 
+    def words(self, starts: Ints) -> Ints:
+        """How many there are from each start to the end of its line."""
+        return _count_words(self.bytes, starts)
+
     def filled_lines(self) -> Ints:
         """The starts of the lines that are neither blank nor a `#` comment."""
         letters = _first_letters(self.bytes, self.lines)
@@ -74,6 +78,17 @@ def _first_letters(text: Bytes, starts: Ints) -> Bytes:
             at += 1
         letters[row] = text[at]
     return letters
+
+
+@compiled
+def _count_words(text: Bytes, starts: Ints) -> Ints:
+    counts = np.zeros(len(starts), np.int64)
+    for row in range(len(starts)):
+        at = starts[row]
+        while text[at] != _NEWLINE:
+            counts[row] += text[at] > _SPACE and text[at + 1] <= _SPACE
+            at += 1
+    return counts
 
 
 @compiled

@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from partonic.errors import InputError
-from partonic.events import Normalisation
+from partonic.events import Likeness, Normalisation
 from partonic.io.table import ColumnTable
+
+BEAM_TOLERANCE = 1e-3
 
 
 class UnknownScale(InputError):
@@ -30,11 +32,17 @@ class Format:
     beams: StatedBeams | None = None
     final_ids: frozenset[int] | None = None
     """At parton level: the ids in the final state."""
-    counter_events: bool = False
+    pruned_record: str = ""
+    """How the columns begin of a list that never holds the whole final state."""
+    whole_record: str = ""
+    """How the columns begin of a list that holds it, unless someone has pruned it."""
+    weights: tuple[str, ...] = ()
+    """The further columns that `normalisation` knows as weights."""
     checked_after_cuts: bool = False
     """Whether an observable need not be finite in an entry that the cuts reject."""
     normalisation: Callable[[str], Normalisation | None] = lambda weight_branch: None
     """The file's own, for the branch that serves as the weight. None if it adds as stored."""
+    likeness: Callable[[], Likeness | None] = lambda: None
     check_weights: Callable[[Mapping[str, str]], None] = lambda branches: None
     """Refuses a choice of weights that the file shows to be wrong, however they are normalised."""
     total_weight: Callable[[str], float] | None = None

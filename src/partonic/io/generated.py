@@ -1,7 +1,6 @@
 """The record that our generators leave in a file, and how their runs are pooled."""
 
 import json
-from collections.abc import Sequence
 from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
@@ -92,35 +91,3 @@ def check_coverage(name: str, generated: Analysis, wanted: Analysis, generator: 
         )
     if settings.units != "GeV":
         raise InputError(f"{name}: is in GeV. Remove units from [input]")
-
-
-def run_shares(groups: Sequence[Sequence[Origin]]) -> list[float]:
-    """The factor on each group's weights, where each group is already pooled in itself.
-
-    Every run estimates the whole cross section, so runs are averaged by their points.
-    """
-    origins = [origin for group in groups for origin in group]
-    runs = {origin.name: origin.run for origin in origins if origin.run}
-    if not runs:
-        return [1.0] * len(groups)
-    first_name, first = next(iter(runs.items()))
-    seeds: dict[int, str] = {}
-    for origin in origins:
-        if origin.run is None:
-            raise InputError(
-                f"{origin.name}: its weights add as stored, but {first_name} is pooled by its "
-                "points. Give them separately"
-            )
-        if (origin.run.generator, origin.run.settings) != (first.generator, first.settings):
-            raise InputError(
-                f"{origin.name} and {first_name}: were generated at another order or with other "
-                "settings, so they have no common cross section. Give them separately"
-            )
-        if origin.run.seed in seeds:
-            raise InputError(
-                f"{origin.name} and {seeds[origin.run.seed]}: share the seed {origin.run.seed}, "
-                "and so their events. Generate each run with its own seed"
-            )
-        seeds[origin.run.seed] = origin.name
-    points = [sum(origin.run.points for origin in group if origin.run) for group in groups]
-    return [count / sum(points) for count in points]

@@ -1,33 +1,32 @@
 """Opens inputs as sources, checking all of them before any is read."""
 
-import logging
 import os
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import awkward as ak
 
 from partonic.analysis.description import Analysis
+from partonic.analysis.loading import from_tables
 from partonic.analysis.tables import Generator
 from partonic.errors import InputError, NameMismatch
-from partonic.events import Events, Origin, Run, Source
+from partonic.events import Events, Membership, Origin, Run, Source
 from partonic.forks import forked_map
+from partonic.io.checks.planning import plan_watch
+from partonic.io.data_sets import Listed, listed_files
 from partonic.io.derived import with_expressions
-from partonic.io.doubts import check_counter_events, check_units
 from partonic.io.format import Opened
 from partonic.io.generated import read_run
 from partonic.io.layout import Need, find_layout
 from partonic.io.memory import is_frame, table_of
-from partonic.io.paths import Location, is_url, locate
-from partonic.io.pooling import normalisation_of, normalised
+from partonic.io.normalisation import bookkeeping
+from partonic.io.paths import is_url
+from partonic.io.placed import place_all
 from partonic.io.recognition import open_text, open_trees, recognise, refuse_several
 from partonic.io.root import share_root
-from partonic.io.source import TableSource
-from partonic.io.suitability import check_final_state, check_suitable
-from partonic.io.weights import check_varied_weights
-
-log = logging.getLogger(__name__)
+from partonic.io.source import PROCESS, TableSource
+from partonic.io.suitability import check_equal_beams, check_suitable
 
 FILES_AT_ONCE = 8
 _KINDS = "an input is a path, an awkward array or a pandas data frame"
@@ -55,80 +54,104 @@ def as_list(inputs: Inputs) -> list[Input]:
 
 
 def open_sources(
-    inputs: Inputs, analysis: Analysis, need: Need, *, of_model: bool = False, processes: int = 1
+    inputs: Inputs,
+    analysis: Analysis,
+    need: Need,
+    *,
+    of_model: bool = False,
+    processes: int = 1,
+    opener: Callable[[Any, Analysis, Need], TableSource] | None = None,
 ) -> list[Source]:
-    """The `[generator]` table of a model describes its training events, and binds no file."""
+    """The `[generator]` table of a model describes its training events, and binds no file.
+
+    An `opener` takes the place of the usual one, for a `Listed` file or a table in memory.
+    """
     for_files = analysis.model_copy(update={"generator": Generator()}) if of_model else analysis
     items = [
         found
         for item in as_list(inputs)
-        for found in (locate([item]) if isinstance(item, str | os.PathLike) else [item])
+        for found in (
+            listed_files(item, analysis.input) if isinstance(item, str | os.PathLike) else [item]
+        )
     ]
-    locations = [item for item in items if isinstance(item, Location)]
-    files = iter(_open_files(locations, for_files, need, processes))
+    opener = opener or _open_table
+    listed = [item for item in items if isinstance(item, Listed)]
+    by_sample = {own.sample: own for own in listed}
+    analyses = {sample: _reading(own, for_files) for sample, own in by_sample.items()}
+    files = iter(
+        _open_files(listed, lambda own: opener(own, analyses[own.sample], need), processes)
+    )
     sources: list[Source] = []
     for item in items:
-        if isinstance(item, Location):
+        if isinstance(item, Listed):
             sources.append(next(files))
         elif isinstance(item, ak.Array) or is_frame(item):
-            sources.append(table_source(recognise(table_of(item)), analysis, need))
+            sources.append(opener(item, analysis, need))
         elif isinstance(item, Opens):
             sources.append(item.open(analysis, need))
         else:
             raise InputError(f"{_KINDS}, not {type(item).__name__}")
-    _warn_of_missing_ids(sources)
-    sources = _fill_in_empty_texts(sources, need)
     _refuse_repeats(sources)
+    sources = _fill_in_empty_texts(sources, need)
     _refuse_mixtures(sources)
-    return normalised(sources)
+    return place_all(sources, weighted=need is not Need.NOTHING)
+
+
+def _reading(file: Listed, analysis: Analysis) -> Analysis:
+    """With the `[input]` of the file's sample."""
+    if not file.sample:
+        return analysis
+    tables = analysis.model_dump(exclude_none=True) | {"input": file.settings}
+    return from_tables(tables, f"{file.sample.data_set}: sample {file.sample.name!r}")
 
 
 def table_source(
-    opened: Opened, analysis: Analysis, need: Need, run: Run | None = None
+    opened: Opened,
+    analysis: Analysis,
+    need: Need,
+    run: Run | None = None,
+    sample: Membership | None = None,
 ) -> TableSource:
     table, format = opened = with_expressions(opened, analysis)
     check_suitable(table.origin.name, format, analysis)
+    if need in (Need.TRUTH, Need.NOTHING):
+        check_equal_beams(table.origin.name, format.beams, analysis)
     layout = find_layout(table, analysis, need, format)
-    check_final_state(table, layout.branches, layout.collections)
-    normalisation = None
+    facts = layout.facts | {"run": run, "format": format.name, "sample": sample, "tree_weight": 1.0}
     if need is not Need.NOTHING:
         weight, event = layout.branches.get("weight"), layout.branches.get("event")
         format.check_weights(layout.branches)
-        check_varied_weights(table, layout.branches, analysis.input.branches)
-        normalisation = normalisation_of(opened, weight, event, analysis.input)
-    facts = {"run": run, "format": format.name, "normalisation": normalisation}
-    source = TableSource(table, layout, analysis, **facts)
-    if not format.checked_after_cuts:  # plain columns are learned in any unit, and need no events
-        check_units(table, layout, analysis)
-        if need is not Need.NOTHING and "event" not in analysis.input.branches:
-            check_counter_events(table, layout.branches)
-    return source
+        facts |= bookkeeping(opened, weight, event, analysis.input)
+    origin = table.origin.model_copy(update=facts)
+    if origin.normalisation and origin.normalisation.processes:
+        layout = replace(layout, branches=layout.branches | {PROCESS: PROCESS.strip()})
+    watch = plan_watch(opened, origin, layout, analysis, need)
+    return TableSource(table, layout, analysis, origin, watch)
 
 
 def _open_files(
-    locations: list[Location], analysis: Analysis, need: Need, processes: int
+    files: list[Listed], opener: Callable[[Listed], TableSource], processes: int
 ) -> list[TableSource]:
     """uproot parses a tree's metadata in Python, so threads would not help."""
-
-    def open_all(group: list[Location]) -> list[TableSource]:
-        return [_open_file(location, analysis, need) for location in group]
-
-    if any(is_url(location.path) for location in locations):
+    if any(is_url(file.location.path) for file in files):
         processes = 1  # a connection would not survive a fork
-    starts = range(0, len(locations), FILES_AT_ONCE)
-    groups = [locations[start : start + FILES_AT_ONCE] for start in starts]
-    with forked_map(open_all, groups, processes) as opened:
+    groups = [files[start : start + FILES_AT_ONCE] for start in range(0, len(files), FILES_AT_ONCE)]
+    with forked_map(lambda group: [*map(opener, group)], groups, processes) as opened:
         return [source for group in opened for source in group]
 
 
-def _open_file(location: Location, analysis: Analysis, need: Need) -> TableSource:
-    if text := open_text(location, analysis.beams.sqrt_s):
-        return table_source(text, analysis, need if text.table.origin.entries else Need.NOTHING)
+def _open_table(item: Any, analysis: Analysis, need: Need) -> TableSource:
+    if not isinstance(item, Listed):
+        return table_source(recognise(table_of(item)), analysis, need)
+    location, needs_closing = item.location, analysis.input.checks.closing_line
+    if text := open_text(location, analysis.beams.sqrt_s, needs_closing=needs_closing):
+        need = need if text.table.origin.entries else Need.NOTHING
+        return table_source(text, analysis, need, sample=item.sample)
     with share_root(location.path) as directory:
         trees = open_trees(location.path, directory, location.tree or analysis.input.tree)
         opened = trees[0] if len(trees) == 1 else _only_fitting(trees, analysis)
         run = read_run(directory, opened.table.origin, analysis)
-        return table_source(opened, analysis, need, run)
+        return table_source(opened, analysis, need, run, item.sample)
 
 
 def _only_fitting(trees: list[Opened], analysis: Analysis) -> Opened:
@@ -189,47 +212,38 @@ def _fill_in_empty_texts(sources: list[Source], need: Need) -> list[Source]:
     ]
 
 
-def _warn_of_missing_ids(sources: list[Source]) -> None:
-    tables = (source for source in sources if isinstance(source, TableSource))
-    if source := next((item for item in tables if item.layout.without_ids), None):
-        for name in source.layout.without_ids:
-            log.warning(
-                f"{source.origin.name}: the {name}'s collection has no ids, so pdg_ids is not "
-                f"applied and every member counts. Under [input], set branches.{name}_pdgId to "
-                "its ids, or to false if that is meant"
-            )
-
-
 def _refuse_repeats(sources: list[Source]) -> None:
-    places, copies = set(), []
-    contents: dict[tuple[str, str], str] = {}
-    for origin in (source.origin for source in sources if source.origin.uuid):
-        tree = origin.tree.partition(";")[0]
-        place = (os.path.abspath(origin.name), tree)  # noqa: PTH100 - a link counts as a copy
+    """Whole files. The pass finds events that different files share."""
+    places: set[tuple[str, str]] = set()
+    originals: dict[object, Origin] = {}
+    for source in (source for source in sources if source.origin.uuid):
+        origin = source.origin
+        place = (os.path.abspath(origin.name), origin.tree.partition(";")[0])  # noqa: PTH100
         if place in places:
             raise InputError(f"{origin.name}: is given twice, and would count twice. Give it once")
         places.add(place)
-        if (original := contents.setdefault((origin.uuid, tree), origin.name)) != origin.name:
-            copies.append(f"{origin.name} is a copy of {original}")
-    # Repeating a sample under other names is how one builds a large test input.
-    if copies:
-        more = f", and {len(copies) - 1} more inputs are copies" if copies[1:] else ""
-        log.warning(f"{copies[0]}{more}. Each counts again")
+        is_watched = isinstance(source, TableSource) and source.watch and source.watch.seeks_repeats
+        original = originals.setdefault(origin.identity, origin)
+        if is_watched and origin.identity and origin.entries and original is not origin:
+            raise InputError(
+                f"{origin.name}: is a copy of {original.name} or a link to it, so the same events "
+                "would count twice. Give one of them. If it is meant, set checks.repeated_events "
+                "= false under [input]"
+            )
 
 
 def _refuse_mixtures(sources: list[Source]) -> None:
-    def contents(source: Source) -> set[str]:
-        return {
-            *source.targets,
-            *source.origin.varied_weights,
-            *(["weight"] if source.origin.weight_branch else []),
-        }
+    def contents(source: Source, other: Source) -> set[str]:
+        origin = source.origin
+        has_weight = origin.weight_branch and origin.sample == other.origin.sample
+        return {*source.targets, *origin.varied_weights, *(["weight"] if has_weight else [])}
 
-    first, *others = sources
-    for other in others:
-        for name in sorted(contents(first) ^ contents(other)):
-            has, lacks = (first, other) if name in contents(first) else (other, first)
-            raise InputError(
-                f"{lacks.origin.name}: has no {name}, but {has.origin.name} has. "
-                "They cannot be summed; give them separately"
-            )
+    first_of_sample: dict[Membership | None, Source] = {}
+    for source in sources:
+        for first in (sources[0], first_of_sample.setdefault(source.origin.sample, source)):
+            for name in sorted(contents(first, source) ^ contents(source, first)):
+                has, lacks = (first, source) if name in contents(first, source) else (source, first)
+                raise InputError(
+                    f"{lacks.origin.name}: has no {name}, but {has.origin.name} has. "
+                    "They cannot be summed; give them separately"
+                )

@@ -41,8 +41,6 @@ class Layout:
     checked_after_cuts: bool
     identities: dict[str, str]
     """A stored branch behind each collection. Objects that share it never share a member."""
-    without_ids: tuple[str, ...]
-    """The objects whose collection cannot be held to their `pdg_ids`."""
 
     @property
     def truth_variables(self) -> set[str]:
@@ -84,7 +82,6 @@ def find_layout(
                     wanted += needed
     ids = [f"{name}_pdgId" for name in own if not analysis.objects[name].jets]
     wanted += filter(names.offers, ids)
-    unidentified = [name for name in own if names.lacks_ids(name)]
     branches = {name: names.require(name) for name in wanted}
 
     members = [name for name in branches if _owner(name, own)]
@@ -124,10 +121,13 @@ def find_layout(
             f"the sum {min(used)!r} needs the event's particles. Give a particle list, or an "
             "analysis without sums"
         )
+    for name in own:
+        names.check_ids(name, in_collection=name in collections)
     _check_jets(names, collections)
     _check_components(names, [*own, *collections], branches)
     transverse = (name for name in branches if name.endswith(("_pt", "_px")))
-    check_pruned(names.where, analysis, {name: names.stored(name) for name in transverse})
+    stored = {name: names.stored(name) for name in transverse}
+    check_pruned(names.where, analysis, format, stored, branches)
     in_mev = analysis.input.units == "MeV" and not format.in_gev
     return Layout(
         branches,
@@ -137,7 +137,6 @@ def find_layout(
         in_mev,
         format.checked_after_cuts,
         _identities(names, collections),
-        tuple(name for name in unidentified if name in collections),
     )
 
 
@@ -248,7 +247,8 @@ def _weights(names: Names, need: Need) -> list[str]:
         # They decide which entries go with an invalid one.
         skips = names.analysis.input.invalid == "skip"
         return [name for name in ("weight", "event") if skips and names.finds(name)]
-    wanted = [name for name in ("weight", "event") if names.has_optional(name)]
+    names.check_unweighted()
+    wanted = [name for name in ("weight", "event") if names.offers(name)]
     varied = [name for name in VARIED_WEIGHTS if "weight" in wanted and names.offers(name)]
     for name in (name for name in varied if names.recipe("weight") and name not in names.mapping):
         raise InputError(

@@ -1,8 +1,9 @@
 """Translates native names into one table's columns."""
 
-import logging
 import re
 from collections.abc import Collection
+
+import numpy as np
 
 from partonic.analysis.description import Analysis
 from partonic.analysis.expressions import Expression
@@ -12,19 +13,13 @@ from partonic.io.derived import recipe_for, stored_behind
 from partonic.io.format import Format
 from partonic.io.members import converted, has_momentum, members_of, owners
 from partonic.io.recipes import Recipe, recipe_of
-from partonic.io.table import ColumnTable, same_lengths
+from partonic.io.table import ColumnTable, first_values, holds_among_others, same_lengths
+from partonic.io.weight_names import is_weight
 
-log = logging.getLogger(__name__)
-
-LOOKS_LIKE = {
-    "weight": re.compile(
-        r"(?i:.*(weight|wgh?t|xsec|cross_?section).*|((ev(en)?t?|gen|mc)_?)?wt?|.*_wt|[mf]wt)"
-    ),
-    "event": re.compile(r"[imf]?(event|evt)_?(number|num|no|nr|id)?", re.IGNORECASE),
-}
+# A name only makes a column a candidate, and its values decide.
 _STATUS_LIKE = re.compile(r".*(status.*|stat(_?code)?|isthep|is_?(final|stable).*)", re.IGNORECASE)
 _OPERATOR = re.compile(r"[-+*^()\[<>=&|` ]")
-LOOKS_LIKE_IDS = re.compile(
+_IDS_LIKE = re.compile(
     r"(?!.*(mother|parent))(.*pdg_?(id|code)?|(.*_|true|truth|mc|gen)?pid)", re.IGNORECASE
 )
 _LAST_FIELD = re.compile(r"(pdg_?(id)?|p?id|pt|px)$", re.IGNORECASE)
@@ -112,25 +107,27 @@ class Names:
             f"{nearest(text, stored)}{none}"
         )
 
-    def lacks_ids(self, prefix: str) -> bool:
-        """Whether hadrons would silently be of any kind. Photons and jets need no ids."""
+    def check_ids(self, prefix: str, *, in_collection: bool) -> None:
+        """Hadrons must not silently be of any kind. Photons and jets need no ids."""
         name, item = f"{prefix}_pdgId", self.analysis.objects[prefix]
         if item.jets or item.pdg_ids == (22,) or self.offers(name) or name in self.mapping:
-            return False
+            return
         starts = {_LAST_FIELD.sub("", own) for own in self.stored(self.momentum(prefix)[0])}
         similar = [
             column
             for column in self.columns
             for start in starts - {""}
-            if column.startswith(start) and LOOKS_LIKE_IDS.fullmatch(column.removeprefix(start))
+            if column.startswith(start)
+            and _IDS_LIKE.fullmatch(column.removeprefix(start))
+            and holds_among_others(self._table, column, item.pdg_ids)
         ]
-        if similar:
+        if similar or in_collection:
+            others = f", but has {', '.join(similar[:5])}" if similar else ""
             raise NameMismatch(
-                f"{self.where} has no branch {name!r}, but has {', '.join(similar[:5])}. Under "
-                f'[input], set branches.{name} = "{similar[0]}" to apply pdg_ids, or false to '
-                f"take every {prefix}"
+                f"{self.where} has no branch {name!r}{others}, so pdg_ids cannot be applied. Under "
+                f'[input], set branches.{name} = "{(similar or ["..."])[0]}" to the ids, or to '
+                f"false if every {prefix} counts"
             )
-        return True
 
     def momentum(self, prefix: str) -> list[str]:
         forms = [[f"{prefix}_{field}" for field in form] for form in (POLAR, CARTESIAN)]
@@ -163,7 +160,8 @@ class Names:
             sure = [item.lower() for item in (self.branch(name), *siblings)]
         if found := [column for item in sure for column in similar if column.lower() == item]:
             return {name: found[0]}
-        if similar := [column for column in similar if same_lengths(self._table, column, first)]:
+        similar = [column for column in similar if same_lengths(self._table, column, first)]
+        if similar := [own for own in similar if holds_among_others(self._table, own, [1])]:
             raise NameMismatch(
                 f"{self.where} has no branch {name!r}, but has {', '.join(similar[:5])}. Under "
                 f'[input], set branches.{name} = "{similar[0]}" to keep only the members with 1 '
@@ -179,21 +177,29 @@ class Names:
                 similar = [column for column in similar if column not in theirs]
         return similar
 
-    def has_optional(self, name: str) -> bool:
-        if self.offers(name) or name in self.mapping:
-            return self.offers(name)
-        if name == "event" and self._format.one_entry_per_event:
-            return False
-        similar = [column for column in self.columns if LOOKS_LIKE[name].fullmatch(column)]
-        if similar:
-            message = (
-                f"{self.where} has no branch {name!r}, but has {', '.join(similar[:5])}. Under "
-                f'[input], set branches.{name} = "{similar[0]}" to use it, or false to use none'
+    def check_unweighted(self) -> None:
+        """A file without a weight must not hold one under another name."""
+        if self.offers("weight") or "weight" in self.mapping:
+            return
+        used = {self.branch(name) for name in self.analysis.measured_variables}
+        named = (column for column in self.columns if is_weight(column) and column not in used)
+        if similar := [column for column in named if self._is_of_the_entry(column)]:
+            raise NameMismatch(
+                f"{self.where} has no branch 'weight', but has {', '.join(similar[:5])}. Under "
+                f'[input], set branches.weight = "{similar[0]}" to use it, or false to use none'
             )
-            if name == "weight":
-                raise NameMismatch(message)
-            log.warning(message)
-        return False
+
+    def _is_of_the_entry(self, column: str) -> bool:
+        """Whether it holds numbers, and does not belong to the members of a collection."""
+        for owner in owners(self.columns):
+            members = members_of(owner, self.columns)
+            own = members.get("pt") or members["px"]
+            if column in members.values() and same_lengths(self._table, column, own):
+                return False
+        try:
+            return np.asarray(first_values(self._table, column, 1)).dtype.kind in "iuf"
+        except (TypeError, ValueError):
+            return False
 
     def truth(
         self, target: str, choices: list[Expression], provided: set[str], *, required: bool

@@ -15,7 +15,7 @@ GRID_KEY = "partonic_grid"
 HEAD_BYTES = 16_384
 
 
-def text_reader(path: str) -> Callable[[str, float], Opened] | None:
+def text_reader(path: str) -> Callable[[str, float, bool], Opened] | None:
     """What opens the file, if it is LHE or HepMC text."""
     with open_stream(path) as stream:
         head = stream.read(HEAD_BYTES)
@@ -23,15 +23,15 @@ def text_reader(path: str) -> Callable[[str, float], Opened] | None:
         return None
     if b"<LesHouchesEvents" in head:
         return lhe.open_lhe
-    return (lambda path, _: hepmc.open_hepmc(path)) if b"HepMC::" in head else None
+    return hepmc.open_hepmc if b"HepMC::" in head else None
 
 
-def open_text(location: Location, sqrt_s: float) -> Opened | None:
+def open_text(location: Location, sqrt_s: float, *, needs_closing: bool = True) -> Opened | None:
     """`sqrt_s` stands in for beams that the file does not state."""
     reader = text_reader(location.path)
     if reader and location.tree:
         raise InputError(f"{location.path}: is text, and has no trees. Remove ':{location.tree}'")
-    return reader(location.path, sqrt_s) if reader else None
+    return reader(location.path, sqrt_s, needs_closing) if reader else None
 
 
 def open_trees(path: str, directory: Any, wanted: str | None) -> list[Opened]:

@@ -95,7 +95,11 @@ class RootTable:
     def __init__(self, path: str, directory: Any, name: str) -> None:
         tree, self._path = directory[name], anchored(path)
         self.origin = Origin(
-            name=path, tree=name, uuid=directory.file.hex_uuid, entries=tree.num_entries
+            name=path,
+            tree=name,
+            uuid=directory.file.hex_uuid,
+            entries=tree.num_entries,
+            tree_weight=tree.member("fWeight") if isinstance(tree, uproot.TTree) else 1.0,
         )
         self._header = bytes(directory.file.source.chunk(0, HEADER_BYTES).raw_data)
         self._records: dict[str, Baskets | Pages | None] = {}

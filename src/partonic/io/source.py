@@ -1,6 +1,5 @@
 """Reads a table's columns into whole, checked events in GeV."""
 
-import logging
 import sys
 from collections.abc import Sequence
 from functools import partial
@@ -12,9 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from partonic.analysis.description import Analysis
-from partonic.analysis.mapping import PARTICLE, POLAR
+from partonic.analysis.mapping import MOMENTUM_SUFFIXES, PARTICLE, POLAR
 from partonic.errors import InputError
-from partonic.events import Events, Particles, Screen, beyond_the_beams, entries_of
+from partonic.events import Events, Origin, Particles, Screen, beyond_the_beams, entries_of
+from partonic.io.checks.values import angles_in_use, check_radians, check_weight
+from partonic.io.checks.watch import Watch
 from partonic.io.layout import Layout
 from partonic.io.table import ColumnTable, Reader
 from partonic.numeric import (
@@ -27,22 +28,28 @@ from partonic.numeric import (
     starts_of_runs,
 )
 
-log = logging.getLogger(__name__)
-
 MAX_ROWS_PER_EVENT = 1000
 MAX_PARTICLES = 1_000_000
 SUSPICIOUS_ROWS = 50
 USUAL_ROWS = 16
 LARGEST = sys.float_info.max
-MOMENTUM_SUFFIXES = ("_pt", "_px", "_py", "_pz", "_energy", "_mass")
+PROCESS = "process "
+"""The column of the process' number, where each is normalised alone. No variable has a space."""
+
+Angles = dict[str, tuple[float, float]]
 
 
 class TableSource:
     def __init__(
-        self, table: ColumnTable, layout: Layout, analysis: Analysis, **facts: Any
+        self,
+        table: ColumnTable,
+        layout: Layout,
+        analysis: Analysis,
+        origin: Origin | None = None,
+        watch: Watch | None = None,
     ) -> None:
-        """`facts` are further fields of the origin."""
-        self.origin = table.origin.model_copy(update=layout.facts | facts)
+        """Without a `watch`, the values are known to be what they seem."""
+        self.origin, self.watch = origin or table.origin, watch
         self.targets = tuple(layout.truth)
         self.layout = layout
         self._table = table
@@ -61,7 +68,7 @@ class TableSource:
     def read(self, start: int, stop: int) -> Events:
         branches = self.layout.branches
         with self._table.reader() as read:
-            start, stop, event = self._whole_events(read, start, stop)
+            start, stop, event, numbers = self._whole_events(read, start, stop)
             arrays = {
                 name: read(branch, start, stop)
                 for name, branch in branches.items()
@@ -70,8 +77,11 @@ class TableSource:
         screen = Screen(
             self.origin.name, start, stop - start, skip=self._analysis.input.invalid == "skip"
         )
+        angles: Angles = {}
         collections = {
-            prefix: self._collection(prefix, {key: arrays.pop(key) for key in keys}, start, screen)
+            prefix: self._collection(
+                prefix, {k: arrays.pop(k) for k in keys}, start, screen, angles
+            )
             for prefix, keys in self.layout.collections.items()
         }
         particles = collections.pop(PARTICLE, None)
@@ -79,15 +89,26 @@ class TableSource:
             name: self._numbers(name, array).astype(np.float64, copy=False)
             for name, array in arrays.items()
         }
-        self._prepare(columns, self.layout.flat_objects, screen.require)
+        self._prepare(columns, self.layout.flat_objects, screen.require, angles)
         weight = columns.get("weight", np.ones(stop - start))
+        if self.watch and self.watch.checks.angles:
+            check_radians(self.origin.name, angles, branches)
+        if self.watch and self.watch.checks.placeholders and "weight" in columns:
+            check_weight(weight, event, branches["weight"], screen.require)
         truth = self.layout.truth
-        return Events(particles, columns, weight, event, truth, branches, screen, collections)
+        return Events(
+            particles, columns, weight, event, truth, branches, screen, collections, start, numbers
+        )
 
-    def _whole_events(self, read: Reader, start: int, stop: int) -> tuple[int, int, Ints]:
-        """Move both ends forward to the next first row of an event, and count the events."""
+    def _whole_events(
+        self, read: Reader, start: int, stop: int
+    ) -> tuple[int, int, Ints, NDArray[Any] | None]:
+        """Move both ends forward to the next first row of an event.
+
+        Also count the events, and give the file's own numbers for them.
+        """
         if "event" not in self.layout.branches or start == stop:
-            return start, stop, np.arange(stop - start)
+            return start, stop, np.arange(stop - start), None
         branch = self.layout.branches["event"]
         known = self._table.event_starts if branch == "event" else ()
         first = start if start in known else max(start - 1, 0)
@@ -109,15 +130,17 @@ class TableSource:
                 "every entry is its own event"
             )
         if start == 0 and rows[0] == self.origin.entries > SUSPICIOUS_ROWS:
-            log.warning(
-                f"{self.origin.name}: branch {branch!r} never changes, so the whole file is one "
-                "event. If every entry is its own, set branches.event = false under [input]"
+            raise InputError(
+                f"{self.origin.name}: branch {branch!r} never changes, so the whole file would be "
+                "one event. Under [input], set branches.event to the right branch, or to false if "
+                "every entry is its own event"
             )
         begin, end = np.searchsorted(beginnings, [start, stop])
         event = np.arange(end - begin)
         if beginnings[end] - beginnings[begin] > len(event):
             event = np.repeat(event, rows[begin:end])
-        return int(beginnings[begin]), int(beginnings[end]), event
+        start, stop = int(beginnings[begin]), int(beginnings[end])
+        return start, stop, event, numbers[start - first : stop - first]
 
     def _check_float_event_numbers(self, numbers: NDArray[Any], first_entry: int) -> None:
         exact = np.abs(numbers) < 2.0 ** (np.finfo(numbers.dtype).nmant + 1)
@@ -131,7 +154,7 @@ class TableSource:
             )
 
     def _collection(
-        self, prefix: str, arrays: dict[str, ak.Array], start: int, screen: Screen
+        self, prefix: str, arrays: dict[str, ak.Array], start: int, screen: Screen, angles: Angles
     ) -> Particles:
         branches = self.layout.branches
         if prefix != PARTICLE and all(array.ndim == 1 for array in arrays.values()):
@@ -155,7 +178,7 @@ class TableSource:
             # Blanked and not removed, so that indices still point into the file's collection.
             final = fields[status] == 1
             fields = {name: np.where(final, values, 0) for name, values in fields.items()}
-        self._prepare(fields, (prefix,), require)
+        self._prepare(fields, (prefix,), require, angles)
         extras = {name.removeprefix(f"{prefix}_"): values for name, values in fields.items()}
         momentum = [extras.pop(field) for field in POLAR]
         precision = np.result_type(np.float32, *momentum)
@@ -186,8 +209,13 @@ class TableSource:
             "under [input]"
         )
 
-    def _prepare(self, columns: Columns, collections: Sequence[str], require: Any) -> None:
-        """Check the values, convert to GeV, and give every collection pt, eta and phi."""
+    def _prepare(
+        self, columns: Columns, collections: Sequence[str], require: Any, angles: Angles
+    ) -> None:
+        """Check the values, convert to GeV, and give every collection pt, eta and phi.
+
+        The range of each one's φ goes into `angles`.
+        """
         branches, analysis = self.layout.branches, self._analysis
         # Truth is checked once a pair is selected: rejected entries may hold placeholders.
         late = self.layout.truth_variables
@@ -211,6 +239,9 @@ class TableSource:
             if not _lies_within(pt, 0, beam):
                 require(pt >= 0, pt, what, "but pT cannot be negative")
                 require(pt <= beam, pt, what, beyond_the_beams(beam))
+            checks = self.watch and self.watch.checks
+            if checks and (span := angles_in_use(columns, prefix, branches, checks, require)):
+                angles[prefix] = span
 
 
 def _lies_within(values: NDArray[Any], lower: float, upper: float) -> bool:

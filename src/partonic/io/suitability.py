@@ -2,20 +2,15 @@
 
 import logging
 import math
-from collections.abc import Iterable, Mapping
-
-import awkward as ak
+from collections.abc import Collection, Mapping
 
 from partonic.analysis.description import Analysis
 from partonic.analysis.mapping import PARTICLE
 from partonic.analysis.tables import BEAM_IDS
 from partonic.errors import TRY_INIT, InputError
-from partonic.io.format import Format, StatedBeams
-from partonic.io.table import PROBED_ENTRIES, ColumnTable, first_values
+from partonic.io.format import BEAM_TOLERANCE, Format, StatedBeams
 
 log = logging.getLogger(__name__)
-
-BEAM_TOLERANCE = 1e-3
 
 
 def is_hadron(code: int) -> bool:
@@ -26,43 +21,46 @@ def is_parton(code: int) -> bool:
     return 1 <= abs(code) <= 5 or code == 21
 
 
-def check_pruned(where: str, analysis: Analysis, branches: Mapping[str, set[str]]) -> None:
-    """GenPart keeps the hard process, leptons and hard photons, and little else."""
-
-    def is_pruned(prefix: str) -> bool:
-        momenta = (branches.get(f"{prefix}_{field}", ()) for field in ("pt", "px"))
-        return any(branch.startswith("GenPart_") for own in momenta for branch in own)
-
+def needing_whole_record(
+    analysis: Analysis, read: Collection[str], pruned: Collection[str]
+) -> list[str]:
+    """What cannot be had if the `pruned` lists keep only the hard process, leptons and photons."""
     lacking = []
     for name, item in analysis.objects.items():
-        has_own = f"{name}_pt" in branches or f"{name}_px" in branches
-        if item.isolation and is_pruned(PARTICLE) and f"{name}_isolated" not in branches:
+        has_own = f"{name}_pt" in read or f"{name}_px" in read
+        if item.isolation and PARTICLE in pruned and f"{name}_isolated" not in read:
             lacking.append(f"the {name}'s isolation")
         is_soft = item.jets or any(is_hadron(code) or is_parton(code) for code in item.pdg_ids)
-        if is_soft and is_pruned(name if has_own else PARTICLE):
+        if is_soft and (name if has_own else PARTICLE) in pruned:
             lacking.append(f"the {name}")
-    if is_pruned(PARTICLE) and analysis.sums.keys() & analysis.measured_variables:
+    if PARTICLE in pruned and analysis.sums.keys() & analysis.measured_variables:
         lacking.append("sums over particles")
-    if lacking:
-        raise InputError(
-            f"{where}: NanoAOD prunes GenPart, so {' and '.join(lacking)} cannot be rebuilt from "
-            "it. Use an input with the whole final state, or map the objects to collections such "
-            f"as Photon, GenIsolatedPhoton, IsoTrack or GenJet{TRY_INIT}"
-        )
+    return lacking
 
 
-def check_final_state(
-    table: ColumnTable, branches: Mapping[str, str], lists: Iterable[str]
+def check_pruned(
+    where: str,
+    analysis: Analysis,
+    format: Format,
+    momenta: Mapping[str, set[str]],
+    read: Collection[str],
 ) -> None:
-    """A status that is never 1 follows another convention, and would leave nothing."""
-    for name in branches.keys() & {f"{prefix}_status" for prefix in lists}:
-        status = first_values(table, branches[name], PROBED_ENTRIES)
-        if len(status) and not ak.any(status == 1):
-            raise InputError(
-                f"{table.origin.name}: no particle of the first entries has {branches[name]!r} "
-                f"equal to 1, which marks the final state. If the list holds only that, set "
-                f"branches.{name} = false under [input]"
-            )
+    """`momenta` has the stored columns behind the pT or px of each list."""
+    record = format.pruned_record
+    pruned = [
+        name[:-3]
+        for name, columns in momenta.items()
+        if record and any(column.startswith(record) for column in columns)
+    ]
+    if analysis.input.checks.whole_record and (
+        lacking := needing_whole_record(analysis, read, pruned)
+    ):
+        raise InputError(
+            f"{where}: {format.name} prunes {record.rstrip('_')}, so {' and '.join(lacking)} "
+            "cannot be rebuilt from it. Use an input with the whole final state, or map the "
+            "objects to collections such as Photon, GenIsolatedPhoton, IsoTrack or GenJet. If this "
+            f"file keeps all, set checks.whole_record = false under [input]{TRY_INIT}"
+        )
 
 
 def check_suitable(name: str, format: Format, analysis: Analysis) -> None:
@@ -82,19 +80,6 @@ def _check_partons(name: str, format: Format, ids: frozenset[int], analysis: Ana
                 f"with the pdg_ids {list(item.pdg_ids)}. Shower and hadronise them, or use an "
                 f"analysis of photons and jets{TRY_INIT}"
             )
-    if not format.counter_events:
-        return
-    unsafe = [f"the sum {used}" for used in analysis.sums.keys() & analysis.measured_variables]
-    for role, item in analysis.objects.items():
-        if not item.jets and any(map(is_parton, item.pdg_ids)):
-            unsafe.append(f"the {role}, a bare parton,")
-        elif item.pdg_ids == (22,) and getattr(item.isolation, "kind", None) != "frixione":
-            unsafe.append(f"the {role}, without Frixione isolation,")
-    if unsafe:
-        log.warning(
-            f"{name}: has counter-events, and {unsafe[0]} may not be infrared safe, which would "
-            "leave the result meaningless. Use jets and Frixione isolation"
-        )
 
 
 def _check_beams(name: str, stated: StatedBeams, analysis: Analysis) -> None:
@@ -111,10 +96,19 @@ def _check_beams(name: str, stated: StatedBeams, analysis: Analysis) -> None:
             f"{name}: its beams are {' '.join(particles)}, but the analysis has "
             f"{' '.join(beams.particles)}. Set particles = {list(particles)} under [beams]"
         )
-    if not math.isclose(first, second, rel_tol=BEAM_TOLERANCE):
-        log.warning(
-            f"{name}: its beams have {first:g} and {second:g} GeV. Momenta stay in that frame, so "
-            "formulas that assume equal beams do not hold"
+
+
+def check_equal_beams(name: str, stated: StatedBeams | None, analysis: Analysis) -> None:
+    """Momenta stay in the file's frame, where formulas that mirror each other do not hold."""
+    mirrored = [key for key, own in analysis.targets.items() if own.mirror not in (None, key)]
+    if not stated or not mirrored or not analysis.input.checks.equal_beams:
+        return
+    if not math.isclose(*stated.energies, rel_tol=BEAM_TOLERANCE):
+        raise InputError(
+            f"{name}: its beams have {stated.energies[0]:g} and {stated.energies[1]:g} GeV, but "
+            f"the analysis takes {' and '.join(mirrored)} for mirror images, with formulas for "
+            "equal beams. Write their formulas for this frame and set mirror = false in each "
+            "target, or set checks.equal_beams = false under [input]"
         )
 
 

@@ -1,5 +1,6 @@
 """What a file format must offer to be read as events: named columns over entries."""
 
+import math
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager
 from itertools import pairwise
@@ -66,9 +67,30 @@ def same_lengths(table: ColumnTable, first: str, second: str) -> bool:
     return min(one.ndim, other.ndim) > 1 and bool(ak.all(ak.num(one) == ak.num(other)))
 
 
+def holds_among_others(table: ColumnTable, column: str, wanted: Collection[int]) -> bool:
+    """Whether it holds whole numbers, some of which are wanted and some not."""
+    has_wanted = has_others = False
+    for (array,) in sweep(table, [column]):
+        values = np.asarray(ak.to_numpy(ak.drop_none(ak.ravel(array))))
+        if values.dtype.kind not in "biuf" or (values != np.rint(values.astype(float))).any():
+            return False
+        is_wanted = np.isin(values, list(wanted))
+        has_wanted |= bool(is_wanted.any())
+        has_others |= not is_wanted.all()
+        if has_wanted and has_others:
+            return True
+    return False
+
+
 def sweep(table: ColumnTable, columns: Sequence[str]) -> Iterator[list[ak.Array]]:
     """The columns of the whole table, chunk by chunk."""
     for start, stop in pairwise(table.boundaries(columns)):
         with table.reader() as read:
             arrays = [read(name, start, stop) for name in columns]
         yield arrays
+
+
+def sum_of(table: ColumnTable, column: str) -> float:
+    chunks = (ak.to_numpy(ak.ravel(values)) for (values,) in sweep(table, [column]))
+    # Values that are not finite are refused, or skipped, when their entries are read.
+    return math.fsum(values[np.isfinite(values)].sum(dtype=np.float64) for values in chunks)

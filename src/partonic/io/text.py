@@ -46,8 +46,8 @@ class Block(NamedTuple):
 class Scan:
     """The first pass over a file: its header, then its blocks. Use it in a `with` block."""
 
-    def __init__(self, path: str) -> None:
-        self.path = path
+    def __init__(self, path: str, *, needs_closing: bool = True) -> None:
+        self.path, self._needs_closing = path, needs_closing
         self.blocks: list[Block] = []
         self.entries = 0
         self._buffer, self._offset = b"", 0
@@ -65,7 +65,8 @@ class Scan:
     def header(self, end: re.Pattern[bytes], closing: bytes) -> bytes:
         """The text up to the end of the first match."""
         while not (match := end.search(self._buffer)):
-            self._extend(closing)
+            if not self._extend():
+                raise self._cut_short(closing)
         return self._take(match.end())
 
     def texts(self, cut: Callable[[bytes], int], closing: bytes, event: bytes) -> Iterator[bytes]:
@@ -76,7 +77,12 @@ class Scan:
         while (end := self._buffer.find(closing)) < 0:
             if length := cut(self._buffer):
                 yield self._block(length)
-            self._extend(closing)
+            if not self._extend():
+                # The parser refuses an event that lacks whole lines.
+                if self._needs_closing or self._buffer.rstrip(b" \t")[-1:] not in b"\n":
+                    raise self._cut_short(closing)
+                yield self._block(len(self._buffer))
+                return
         yield self._block(end)
         rest = self._buffer
         # To the very end, which also verifies the compression's checksum.
@@ -117,18 +123,24 @@ class Scan:
         with reading(self.path):
             return self._stream.read(size)
 
-    def _extend(self, closing: bytes) -> None:
+    def _extend(self) -> bool:
         if len(self._buffer) > MAX_EVENT_BYTES:
             raise InputError(
                 f"{self.path}: the text at entry {self.entries} runs for over "
                 f"{MAX_EVENT_BYTES:,} bytes without ending an event. Check that it is undamaged"
             )
-        if not (more := self._read(max(BLOCK_BYTES, len(self._buffer)))):
-            raise InputError(
-                f"{self.path}: the file is cut short after {self.entries:,} entries, since it "
-                f"lacks the closing line {closing.decode()}. Copy it or make it again"
-            )
+        more = self._read(max(BLOCK_BYTES, len(self._buffer)))
         self._buffer += more
+        return bool(more)
+
+    def _cut_short(self, closing: bytes) -> InputError:
+        cure = ". If it holds all events, set checks.closing_line = false under [input]"
+        fault = f"it lacks the closing line {closing.decode()}"
+        return InputError(
+            f"{self.path}: the file is cut short after {self.entries:,} entries, since "
+            f"{fault if self._needs_closing else 'it ends within an event'}. Copy it or make it "
+            f"again{cure * self._needs_closing}"
+        )
 
 
 @dataclass(frozen=True, eq=False)

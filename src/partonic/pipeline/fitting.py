@@ -10,10 +10,11 @@ import numpy as np
 from partonic.analysis.description import Analysis
 from partonic.analysis.loading import Config, load_analysis
 from partonic.errors import InputError
+from partonic.io.data_sets import Listed
 from partonic.io.inputs import Inputs, as_list, open_sources
 from partonic.io.layout import Need
 from partonic.io.outputs import PathLike, staged
-from partonic.pipeline.gridding import add_grid_files, grid_files
+from partonic.pipeline.gridding import add_grid_files, grid_files, paths_of
 from partonic.pipeline.passes import DEFAULT_RUNNER, files_read, sum_over_pairs
 from partonic.provenance import Provenance
 from partonic.reconstruct.base import Summary
@@ -49,8 +50,8 @@ def fit(
     analysis, inputs = load_analysis(config), as_list(inputs)
     trainer = ModelFit(method, points, analysis, holdout, saved=output is not None)
     train: Callable[[], Model]
-    if grids := grid_files(inputs):
-        read, train = files_read([], config, *grids), partial(trainer.on_grids, grids)
+    if grids := grid_files(inputs, analysis.input):
+        read, train = files_read([], config, *paths_of(grids)), partial(trainer.on_grids, grids)
     else:
         sources = open_sources(inputs, analysis, Need.TRUTH, processes=runner.processes)
         read = files_read(sources, config)
@@ -110,13 +111,14 @@ class ModelFit:
         )
         return Model(self._estimator, training, provenance)
 
-    def on_grids(self, paths: list[str]) -> Model:
+    def on_grids(self, files: list[Listed]) -> Model:
+        paths = paths_of(files)
         if not isinstance(self._estimator, PointsReconstructor) or self._holdout:
             raise InputError(
                 f"{paths[0]}: is a grid, but events are needed for --holdout and for "
                 f"{self._estimator.method}. Give the ntuple, or use --method linear, kernel or mlp"
             )
-        grid = add_grid_files(paths, self._analysis)
+        grid = add_grid_files(files, self._analysis)
         try:
             self._estimator.fit_grid(grid)
         except InputError as error:

@@ -1,24 +1,30 @@
 """Fills a grid from events, or adds stored grids."""
 
 import logging
+import math
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
+from partonic.analysis import tables
 from partonic.analysis.description import Analysis
 from partonic.analysis.loading import Config, load_analysis
 from partonic.errors import InputError
-from partonic.events import Source
+from partonic.events import Membership, Source
 from partonic.grid.filling import check_size, fill
 from partonic.grid.result import Grid
 from partonic.grid.storage import is_grid_file, load_grid, write_grid
+from partonic.io.checks.repeats import thinned
+from partonic.io.data_sets import Listed, listed_files
 from partonic.io.inputs import Input, Inputs, as_list, open_sources
 from partonic.io.layout import Need
 from partonic.io.outputs import PathLike, staged
-from partonic.io.paths import locate
 from partonic.pipeline.passes import DEFAULT_RUNNER, files_read, sum_over_pairs
 from partonic.runner import Runner
+from partonic.samples.pools import factors_of, given_cross_section, pools_of
 
 log = logging.getLogger(__name__)
 
@@ -39,9 +45,9 @@ def fill_grid(
     """
     analysis, inputs = load_analysis(config), as_list(inputs)
     outputs = [] if output is None else [Path(output)]
-    if paths := grid_files(inputs):
-        read = files_read([], config, *paths)
-        make = partial(add_grid_files, paths, analysis, distributions)
+    if grids := grid_files(inputs, analysis.input):
+        read = files_read([], config, *paths_of(grids))
+        make = partial(add_grid_files, grids, analysis, distributions)
     else:
         sources = open_sources(inputs, analysis, Need.WEIGHTS, processes=runner.processes)
         read = files_read(sources, config)
@@ -67,26 +73,77 @@ def _fill(
     return Grid(analysis, targets, cutflow, sums, provenance)
 
 
-def grid_files(inputs: list[Input]) -> list[str]:
-    """The inputs' paths if they are grids, and otherwise none."""
+def grid_files(inputs: list[Input], settings: tables.Input) -> list[Listed]:
+    """The inputs if they are grids, and otherwise none."""
     named = [item for item in inputs if isinstance(item, str | os.PathLike)]
-    paths = [location.path for location in locate(named)]
-    return paths if len(named) == len(inputs) and is_grid_file(paths[0]) else []
+    files = [file for item in named for file in listed_files(item, settings)]
+    return files if len(named) == len(inputs) and is_grid_file(files[0].location.path) else []
 
 
-def add_grid_files(paths: list[str], analysis: Analysis, distributions: bool = False) -> Grid:
-    total = load_grid(paths[0])
-    if distributions and not total.sums.distributions:
-        raise InputError(f"{paths[0]}: has no distributions. Fill them from the events")
-    if differing := total.analysis.differences(analysis):
-        raise InputError(
-            f"{paths[0]}: was filled with other {', '.join(differing)}. Give the analysis that "
-            "filled it"
+def paths_of(files: list[Listed]) -> list[str]:
+    data_sets = {file.sample.data_set for file in files if file.sample}
+    return [*(file.location.path for file in files), *data_sets]
+
+
+def add_grid_files(files: list[Listed], analysis: Analysis, distributions: bool = False) -> Grid:
+    first, total = files[0].location.path, None
+    # Within each sample first, since a sum of several cannot be scaled for one of them.
+    for sample in dict.fromkeys(file.sample for file in files):
+        part = None
+        for file in (file for file in files if file.sample == sample):
+            grid = _as_listed(load_grid(file.location.path), file, alone=not files[1:])
+            if distributions and not grid.sums.distributions:
+                raise InputError(
+                    f"{file.location.path}: has no distributions. Fill them from the events"
+                )
+            if differing := grid.analysis.differences(analysis):
+                raise InputError(
+                    f"{file.location.path}: was filled with other {', '.join(differing)}. Give the "
+                    "analysis that filled it"
+                )
+            part = _sum(part, grid, f"{file.location.path}: cannot be added to {first}")
+        assert part is not None
+        total = _sum(
+            total, part, f"{sample.name if sample else first}: cannot be added to the others"
         )
-    for path in paths[1:]:
-        grid = load_grid(path)
-        try:
-            total += grid
-        except InputError as error:
-            raise InputError(f"{path}: cannot be added to {paths[0]}: {error}") from None
+    assert total is not None
     return total
+
+
+def _sum(total: Grid | None, grid: Grid, failure: str) -> Grid:
+    try:
+        return grid if total is None else total + grid
+    except InputError as error:
+        raise InputError(f"{failure}: {error}") from None
+
+
+def _as_listed(grid: Grid, file: Listed, *, alone: bool) -> Grid:
+    """With the sample that a data set or `combine` puts the grid's inputs in."""
+    path, settings, origins = file.location.path, file.settings, grid.provenance.inputs
+    filled_with = {given_cross_section(origin) for origin in origins}
+    if (
+        settings.cross_section
+        and filled_with != {settings.cross_section}
+        and (alone or file.sample)
+    ):
+        raise InputError(
+            f"{path}: was not filled with the cross_section {settings.cross_section:g}, and a grid "
+            "cannot be scaled to it afterwards. Fill it from the events, or remove that key"
+        )
+    changes: dict[str, Any] = {} if settings.combine == "auto" else {"likeness": None}
+    is_one_pool = len(pools_of(origins)) == 1
+    if settings.combine == "add" and is_one_pool and (file.sample or not origins[0].sample):
+        changes["sample"] = Membership(
+            name=path, data_set=file.sample.data_set if file.sample else ""
+        )
+    elif file.sample:
+        changes["sample"] = file.sample
+    relisted = tuple(origin.model_copy(update=changes) for origin in origins)
+    before, after = factors_of(origins), factors_of(relisted)
+    if not all(math.isclose(before[key], after[key]) for key in before):
+        raise InputError(
+            f"{path}: holds several samples, so it cannot be part of one. List it alone"
+        )
+    if not settings.checks.repeated_events:
+        grid = replace(grid, marks=thinned([], path))
+    return replace(grid, provenance=grid.provenance.model_copy(update={"inputs": relisted}))

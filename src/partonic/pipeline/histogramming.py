@@ -8,6 +8,7 @@ import numpy as np
 from partonic.analysis.axes import Axis
 from partonic.analysis.description import Analysis
 from partonic.analysis.loading import Config, load_analysis
+from partonic.analysis.tables import Input
 from partonic.errors import InputError
 from partonic.grid.result import Grid
 from partonic.grid.storage import load_grid
@@ -72,8 +73,8 @@ class Dataset:
         self._grid = inputs if isinstance(inputs, Grid) else None
         self._inputs = [] if isinstance(inputs, Grid) else as_list(inputs)
         given = None if config is None or self._model else load_analysis(config)
-        if self._inputs and (paths := grid_files(self._inputs)):
-            self._grid = add_grid_files(paths, given or load_grid(paths[0]).analysis)
+        if self._inputs and (grids := grid_files(self._inputs, given.input if given else Input())):
+            self._grid = add_grid_files(grids, given or load_grid(grids[0].location.path).analysis)
         if self._grid and given and (differing := self._grid.analysis.differences(given)):
             raise InputError(f"the grid was filled with other {', '.join(differing)}")
         if self._grid and self._model:

@@ -11,10 +11,11 @@ from partonic.analysis.loading import Config, files_of
 from partonic.errors import InputError
 from partonic.events import Events, Source
 from partonic.grid.trials import about_mean
+from partonic.io.checks.verdict import judge
 from partonic.io.outputs import PathLike
-from partonic.io.pooling import trials_of
 from partonic.provenance import Provenance
 from partonic.runner import Runner
+from partonic.samples.pools import pools_of
 from partonic.selection.cutflow import CutFlow
 from partonic.selection.pairs import Pairs, select_pairs
 from partonic.selection.portions import in_portions
@@ -51,21 +52,21 @@ def sum_over_pairs(
         return total, reduce(add, flows)
 
     # Each pool of trials has its own mean, and so its own correction to the variances.
-    pools: dict[str, list[Source]] = {}
-    for source in sources:
-        stated = source.origin.normalisation
-        pools.setdefault(stated.pool if stated and stated.trials else "", []).append(source)
+    origins = [source.origin for source in sources]
+    counted = [(list(pool.files), pool.trials) for pool in pools_of(origins) if pool.trials]
+    others = sorted({*range(len(sources))}.difference(*(files for files, _ in counted)))
     sums = (
         about_mean(
-            runner.sum_bundles(process, pool, label, forkable=forkable),
-            trials_of([item.origin for item in pool]),
+            runner.sum_bundles(process, [sources[at] for at in files], label, forkable=forkable),
+            trials,
         )
-        for pool in pools.values()
+        for files, trials in [*counted, (others, None)]
+        if files
     )
     total, cutflow = reduce(add, sums)
-    provenance = Provenance.now(source.origin for source in sources)
+    provenance = Provenance.now(origins)
     review(cutflow, provenance)
-    return total, cutflow, provenance
+    return total, cutflow.after_preselection(origins), provenance
 
 
 def review(cutflow: CutFlow, provenance: Provenance) -> None:
@@ -78,6 +79,7 @@ def review(cutflow: CutFlow, provenance: Provenance) -> None:
                 f"{provenance.name}: {skipped:,} of {total:,} {what} are invalid, too many to "
                 'skip. Remove invalid = "skip" from [input] to see the cause'
             )
+    judge(cutflow.evidence, provenance.name)
     if cutflow.skipped:
         log.warning(f"{provenance.name}: skipped {cutflow.skipped:,} entries of invalid events")
     if not cutflow.pairs.count:
@@ -87,4 +89,5 @@ def review(cutflow: CutFlow, provenance: Provenance) -> None:
 def files_read(sources: Sequence[Source], config: Config | None, *others: Any) -> list[PathLike]:
     """The paths that no output may replace: the sources', the config's, and any among `others`."""
     paths = [item for item in others if isinstance(item, str | os.PathLike)]
-    return [*(source.origin.name for source in sources), *files_of(config), *paths]
+    data_sets = {source.origin.sample.data_set for source in sources if source.origin.sample}
+    return [*(source.origin.name for source in sources), *data_sets, *files_of(config), *paths]

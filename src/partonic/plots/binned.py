@@ -99,15 +99,7 @@ def unit_of(provenance: Provenance) -> str:
     """pb only where every input says so itself, or the analysis gives the cross section."""
     if not provenance.weighted:
         return "pairs"
-    in_pb = (
-        origin.run
-        or (
-            (own := origin.normalisation)
-            and (own.given or own.kind in ("LHE", "BlackHat", "given"))
-        )
-        for origin in provenance.inputs
-    )
-    return "pb" if all(in_pb) else ""
+    return "pb" if provenance.in_pb else ""
 
 
 def _axis_of(axis: Any, fallback: str) -> Axis:

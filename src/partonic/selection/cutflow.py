@@ -1,17 +1,19 @@
 """How many entries, and how much weight, pass each step of the selection."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field, InstanceOf
 
-from partonic.events import Events
+from partonic.events import Events, Origin
+from partonic.evidence import NO_EVIDENCE, Evidence
 from partonic.numeric import Bools, Floats, Ints, compiled
+from partonic.selection.objects import IN_ACCEPTANCE
 from partonic.sums import Sums
 
 
-class Tally(BaseModel, frozen=True):
+class Tally(BaseModel, frozen=True, ser_json_inf_nan="constants"):
     """A number of rows, their weight, and its variance by events."""
 
     count: int
@@ -51,7 +53,7 @@ class Tally(BaseModel, frozen=True):
         )
 
 
-class CutFlow(BaseModel, frozen=True):
+class CutFlow(BaseModel, frozen=True, ser_json_inf_nan="constants"):
     entries: int
     skipped: int
     """Entries left out because their event was invalid. No step counts them."""
@@ -59,9 +61,14 @@ class CutFlow(BaseModel, frozen=True):
     steps: dict[str, Tally]
     """The entries that pass each step and all before it."""
     pairs: Tally
+    inputs: dict[int, tuple[float, float]] = {}
+    """By its position, the weight of each input's entries and of its pairs."""
+    evidence: InstanceOf[Evidence] = Field(NO_EVIDENCE, exclude=True, repr=False)
 
     @classmethod
-    def of(cls, events: Events, steps: Mapping[str, Ints], pairs: Ints, skipped: Bools) -> Self:
+    def of(
+        cls, events: Events, steps: Mapping[str, Ints], pairs: Ints, skipped: Bools, found: Evidence
+    ) -> Self:
         """From the entry of each row that is left after each step."""
         selected = len(pairs)
         if skipped.any():
@@ -70,26 +77,59 @@ class CutFlow(BaseModel, frozen=True):
         # A step that loses nothing hands on the same array.
         distinct = {id(entry): entry for entry in steps.values()}
         tallies = {key: Tally.of(events, entry, once=True) for key, entry in distinct.items()}
+        first, last = next(iter(tallies.values())), Tally.of(events, pairs)
         return cls(
             entries=len(events),
             skipped=int(skipped.sum()),
             skipped_pairs=selected - len(pairs),
             steps={name: tallies[id(entry)] for name, entry in steps.items()},
-            pairs=Tally.of(events, pairs),
+            pairs=last,
+            inputs={events.place.position: (first.sum_weights, last.sum_weights)},
+            evidence=events.evidence + found,
         )
 
     def __add__(self, other: Self) -> Self:
-        return type(self)(
+        inputs = dict(self.inputs)
+        for position, (entries, pairs) in other.inputs.items():
+            before = inputs.get(position, (0.0, 0.0))
+            inputs[position] = before[0] + entries, before[1] + pairs
+        # Not validated again, which would take time in proportion to the number of files.
+        return self.model_construct(
             entries=self.entries + other.entries,
             skipped=self.skipped + other.skipped,
             skipped_pairs=self.skipped_pairs + other.skipped_pairs,
             steps={name: tally + other.steps[name] for name, tally in self.steps.items()},
             pairs=self.pairs + other.pairs,
+            inputs=inputs,
+            evidence=self.evidence + other.evidence,
         )
 
     def scaled(self, factor: float) -> Self:
         steps = {name: tally.scaled(factor) for name, tally in self.steps.items()}
-        return self.model_copy(update={"steps": steps, "pairs": self.pairs.scaled(factor)})
+        inputs = {key: (own * factor, pairs * factor) for key, (own, pairs) in self.inputs.items()}
+        return self.model_copy(
+            update={"steps": steps, "pairs": self.pairs.scaled(factor), "inputs": inputs}
+        )
+
+    def after_preselection(self, origins: Sequence[Origin]) -> Self:
+        """With NaN for the weights that our generators' events cannot give.
+
+        They store an event only if it has all objects and, at fixed order, passes the cuts.
+        """
+        generators = {origin.run.generator for origin in origins if origin.run}
+        if not generators:
+            return self
+        names = list(self.steps)
+        whole = len(names) - 1
+        if generators == {"pythia"}:
+            whole = max(index for index, name in enumerate(names) if name.endswith(IN_ACCEPTANCE))
+        unknown = {"sum_weights": math.nan, "variance": math.nan}
+        steps = {name: self.steps[name].model_copy(update=unknown) for name in names[:whole]}
+        inputs = {
+            key: (math.nan if origins[key].run else entries, pairs)
+            for key, (entries, pairs) in self.inputs.items()
+        }
+        return self.model_copy(update={"steps": self.steps | steps, "inputs": inputs})
 
     def summary(self) -> dict[str, Any]:
         return {

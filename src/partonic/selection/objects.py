@@ -15,6 +15,7 @@ from partonic.numeric import AnyFloats, Bools, Floats, Ints, Keys, compiled, sta
 from partonic.selection.isolation import is_isolated
 from partonic.selection.jets import cluster, jets_name
 
+IN_ACCEPTANCE = "in acceptance"
 MAX_PAIRS = 100_000
 MAX_TERMS = 10_000_000
 _TIGHTEN = "Tighten the objects' pt, eta or pdg_ids"
@@ -78,7 +79,7 @@ def find_objects(rows: Rows, objects: Mapping[str, PhysicsObject]) -> tuple[Rows
                 positions=joined.positions | {name: position},
                 collections=joined.collections | {name: collection},
             )
-        steps[f"{name} in acceptance"] = rows.entry
+        steps[f"{name} {IN_ACCEPTANCE}"] = rows.entry
         if definition.isolation is not None:
             if collection is not None:
                 rows = rows[_isolated(rows, name, definition)]

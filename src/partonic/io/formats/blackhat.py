@@ -1,13 +1,15 @@
 """BlackHat and Sherpa NLO ntuples (arXiv:1310.7439)."""
 
+from collections import Counter
 from functools import partial
 
 import awkward as ak
 import numpy as np
 
 from partonic.errors import InputError
-from partonic.events import Normalisation
+from partonic.events import Likeness, Normalisation
 from partonic.io.format import Format, Opened, UnknownScale
+from partonic.io.formats.record import incoming_channels
 from partonic.io.table import ColumnTable, sweep
 from partonic.numeric import Ints, starts_of_runs
 
@@ -27,8 +29,8 @@ def recognise(table: ColumnTable) -> Opened | None:
         BRANCHES,
         in_gev=True,
         final_ids=frozenset(),
-        counter_events=True,
         normalisation=partial(_normalisation, table),
+        likeness=partial(_likeness, table),
     )
     return Opened(table, format)
 
@@ -66,7 +68,18 @@ def _normalisation(table: ColumnTable, weight: str) -> Normalisation:
             "and each needs its own number of events. Give the original files"
         )
     rule = f"in pb, divided by the {{size}} trials of part {pool}"
-    return Normalisation(kind="BlackHat", rule=rule, size=trials, pool=pool, trials=True)
+    return Normalisation(kind="BlackHat", rule=rule, size=trials, unit="pb", pool=pool, trials=True)
+
+
+def _likeness(table: ColumnTable) -> Likeness | None:
+    """Subprocesses of one part differ in their incoming partons."""
+    if not {"id1", "id2"} <= {*table.columns}:
+        return None
+    channels: Counter[int] = Counter()
+    for numbers, *ids in sweep(table, ["id", "id1", "id2"]):
+        incoming = np.stack([ak.to_numpy(own) for own in ids], axis=1)
+        channels.update(incoming_channels(incoming[starts_of_runs(ak.to_numpy(numbers))]))
+    return Likeness(channels={"incoming partons": dict(channels)})
 
 
 def _parts(name: str, letters: ak.Array) -> Ints:

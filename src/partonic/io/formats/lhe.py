@@ -9,14 +9,14 @@ import numpy as np
 
 from partonic.errors import InputError
 from partonic.io.fields import Text, per_entry
-from partonic.io.format import Format, Opened, StatedBeams
-from partonic.io.formats.lhe_weights import XWGTUP, Init, LheWeights, Totals
+from partonic.io.format import BEAM_TOLERANCE, Format, Opened, StatedBeams
+from partonic.io.formats.lhe_totals import FINAL, INCOMING, TRIALS, Totals
+from partonic.io.formats.lhe_weights import XWGTUP, Init, LheWeights
 from partonic.io.formats.record import PARTICLE_COLUMNS, TEXT_RECORD, text_columns
 from partonic.io.text import Parsed, Scan
 from partonic.numeric import Floats, Ints, starts_of_runs
 
 CLOSING = b"</LesHouchesEvents"
-INCOMING, FINAL = -1, 1
 EVENT_COLUMNS = ("process", "weight", "scale", "alpha_qed", "alpha_s")
 COLUMNS = (*PARTICLE_COLUMNS, *EVENT_COLUMNS, XWGTUP, "event")
 
@@ -28,12 +28,15 @@ _HEADER = re.compile(
 _EVENT_END = re.compile(rb"</event\s*>")
 _INIT = re.compile(rb"<init(?:\s[^>]*)?>")
 _COMMENT = re.compile(rb"<!--.*?-->", re.DOTALL)
+_TRIALS = re.compile(
+    rb"<event(?:group)?\s(?:[^>]*?\s)?(?:n?trials|ntries)\s*=\s*['\"]\s*(\d+\.?\d*(?:[eE][-+]?\d+)?)"
+)
 _WEIGHT_LIST = re.compile(rb"<weights>([^<]*)")
 
 
-def open_lhe(path: str, sqrt_s: float) -> Opened:
+def open_lhe(path: str, sqrt_s: float, needs_closing: bool) -> Opened:
     """`sqrt_s` serves for x1 and x2 if the file states no beams."""
-    with Scan(path) as scan:
+    with Scan(path, needs_closing=needs_closing) as scan:
         header = scan.header(_HEADER, CLOSING)
         init = _read_init(path, header)
         energies = init.beams.energies if init.beams else (sqrt_s / 2, sqrt_s / 2)
@@ -44,7 +47,7 @@ def open_lhe(path: str, sqrt_s: float) -> Opened:
                 parser = LheParser(path, energies, *_weight_names(header, text))
             column = parser(text, scan.entries)
             event = column("event").to_numpy()
-            totals += Totals.of(column("weight").to_numpy(), starts_of_runs(event))
+            totals += Totals.of(column, starts_of_runs(event))
             ids, status = (column(name).layout.content.data for name in PARTICLE_COLUMNS[:2])
             final_ids |= set(np.unique(ids[status == FINAL]).tolist())
             has_x |= bool(np.isfinite(column("x1").to_numpy()).any())
@@ -58,8 +61,9 @@ def open_lhe(path: str, sqrt_s: float) -> Opened:
         in_gev=True,
         beams=init.beams,
         final_ids=frozenset(final_ids),
-        counter_events=totals.events < table.origin.entries,
+        weights=(XWGTUP, *parser.names),
         normalisation=weights.normalisation,
+        likeness=weights.likeness,
         check_weights=weights.check,
     )
     return Opened(table, format)
@@ -77,11 +81,16 @@ def _read_init(path: str, header: bytes) -> Init:
         first, *rest = (line for line in lines if line.strip())
         numbers = _numbers(b" ".join(first.split()[:10]))
         (id1, id2, energy1, energy2), (strategy, count) = numbers[:4], numbers[8:]
-        processes = [_numbers(line)[:2] for line in rest[: abs(int(count))]]
-        sections, errors = np.array(processes).reshape(abs(int(count)), 2).T
+        rows = [_numbers(line) for line in rest[: abs(int(count))]]
+        sections, errors = np.array([row[:2] for row in rows]).reshape(abs(int(count)), 2).T
+        if sections.tolist() == errors.tolist() == [1]:  # how Sherpa says that it does not know
+            sections = errors = np.zeros(1)
+        processes = {int(row[3]): (row[0], row[1]) for row in rows if row[3:]}
         beams = StatedBeams((int(id1), int(id2)), (energy1, energy2))
         stated = (float(sections.sum()), float(np.sqrt(np.sum(errors**2))))
-        return Init(beams if min(beams.energies) > 0 else None, abs(int(strategy)), stated)
+        return Init(
+            beams if min(beams.energies) > 0 else None, abs(int(strategy)), stated, processes
+        )
     except (ValueError, OverflowError):
         raise InputError(f"{path}: its <init> block is damaged. Make the file again") from None
 
@@ -145,6 +154,7 @@ class LheParser:
             len(starts), entry[status == INCOMING], momenta[status == INCOMING]
         )
         numbers[XWGTUP] = numbers["weight"]
+        numbers[TRIALS] = _trials(text, starts)
         numbers["event"] = first_entry + _first_of_group(text, starts)
         columns = text_columns(counts, (ids, status, *momenta.T[:3]), numbers)
         return partial(self._column, columns, text, starts)
@@ -153,12 +163,13 @@ class LheParser:
         """The light-cone fractions (E ± pz) / 2E_beam of the incoming pair."""
         paired = np.bincount(entry, minlength=entries)[entry] == 2
         pz, energy = (momenta[paired, column].reshape(-1, 2) for column in (2, 3))
-        return {
-            name: per_entry(
-                entries, entry[paired][::2], (energy + sign * pz).max(axis=1) / 2 / beam
-            )
-            for name, sign, beam in zip(("x1", "x2"), (1, -1), self.energies, strict=True)
-        }
+        fractions = {}
+        for name, sign, beam in zip(("x1", "x2"), (1, -1), self.energies, strict=True):
+            x = (energy + sign * pz).max(axis=1) / 2 / beam
+            # `<init>` may give the beams' energies with fewer digits than the events do.
+            x[(x > 1) & (x < 1 + BEAM_TOLERANCE)] = 1
+            fractions[name] = per_entry(entries, entry[paired][::2], x)
+        return fractions
 
     def _column(
         self, columns: dict[str, ak.Array], text: Text, starts: Ints, name: str
@@ -182,6 +193,14 @@ class LheParser:
         return ak.Array(
             per_entry(len(starts), entry[entry >= 0], text.fields(at, 1)[entry >= 0, 0])
         )
+
+
+def _trials(text: Text, starts: Ints) -> Floats:
+    """The tries that each event took, where its tag or its group's says so, and otherwise NaN."""
+    matches = list(_TRIALS.finditer(text.raw)) if b"tri" in text.raw else []
+    entry = np.searchsorted(starts, np.array([match.end() for match in matches], np.int64))
+    values = np.array([float(match[1]) for match in matches])
+    return per_entry(len(starts) + 1, entry, values)[:-1]
 
 
 def _first_of_group(text: Text, starts: Ints) -> Ints:

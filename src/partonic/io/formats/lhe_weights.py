@@ -6,24 +6,26 @@ Generators do not keep to what IDWTUP promises, so the weights are checked again
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from partonic.analysis.mapping import VARIED_WEIGHTS
 from partonic.errors import InputError
-from partonic.events import Normalisation
+from partonic.events import Expectation, Likeness, Normalisation
 from partonic.io.format import StatedBeams, UnknownScale
+from partonic.io.formats.lhe_totals import Totals
 from partonic.io.formats.record import nominal_among
-from partonic.io.pooling import agree
+from partonic.io.formats.weight_ratios import is_gross, weight_ratios
 from partonic.io.table import ColumnTable
-from partonic.io.weights import is_gross, weight_ratios
-from partonic.numeric import Bools, Floats
+from partonic.samples.likeness import agree
+from partonic.samples.refusals import unknown_scale
 
 XWGTUP = "XWGTUP"
 """The column `weight` again, for those who choose it on purpose."""
 UNWEIGHTED = 3
 MEAN_IN_PB = (1, 4)
+MEAN_BY_PROCESS = 1
 SUM_TOLERANCE = 1e-3
 """A sum is made to be the cross section, whereas a mean only estimates it."""
 
@@ -34,33 +36,8 @@ class Init(NamedTuple):
     """|IDWTUP|."""
     cross_section: tuple[float, float]
     """With its error. Not positive where the generator did not know it."""
-
-
-@dataclass(frozen=True)
-class Totals:
-    """Sums over events, where a group is one event."""
-
-    events: int = 0
-    weight: float = 0.0
-    squares: float = 0.0
-    magnitudes: float = 0.0
-
-    @classmethod
-    def of(cls, weights: Floats, starts: Bools) -> Self:
-        # Weights that are not finite are refused, or skipped, when their entries are read.
-        sums = np.bincount(np.cumsum(starts) - 1, np.where(np.isfinite(weights), weights, 0))
-        return cls(len(sums), float(sums.sum()), float(sums @ sums), float(np.abs(sums).sum()))
-
-    def __add__(self, other: Self) -> Self:
-        return type(self)(**{key: value + vars(other)[key] for key, value in vars(self).items()})
-
-    @property
-    def equal_weights(self) -> bool:
-        return math.isclose(self.magnitudes**2, self.events * self.squares, rel_tol=1e-9)
-
-    def estimate(self, factor: float) -> tuple[float, float]:
-        spread = max(self.squares - self.weight**2 / self.events, 0)
-        return self.weight * factor, math.sqrt(spread) * factor
+    processes: dict[int, tuple[float, float]]
+    """The same for each process, by its number."""
 
 
 @dataclass(frozen=True)
@@ -80,6 +57,18 @@ class LheWeights:
                 f"which of {weight!r} is the cross section, or give it as cross_section"
             )
         return _normalisation(path, self.init, self.totals)
+
+    def likeness(self) -> Likeness:
+        init, totals = self.init, self.totals
+        channels = {way: dict(kinds) for way, kinds in totals.channels.items()}
+        if _has_own_means(init, totals):
+            # Files add up rightly however their processes are shared out among them.
+            return Likeness(value=init.cross_section if init.cross_section[0] > 0 else None)
+        if init.cross_section[0] > 0:
+            return Likeness(value=init.cross_section, channels=channels)
+        size = totals.trials or totals.events
+        value = totals.all.mean(size) if totals.events > 1 else None
+        return Likeness(value=value, events=int(size), channels=channels)
 
     def check(self, branches: Mapping[str, str]) -> None:
         path, weight = self.table.origin.name, branches.get("weight")
@@ -103,8 +92,9 @@ class LheWeights:
         if is_gross(ratios := weight_ratios(self.table, name, XWGTUP)):
             return f"its weight {name!r} is typically {np.median(ratios):.3g} times XWGTUP"
         stated, totals = self.init.cross_section[0], self.totals
-        in_pb = any(_is_close(totals.weight, stated * count) for count in (1, totals.events))
-        if _is_unweighted(self.init, totals) and not in_pb and not any(map(self._same, self.names)):
+        in_pb = any(_is_close(totals.all.weight, stated * count) for count in (1, totals.events))
+        is_scaled = _is_unweighted(self.init, totals) and not totals.trials
+        if is_scaled and not in_pb and not any(map(self._same, self.names)):
             return f"its weight {name!r} may be in pb, which XWGTUP is not"
         return None
 
@@ -117,38 +107,55 @@ def _is_close(first: float, second: float) -> bool:
 
 
 def _is_unweighted(init: Init, totals: Totals) -> bool:
-    return init.strategy == UNWEIGHTED and totals.equal_weights and totals.weight > 0
+    return init.strategy == UNWEIGHTED and totals.all.equal_weights and totals.all.magnitudes > 0
+
+
+def _has_own_means(init: Init, totals: Totals) -> bool:
+    """With IDWTUP = ±1, the standard gives each process the mean of its own weights."""
+    if init.strategy != MEAN_BY_PROCESS or len(init.processes) < 2 or totals.trials:
+        return False
+    if not init.cross_section[0] > 0:
+        return True
+    # Some generators write ±1 for a plain mean, and then `<init>` lies nearer to that.
+    stated = [(own, init.processes.get(name, (0, 0))[0]) for name, own in totals.processes.items()]
+    by_own = sum(abs(own.weight / own.events - value) for own, value in stated)
+    by_all = sum(abs(own.weight / totals.events - value) for own, value in stated)
+    return by_own <= by_all
 
 
 def _normalisation(path: str, init: Init, totals: Totals) -> Normalisation | None:
-    events, (stated, _) = totals.events, init.cross_section
+    events, (stated, _), sums = totals.events, init.cross_section, totals.all
     if not events:
         return None
 
-    def result(rule: str, scale: float, total: tuple[float, float]) -> Normalisation:
-        rule = f"in pb over {{size}} events, since {rule}"
-        return Normalisation(kind="LHE", rule=rule, size=events, scale=scale, total=total)
+    def result(rule: str, scale: float = 1, size: float = events, **more: Any) -> Normalisation:
+        rule = f"in pb over {{size}} {'trials' if more.get('trials') else 'events'}, since {rule}"
+        kind = "LHE " + " ".join(sorted(more.keys() - {"expectation"}))
+        return Normalisation(
+            kind=kind.strip(), rule=rule, size=size, scale=scale, unit="pb", **more
+        )
 
-    mean, total = totals.estimate(1 / events), totals.estimate(1)
+    def expecting(size: float) -> Expectation | None:
+        terms = {"weight": sums.weight, "squares": sums.squares, "size": size}
+        return Expectation(cross_section=init.cross_section, **terms) if stated > 0 else None
+
+    if totals.trials and (not stated > 0 or agree(sums.mean(totals.trials), init.cross_section)):
+        return result("each event states its trials", size=totals.trials, trials=True)
+    if _has_own_means(init, totals):
+        processes = {name: (own.events, own.weight) for name, own in totals.processes.items()}
+        rule = "IDWTUP gives each process the mean of its own weights"
+        return result(rule, processes=processes, expectation=expecting(events))
     if not stated > 0:
         if init.strategy in MEAN_IN_PB:
-            return result("IDWTUP makes their mean the cross section (<init> has none)", 1, mean)
-        cause = "<init> states no cross section"
-    elif _is_unweighted(init, totals):
+            return result("IDWTUP makes their mean the cross section (<init> has none)")
+        raise UnknownScale(
+            unknown_scale(path, sums.weight, events, "<init> states no cross section")
+        )
+    if _is_unweighted(init, totals):
+        size = sums.magnitudes / events
         rule = "they are all alike, and scaled to the cross section in <init>"
-        return result(rule, stated * events / totals.weight, init.cross_section)
-    else:
-        # Wild weights may fit a mean within its error, so the nearer of the two is tested.
-        by_sum = events > 1 and abs(total[0] * mean[0]) < stated**2
-        if by_sum and _is_close(total[0], stated):
-            return result("their sum is the cross section in <init>", events, init.cross_section)
-        if not by_sum and agree(mean, init.cross_section):
-            return result("their mean is the cross section in <init>", 1, init.cross_section)
-        cause = f"<init> states {stated:.6g} pb"
-        if by_sum:
-            cause += ", so it may be only part of a run whose weights add up to that"
-    raise UnknownScale(
-        f"{path}: its weights have the sum {total[0]:.6g} and the mean {mean[0]:.6g}, but {cause}. "
-        'Under [input], set normalisation = "sum" or "mean" to say which is the cross section, '
-        "or give it as cross_section"
-    )
+        return result(rule, stated / size, round(sums.weight / size))
+    if events > 1 and _is_close(sums.weight, stated):
+        return result("their sum is the cross section in <init>", events)
+    # A small piece of a run may be far off, so the mean is tested once the files are pooled.
+    return result("their mean is the cross section in <init>", expectation=expecting(events))

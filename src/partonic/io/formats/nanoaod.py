@@ -7,14 +7,14 @@ from functools import partial
 import awkward as ak
 
 from partonic.errors import InputError
-from partonic.events import Normalisation, Origin
+from partonic.events import Likeness, Normalisation, Origin
 from partonic.io.format import Format, Opened
 from partonic.io.formats.record import with_truth
 from partonic.io.root import RootTable, open_root, tree_names
 from partonic.io.table import ColumnTable, sweep
 
 WEIGHT = "genWeight"
-SUMS = ("genEventSumw", "genEventSumw_")
+SUM, SQUARES, COUNT = "genEventSumw", "genEventSumw2", "genEventCount"
 BRANCHES = {
     **{f"Particle_{name}": f"GenPart_{name}" for name in ("pt", "eta", "phi", "pdgId", "status")},
     "x1": "Generator_x1",
@@ -35,46 +35,58 @@ def recognise(table: ColumnTable) -> Opened | None:
         "NanoAOD",
         branches,
         in_gev=True,
+        pruned_record="GenPart_",
         normalisation=partial(_normalisation, table.origin),
+        likeness=partial(_likeness, table.origin),
         total_weight=partial(_required_total, table.origin),
     )
     return Opened(extended, format)
 
 
 def _normalisation(origin: Origin, weight: str) -> Normalisation | None:
-    total = _total(origin) if weight == WEIGHT else None
+    total = _run_sums(origin).get(SUM) if weight == WEIGHT else None
     if total is None:
         return None
     rule = (
         "divided by NanoAOD's genEventSumw of {size}, so sums are fractions of the sample; "
         "cross_section under [input] turns them into pb"
     )
-    return Normalisation(kind="NanoAOD", rule=rule, size=total)
+    return Normalisation(kind="NanoAOD", rule=rule, size=total, unit="fraction")
 
 
 def _required_total(origin: Origin, weight: str) -> float:
-    total = _total(origin) if weight == WEIGHT else None
+    total = _run_sums(origin).get(SUM) if weight == WEIGHT else None
     if total is None:
         raise InputError(
             f"{origin.name}: has no sum of {weight!r} before its skim, which cross_section needs. "
-            f"NanoAOD keeps that of {WEIGHT} as {SUMS[0]} in the tree Runs. Give files that have "
-            "it, or remove cross_section from [input]"
+            f"NanoAOD keeps that of {WEIGHT} as {SUM} in the tree Runs. Give files that have "
+            "it, or set sum_of_weights under [input]"
         )
     return total
 
 
-def _total(origin: Origin) -> float | None:
-    """The sum of all generated weights, which a skim leaves as it was."""
-    if not origin.tree:
+def _likeness(origin: Origin) -> Likeness | None:
+    sums = _run_sums(origin)
+    if len(sums) < 3 or sums[COUNT] < 2:
         return None
-    name = posixpath.join(posixpath.dirname(origin.tree), "Runs")
+    mean = sums[SUM] / sums[COUNT]
+    error = math.sqrt(max(sums[SQUARES] - sums[SUM] * mean, 0)) / sums[COUNT]
+    return Likeness(value=(mean, error), what="mean weights", events=round(sums[COUNT]))
+
+
+def _run_sums(origin: Origin) -> dict[str, float]:
+    """Sums over all generated events, which a skim leaves as they were."""
+    if not origin.tree:
+        return {}
+    name, sums = posixpath.join(posixpath.dirname(origin.tree), "Runs"), {}
     with open_root(origin.name) as directory:
         if name not in tree_names(directory):
-            return None
+            return {}
         runs = RootTable(origin.name, directory, name)
-    # Merging files of both spellings leaves each run's sum in one of them, and 0 in the other.
-    columns = [column for column in SUMS if column in runs.columns]
-    if not columns:
-        return None
-    chunks = (ak.Array(arrays).tolist() for arrays in sweep(runs, columns))
-    return math.fsum(max(run, key=abs) for chunk in chunks for run in zip(*chunk, strict=True))
+    for key in (SUM, SQUARES, COUNT):
+        # Merging files of both spellings leaves each run's sum in one of them, and 0 in the other.
+        if columns := [column for column in (key, f"{key}_") if column in runs.columns]:
+            chunks = (ak.Array(arrays).tolist() for arrays in sweep(runs, columns))
+            rows = (run for chunk in chunks for run in zip(*chunk, strict=True))
+            sums[key] = math.fsum(max(run, key=abs) for run in rows)
+    return sums

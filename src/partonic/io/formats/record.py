@@ -28,6 +28,16 @@ def nominal_among(weights: Sequence[str]) -> str | None:
     return next((name for name in weights if name.strip().lower() in NOMINAL_NAMES), None)
 
 
+def incoming_channels(ids: NDArray[Any]) -> dict[int, int]:
+    """How many events begin with each two partons, in either order. A gluon may be 0."""
+    lower, upper = np.sort(np.where(ids == 0, 21, np.abs(ids)).astype(np.int64), axis=1).T
+    return counts_of(1000 * lower + upper)
+
+
+def counts_of(kinds: Ints) -> dict[int, int]:
+    return dict(zip(*(own.tolist() for own in np.unique(kinds, return_counts=True)), strict=True))
+
+
 def text_columns(
     counts: Ints, particles: Sequence[NDArray[Any]], numbers: Mapping[str, NDArray[Any]]
 ) -> dict[str, ak.Array]:

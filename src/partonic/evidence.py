@@ -1,0 +1,104 @@
+"""What the checks of the input gather from each chunk. It adds, so that they see all the data."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Self, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Key = TypeVar("Key")
+Value = TypeVar("Value")
+
+LARGEST_EVENTS = 1024
+
+
+class Place(NamedTuple):
+    """One input."""
+
+    position: int
+    name: str
+    entries: int
+    marked_share: float = 0.0
+    """The share of its events that leave a mark, by which they are known again."""
+    unconverted: tuple[tuple[str, str], ...] = ()
+    """In a file in MeV, the variables that are read as stored, each with its branch."""
+    checks_units: bool = False
+    checks_placeholders: bool = False
+
+
+UNPLACED = Place(0, "", 0)
+
+
+class Suspicion(NamedTuple):
+    """A fault that shows in a share of what a check looks at."""
+
+    message: str
+    share: float = 0.5
+    """The input is refused from this share on."""
+    least: int = 1
+    """And only if the fault shows this many times."""
+
+
+Findings = dict[Suspicion, tuple[int, int]]
+"""How often each fault showed in a chunk, and how often it was looked for."""
+
+MARK = np.dtype(
+    [("draw", "f8"), ("content", "u8"), ("context", "u8"), ("entry", "i8"), ("is_round", "?")]
+)
+LARGE_EVENT = np.dtype(
+    [("weight", "f8"), ("position", "i8"), ("entry", "i8"), ("number", "f8"), ("particle", "f8")]
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    counts: Mapping[Place, Counter[tuple[Suspicion, bool]]] = field(default_factory=dict)
+    """How often each fault showed, and how often it did not."""
+    marks: Mapping[Place, tuple[NDArray[Any], ...]] = field(default_factory=dict)
+    largest: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+    """By sample, the events with the largest weights."""
+
+    @classmethod
+    def counting(cls, place: Place, findings: Findings) -> Self:
+        counts: Counter[tuple[Suspicion, bool]] = Counter()
+        for suspicion, (found, looked) in findings.items():
+            counts[suspicion, True], counts[suspicion, False] = int(found), int(looked - found)
+        return cls({place: counts} if counts else {})
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(
+            _merged(self.counts, other.counts, Counter.__add__),
+            _merged(self.marks, other.marks, lambda first, second: first + second),
+            _merged(self.largest, other.largest, lambda *both: largest_of(np.concatenate(both))),
+        )
+
+
+NO_EVIDENCE = Evidence()
+
+
+def largest_of(events: NDArray[Any]) -> NDArray[Any]:
+    """Of equal weights, those that come first."""
+    return events.take(among_largest(np.abs(events["weight"])))
+
+
+def among_largest(sizes: NDArray[Any]) -> NDArray[Any]:
+    """The positions of the `LARGEST_EVENTS` largest values, in order."""
+    if len(sizes) <= LARGEST_EVENTS:
+        return np.arange(len(sizes))
+    least = np.partition(sizes, -LARGEST_EVENTS)[-LARGEST_EVENTS]
+    found = np.flatnonzero(sizes >= least)
+    ties = np.flatnonzero(sizes[found] == least)
+    return np.delete(found, ties[len(ties) - (len(found) - LARGEST_EVENTS) :])
+
+
+def _merged(
+    first: Mapping[Key, Value], second: Mapping[Key, Value], add: Callable[[Value, Value], Value]
+) -> Mapping[Key, Value]:
+    if not second:
+        return first
+    merged = dict(first)
+    for key, value in second.items():
+        merged[key] = add(merged[key], value) if key in merged else value
+    return merged
