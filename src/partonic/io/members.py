@@ -17,6 +17,8 @@ _FIELDS = {name: name for name in (*POLAR, *CARTESIAN, "status")} | {
     **dict.fromkeys(("pdgid", "pdg_id", "pdg", "pid"), "pdgId"),
 }
 _WRAPPERS = ("fCoordinates", "fP")
+# Under this name they are a momentum, as in EDM4hep.
+_MOMENTUM = re.compile(r"(?<=[_./])[mM]omentum[_./]([xyz])$")
 
 
 def members_of(owner: str, columns: Collection[str]) -> dict[str, str]:
@@ -24,13 +26,15 @@ def members_of(owner: str, columns: Collection[str]) -> dict[str, str]:
 
     >>> members_of("Track", ["Track/Track.PT", "Track_charge", "Tracker_pt"])
     {'pt': 'Track/Track.PT', 'charge': 'Track_charge'}
+    >>> members_of("MC", ["MC.momentum.x", "MC.vertex.x"])
+    {'px': 'MC.momentum.x'}
     """
     owner = owner.rstrip(".")
     repeated = {"", *_WRAPPERS, *re.split(r"[./]", owner)}
     members: dict[str, str] = {}
     for column in columns:
         if column.startswith((f"{owner}_", f"{owner}.", f"{owner}/")):
-            *path, last = re.split(r"[./]", column[len(owner) + 1 :])
+            *path, last = re.split(r"[./]", _MOMENTUM.sub(r"p\1", column[len(owner) :])[1:])
             if repeated.issuperset(path):
                 members.setdefault(_FIELDS.get(last.lower(), last), column)
     return members
@@ -62,9 +66,14 @@ def owners(columns: Collection[str]) -> list[str]:
     """The objects and collections that have a whole momentum."""
     names = []
     for column in columns:
-        match = re.fullmatch(r"([^./]+)[./](?:.*[./])?(\w+)|(.+)_(\w+)", column)
+        plain = _MOMENTUM.sub(r"p\1", column)
+        match = re.fullmatch(r"([^./]+)[./](?:.*[./])?(\w+)|(.+)_(\w+)", plain)
         if match and _FIELDS.get((match[2] or match[4]).lower()) in ("pt", "px"):
             names.append(match[1] or match[3])
-    # A leading underscore marks the hidden fields of an RNTuple.
-    visible = (name for name in dict.fromkeys(names) if not name.startswith("_"))
+    visible = (name for name in dict.fromkeys(names) if not is_hidden(name))
     return [name for name in visible if has_momentum(members_of(name, columns))]
+
+
+def is_hidden(column: str) -> bool:
+    """Whether it is a field that an RNTuple shows again under another name."""
+    return column.startswith("_")
