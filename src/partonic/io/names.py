@@ -10,7 +10,7 @@ from partonic.analysis.mapping import CARTESIAN, PARTICLE, POLAR, is_optional_br
 from partonic.errors import NameMismatch, nearest
 from partonic.io.derived import recipe_for, stored_behind
 from partonic.io.format import Format
-from partonic.io.members import converted, has_momentum, members_of, owners
+from partonic.io.members import converted, has_momentum, is_hidden, members_of, owners
 from partonic.io.recipes import Recipe, recipe_of
 from partonic.io.table import ColumnTable, same_lengths
 
@@ -173,7 +173,9 @@ class Names:
 
     def _status_like(self, members: set[str]) -> list[str]:
         """The columns named like a status, but for those of collections without the `members`."""
-        similar = [column for column in self.columns if _STATUS_LIKE.fullmatch(column)]
+        similar = [
+            item for item in filter(_STATUS_LIKE.fullmatch, self.columns) if not is_hidden(item)
+        ]
         for owner in owners(self.columns) if similar else ():
             if members.isdisjoint(theirs := members_of(owner, self.columns).values()):
                 similar = [column for column in similar if column not in theirs]
