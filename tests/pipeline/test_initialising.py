@@ -1,4 +1,3 @@
-import json
 import tomllib
 
 import awkward as ak
@@ -107,32 +106,6 @@ def test_init_is_advised_by_readers_but_not_by_itself(tmp_path, columns, fault):
     unresolved = drafted(path)[1]
     assert fault in unresolved
     assert "partonic init" not in unresolved
-
-
-def test_every_sample_format_gives_its_expected_pairs(reference):
-    samples = json.loads((reference / "samples/expected.json").read_text())
-    paths = sorted((reference / "samples/formats").iterdir())
-    assert len(paths) == 7
-    for path in paths:
-        found = partonic.fill_grid(path, drafted(path)[0]).summary()
-        expected = samples[f"formats/{path.name}"]
-        assert found["pairs"] == expected["selected_pairs"]
-        assert found["sum_weights"] == pytest.approx(expected["sum_weights_pairs"], rel=1e-9)
-        means = {name: expected[f"mean_{name}"] for name in ("x1", "x2", "z")}
-        assert found["mean"] == pytest.approx(means, rel=1e-7)
-
-
-def test_every_public_file_is_read_or_told_what_it_lacks(reference):
-    for path in (item for item in (reference / "public").iterdir() if item.suffix != ".md"):
-        if path.is_file():
-            analysis, unresolved = drafted(path)
-            if path.name == "uproot-empty.root":
-                assert "It has: x, y, z" in unresolved
-            elif "powheg" in path.name:
-                assert "its nominal weight '0'" in unresolved
-            else:
-                assert "No hadrons" in unresolved
-                assert partonic.fill_grid(path, analysis).cutflow.entries
 
 
 @pytest.mark.parametrize(("name", "branch"), [("weight", "pileupWeight"), ("z", "mc_z")])

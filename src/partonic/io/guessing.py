@@ -1,184 +1,201 @@
-"""Guesses which of a table's columns are which, from their names and first entries."""
+"""Guesses what a table holds, from its columns' names, shapes and values."""
 
-import re
-from collections.abc import Collection
+import math
 from dataclasses import dataclass, field
+from typing import Literal
 
 import awkward as ak
 import numpy as np
 
-from partonic.analysis.mapping import CARTESIAN, PARTICLE, POLAR
-from partonic.io.format import Opened
-from partonic.io.members import members_of, owners
-from partonic.io.names import LOOKS_LIKE, LOOKS_LIKE_IDS
-from partonic.io.suitability import is_hadron
-from partonic.io.table import PROBED_ENTRIES, ColumnTable, lists_among
+from partonic.analysis.mapping import PARTICLE
+from partonic.io.format import Opened, StatedBeams
+from partonic.io.formats.record import stated_beams
+from partonic.io.glimpse import Glimpse, flat
+from partonic.io.guessing_numbers import Choice, guess_numbers
+from partonic.io.guessing_objects import (
+    PHOTON,
+    Candidate,
+    assign_roles,
+    candidates_in,
+    is_loosely_named,
+    meson_among,
+    named_for,
+    objects_among,
+)
+from partonic.io.suitability import is_parton
+from partonic.numeric import Floats
 
 MEV_ABOVE = 1000.0
 """A typical hardest pT above this is taken to be in MeV."""
-
-# For each role, from the surest pattern to the loosest. Each must match a whole name.
-_OBJECTS = {
-    PARTICLE: ("particles?", "mc|gen|truth|true", ".*(part|mc|gen|truth|pfcand).*"),
-    "photon": ("photons?", "(ph|pho|phot|gam|gamma|g)(_?p4)?", ".*(photon|gamma).*"),
-    "hadron": (
-        "hadrons?|pions?|tracks?",
-        "(pi|had|h|trk)(_?p4)?",
-        ".*(hadron(?!ic)|pion|track|trk).*",
-    ),
-}
-_TRUTH = r"((pdf|gen|generator|true|truth|mc|m|f)[_.]?)?%s(_?(true|truth|gen))?"
-_NUMBERS = {
-    **{name: re.compile(_TRUTH % name, re.IGNORECASE) for name in ("x1", "x2", "z")},
-    "parton_pt": re.compile(_TRUTH % "(.*(parton|quark)_?pt|pt_?hat)", re.IGNORECASE),
-    **LOOKS_LIKE,
-}
-# Other weights are often corrections, a z is often a position, and a pT-hat may be a bin's edge.
-_SURE = {name: pattern for name, pattern in _NUMBERS.items() if name != "z"} | {
-    "parton_pt": re.compile(_TRUTH % "parton_?pt", re.IGNORECASE),
-    "weight": re.compile(r"(?i:((mc|gen|generator|event|evt)[_.]?)*(weight|wgh?t))|w|wt"),
-}
-_FIELD = r"(?P<field>pt|eta|phi|p[xyz]|pdg_?id|pdg|pid)"
-_RUN_TOGETHER = (rf"(?P<owner>\w*?[a-z0-9]){_FIELD}", rf"{_FIELD}_?(?P<owner>\w+)")
+BEAM_ENTRIES = 20
+_INCOMING = ("LHEPart_incomingpz", "Generator_x1", "Generator_x2")
 
 
 @dataclass
 class Guess:
     objects: dict[str, str] = field(default_factory=dict)
     """The file's collection or object for `Particle`, `photon` and `hadron`."""
-    branches: dict[str, str] = field(default_factory=dict)
+    branches: dict[str, str | Literal[False]] = field(default_factory=dict)
     """Their mapping: whole where the names allow it, else branch by branch."""
+    doubts: list[str] = field(default_factory=list)
+    """What the user must check in that mapping."""
     others: list[str] = field(default_factory=list)
     """The objects with a momentum that fill no role."""
-    numbers: dict[str, list[str]] = field(default_factory=dict)
-    """The candidates for weights, event numbers and truth that the format leaves open."""
+    choices: dict[str, Choice] = field(default_factory=dict)
+    """For the weight, the event number, truth and ids, where the file leaves them open."""
     has_record: bool = False
     """Whether the format brings its own particle list."""
     in_collections: bool = False
-    lacks_ids: bool = False
-    """Whether the hadrons' collection has nothing like an id."""
     ids: frozenset[int] = frozenset()
-    """Those among the first entries' particles."""
+    """Those in the final state of the particle list, or of the hadrons."""
     in_mev: bool = False
     hardest: float = 0.0
-    """The largest pT among the first entries, in GeV."""
-
-    @property
-    def doubtful(self) -> list[str]:
-        """The roles that only the loosest pattern filled."""
-        return [
-            role
-            for role, name in self.objects.items()
-            if not re.fullmatch("|".join(_OBJECTS[role][:-1]), name, re.IGNORECASE)
-        ]
-
-    def shown(self, role: str) -> str:
-        """The object, or its first branch if the file has no name for the whole."""
-        return next(own for name, own in self.branches.items() if name.startswith(role))
-
-    def sure(self, name: str) -> str | None:
-        """The one candidate for a number, if its name leaves no doubt."""
-        found = self.numbers[name]
-        is_sure = len(found) == 1 and name in _SURE and _SURE[name].fullmatch(found[0])
-        return found[0] if is_sure else None
+    """The largest pT that was seen, in GeV."""
+    photon_pt: Floats = field(default_factory=lambda: np.empty(0))
+    """That of the entries' hardest photons, in GeV."""
+    beams: StatedBeams | None = None
+    """As the particles show them, in GeV."""
 
     @property
     def undecided(self) -> list[str]:
-        """The numbers that have candidates, but no sure one."""
-        return [name for name, found in self.numbers.items() if found and not self.sure(name)]
+        """The native names that have candidates, but no sure one."""
+        return [name for name, item in self.choices.items() if item.candidates and not item.is_sure]
 
     @property
     def has_hadrons(self) -> bool:
-        return "hadron" in self.objects or any(map(is_hadron, self.ids))
+        return "hadron" in self.objects or bool(meson_among(self.ids))
+
+
+def promise(opened: Opened) -> tuple[bool, bool, bool, int]:
+    """Ranks a file's trees by how likely each is to hold the events."""
+    objects, entries = objects_among(opened.table.columns), opened.table.origin.entries
+    has_role = any(any(named_for(role, objects)) for role in (PARTICLE, "photon"))
+    return (
+        bool(opened.format.name),
+        has_role,
+        bool(objects),
+        min(entries, 1) if objects else entries,
+    )
 
 
 def guess_columns(opened: Opened) -> Guess:
     table, format = opened
-    columns, guess = table.columns, Guess()
-    known = {name: branch for name, branch in format.branches.items() if branch in columns}
-    for name, pattern in _NUMBERS.items():
-        settled = name in known or name in columns
-        if not settled and not (format.name and name != "weight"):
-            guess.numbers[name] = [column for column in columns if pattern.fullmatch(column)]
-    # Either gives z, and no guess may displace the one that the file has by its native name.
-    if not guess.numbers.keys() >= {"z", "parton_pt"}:
-        guess.numbers.pop("z", None)
-        guess.numbers.pop("parton_pt", None)
-
-    prefixed = {owner: members_of(owner, columns) for owner in owners(columns)}
-    members = dict(prefixed or _run_together(columns))
-    record = {key.removeprefix(f"{PARTICLE}_"): value for key, value in known.items()}
-    guess.has_record = "pdgId" in record and not record["pdgId"].startswith("GenPart_")
-    members.pop("GenPart", None)  # pruned
+    glimpse, guess = Glimpse(table), Guess()
+    record = {
+        name.removeprefix(f"{PARTICLE}_"): branch
+        for name, branch in format.branches.items()
+        if name.startswith(f"{PARTICLE}_") and branch in table.columns
+    }
+    # NanoAOD prunes GenPart, and its other lists hold the hard process or the jets' particles.
+    is_pruned = format.name == "NanoAOD"
+    guess.has_record = "pdgId" in record and not is_pruned
     if guess.has_record:
-        used = [record]
+        candidates, roles = {}, {}
+        if not glimpse.is_empty:
+            glimpse.read(list(record.values()))
+            roles = {PARTICLE: Candidate(glimpse, PARTICLE, record)}
     else:
-        lists = lists_among(table, [_transverse(item)[0] for item in members.values()])
-        jagged = [owner for owner, item in members.items() if _transverse(item)[0] in lists]
-        with_ids = [owner for owner in jagged if "pdgId" in members[owner]]
-        # In NanoAOD, the remaining generator collections hold the hard process alone.
-        whole = None if format.name == "NanoAOD" else _best(PARTICLE, with_ids)
-        found = {role: _best(role, members) for role in ("photon", "hadron")}
-        if not (whole or any(found.values()) or with_ids[1:] or format.name):
-            whole = next(iter(with_ids), None)
-        found = {PARTICLE: whole} if whole else found
-        guess.objects = {role: owner for role, owner in found.items() if owner}
-        guess.in_collections = not whole and bool(set(guess.objects.values()) & set(jagged))
-        used = [members[owner] for owner in guess.objects.values()]
-        unused = [owner for owner in members if owner not in guess.objects.values()]
-        guess.others = [owner if prefixed else _transverse(members[owner])[0] for owner in unused]
-        if guess.in_collections and (hadron := members.get(guess.objects.get("hadron", ""))):
-            guess.lacks_ids = not any(map(LOOKS_LIKE_IDS.fullmatch, hadron))
-        for role, owner in guess.objects.items():
-            singly = {f"{role}_{name}": column for name, column in members[owner].items()}
-            guess.branches |= {role: owner} if prefixed else singly
-    if used and (entries := min(table.origin.entries, PROBED_ENTRIES)):
-        _probe(table, used[0], entries, guess, in_gev=format.in_gev)
+        candidates = candidates_in(glimpse)
+        candidates.pop("GenPart", None)
+        roles = assign_roles(candidates, may_be_whole=not is_pruned)
+        guess.objects = {role: item.name for role, item in roles.items()}
+        guess.others = [
+            item.shown for name, item in candidates.items() if name not in guess.objects.values()
+        ]
+        guess.in_collections = PARTICLE not in roles and any(c.is_list for c in roles.values())
+        for role, item in roles.items():
+            _map(role, item, guess)
+    _measure(roles, guess, in_gev=format.in_gev)
+    guess.ids = format.final_ids or guess.ids
+    if is_pruned:
+        guess.beams = _beams_behind_partons(glimpse)
+    lists = (item for item in candidates.values() if item.is_list)
+    listed = {column: item.transverse[0] for item in lists for column in item.members.values()}
+    guess.choices |= guess_numbers(glimpse, format, listed)
     return guess
 
 
-def _run_together(columns: Collection[str]) -> dict[str, dict[str, str]]:
-    """The objects whose branches are named like `photonPt` or `pt_photon`, with their members."""
-    renamed = {
-        f"{match['owner']}_{match['field']}": column
-        for pattern in _RUN_TOGETHER
-        for column in columns
-        if (match := re.fullmatch(pattern, column, re.IGNORECASE))
-    }
-    return {
-        owner: {
-            name: renamed[alias]
-            for name, alias in members_of(owner, renamed).items()
-            if name in (*POLAR, *CARTESIAN, "pdgId")
-        }
-        for owner in owners(renamed)
-    }
+def _map(role: str, item: Candidate, guess: Guess) -> None:
+    singly = {f"{role}_{name}": column for name, column in item.members.items()}
+    guess.branches |= {role: item.name} if item.is_prefixed else singly
+    if is_loosely_named(role, item.name):
+        guess.doubts.append(f"Check that {item.shown} is the right {role}")
+    ids = f"{role}_pdgId"
+    if role != "photon" and "pdgId" not in item.members:
+        if role == PARTICLE:
+            guess.branches[ids] = item.id_columns[0]
+            guess.doubts.append(f"Check that {item.id_columns[0]} holds the PDG ids")
+        elif item.id_columns:
+            guess.choices[ids] = Choice(tuple(item.id_columns))
+        elif guess.in_collections:
+            guess.branches[ids] = False
+            guess.doubts.append(
+                f"{item.name} has no ids, so pdg_ids is not applied and every member is a hadron. "
+                f"To apply it, map {ids}"
+            )
+    _map_status(role, item, guess)
 
 
-def _best(role: str, names: Collection[str]) -> str | None:
-    matches = (
-        name
-        for pattern in _OBJECTS[role]
-        for name in names
-        if re.fullmatch(pattern, name, re.IGNORECASE)
-    )
-    return next(matches, None)
+def _map_status(role: str, item: Candidate, guess: Guess) -> None:
+    name = f"{role}_status"
+    if item.status:
+        if item.status[0] != item.members.get("status"):
+            guess.branches[name] = item.status[0]
+        if not item.has_plain_status:
+            guess.doubts.append(f"Check that {item.status[0]} is 1 for the final state alone")
+    elif item.status_columns:
+        guess.branches[name] = False
+        guess.doubts.append(
+            f"{', '.join(item.status_columns)} does not mark a final state, so every member of "
+            f"{item.name} counts. If some have decayed, map {name} to what is 1 for the others"
+        )
+    if role == PARTICLE and meson_among(item.final_ids) and any(map(is_parton, item.final_ids)):
+        guess.doubts.append(
+            f"{item.name} holds both partons and hadrons, which counts their momenta twice. Map "
+            f"{name} to what is 1 for the final state alone"
+        )
 
 
-def _transverse(members: dict[str, str]) -> list[str]:
-    return [members["pt"]] if "pt" in members else [members["px"], members["py"]]
+def _measure(roles: dict[str, Candidate], guess: Guess, *, in_gev: bool) -> None:
+    """The ids, the units and the range of the momenta."""
+    if item := roles.get(PARTICLE) or roles.get("hadron"):
+        guess.ids = item.final_ids
+    hardest = next((pt for item in roles.values() if len(pt := item.hardest())), None)
+    if hardest is None:
+        return
+    guess.in_mev = not in_gev and bool(np.median(hardest) > MEV_ABOVE)
+    unit = 1000.0 if guess.in_mev else 1.0
+    guess.hardest = float(hardest.max()) / unit
+    if particles := roles.get(PARTICLE):
+        guess.photon_pt = particles.hardest(PHOTON) / unit
+        guess.beams = _beams_in_record(particles, unit)
+    elif "photon" in roles:
+        guess.photon_pt = roles["photon"].hardest() / unit
 
 
-def _probe(
-    table: ColumnTable, members: dict[str, str], entries: int, guess: Guess, *, in_gev: bool
-) -> None:
-    with table.reader() as read:
-        pt = np.sqrt(sum(read(name, 0, entries) ** 2.0 for name in _transverse(members)))
-        if "pdgId" in members and not guess.in_collections and pt.ndim > 1:
-            ids = ak.to_numpy(ak.flatten(read(members["pdgId"], 0, entries)))
-            guess.ids = frozenset(np.unique(ids).astype(int).tolist())
-    hardest = ak.to_numpy(ak.drop_none(ak.max(pt, axis=1)) if pt.ndim > 1 else pt)
-    hardest = hardest[np.isfinite(hardest) & (hardest > 0)]
-    if len(hardest):
-        guess.in_mev = not in_gev and bool(np.median(hardest) > MEV_ABOVE)
-        guess.hardest = float(hardest.max()) / (1000 if guess.in_mev else 1)
+def _beams_in_record(particles: Candidate, unit: float) -> StatedBeams | None:
+    """The median of several entries, since a lepton beam's energy has a spread."""
+    if not (particles.status and "pz" in particles.members):
+        return None
+    columns = [particles.status_columns[0], particles.id_columns[0], particles.members["pz"]]
+    arrays = [array[:BEAM_ENTRIES] for array in particles.glimpse.read(columns)]
+    found = [beams for entry in zip(*arrays, strict=True) if (beams := stated_beams(*entry))]
+    if not found:
+        return None
+    first, second = np.median([beams.energies for beams in found], axis=0) / unit
+    return StatedBeams(found[0].ids, (float(first), float(second)))
+
+
+def _beams_behind_partons(glimpse: Glimpse) -> StatedBeams | None:
+    """NanoAOD keeps the momenta of the incoming partons, and the fractions that those are."""
+    if not all(name in glimpse.columns for name in _INCOMING):
+        return None
+    pz, x1, x2 = glimpse.read(_INCOMING)
+    known = (ak.num(pz) > 1) & (x1 > 0) & (x2 > 0)
+    pz, x1, x2 = pz[known], flat(x1[known]), flat(x2[known])
+    squares = np.abs(flat(pz[:, 0] * pz[:, 1])) / x1 / x2
+    # Where the generator has added an emission, the fractions are those before it.
+    typical = float(np.median(squares)) if len(squares) else 0.0
+    if not typical or np.isclose(squares, typical, rtol=0.01).mean() <= 0.5:
+        return None
+    return StatedBeams((2212, 2212), (math.sqrt(typical),) * 2)

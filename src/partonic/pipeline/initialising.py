@@ -2,34 +2,36 @@
 
 import json
 import math
+import re
 import tomllib
+from collections.abc import Collection
 from contextlib import ExitStack
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
-from textwrap import wrap
+from textwrap import indent, wrap
 from typing import Any
 
 import numpy as np
 
-from partonic.analysis.description import LEADING_ORDER
 from partonic.analysis.loading import load_analysis
 from partonic.analysis.mapping import PARTICLE
-from partonic.errors import TRY_INIT, InputError
+from partonic.analysis.tables import NEUTRINOS
 from partonic.io.format import Opened
-from partonic.io.guessing import Guess, guess_columns
-from partonic.io.inputs import open_sources
-from partonic.io.layout import Need
-from partonic.io.members import owners
+from partonic.io.guessing import Guess, guess_columns, promise
+from partonic.io.guessing_numbers import CROSS_SECTION, Choice
+from partonic.io.guessing_objects import PHOTON, meson_among
 from partonic.io.outputs import PathLike, staged
 from partonic.io.paths import Location, locate
 from partonic.io.recognition import open_text, open_trees
 from partonic.io.root import share_root
-from partonic.io.suitability import beam_names
-from partonic.selection.pairs import select_pairs
+from partonic.io.suitability import beam_names, is_parton
+from partonic.pipeline.trying import try_out
 
 RHIC_SQRT_S, LHC_SQRT_S = 500.0, 13000.0
-PLAUSIBLE_RATIO = 1.5
+PARTONS = list(filter(is_parton, range(-5, 22)))
+FEW_PHOTONS = 0.05
+"""With a smaller share of the photons below the preset's upper cut, the cuts follow the file."""
 TEMPLATE = """\
 # An analysis for partonic. It takes all that is not set here from the preset.
 extends = "rhic"  # or lhc, tevatron, rhic-event, isolated-photon
@@ -78,7 +80,8 @@ def init_analysis(
 ) -> Draft:
     """A commented analysis file for `input`, saved if `output` is given.
 
-    Of a glob, the first file is looked at. Without an input, it is a template.
+    Of a glob, the first file is looked at. Without an input, it is a template. `force` replaces an
+    output that exists.
     """
     locations = [] if input is None else locate([input])
     path = None if output is None else Path(output)
@@ -95,11 +98,12 @@ def _write(location: Location) -> tuple[str, list[str]]:
     with ExitStack() as resources:
         opened, tree = _open(location, resources, todo)
         guess = guess_columns(opened)
-    ids = opened.format.final_ids or guess.ids
-    is_dijet = bool(ids) and 22 not in ids and not guess.has_hadrons
+    has_list = guess.has_record or PARTICLE in guess.objects
+    ids = guess.ids if has_list else frozenset()
+    is_dijet = bool(ids) and PHOTON not in ids and not guess.has_hadrons
     has_hadrons = guess.has_hadrons or not (ids or "photon" in guess.objects)
     others = f". Unused objects with a momentum: {', '.join(guess.others)}" if guess.others else ""
-    if not (guess.has_record or {PARTICLE, "photon"} & guess.objects.keys()):
+    if not (has_list or "photon" in guess.objects):
         todo.append(f"No photon or particle list was found{others}")
     elif not has_hadrons:
         instead = "the two hardest jets" if is_dijet else "the photon alone"
@@ -108,18 +112,21 @@ def _write(location: Location) -> tuple[str, list[str]]:
         )
 
     sqrt_s, beams = _beams(opened, guess, todo)
+    start = f"{_input(tree, guess, todo)}\n{beams}\n"
     if is_dijet:
-        example = (files("partonic_data") / "dijet.toml").read_text(encoding="utf-8")
-        start, physics = "", example[example.index("[objects.") :]
+        physics = _dijet(sqrt_s, ids, todo)
     else:
         preset = "isolated-photon" if not has_hadrons else "rhic" if sqrt_s < 1000 else "lhc"
-        start, physics = f"extends = {_quoted(preset)}\n\n", _objects(preset, sqrt_s, guess, todo)
-    body = f"{start}{_input(tree, guess, todo)}\n{beams}\n{physics}"
-    body += _try_out(location, body, guess, todo, sqrt_s_guessed=not opened.format.beams)
+        start = f"extends = {_quoted(preset)}\n\n{start}"
+        physics = _objects(preset, sqrt_s, guess, todo)
+    is_guessed = not (opened.format.beams or guess.beams)
+    outcome = try_out(location, tomllib.loads(start + physics), guess, sqrt_s_guessed=is_guessed)
+    todo += outcome.notes
+    physics = _without_targets(physics, outcome.unusable) + ("" if is_dijet else CUTS)
     kind = f" ({opened.format.name})" if opened.format.name else ""
     heading = _comment(f"An analysis for {Path(location.path).name}{kind}.")
     notes = "".join(_comment(f"TODO: {item.rstrip('.')}.") for item in todo)
-    return f"{heading}{notes}\n{body}{'' if is_dijet else CUTS}", todo
+    return f"{heading}{notes}\n{start}{physics}", todo
 
 
 def _open(location: Location, resources: ExitStack, todo: list[str]) -> tuple[Opened, str | None]:
@@ -128,26 +135,30 @@ def _open(location: Location, resources: ExitStack, todo: list[str]) -> tuple[Op
         return text, None
     directory = resources.enter_context(share_root(location.path))
     trees = open_trees(location.path, directory, location.tree)
-    ranks = [(bool(item.format.name), bool(owners(item.table.columns))) for item in trees]
-    best, *rivals = (item for item, rank in zip(trees, ranks, strict=True) if rank == max(ranks))
-    if rivals:
-        names = ", ".join(item.table.origin.tree for item in rivals)
+    ranks = list(map(promise, trees))
+    best = trees[ranks.index(max(ranks))]
+    alike = (item for item, rank in zip(trees, ranks, strict=True) if rank[:-1] == max(ranks)[:-1])
+    if rivals := [item.table.origin.tree for item in alike if item is not best]:
+        names = ", ".join(rivals)
         todo.append(f"The tree {best.table.origin.tree} was taken, but there are also {names}")
     return best, best.table.origin.tree if location.tree or trees[1:] else None
 
 
 def _beams(opened: Opened, guess: Guess, todo: list[str]) -> tuple[float, str]:
-    if stated := opened.format.beams:
-        sqrt_s = float(f"{2 * math.sqrt(math.prod(stated.energies)):.5g}")
-        names = beam_names(stated)
-        if not names:
-            todo.append(f"The beams have the ids {stated.ids}, and are taken to be protons")
-        particles = f"particles = {json.dumps(names or ['p', 'p'])}\n"
-        return sqrt_s, f"[beams]  # as the file states them\n{particles}sqrt_s = {sqrt_s}\n"
-    is_lhc = opened.format.name == "NanoAOD" or guess.hardest > RHIC_SQRT_S / 5
-    sqrt_s = LHC_SQRT_S if is_lhc else RHIC_SQRT_S
-    todo.append(f"The file does not state its beams. Check sqrt_s: {sqrt_s:g} GeV is a guess")
-    return sqrt_s, f'[beams]\nparticles = ["p", "p"]\nsqrt_s = {sqrt_s}  # GeV\n'
+    if not (beams := opened.format.beams or guess.beams):
+        is_lhc = opened.format.name == "NanoAOD" or guess.hardest > RHIC_SQRT_S / 5
+        sqrt_s = LHC_SQRT_S if is_lhc else RHIC_SQRT_S
+        todo.append(f"The file does not state its beams. Check sqrt_s: {sqrt_s:g} GeV is a guess")
+        return sqrt_s, f'[beams]\nparticles = ["p", "p"]\nsqrt_s = {sqrt_s}  # GeV\n'
+    digits, source = (5, "the file states") if opened.format.beams else (3, "the particles show")
+    sqrt_s = float(f"{2 * math.sqrt(math.prod(beams.energies)):.{digits}g}")
+    if not opened.format.beams:
+        todo.append(f"Check sqrt_s: {sqrt_s:g} GeV follows from the incoming particles")
+    names = beam_names(beams)
+    if not names:
+        todo.append(f"The beams have the ids {beams.ids}, and are taken to be protons")
+    particles = f"particles = {json.dumps(names or ['p', 'p'])}\n"
+    return sqrt_s, f"[beams]  # as {source} them\n{particles}sqrt_s = {sqrt_s}\n"
 
 
 def _input(tree: str | None, guess: Guess, todo: list[str]) -> str:
@@ -158,34 +169,49 @@ def _input(tree: str | None, guess: Guess, todo: list[str]) -> str:
         lines.append('units = "MeV"')
         todo.append("The momenta are so large that they were taken to be in MeV. Check units")
     lines += ["", "[input.branches]  # native name = the file's name"]
-    lines += [f"{role} = {_quoted(name)}" for role, name in guess.branches.items()]
+    lines += [
+        f"{name} = {_quoted(own) if own else 'false'}" for name, own in guess.branches.items()
+    ]
     if not (guess.branches or guess.has_record):
         lines.append(SKELETON)
-    if guess.lacks_ids:
-        lines.append("hadron_pdgId = false")
-        todo.append(
-            f"{guess.objects['hadron']} has no ids, so pdg_ids is not applied and every member is "
-            "a hadron. To apply it, map hadron_pdgId"
-        )
-    todo += [f"Check that {guess.shown(role)} is the right {role}" for role in guess.doubtful]
-    for name, candidates in guess.numbers.items():
-        if sure := guess.sure(name):
-            lines.append(f"{name} = {_quoted(sure)}  # guessed from its name")
-        elif candidates:
-            # Left open on purpose: reading then stops at the weight, and never picks one itself.
-            lines.append(f"# {name} = {_quoted(candidates[0])}")
-            product = ", or a product of them" * (name == "weight")
-            choice = f"one of {', '.join(candidates[:10])}{product}"
-            if not candidates[1:]:
-                choice = f"{candidates[0]}, if that is what it holds"
-            todo.append(f"Set {name} to {choice}")
+    todo += guess.doubts
+    for name, choice in guess.choices.items():
+        if choice.is_sure:
+            lines.append(f"{name} = {_quoted(choice.candidates[0])}  # guessed from its name")
+        elif choice.candidates:
+            lines.append(f"# {name} = {_quoted(choice.candidates[0])}")
+            todo.append(_question(name, choice))
+        elif name == "weight" and choice.lookalikes:
+            lines.append("weight = false  # no branch with such a name holds an entry's weight")
     return "\n".join(lines) + "\n"
+
+
+def _question(name: str, choice: Choice) -> str:
+    first, *others = shown = choice.candidates[:10]
+    if others:
+        text = f"Set {name} to one of {', '.join(shown)}"
+        text += ", or a product of them" * (name == "weight")
+    elif name == "event":
+        text = f"Set event to {first}, if the rows that share it are one event, or else to false"
+    else:
+        text = f"Set {name} to {first}, if that is what it holds"
+        text += ", or else to false" * (name in ("weight", "hadron_pdgId"))
+    if name == "weight" and (total := next(filter(CROSS_SECTION.fullmatch, shown), None)):
+        text += (
+            f". If {total} is the cross section of the whole sample, divide it by the number of "
+            "events that were generated"
+        )
+    return text
 
 
 def _objects(preset: str, sqrt_s: float, guess: Guess, todo: list[str]) -> str:
     objects = load_analysis(preset).objects
     photon = objects["photon"]
     pt, eta = list(photon.pt), list(photon.eta)
+    if len(guess.photon_pt) and np.mean(guess.photon_pt <= pt[1]) < FEW_PHOTONS:
+        lower, upper = np.quantile(guess.photon_pt, [FEW_PHOTONS, 0.99])
+        pt = [5.0 * math.floor(lower / 5), 5.0 * math.floor(upper / 5) + 5]
+        todo.append(f"The photons are harder than the preset's, so their pt is {pt}. Check it")
     if preset == "isolated-photon" and sqrt_s >= 1000:
         eta = list(load_analysis("lhc").objects["photon"].eta)
     text = f"[objects.photon]  # the grid's edges follow these cuts\npt = {pt}\neta = {eta}\n"
@@ -196,53 +222,37 @@ def _objects(preset: str, sqrt_s: float, guess: Guess, todo: list[str]) -> str:
             "it, remove isolation = false and map photon_isolated to a flag, or Particle to tracks"
         )
     if hadron := objects.get("hadron"):
-        text += f"\n[objects.hadron]\npdg_ids = {list(hadron.pdg_ids)}\n"
+        ids = meson_among(guess.ids) or hadron.pdg_ids
+        if ids != hadron.pdg_ids:
+            todo.append(f"No charged pion was seen, so the hadron's pdg_ids are {list(ids)}")
+        text += f"\n[objects.hadron]\npdg_ids = {list(ids)}\n"
         text += f"pt = {list(hadron.pt)}\neta = {list(hadron.eta)}\n"
     return text
 
 
-def _try_out(
-    location: Location, body: str, guess: Guess, todo: list[str], *, sqrt_s_guessed: bool
-) -> str:
-    """Select the first chunk, note what goes wrong, and drop the targets that lack their truth."""
-    tables = tomllib.loads(body)
-    if "weight" in guess.undecided:  # already noted, and it must not hide the other findings
-        tables["input"]["branches"]["weight"] = False
-    try:
-        analysis = load_analysis(tables)
-        (source,) = open_sources(location.path, analysis, Need.WEIGHTS)
-        pairs, cutflow = select_pairs(source.read(*source.chunks(None)[0]), analysis)
-    except InputError as error:
-        todo.append(f"The file cannot be read like this yet. {str(error).removesuffix(TRY_INIT)}")
-        return ""
-    if not cutflow.pairs.count:
-        todo.append(f"No pair is selected at the file's start: {cutflow.why_empty()}")
-    elif "x1" in pairs.truth:
-        formula = analysis.formulas[LEADING_ORDER]["x1"](pairs.observables, len(pairs))
-        ratio = float(np.median(formula / pairs.truth["x1"]))
-        if not 1 / PLAUSIBLE_RATIO < ratio < PLAUSIBLE_RATIO and sqrt_s_guessed:
-            todo.append(
-                f"The true x1 suggests a sqrt_s nearer {ratio * analysis.beams.sqrt_s:.0f} GeV"
-            )
-    if source.targets and guess.numbers.get("weight") == []:
-        todo.append("No weight was found, so every entry counts 1. If the file has one, map weight")
-    missing = [
-        name
-        for name, choices in analysis.truth_expressions.items()
-        if name not in source.targets
-        and not any(variable in guess.undecided for item in choices for variable in item.variables)
-    ]
-    if missing:
-        use = "so they are left out" if source.targets else "so the file serves to predict only"
-        names = ("z or parton_pt" if name == "z" else name for name in missing)
+def _dijet(sqrt_s: float, ids: Collection[int], todo: list[str]) -> str:
+    """The example, with its range of pT brought within the beams' reach."""
+    if others := sorted(code for code in ids if not is_parton(code) and code not in NEUTRINOS):
         todo.append(
-            f"No truth was found for the targets {', '.join(missing)}, {use}. If the file has it, "
-            f"map {', '.join(names)}"
+            f"The jets take in all but neutrinos, and so the ids {', '.join(map(str, others))} "
+            f"too. For jets of partons alone, set pdg_ids = {PARTONS} for both"
         )
-    if not missing or not source.targets or "[targets." in body:
-        return ""
-    removals = "".join(f"{name} = false\n" for name in missing)
-    return f"\n[targets]  # to keep one, map its truth above and delete its line here\n{removals}"
+    example = (files("partonic_data") / "dijet.toml").read_text(encoding="utf-8")
+    lower, upper = min(20.0, float(f"{sqrt_s / 20:.1g}")), min(500.0, sqrt_s / 2)
+    text = example[example.index("[objects.") :]
+    return text.replace("pt = [20.0,", f"pt = [{lower},").replace(", 500.0]", f", {upper}]")
+
+
+def _without_targets(physics: str, names: Collection[str]) -> str:
+    """Those that it spells out become comments, and those of its preset switched off."""
+    if "[targets." in physics:
+        for name in names:
+            table = rf"\[targets\.{name}]\n(?:.+\n)*"
+            physics = re.sub(table, lambda match: indent(match[0], "# "), physics)
+    elif names:
+        physics += "\n[targets]  # to keep one, map its truth above and delete its line here\n"
+        physics += "".join(f"{name} = false\n" for name in names)
+    return physics
 
 
 def _quoted(text: str) -> str:
