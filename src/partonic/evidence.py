@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 Key = TypeVar("Key")
 Value = TypeVar("Value")
 
-LARGEST_EVENTS = 1024
+KEPT_EVENTS = 1024
 
 
 class Place(NamedTuple):
@@ -47,8 +47,15 @@ Findings = dict[Suspicion, tuple[int, int]]
 MARK = np.dtype(
     [("draw", "f8"), ("content", "u8"), ("context", "u8"), ("entry", "i8"), ("is_round", "?")]
 )
-LARGE_EVENT = np.dtype(
-    [("weight", "f8"), ("position", "i8"), ("entry", "i8"), ("number", "f8"), ("particle", "f8")]
+KEPT_EVENT = np.dtype(
+    [
+        ("priority", "f8"),
+        ("weight", "f8"),
+        ("position", "i8"),
+        ("entry", "i8"),
+        ("number", "f8"),
+        ("particle", "f8"),
+    ]
 )
 
 
@@ -57,8 +64,8 @@ class Evidence:
     counts: Mapping[Place, Counter[tuple[Suspicion, bool]]] = field(default_factory=dict)
     """How often each fault showed, and how often it did not."""
     marks: Mapping[Place, tuple[NDArray[Any], ...]] = field(default_factory=dict)
-    largest: Mapping[str, NDArray[Any]] = field(default_factory=dict)
-    """By sample, the events with the largest weights."""
+    kept: Mapping[tuple[str, str], NDArray[Any]] = field(default_factory=dict)
+    """By sample and way of choosing them, the events of the highest priority."""
 
     @classmethod
     def counting(cls, place: Place, findings: Findings) -> Self:
@@ -71,26 +78,26 @@ class Evidence:
         return type(self)(
             _merged(self.counts, other.counts, Counter.__add__),
             _merged(self.marks, other.marks, lambda first, second: first + second),
-            _merged(self.largest, other.largest, lambda *both: largest_of(np.concatenate(both))),
+            _merged(self.kept, other.kept, lambda *both: most_wanted(np.concatenate(both))),
         )
 
 
 NO_EVIDENCE = Evidence()
 
 
-def largest_of(events: NDArray[Any]) -> NDArray[Any]:
-    """Of equal weights, those that come first."""
-    return events.take(among_largest(np.abs(events["weight"])))
+def most_wanted(events: NDArray[Any]) -> NDArray[Any]:
+    """Of equal priority, those that come first."""
+    return events.take(among_highest(events["priority"]))
 
 
-def among_largest(sizes: NDArray[Any]) -> NDArray[Any]:
-    """The positions of the `LARGEST_EVENTS` largest values, in order."""
-    if len(sizes) <= LARGEST_EVENTS:
+def among_highest(sizes: NDArray[Any]) -> NDArray[Any]:
+    """The positions of the `KEPT_EVENTS` highest values, in order."""
+    if len(sizes) <= KEPT_EVENTS:
         return np.arange(len(sizes))
-    least = np.partition(sizes, -LARGEST_EVENTS)[-LARGEST_EVENTS]
+    least = np.partition(sizes, -KEPT_EVENTS)[-KEPT_EVENTS]
     found = np.flatnonzero(sizes >= least)
     ties = np.flatnonzero(sizes[found] == least)
-    return np.delete(found, ties[len(ties) - (len(found) - LARGEST_EVENTS) :])
+    return np.delete(found, ties[len(ties) - (len(found) - KEPT_EVENTS) :])
 
 
 def _merged(

@@ -1,7 +1,8 @@
 """Finds weights that cancel between events, as they do when counter-events have lost their event.
 
-Taken as independent, such rows give errors that are many times too large. The largest weights
-decide the error, so those are looked at: as neighbours, and by the number or particle they share.
+Taken as independent, such rows give errors that are many times too large. Three small selections
+of events are kept: those with the largest weights, which decide the error; a stretch of neighbours;
+and all that have certain numbers. In each, events are grouped by place, by number and by particle.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -13,30 +14,45 @@ from numpy.typing import NDArray
 
 from partonic.errors import InputError
 from partonic.events import Events
-from partonic.evidence import LARGE_EVENT, among_largest, largest_of
+from partonic.evidence import KEPT_EVENT, KEPT_EVENTS, among_highest, most_wanted
 from partonic.numeric import Floats, Ints, starts_of_runs
 
 CANCELLING = ((8, 0.03), (2, 0.2))
 """So many neighbours cancel if their sum is below this share of the sum of their sizes."""
 SIGNIFICANCE, EXCESS = 5.0, 1.2
 SHUFFLES, STRIDES, BLOCK = 24, (11, 13), 64
+_ODD = np.uint32(0x9E3779B1)
 
 
-def largest_events(events: Events, flat_objects: Sequence[str], factor: float) -> NDArray[Any]:
-    weight, first = events.weight, None
+def kept_events(
+    events: Events, flat_objects: Sequence[str], factor: float
+) -> dict[str, NDArray[Any]]:
+    weight, entries = events.weight, np.arange(len(events))
     if events.screen.invalid.any():
         weight = np.where(np.isin(events.event, events.event[events.screen.invalid]), 0, weight)
     if len(events) and events.event[-1] + 1 < len(events):
-        first = np.flatnonzero(starts_of_runs(events.event))
-        weight = np.add.reduceat(weight, first)
-    picked = among_largest(np.abs(weight))
-    entry = picked if first is None else first[picked]
-    found = np.empty(len(picked), LARGE_EVENT)
-    found["weight"], found["entry"] = factor * weight[picked], events.first_entry + entry
-    found["position"] = events.place.position
-    found["number"] = found["entry"] if events.numbers is None else events.numbers[entry]
-    found["particle"] = _first_pt(events, flat_objects, entry)
-    return found
+        entries = np.flatnonzero(starts_of_runs(events.event))
+        weight = np.add.reduceat(weight, entries)
+
+    def kept(picked: Ints, priority: Any) -> NDArray[Any]:
+        found, entry = np.empty(len(picked), KEPT_EVENT), entries[picked]
+        found["priority"], found["position"] = priority, events.place.position
+        found["weight"], found["entry"] = factor * weight[picked], events.first_entry + entry
+        found["number"] = found["entry"] if events.numbers is None else events.numbers[entry]
+        found["particle"] = _first_pt(events, flat_objects, entry)
+        return found
+
+    largest = among_highest(sizes := np.abs(weight))
+    selections = {"largest": kept(largest, factor * sizes[largest])}
+    if len(weight) and weight[lowest := int(weight.argmin())] < 0:
+        start = max(min(lowest - KEPT_EVENTS // 2, len(weight) - KEPT_EVENTS), 0)
+        stretch = np.arange(start, min(start + KEPT_EVENTS, len(weight)))
+        selections["stretch"] = kept(stretch, factor * sizes[lowest])
+    if events.numbers is not None:
+        numbers = events.numbers if len(entries) == len(events) else events.numbers[entries]
+        draws = numbers.astype(np.uint32) * _ODD
+        selections["numbers"] = kept(drawn := among_highest(draws), draws[drawn])
+    return selections
 
 
 def _first_pt(events: Events, flat_objects: Sequence[str], entry: Ints) -> NDArray[Any]:
@@ -50,11 +66,13 @@ def _first_pt(events: Events, flat_objects: Sequence[str], entry: Ints) -> NDArr
     return np.full(len(entry), np.nan)
 
 
-def refuse_cancellation(largest: Mapping[str, NDArray[Any]]) -> None:
-    samples = dict(largest)
-    if len(samples) > 1:
-        samples[", ".join(largest)] = largest_of(np.concatenate(list(largest.values())))
-    for name, events in samples.items():
+def refuse_cancellation(kept: Mapping[tuple[str, str], NDArray[Any]]) -> None:
+    """`kept` goes by sample and selection."""
+    selections = [(sample, events) for (sample, _), events in kept.items()]
+    if len(samples := dict.fromkeys(sample for sample, _ in kept)) > 1:
+        largest = [events for (_, way), events in kept.items() if way == "largest"]
+        selections.append((", ".join(samples), most_wanted(np.concatenate(largest))))
+    for name, events in selections:
         events = events[events["weight"] != 0]
         if not (events["weight"] < 0).any() or not (events["weight"] > 0).any():
             continue

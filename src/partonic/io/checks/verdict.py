@@ -20,7 +20,7 @@ def judge(evidence: Evidence, name: str) -> None:
             _judge_counts(counts, place.name)
     _judge_counts(total, name)
     refuse_repeated_events(marks_by_input(evidence.marks))
-    refuse_cancellation(evidence.largest)
+    refuse_cancellation(evidence.kept)
 
 
 def _judge_counts(counts: Counter[tuple[Suspicion, bool]], name: str) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from partonic.analysis.tables import Checks
 from partonic.events import Events, Particles
 from partonic.evidence import Evidence, Findings, Suspicion
-from partonic.io.checks.cancellation import largest_events
+from partonic.io.checks.cancellation import kept_events
 from partonic.io.checks.repeats import is_round, mark
 from partonic.numeric import AnyFloats, Bools
 
@@ -46,12 +46,13 @@ class Watch:
             findings |= _counter_events(events, self.unsafe)
         if self.needs_whole_record and events.particles:
             findings |= _balance(events.particles, self.needs_whole_record)
-        marks, largest = {}, {}
+        marks, kept = {}, {}
         if self.seeks_repeats:
             marks[events.place] = (mark(events, self.flat_objects, self.salt),)
         if self.seeks_cancellation:
-            largest[sample] = largest_events(events, self.flat_objects, factor)
-        return Evidence(Evidence.counting(events.place, findings).counts, marks, largest)
+            selections = kept_events(events, self.flat_objects, factor)
+            kept = {(sample, way): own for way, own in selections.items()}
+        return Evidence(Evidence.counting(events.place, findings).counts, marks, kept)
 
 
 def salt_of(tree_weight: float, cross_section: float | None) -> float:
