@@ -59,12 +59,16 @@ KEPT_EVENT = np.dtype(
 )
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Evidence:
-    counts: Mapping[Place, Counter[tuple[Suspicion, bool]]] = field(default_factory=dict)
+    """It is no part of a result, so results that differ only in it are equal."""
+
+    counts: Mapping[Place, Counter[tuple[Suspicion, bool]]] = field(
+        default_factory=dict, compare=False
+    )
     """How often each fault showed, and how often it did not."""
-    marks: Mapping[Place, tuple[NDArray[Any], ...]] = field(default_factory=dict)
-    kept: Mapping[tuple[str, str], NDArray[Any]] = field(default_factory=dict)
+    marks: Mapping[Place, tuple[NDArray[Any], ...]] = field(default_factory=dict, compare=False)
+    kept: Mapping[tuple[str, str], NDArray[Any]] = field(default_factory=dict, compare=False)
     """By sample and way of choosing them, the events of the highest priority."""
 
     @classmethod

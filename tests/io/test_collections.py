@@ -62,7 +62,12 @@ def test_members_serve_in_cuts_and_as_truth():
     columns |= {"Track_charge": [[1, -1, 1]], "Track_gen_z": [[0.1, 0.2, 0.3]], "hadron_n": [3]}
     columns |= {"photon_pt": [8.0], "photon_eta": [0.0], "photon_phi": [0.0]}
     tables = {"cuts": {"plus": "hadron_charge > 0 and hadron_n == 3"}, "objects": UNISOLATED}
-    pairs = select(columns, {"hadron": "Track"}, targets={"z": {"truth": "hadron_gen_z"}}, **tables)
+    pairs = select(
+        columns,
+        {"hadron": "Track", "hadron_pdgId": False},
+        targets={"z": {"truth": "hadron_gen_z"}},
+        **tables,
+    )
     assert (pairs.hadron_pt.tolist(), pairs.z.tolist()) == ([3, 5], [0.1, 0.3])
 
 
@@ -121,7 +126,8 @@ def test_the_vectors_that_root_writes(tmp_path):
     ]
     for file, name in [*(("tree", name) for name in names), ("rntuple", "many")]:
         analysis = rhic(
-            input={"branches": {"photon": "photon", "hadron": name}}, objects=UNISOLATED
+            input={"branches": {"photon": "photon", "hadron": name, "hadron_pdgId": False}},
+            objects=UNISOLATED,
         )
         pairs = partonic.select(tmp_path / f"{file}.root", analysis)
         found = np.array([pairs.photon_pt, pairs.hadron_pt, pairs.hadron_eta, pairs.cos_dphi]).T

@@ -111,11 +111,13 @@ def test_inputs_that_would_give_a_wrong_sum(tmp_path):
         count([plain, data])
 
 
-def test_copies_are_pointed_out(tmp_path, caplog):
+def test_copies_and_links_are_refused(tmp_path):
     path = write_tree(tmp_path / "a.root", rows(3))
     for again in (f"file://{path}", f"{path}:events;1"):
         with pytest.raises(InputError, match="given twice"):
             count([path, again])
     (tmp_path / "latest.root").symlink_to(path)
-    assert count(f"{tmp_path}/*.root") == 6
-    assert "latest.root is a copy of" in caplog.text
+    with pytest.raises(InputError, match="latest.root: is a copy of"):
+        count(f"{tmp_path}/*.root")
+    meant = {"extends": "rhic", "input": {"checks": {"repeated_events": False}}}
+    assert len(partonic.select(f"{tmp_path}/*.root", meant)) == 6

@@ -85,7 +85,7 @@ def test_skipping_drops_and_counts_the_whole_event(fault):
 
 
 @pytest.mark.parametrize("chunk_size", [None, 400, 1000])
-@pytest.mark.parametrize("before", [0, 399, 1000])
+@pytest.mark.parametrize("before", [1, 399, 1000])
 def test_an_event_has_at_most_a_thousand_rows(select, chunk_size, before):
     def table(n):
         return rows(before + n, evt=np.append(-1 - np.arange(before), np.full(n, 7)))
@@ -177,6 +177,7 @@ def test_predict_skips_whole_events_too(toy_model):
     assert ak.num(predictions).tolist() == [0, 0, 1, 1, 1]
 
 
-def test_a_file_of_one_event_is_pointed_out(select, caplog):
-    select(rows(300, event=0))
-    assert "never changes" in caplog.text
+def test_a_file_of_one_event_is_refused(select):
+    with pytest.raises(InputError, match="never changes"):
+        select(rows(300, event=0))
+    assert select(rows(300, event=0), branches={"event": False}).event[-1] == 299

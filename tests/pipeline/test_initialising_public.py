@@ -24,7 +24,9 @@ def test_every_sample_format_gives_its_expected_pairs(reference):
     paths = sorted((reference / "samples/formats").iterdir())
     assert len(paths) == 7
     for path in paths:
-        found = partonic.fill_grid(path, drafted(path)[0]).summary()
+        analysis = drafted(path)[0]
+        analysis.setdefault("input", {})["normalisation"] = "sum"  # as the expected values are
+        found = partonic.fill_grid(path, analysis).summary()
         expected = samples[f"formats/{path.name}"]
         assert found["pairs"] == expected["selected_pairs"]
         assert found["sum_weights"] == pytest.approx(expected["sum_weights_pairs"], rel=1e-9)

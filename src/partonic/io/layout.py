@@ -122,7 +122,7 @@ def find_layout(
             "analysis without sums"
         )
     for name in own:
-        names.check_ids(name, in_collection=name in collections)
+        names.check_ids(name, in_list=branches[names.momentum(name)[0]] in lists)
     _check_jets(names, collections)
     _check_components(names, [*own, *collections], branches)
     transverse = (name for name in branches if name.endswith(("_pt", "_px")))

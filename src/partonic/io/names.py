@@ -22,6 +22,7 @@ _OPERATOR = re.compile(r"[-+*^()\[<>=&|` ]")
 _IDS_LIKE = re.compile(
     r"(?!.*(mother|parent))(.*pdg_?(id|code)?|(.*_|true|truth|mc|gen)?pid)", re.IGNORECASE
 )
+_OWN_COLLECTIONS = ((22,), (-11, 11), (-13, 13), (-15, 15))
 _LAST_FIELD = re.compile(r"(pdg_?(id)?|p?id|pt|px)$", re.IGNORECASE)
 
 
@@ -107,10 +108,15 @@ class Names:
             f"{nearest(text, stored)}{none}"
         )
 
-    def check_ids(self, prefix: str, *, in_collection: bool) -> None:
-        """Hadrons must not silently be of any kind. Photons and jets need no ids."""
+    def check_ids(self, prefix: str, *, in_list: bool) -> None:
+        """Hadrons must not silently be of any kind. Photons, leptons and jets need no ids."""
         name, item = f"{prefix}_pdgId", self.analysis.objects[prefix]
-        if item.jets or item.pdg_ids == (22,) or self.offers(name) or name in self.mapping:
+        if (
+            item.jets
+            or item.pdg_ids in _OWN_COLLECTIONS
+            or self.offers(name)
+            or name in self.mapping
+        ):
             return
         starts = {_LAST_FIELD.sub("", own) for own in self.stored(self.momentum(prefix)[0])}
         similar = [
@@ -121,7 +127,7 @@ class Names:
             and _IDS_LIKE.fullmatch(column.removeprefix(start))
             and holds_among_others(self._table, column, item.pdg_ids)
         ]
-        if similar or in_collection:
+        if similar or in_list:
             others = f", but has {', '.join(similar[:5])}" if similar else ""
             raise NameMismatch(
                 f"{self.where} has no branch {name!r}{others}, so pdg_ids cannot be applied. Under "

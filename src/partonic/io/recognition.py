@@ -6,7 +6,7 @@ from typing import Any
 from partonic.errors import InputError, NameMismatch, nearest
 from partonic.io.format import Opened
 from partonic.io.formats import blackhat, delphes, hepmc, lhe, nanoaod
-from partonic.io.paths import Location
+from partonic.io.paths import Location, is_url
 from partonic.io.root import RootTable, tree_names
 from partonic.io.streams import open_stream
 from partonic.io.table import ColumnTable
@@ -52,8 +52,9 @@ def open_trees(path: str, directory: Any, wanted: str | None) -> list[Opened]:
 def refuse_several(fitting: list[Opened]) -> None:
     if fitting[1:]:
         path, names = fitting[0].table.origin.name, [item.table.origin.tree for item in fitting]
+        choice = f'tree = "{names[0]}" under [input]' if is_url(path) else f"'{path}:{names[0]}'"
         raise InputError(
-            f"{path}: several trees fit: {', '.join(names)}. Choose one, as in '{path}:{names[0]}'"
+            f"{path}: several trees fit: {', '.join(names)}. Choose one, as in {choice}"
         )
 
 

@@ -3,16 +3,20 @@
 import re
 
 GENERATOR_WEIGHTS = frozenset(
-    {"w", "wt", "wgt", "weight", "evtw", "evtwt", "genw", "mcw", "w_nominal", "w_central"}
+    {
+        f"{kind}{joint * bool(kind)}{word}"
+        for kind in ("", "gen", "mc", "ev", "evt", "event")
+        for joint in ("", "_")
+        for word in ("w", "wt", "wgt", "weight")
+    }
+    | {"w_nominal", "w_central", "weight_nominal", "weight_mc", "mceventweight", "mceventweights"}
     | {"xs", "xsec", "dsig", "dsigma", "cross_section", "crosssection"}
-    | {f"{kind}weight" for kind in ("gen", "gen_", "mc", "mc_", "evt", "evt_", "event", "event_")}
-    | {"mceventweight", "mceventweights", "weight_mc", "weight_nominal"}
 )
 """Whole names, in any case."""
 WEIGHT_WORDS = frozenset({"weight", "wgt", "wght", "xsec", "dsigma"})
 """Words that make any name that of a weight, as in `pileupWeight`."""
 # The mass of a hadronic system, and the transverse mass of a W boson.
-_MASSES = ("W", "Wt", "WT", "mcW", "genW")
+_MASSES = ("W", "Wt", "WT")
 
 
 def is_generator_weight(column: str) -> bool:

@@ -8,7 +8,7 @@ from partonic.events import Origin
 from partonic.samples.pools import Pool, factors_of, pools_of
 from partonic.samples.refusals import check_samples
 
-_ORDER = "Add the grids of each sample or part first, or fill one grid from all files"
+_ORDER = "Add the grids of each part first, or fill one grid from all files"
 
 
 def result_shares(first: Sequence[Origin], second: Sequence[Origin]) -> tuple[float, float]:

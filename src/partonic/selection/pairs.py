@@ -15,6 +15,7 @@ from partonic.placeholders import COMMON, NINES, PLACEHOLDER, placeholders
 from partonic.selection.cutflow import CutFlow
 from partonic.selection.objects import Rows, find_objects
 from partonic.selection.sizes import (
+    conversion,
     keep_worst,
     reach_of,
     truth_in_bins,
@@ -173,4 +174,8 @@ def _check(pairs: Pairs, events: Events, analysis: Analysis) -> None:
                 pt, branch = events.columns[variable][pairs.entry], events.branches[variable]
                 beam = analysis.beams.sqrt_s / 2
                 require(~(pt > beam), pt, f"branch {branch!r}", beyond_the_beams(beam), entry_of)
-        require(good, values, what, f"not a finite number in ({lower:g}, {upper:g}]", entry_of)
+        problem = f"not a finite number in ({lower:g}, {upper:g}]"
+        for variable, branch in events.place.unconverted:
+            if variable in events.truth[name].variables:
+                problem += f". Is {branch!r} in MeV? {conversion(variable, branch)}"
+        require(good, values, what, problem, entry_of)

@@ -20,6 +20,14 @@ def reach_of(axis: Axis) -> float:
     return float(np.abs(axis.edges[[0, -1]]).max())
 
 
+def conversion(name: str, branch: str) -> str:
+    value = branch if branch.isidentifier() else f"({branch})"
+    return (
+        f'Under [input], set branches.{name} = "{value} / 1000" for a momentum, or "{value} / 1e6" '
+        "for its square"
+    )
+
+
 def units_in_cut(cut: Expression, variables: Variables, place: Place, rows: int) -> Findings:
     """A branch in MeV puts one side of an inequality far from the other."""
     findings: Findings = {}
@@ -70,8 +78,7 @@ def _units(
         telling = (columns[name] != 0) & np.isfinite(stored) & (stored > 0)
         message = (
             f"is in MeV, and {branch!r} is far larger than the cuts or bins expect, which are in "
-            f'GeV. Under [input], set branches.{name} = "({branch}) / 1000" for a momentum, or '
-            f'"({branch}) / 1e6" for its square. If it is right as stored, set checks.units = false'
+            f"GeV. {conversion(name, branch)}. If it is right as stored, set checks.units = false"
         )
         is_far = telling & (too_large | too_small) & (np.abs(columns[name]) > LIKE_MEV)
         findings[Suspicion(message)] = int(is_far.sum()), int(telling.sum())

@@ -8,7 +8,7 @@ from event_files import COMPRESSORS, Showered, assert_same_pairs, hepmc_text, sa
 
 import partonic
 from partonic import InputError
-from partonic.io import suitability, text
+from partonic.io import text
 from partonic.io.inputs import open_sources
 from partonic.io.layout import Need
 
@@ -51,7 +51,6 @@ def test_a_pickled_source_reads_its_chunks_in_any_order(tmp_path, monkeypatch):
 
 def test_a_file_that_changes_is_noticed(tmp_path, monkeypatch):
     monkeypatch.setattr(text, "BLOCK_BYTES", 700)
-    monkeypatch.setattr(suitability, "PROBED_ENTRIES", 1)
     path = save(tmp_path / "a.hepmc", hepmc_text(SAMPLE, 3))
     (source,) = open_sources(path, partonic.load_analysis("rhic"), Need.TRUTH)
     save(path, hepmc_text(Showered(40, seed=6), 3))
@@ -135,10 +134,28 @@ def test_the_sample_as_the_hepmc_library_rewrites_it_in_mev(reference, tmp_path,
 
 @pytest.mark.parametrize("version", [2, 3])
 @pytest.mark.parametrize(
-    ("second", "factor"), [("Weight", 2), ("Default", 2), ("nominal", 2), ("0", 2), ("up", 1)]
+    ("first", "second", "factor"),
+    [
+        *(("MUR0.5", name, 2) for name in ("Weight", "Default", "nominal", "0")),
+        ("MUR=2_MERGING=0.000", "Weight_MERGING=0.000", 2),
+        ("MUR=1_MUF=1", "MUR=2_MUF=1", 1),
+        ("mine", "up", 1),
+    ],
 )
-def test_the_nominal_weight_is_found_by_its_name(tmp_path, version, second, factor):
-    contents = hepmc_text(SAMPLE, version).replace("nominal", "MUR0.5").replace("twice", second)
+def test_the_nominal_weight_is_found_by_its_name(tmp_path, version, first, second, factor):
+    contents = hepmc_text(SAMPLE, version).replace("nominal", first).replace("twice", second)
     summary = partonic.fill_grid(save(tmp_path / "a.hepmc", contents), "rhic").summary()
     assert summary["sum_weights"] == pytest.approx(factor * sum(SAMPLE.pairs().weight))
-    assert repr(second if factor == 2 else "MUR0.5") in summary["normalisation"]
+    assert repr(second if factor == 2 else first) in summary["normalisation"]
+
+
+@pytest.mark.parametrize(
+    "names", [("MUR0.5", "up"), ("Weight_MERGING=30", "Weight_MERGING=45"), ("MUR=1_MUF=2", "x")]
+)
+def test_an_unclear_nominal_weight_must_be_chosen(tmp_path, names):
+    contents = hepmc_text(SAMPLE, 2).replace("nominal", names[0]).replace("twice", names[1])
+    path = save(tmp_path / "a.hepmc", contents)
+    with pytest.raises(InputError, match="unclear which of its weights"):
+        partonic.select(path, "rhic")
+    chosen = partonic.select(path, {"extends": "rhic", "input": {"branches": {"weight": names[1]}}})
+    assert chosen.weight.tolist() == pytest.approx((2 * SAMPLE.pairs().weight).tolist())

@@ -67,7 +67,7 @@ def test_runs_of_one_process_pool_by_their_events(write, tmp_path):
 
 def test_different_processes_are_not_averaged_unasked(write, tmp_path):
     files = [write([10, 10, 10], 10), write([2], 2, "b.lhe")]
-    with pytest.raises(InputError, match='not runs of one process.*combine = "add"'):
+    with pytest.raises(InputError, match='not be runs of one process.*combine = "add"'):
         total(files, photons())
     assert total(files, photons(combine="add"))[0] == pytest.approx(12)
     assert total(files, photons(combine="pool"))[0] == pytest.approx(8)
@@ -140,14 +140,14 @@ def test_what_the_file_cannot_give_is_named(write):
         partonic.select(write([1], 1, beams="2212 -2212 250 250"), photons())
 
 
-def test_bare_partons_with_counter_events_are_pointed_out(write, caplog):
+def test_bare_partons_with_counter_events_are_refused(write):
     path = write([lhe_group(lhe_event(3), lhe_event(-2))], 1)
-    partonic.select(path, DATA / "photon_jet.toml")
-    assert not caplog.text
-    partonic.select(
-        path, {"extends": str(DATA / "photon_jet.toml"), "objects": {"jet": {"jets": False}}}
-    )
-    assert "infrared safe" in caplog.text
+    assert len(partonic.select(path, DATA / "photon_jet.toml")) == 2
+    bare = {"extends": str(DATA / "photon_jet.toml"), "objects": {"jet": {"jets": False}}}
+    with pytest.raises(InputError, match="a bare parton, is not infrared safe"):
+        partonic.select(path, bare)
+    assert len(partonic.select(path, bare | {"input": {"checks": {"infrared_safety": False}}})) == 2
+    assert len(partonic.select(write([lhe_event(3), lhe_event(-1)], 1), bare)) == 2
 
 
 def test_the_nlo_event_groups(reference):
@@ -206,7 +206,7 @@ def test_valid_variants_read_alike(tmp_path, blocks, usual, variant):
 
 def test_a_given_cross_section_keeps_processes_in_proportion(write):
     files = [write([10] * 4, 10), write([5], 5, "b.lhe")]
-    with pytest.raises(InputError, match="not runs of one process"):
+    with pytest.raises(InputError, match="not be runs of one process"):
         total(files, photons(cross_section=30))
     pairs = partonic.select(files, photons(cross_section=30, combine="add"))
     assert pairs.weight.tolist() == pytest.approx([5, 5, 5, 5, 10])
@@ -249,7 +249,7 @@ def test_scale_weights_must_be_whole_weights(write, tmp_path):
     branches = {"weight": "a", "weight_scale_half": "ratio"}
     tree = write_tree(tmp_path / "a.root", rows(2, a=50.0, ratio=1.2))
     for path in (write([reweighted(50, a=50, ratio=1.2)], 50), tree):
-        with pytest.raises(InputError, match="'ratio' is typically 0.024 times the weight 'a'"):
+        with pytest.raises(InputError, match="'ratio' is mostly over 3 times the weight 'a'"):
             total(path, photons(branches=branches, normalisation="mean"))
 
 

@@ -12,19 +12,22 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from partonic.analysis.mapping import POLAR
 from partonic.errors import InputError
-from partonic.events import Events
+from partonic.events import Events, Particles
 from partonic.evidence import MARK, Place
-from partonic.numeric import Bools, Ints, Keys, starts_of_runs
+from partonic.numeric import Bools, Ints, Keys, offsets_of, starts_of_runs
 
 MOST_MARKS, MOST_IN_ALL, FEWEST_MARKS = 2048, 500_000, 64
 STORED_MARKS = 512
 LEAST_REPEATS = 3
 OVERLAP = 0.05
-"""Rounded momenta coincide by chance, but never in this share of a file."""
+"""Rounded momenta coincide by chance, but not in this share of a file."""
+OVER_CHANCE = 4
 PRECEDING = 4
 """Without event numbers, this many entries before an event tell it from a chance twin."""
 _ODD = np.uint64(0x9E3779B97F4A7C15)
+_ODD_32 = np.array([0x9E3779B1, 0x85EBCA77, 0xC2B2AE3D], np.uint32)
 
 
 class Marks(NamedTuple):
@@ -49,56 +52,60 @@ def is_round(values: NDArray[Any]) -> Bools:
 
 def mark(events: Events, flat_objects: Sequence[str], salt: float) -> NDArray[Any]:
     """`salt` tells apart files that say themselves that they are different samples."""
-    entry, values = _last_members(events, flat_objects)
-    if not values:
+    lists = [own for own in (*events.collections.values(), events.particles) if own]
+    names = [f"{name}_{field}" for name in flat_objects for field in POLAR]
+    if lists:  # an entry is drawn by its last member
+        first = lists[0]
+        entry = np.flatnonzero(first.offsets[1:] > first.offsets[:-1])
+        last = first.offsets[1:].take(entry) - 1
+        drawn_by = [own.take(last) for own in (first.pt, first.eta, first.phi)]
+    else:
+        names = names or sorted(events.columns.keys() - {"weight", "event"})
+        entry, drawn_by = np.arange(len(events)), [events.columns[name] for name in names[:3]]
+    if not drawn_by or not len(entry):
         return np.empty(0, MARK)
-    first_two = [_gather(*item) for item in values[:2]]
-    keys = _mixed(np.zeros(len(entry), np.uint64), *first_two)
-    picked = np.flatnonzero(keys <= np.uint64(events.place.marked_share * (2**64 - 2**12)))
+    draws = sum(_bits(own) * odd for own, odd in zip(drawn_by, _ODD_32, strict=False))
+    assert isinstance(draws, np.ndarray)
+    picked = np.flatnonzero(draws <= np.uint32(events.place.marked_share * (2**32 - 1)))
     own = entry[picked]
     is_first = (own == 0) | (events.event[own] != events.event[own - 1])
     picked, own = (item[is_first & ~events.screen.invalid[own]] for item in (picked, own))
 
-    marks = np.empty(len(picked), MARK)
-    others = (_gather(item, at if at is None else at[picked], own) for item, at in values[2:])
-    marks["draw"], marks["entry"] = keys[picked] / 2.0**64, events.first_entry + own
-    marks["content"] = _mixed(keys[picked], *others, events.weight[own], np.full(len(own), salt))
-    marks["is_round"] = is_round(first_two[0][picked])
+    marks = np.empty(len(own), MARK)
+    marks["draw"], marks["entry"] = draws[picked] / 2.0**32, events.first_entry + own
+    start = sum((_of_members(item, own) for item in lists), np.zeros(len(own), np.uint64))
+    columns = (events.columns[name][own] for name in names)
+    marks["content"] = _mixed(start, *columns, events.weight[own], np.full(len(own), salt))
+    marks["is_round"] = np.all([is_round(values[picked]) for values in drawn_by], axis=0)
     if events.numbers is not None:
         marks["context"] = events.numbers[own].astype(np.int64).view(np.uint64)
     else:
-        before = [first_two[0][np.maximum(picked - lag, 0)] for lag in range(1, PRECEDING + 1)]
-        marks["context"] = _mixed(np.zeros(len(own), np.uint64), *before)
+        before = (draws[np.maximum(picked - lag, 0)] for lag in range(1, PRECEDING + 1))
+        # Typed values may well come in a cycle, so nothing is made of those that they follow.
+        unique = marks["entry"].astype(np.uint64) * _ODD + np.uint64(events.place.position)
+        marks["context"] = np.where(marks["is_round"], unique, _mixed(start * 0, *before))
     return marks
 
 
-def _last_members(
-    events: Events, flat_objects: Sequence[str]
-) -> tuple[Ints, list[tuple[NDArray[Any], Ints | None]]]:
-    """The entries that have something, and numbers that tell them apart, each with its places."""
-    lists = [*events.collections.values(), *filter(None, [events.particles])]
-    lists = [own for own in lists if len(own.pt)]
-    if not lists:
-        names = [f"{name}_{field}" for name in flat_objects for field in ("pt", "phi", "eta")]
-        names = names or sorted(events.columns.keys() - {"weight", "event"})
-        usable = [] if events.collections or events.particles else names
-        return np.arange(len(events)), [(events.columns[name], None) for name in usable]
-    first = lists[0]
-    entry = np.flatnonzero(first.offsets[1:] > first.offsets[:-1])
-    last, start = first.offsets[entry + 1] - 1, first.offsets[entry]
-    fields = [(first.pt, last), (first.phi, last), (first.eta, last), (first.pt, start)]
-    return entry, [*fields, *((own.offsets[1:] - own.offsets[:-1], entry) for own in lists)]
+def _of_members(particles: Particles, entry: Ints) -> Keys:
+    """A number for all members of each entry, in whichever order."""
+    counts = particles.offsets[entry + 1] - particles.offsets[entry]
+    ends = offsets_of(counts)
+    places = np.arange(ends[-1]) + np.repeat(particles.offsets[entry] - ends[:-1], counts)
+    fields = (own.take(places) for own in (particles.pt, particles.eta, particles.phi))
+    sums = np.append(np.uint64(0), _mixed(np.zeros(len(places), np.uint64), *fields).cumsum())
+    return np.diff(sums[ends])
 
 
-def _gather(values: NDArray[Any], places: Ints | None, otherwise: Any = slice(None)) -> Any:
-    return values[otherwise] if places is None else values.take(places)
+def _bits(values: NDArray[Any]) -> NDArray[np.uint32]:
+    """In single precision, so that a copy in another type of number is known too."""
+    with np.errstate(over="ignore"):
+        return values.astype(np.float32, copy=False).view(np.uint32)
 
 
 def _mixed(keys: Keys, *columns: NDArray[Any]) -> Keys:
-    """In single precision, so that a copy in another type of number is known too."""
     for column in columns:
-        with np.errstate(over="ignore"):
-            keys = (keys ^ column.astype(np.float32).view(np.uint32)) * _ODD
+        keys = (keys ^ _bits(column)) * _ODD
         keys ^= keys >> np.uint64(32)
     return keys
 
@@ -147,7 +154,10 @@ def _same_in_context(marks: NDArray[Any], owner: Ints) -> tuple[int, int] | None
     """Two marks of one event with the same number, or after the same entries."""
     order = np.lexsort((marks["entry"], owner, marks["context"], marks["content"]))
     ranked = marks[order]
-    twins = np.flatnonzero(~starts_of_runs(np.stack([ranked["content"], ranked["context"]], 1)))
+    is_new = starts_of_runs(np.stack([ranked["content"], ranked["context"]], 1))
+    # An event that also turns up in other contexts is merely common.
+    common = ranked["content"][is_new & np.append(is_new[1:], True)]
+    twins = np.flatnonzero(~is_new & ~np.isin(ranked["content"], common))
     if len(np.unique(ranked["content"][twins])) < LEAST_REPEATS:
         return None
     return order[twins[0] - 1], order[twins[0]]
@@ -158,15 +168,19 @@ def _overlap(marks: NDArray[Any], owner: Ints, inputs: Sequence[Marks]) -> tuple
     groups: dict[int, list[int]] = {}
     for index in np.flatnonzero(~marks["is_round"]).tolist():
         groups.setdefault(int(marks["content"][index]), []).append(index)
+    # How often a file repeats its own events tells how often two files agree by chance.
+    chance: Counter[int] = Counter()
+    for group in groups.values():
+        chance.update({own: count - 1 for own, count in Counter(owner[group].tolist()).items()})
     shared: Counter[tuple[int, int]] = Counter()
     for group in groups.values():
-        if len({owner[index] for index in group}) < len(group):
-            continue  # a value that a file repeats itself tells nothing
-        for one, other in combinations(group[:8], 2):
+        for one, other in combinations([*{owner[index]: index for index in group}.values()][:8], 2):
             shared[files := (owner[one], owner[other])] += 1
-            first, second = (inputs[position] for position in files)
-            events = shared[files] / min(first.share, second.share)
-            is_much = events >= OVERLAP * min(first.entries, second.entries)
-            if shared[files] >= LEAST_REPEATS and is_much:
+            events = shared[files] / min(inputs[own].share for own in files)
+            least = max(
+                OVERLAP * min(inputs[own].entries for own in files),
+                OVER_CHANCE * sum(chance[own] / inputs[own].share for own in files),
+            )
+            if shared[files] >= LEAST_REPEATS and events >= least:
                 return one, other
     return None

@@ -49,7 +49,7 @@ def check_radians(
     ends = [end for own in ranges.values() for end in own]
     if ends and max(ends) - min(ends) > WIDEST_SPAN:
         far = [f"{key}_phi" for key, own in ranges.items() if max(map(abs, own)) > 2 * math.pi]
-        lines = " and ".join(f'branches.{key} = "{branches[key]} * pi / 180"' for key in far)
+        lines = " and ".join(f'branches.{key} = "({branches[key]}) * pi / 180"' for key in far)
         raise InputError(
             f"{name}: φ runs from {min(ends):.6g} to {max(ends):.6g}, so it is not in radians. If "
             f"it is in degrees, set {lines} under [input]. If it holds placeholders, remove those "

@@ -22,7 +22,10 @@ def count(table, *, units="GeV", cuts=None, **branches):
     return len(partonic.select(ak.Array(table), config))
 
 
-@pytest.mark.parametrize("name", ["evtW", "genW", "evtwt", "xsec", "mXsec", "mc_wt", "wgt"])
+@pytest.mark.parametrize(
+    "name",
+    ["evtW", "genW", "evtwt", "xsec", "mXsec", "mc_wt", "wgt", "w_nominal", "xs", "pileupWeight"],
+)
 def test_a_weight_of_another_name_is_not_dropped(name):
     table = rows(1, **{name: 2.0})
     table.pop("weight", None)
@@ -31,21 +34,26 @@ def test_a_weight_of_another_name_is_not_dropped(name):
 
 
 def test_a_w_boson_is_no_weight():
-    table = rows(1, mW=80.0, W_pt=5.0, nW=1)
+    table = rows(1, mW=80.0, W_pt=5.0, nW=1, W=3.0, mwt=70.0, weighted_eta=0.1)
     table.pop("weight", None)
     assert count(table) == 1
 
 
-def test_ids_of_another_name_are_not_ignored(caplog):
+def test_ids_of_another_name_are_not_ignored():
     objects = {"photon": "ph", "hadron": "trk"}
     table = TRACKS | {"trk_truthPdgId": [[211, 321]], "ph_truthPdgId": [[11]]}
     with pytest.raises(InputError, match='branches.hadron_pdgId = "trk_truthPdgId"'):
         count(table, **objects)
     assert count(table, **objects, hadron_pdgId="trk_truthPdgId") == 1
     assert count(table, **objects, hadron_pdgId=False) == 2
-    assert not caplog.messages
-    assert count(TRACKS, **objects) == 2
-    assert "pdg_ids is not applied" in caplog.text
+    with pytest.raises(InputError, match='"..." to the ids, or to false if every hadron counts'):
+        count(TRACKS, **objects)
+
+
+def test_a_pair_tables_ids_are_told_by_their_values():
+    with pytest.raises(InputError, match='branches.hadron_pdgId = "hadron_pid"'):
+        count(rows(2, hadron_pid=[211, 321]))
+    assert count(rows(2, hadron_pid=[0.2, 0.9])) == count(rows(2, hadron_pid=[211, -211])) == 2
 
 
 def test_a_cut_does_not_mix_mev_with_gev():
@@ -54,9 +62,9 @@ def test_a_cut_does_not_mix_mev_with_gev():
     with pytest.raises(InputError, match='branches.cone = "cone / 1000"'):
         count(table, **options)
     assert count(table, **options, cone="cone / 1000") == 1
-    assert count(table, **options, cone="cone * 1") == 0
-    with pytest.raises(InputError, match="is in MeV"):
-        count(table, **options, cone="abs(cone)")
+    for unconverted in ("abs(cone)", "cone * 1"):
+        with pytest.raises(InputError, match="is in MeV"):
+            count(table, **options, cone=unconverted)
     with pytest.raises(InputError, match="convert it twice"):
         count(table, units="MeV", hadron_pt="hadron_pt / 1000")
 
