@@ -127,6 +127,8 @@ class Input(Table):
     combine: Annotated[Literal["auto", "pool", "add"], _one_of("auto", "pool", "add")] = "auto"
     """`add` for files of different processes, `pool` for runs of the same. `auto` follows the
     format."""
+    other_selection: bool = False
+    """Apply a model although these objects or cuts differ from those that it was trained with."""
 
 
 class Beams(Table):
