@@ -46,3 +46,10 @@ def test_without_any_writable_folder_loops_still_run(start, tmp_path):
     done = start(tmp_path / "__pycache__")
     assert done.stdout.split()[:2] == ["2.0", "0"]
     assert "set NUMBA_CACHE_DIR" in done.stderr
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a limit on the size of files")
+def test_a_full_disk_only_loses_the_cache(start, tmp_path):
+    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))"
+    (tmp_path / "loop.py").write_text(limit + LOOP)
+    assert start(tmp_path / "home").stdout.split()[:2] == ["2.0", "0"]

@@ -7,6 +7,7 @@ again by itself, under numba's lock, so threads do not race for them either.
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -21,6 +22,10 @@ class _Cache(FunctionCache):  # type: ignore[misc]
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         rtsys.initialize(target_context)
         return self._load_overload(sig, target_context)
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(OSError):  # after a full disk, the next start compiles the loop again
+            super().save_overload(sig, data)
 
 
 def compile_loop(function: Callable[..., Any], **options: Any) -> Any:
