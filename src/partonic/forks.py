@@ -10,7 +10,7 @@ import threading
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from multiprocessing import get_context, parent_process
 from multiprocessing.connection import Connection
 from typing import Any
@@ -62,9 +62,10 @@ def _work(function: Callable[[Any], Any], items: Sequence[Any], pipe: Connection
     for stop in (signal.SIGINT, signal.SIGHUP):
         signal.signal(stop, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-    # The next result is made while the last one waits for its turn.
-    with ThreadPoolExecutor(1) as courier:
+    # The next result is made while the last one waits for its turn. With no memory for a thread or
+    # a message, the copy just ends, and the parent says so.
+    with suppress(MemoryError, RuntimeError), ThreadPoolExecutor(1) as courier:
+        threading.Thread(target=_end_with_parent, daemon=True).start()
         sent: Future[Any] = courier.submit(int)
         for item in items:
             message = _outcome(function, item)

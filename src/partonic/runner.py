@@ -15,7 +15,7 @@ from partonic.errors import InputError
 from partonic.events import Events, Source
 from partonic.forks import forked_map
 from partonic.progress import progress_bar
-from partonic.work import Chunk, Result, Task, Work, add, bundles, in_order
+from partonic.work import Chunk, Result, Task, Work, add, bundles, in_order, thread_pool
 
 BUNDLE_ENTRIES = 300_000
 # Enough to keep many workers busy. It must not depend on them, or so would the rounding.
@@ -104,8 +104,10 @@ class Runner:
 
         entries = sum(source.origin.entries for source in sources)
         most = 0 if self.chunk_size else min(BUNDLE_ENTRIES, entries // LEAST_BUNDLES)
-        if forkable and self.fork and self.scheduler is None and _are_small_files(sources):
-            return self._sum_in_forks(task, [*bundles(self._chunks(sources), most)], sources, label)
+        if forkable and self.processes > 1 and self.scheduler is None and _are_small_files(sources):
+            work = [*bundles(self._chunks(sources), most)]
+            if len(work) > 2:  # or `forked_map` would work in the main thread
+                return self._sum_in_forks(task, work, sources, label)
         with self._start(sources, label) as (executor, chunks):
             return executor.sum(task, bundles(chunks, most))
 
@@ -114,7 +116,10 @@ class Runner:
     ) -> Result:
         first, *others = work
         with threadpool_limits(1, "blas"):
-            total = task(first)  # loads the compiled loops once, for all to inherit
+            # Loads the compiled loops once, for all to inherit. The main thread only waits, since
+            # it answers no signal from within such a loop.
+            with thread_pool(1) as pool:
+                total = pool.submit(task, first).result()
             with (
                 forked_map(task, others, self.processes) as results,
                 self._bar(sources, label) as done,
@@ -148,7 +153,7 @@ class Runner:
                     yield cluster, chunks
                 return
             # Chunks are the unit of parallel work, so BLAS must not start threads of its own.
-            with threadpool_limits(1, "blas"), ThreadPoolExecutor(workers) as pool:
+            with threadpool_limits(1, "blas"), thread_pool(workers) as pool:
                 yield Threads(pool, workers, done), chunks
 
 

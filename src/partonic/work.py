@@ -2,7 +2,8 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import NamedTuple, TypeVar
 
 from partonic.events import Source
@@ -45,6 +46,19 @@ def bundles(chunks: Iterable[Chunk], most: int) -> Iterator[list[Chunk]]:
         room -= size
     if bundle:
         yield bundle
+
+
+@contextmanager
+def thread_pool(workers: int) -> Iterator[ThreadPoolExecutor]:
+    """After an error, waiting tasks are dropped. An interruption does not wait for running ones."""
+    pool, interrupted = ThreadPoolExecutor(workers), False
+    try:
+        yield pool
+    except BaseException as error:
+        interrupted = not isinstance(error, Exception)
+        raise
+    finally:
+        pool.shutdown(wait=not interrupted, cancel_futures=True)
 
 
 def in_order(
