@@ -79,7 +79,9 @@ def test_the_gan_needs_mmd_for_a_peak(caplog):
         learned = partonic.learn_events(
             moving_z(), particles="a,b", resonances="Z=a+b", settings=settings
         )
-        lower, median, upper = mass_quartiles(partonic.sample(learned.model, events=5000))
+        lower, median, upper = mass_quartiles(
+            partonic.sample(learned.model, events=5000, allow_failed=True)
+        )
         return median, upper - lower, learned.report.failures
 
     median, width, _ = trained(1)
@@ -124,6 +126,16 @@ def test_a_stopped_training_goes_on_to_the_same_model(tmp_path, monkeypatch):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["model.json", "model_report"]
     assert partonic.sample(output, events=50).tolist() == partonic.sample(whole, events=50).tolist()
     assert partonic.sample(output, events=50, seed=2).x[0] != partonic.sample(whole, events=50).x[0]
+
+
+def test_other_code_takes_up_no_checkpoint(tmp_path, monkeypatch):
+    def path():
+        return checkpoints.Checkpoints(tmp_path).path("flow", [np.ones(3)])
+
+    checkpoints.save(path(), [np.ones(1)])
+    assert checkpoints.load(path())
+    monkeypatch.setattr(checkpoints, "CODE", "edited")
+    assert checkpoints.load(path()) is None
 
 
 def test_a_toy_made_with_the_same_seed_is_split_fairly():

@@ -123,6 +123,16 @@ def test_another_seed_or_size_is_another_run(study, setup, summary):
     assert other.folder.name.startswith(f"mine-{POINTS}-")
 
 
+def test_other_code_makes_another_run(study, monkeypatch):
+    def kept():
+        folder, analysis = study.paths[0].parent / "runs", study.results.reconstruction.analysis
+        return study_runs.StudyRun(folder, "mine", analysis, POINTS, 1, METHODS).folder.exists()
+
+    assert kept()
+    monkeypatch.setattr(study_runs, "CODE", "edited")
+    assert not kept()
+
+
 def test_a_set_with_negative_values_still_trains_at_leading_order(reference, tmp_path):
     dss = {"fragmentation": str(reference / "public/DSS14_NLO_Pip"), "fragmentation_hadrons": [211]}
     analysis = partonic.load_analysis(rhic(generator=dss))

@@ -13,8 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from partonic.io.outputs import staged
+from partonic.version import code_digest
 
 log = logging.getLogger(__name__)
+
+CODE = code_digest("equinox", "flowjax", "jax", "jaxlib", "numpy", "optax")
 
 
 @dataclass
@@ -27,7 +30,7 @@ class Checkpoints:
     def path(self, description: str, arrays: Sequence[Any]) -> Path | None:
         if self.folder is None:
             return None
-        digest = hashlib.sha256(description.encode())
+        digest = hashlib.sha256((CODE + description).encode())
         for array in arrays:
             digest.update(np.ascontiguousarray(array).data)
         path = self.folder / f"{digest.hexdigest()[:20]}.npz"

@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -32,16 +31,19 @@ from partonic.study.orders import GENERATOR, PART
 from partonic.study.plan import HOLDOUT, LEAST_POINTS
 from partonic.study.reconstruction import fill_cells
 from partonic.study.record import Arrays, Record
-from partonic.version import __version__
+from partonic.version import code_digest
+from partonic.work import thread_pool
 
 SUMS = "sums.npz"
+# Taken as the code is loaded, so that a later edit is not credited with this process' runs.
+CODE = code_digest("numba", "numpy", "scikit-learn", "scipy", "vegas")
 
 
 class StudyRun:
     """Making one checks its analysis, so that a study fails before its first long pass.
 
-    Its folder's name holds a digest of all that decides its result. So a finished run is found
-    again, and no other ever takes its place.
+    Its folder's name holds a digest of all that decides its result, the code included. So a
+    finished run is found again, and no other ever takes its place.
     """
 
     def __init__(
@@ -59,7 +61,7 @@ class StudyRun:
             method: ModelFit(method, None, analysis, HOLDOUT, saved=True) for method in methods
         }
         run = self._source.run
-        recipe = __version__, analysis.model_dump_json(), run.model_dump_json(), [*methods]
+        recipe = CODE, analysis.model_dump_json(), run.model_dump_json(), [*methods]
         digest = hashlib.sha256(repr(recipe).encode()).hexdigest()[:10]
         self.folder = parent / f"{name}-{run.points}-{digest}"
         self._models = {method: self.folder / "models" / f"{method}.json" for method in methods}
@@ -154,7 +156,7 @@ def _in_threads(
 ) -> dict[str, Model]:
     with (
         threadpool_limits(1, "blas"),
-        ThreadPoolExecutor(runner.cores) as pool,
+        thread_pool(runner.cores) as pool,
         progress_bar(shown=runner.progress and bool(names)) as bar,
     ):
         models = bar.track(pool.map(train, names), len(names), description="Fitting")
