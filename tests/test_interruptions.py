@@ -17,6 +17,7 @@ COMMANDS = {
     "grid": "grid data.root -c rhic -o grid.root",
     "header": "export model.json -o model.h",
     "onnx": "export model.json -o model.onnx",
+    "pdf": "plot spectrum data.root -c rhic -x z -o z.pdf",
 }
 
 pytestmark = [
@@ -57,5 +58,5 @@ def test_a_request_to_stop(outcomes, name):
 def test_a_kill_leaves_only_a_hidden_draft(outcomes, name):
     [outcome] = outcomes[f"{name} SIGKILL"]
     assert (outcome["status"], outcome["intact"]) == (-signal.SIGKILL, True)
-    [draft] = outcome["left"]
-    assert fnmatch(draft, ".partonic-*.part")
+    assert len(outcome["left"]) == (2 if name == "pdf" else 1)  # a figure comes with its numbers
+    assert all(fnmatch(draft, ".partonic-*.part") for draft in outcome["left"])

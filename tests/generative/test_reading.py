@@ -113,6 +113,9 @@ def test_an_analysis_gives_its_pairs(toy_file):
     [
         ({}, "no columns are named"),
         ({"columns": "a,a"}, "'a' is used twice"),
+        ({"columns": ["a=x", "a=y"]}, "'a' is used twice"),
+        ({"particles": ["j=Jet[0]", "j=Jet[1]"]}, "named twice"),
+        ({"particles": "j=Jet[0],k=Jet[1]", "resonances": ["R=j+k", "R=k+j"]}, "name of its own"),
         ({"columns": "weight"}, "another meaning"),
         ({"columns": "Jet_pt"}, "must be one number per entry"),
         ({"columns": "b"}, "has no branch 'b'"),

@@ -54,3 +54,10 @@ def test_places_that_cannot_be_written(tmp_path):
         write([tmp_path], force=True)
     with pytest.raises(InputError, match="cannot be written"):
         write([tmp_path / "file/below"], force=True)
+
+
+def test_a_full_disk_names_an_output_wherever_the_others_lie(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    paths = [Path("z.pdf"), tmp_path / "z.png"]
+    with pytest.raises(InputError, match=r"^z.pdf: cannot be written.*No space"):
+        write(paths, then=OSError(errno.ENOSPC, "No space"), force=False)

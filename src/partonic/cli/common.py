@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import partonic
@@ -34,4 +35,15 @@ def parse_inputs(texts: list[str]) -> list[Any]:
 
 
 def show(summary: Summary, as_json: bool, tables: Callable[[Summary], None]) -> None:
-    (print_json if as_json else tables)(summary)
+    try:
+        (print_json if as_json else tables)(summary)
+        sys.stdout.flush()
+    except BrokenPipeError:  # as after `| head`, which Typer ends quietly
+        raise
+    except OSError as error:
+        with suppress(OSError):  # or Python tries again at its exit
+            sys.stdout.close()
+        raise partonic.InputError(
+            f"the report cannot be written to standard output ({error.strerror}), though the "
+            "output files are whole. Send it to another place"
+        ) from None

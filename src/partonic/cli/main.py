@@ -3,8 +3,6 @@
 import atexit
 import gc
 import logging
-import signal
-import sys
 from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
@@ -12,9 +10,12 @@ from typer import Argument, Exit, Option, Typer
 import partonic
 from partonic.cli import figures, generative, options, report
 from partonic.cli.common import make_runner, parse_inputs, show
+from partonic.cli.ending import clean_ending
 from partonic.cli.printing import print_outputs
+from partonic.cli.repeats import StrictGroup
 
 app = Typer(
+    cls=StrictGroup,
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -30,17 +31,8 @@ def main() -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter("Warning: %(message)s"))
     logging.getLogger("partonic").addHandler(handler)
-    # How batch systems and closed terminals stop a job. Unwinding removes unfinished outputs.
-    for stop in (member for member in signal.Signals if member.name in ("SIGTERM", "SIGHUP")):
-        if signal.getsignal(stop) == signal.SIG_DFL:  # nohup must keep working
-            signal.signal(stop, lambda number, _: sys.exit(128 + number))
-    try:
+    with clean_ending():
         app(prog_name="partonic")
-    except ValueError as error:
-        if not isinstance(error, partonic.InputError):
-            raise
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(2)
 
 
 def _print_version(wanted: bool) -> None:

@@ -1,5 +1,6 @@
 """Outputs appear whole or not at all, and never replace an input."""
 
+import errno
 import os
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
@@ -53,9 +54,12 @@ def staged(
             draft.replace(path)
         created.clear()
     except OSError as error:
-        place = outputs[0] if len(outputs) == 1 else os.path.commonpath(outputs)
+        if error.errno == errno.ENOMEM or not outputs:  # another place would not help
+            raise
+        others = ", nor can the other outputs" if outputs[1:] else ""
         raise InputError(
-            f"{place}: cannot be written ({error.strerror or error}). Choose another place"
+            f"{outputs[0]}: cannot be written{others} ({error.strerror or error}). Choose another "
+            "place"
         ) from error
     finally:
         for draft in temporary.values():

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -69,7 +70,10 @@ def write_figure(figure: Figure, files: Sequence[Path], drafts: Mapping[Path, Pa
     """Write what `figure_files` names."""
     engine = figure.get_layout_engine()
     for path in files[:-1]:
-        figure.savefig(drafts[path], format=path.suffix[1:])
+        # Through memory, since the PDF writer hides a full disk behind an error of its own.
+        picture = BytesIO()
+        figure.savefig(picture, format=path.suffix[1:])
+        drafts[path].write_bytes(picture.getbuffer())
         figure.set_layout_engine("none")  # laying out again would double the time
     figure.set_layout_engine(engine)
     for path in files[-1:]:
