@@ -13,12 +13,26 @@ from partonic.numeric import Floats
 
 def by_name(values: Any, names: list[str]) -> Any:
     """The named columns of an awkward array or a data frame. Other arrays stay as they are."""
-    fields = values.fields if isinstance(values, ak.Array) else getattr(values, "columns", ())
-    if not len(fields):
+    if not (fields := _fields(values)):
         return values
     if missing := [name for name in names if name not in fields]:
         raise InputError(f"the table lacks the columns {', '.join(missing)}")
     return np.array([np.asarray(values[name]) for name in names]).T
+
+
+def carried(name: str, X: Any, y: Any) -> Any:
+    """A column that X or y holds beside the observables and targets, or None."""
+    found = [np.asarray(table[name]) for table in (X, y) if name in _fields(table)]
+    if found[1:] and not np.array_equal(found[0], found[1], equal_nan=found[0].dtype.kind == "f"):
+        raise InputError(
+            f"X and y differ in their column {name}. Give the same pairs as both, in the same "
+            "order, or drop the column from one"
+        )
+    return found[0] if found else None
+
+
+def _fields(values: Any) -> list[Any]:
+    return list(values.fields if isinstance(values, ak.Array) else getattr(values, "columns", ()))
 
 
 def check_width(matrix: Floats, names: list[str]) -> Floats:

@@ -91,7 +91,13 @@ class Reconstructor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):  # ty
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
     ) -> Self:
-        """Train on pairs in memory. Weights may be signed, and `groups` are event numbers."""
+        """Train on pairs in memory.
+
+        `sample_weight` may be signed, and `groups` are event numbers. With an analysis, they
+        default to the columns `weight` and `event` of X or y, as `select` gives them.
+        """
+        sample_weight = self._or_column(sample_weight, "weight", X, y)
+        groups = self._or_column(groups, "event", X, y)
         if self.analysis is not None:
             analysis = load_analysis(self.analysis)
             X, y = (
@@ -196,7 +202,11 @@ class Reconstructor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):  # ty
         return np.asarray((clip_columns(X, [*self.state_.ranges.values()]) == X).all(axis=1))
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """R², averaged over the targets. NaN if signed weights make a variance negative."""
+        """R², averaged over the targets. NaN if signed weights make a variance negative.
+
+        `sample_weight` has the same default as in `fit`.
+        """
+        sample_weight = self._or_column(sample_weight, "weight", X, y)
         prediction = self._predict(self._observables(X), self.parameters_)
         named = y if self.analysis is None else arrays.by_name(y, [*self.analysis_.targets])
         truth = check_array(named, ensure_2d=False).reshape(prediction.shape)
@@ -219,6 +229,10 @@ class Reconstructor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):  # ty
 
     @abstractmethod
     def _predict(self, X: Floats, parameters: Any) -> Floats: ...
+
+    def _or_column(self, given: ArrayLike | None, name: str, X: Any, y: Any) -> Any:
+        """Without an analysis, every column is an observable or a target."""
+        return arrays.carried(name, X, y) if given is None and self.analysis is not None else given
 
     def _describe(self, X: Floats, y: Floats) -> Analysis:
         return arrays.plain_analysis(X, y.shape[1])

@@ -1,14 +1,19 @@
 """Any scikit-learn regressor as a reconstructor."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from sklearn import config_context, get_config
 from sklearn.base import clone
+from sklearn.exceptions import UnsetMetadataPassedError
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
+from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
 from partonic.analysis.loading import Config
+from partonic.errors import InputError
 from partonic.numeric import Floats
 from partonic.reconstruct.network import standardisation
 from partonic.reconstruct.points import Points, PointsReconstructor
@@ -21,6 +26,9 @@ class Plugged(PointsReconstructor):
     It sees the observables as they are, a standardised target, and weights of mean 1. One that
     takes no weights gets points drawn in proportion to them. With `points="auto"` it trains on
     the pairs or, if any weight is negative, on the cells' centroids.
+
+    A pipeline's last step always gets the weights. With metadata routing, so do the other steps
+    that request them.
     """
 
     REPLICAS = 1
@@ -49,20 +57,43 @@ class Plugged(PointsReconstructor):
     def _learn(self, points: Points, column: int, like: Any = None) -> Any:
         regressor, batch = clone(self.regressor), points.batch
         mean, spread = standardisation(batch.y[:, column])
-        last, keyword = regressor, "sample_weight"
-        if isinstance(regressor, Pipeline):
-            step, last = regressor.steps[-1]
-            keyword = f"{step}__sample_weight"
+        last, prefix = regressor, ""
+        while isinstance(last, Pipeline):
+            step, last = last.steps[-1]
+            prefix += f"{step}__"
         if get_tags(last).target_tags.positive_only:
             mean = 0 * mean
-        options = {keyword: batch.weight}
+        batch = replace(batch, y=(batch.y[:, column] - mean) / spread)
+        if _requests_weights(last):
+            return self._routed(regressor, batch), mean, spread
+        options = {f"{prefix}sample_weight": batch.weight}
         if not has_fit_parameter(last, "sample_weight"):
             # Evenly spaced draws, which leave points of equal weight as they are.
             total = np.cumsum(batch.weight)
             draws = (np.arange(len(batch)) + 0.5) * total[-1] / len(batch)
             batch, options = batch[np.searchsorted(total, draws)], {}
-        return regressor.fit(batch.X, (batch.y[:, column] - mean) / spread, **options), mean, spread
+        elif _requests_weights(regressor):
+            raise InputError(
+                f"a step of the {self.method} requests the weights, but its {type(last).__name__} "
+                "does not. Call set_fit_request(sample_weight=True) on that too"
+            )
+        # No step has asked, and routing would refuse a keyword that names one.
+        with config_context(enable_metadata_routing=False):
+            return regressor.fit(batch.X, batch.y, **options), mean, spread
+
+    def _routed(self, regressor: Any, batch: Batch) -> Any:
+        try:
+            return regressor.fit(batch.X, batch.y, sample_weight=batch.weight)
+        except UnsetMetadataPassedError as error:
+            raise InputError(f"the {self.method} cannot pass on the weights: {error}") from None
 
     def _apply(self, X: Floats, target: str, parameters: Any) -> Floats:
         regressor, mean, spread = parameters
         return np.ravel(regressor.predict(X) * spread + mean) if len(X) else np.empty(0)
+
+
+def _requests_weights(estimator: Any) -> bool:
+    """Whether metadata routing is on, and would bring `sample_weight` to it or to a part of it."""
+    if not get_config()["enable_metadata_routing"]:
+        return False
+    return bool(get_routing_for_object(estimator).consumes("fit", ["sample_weight"]))
