@@ -246,3 +246,31 @@ def test_every_spectrum_skips_the_events_that_the_grid_skips():
     events, config = ak.Array(rows(3, x1=[0.1, -1, 0.1])), rhic(input={"invalid": "skip"})
     for variable in ("photon_pt", "z", Variable("weight", [0, 5])):
         assert partonic.fill_histogram(events, config, variable).to_hist().sum().value == 2
+
+
+def test_each_curve_can_have_its_own_model(toy_file, toy_model, tmp_path):
+    formulas = tmp_path / "formulas.json"
+    partonic.fit(toy_file, "rhic", formulas, method="leading-order")
+    request = ["plot", "spectrum", toy_file, toy_file, "-m", toy_model, "-m", formulas]
+    request += ["-x", "reco_z", "--bins", "0.2,0.3,0.5,1", "--normalise", "bin"]
+    request += ["-o", tmp_path / "z.svg"]
+    assert CliRunner().invoke(app, list(map(str, request)), catch_exceptions=False).exit_code == 0
+    pairs = partonic.select(toy_file, "rhic")
+    expected = {
+        "toy_model": partonic.load_model(toy_model).estimator.predict(pairs)[:, 2],
+        "formulas": (pairs.hadron_pt / pairs.photon_pt).to_numpy(),
+    }
+    with uproot.open(tmp_path / "z.hist.root") as file:
+        for name, z in expected.items():
+            counts, _ = np.histogram(z, EDGES, weights=pairs.weight.to_numpy())
+            np.testing.assert_allclose(file[f"reco_z_toy_{name}"].values(), counts)
+    with pytest.raises(InputError, match="one for each"):
+        partonic.spectrum_figure([toy_file] * 3, None, "reco_z", model=[toy_model, formulas])
+
+
+def test_cross_sections_and_counts_share_no_scale(ntuple):
+    configs = [rhic(input={"cross_section": 5.0}), rhic(input={"branches": {"weight": False}})]
+    with pytest.raises(InputError, match="is in pb and 'sample 2' counts pairs"):
+        partonic.spectrum_figure(ntuple, configs, "z")
+    for cure in ({"normalise": "shape"}, {"mixed_units": True}):
+        assert len(partonic.spectrum_figure(ntuple, configs, "z", **cure).curves) == 2

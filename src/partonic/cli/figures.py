@@ -49,9 +49,14 @@ Pictures = Annotated[
 Labels = Annotated[
     list[str] | None, Option("--label", metavar="TEXT", help="One for each curve or panel.")
 ]
-Model = Annotated[
-    str | None,
-    Option("--model", "-m", metavar="MODEL", help="Gives the variables reco_x1, reco_z and so on."),
+Models = Annotated[
+    list[str] | None,
+    Option(
+        "--model",
+        "-m",
+        metavar="MODEL",
+        help="Gives the variables reco_x1, reco_z and so on: one for all, or one for each.",
+    ),
 ]
 Bins = Annotated[str | None, Option(metavar="N|EDGES", help="A number, or edges such as 0,0.5,1.")]
 Range = Annotated[tuple[float, float] | None, Option(metavar="LOW HIGH", help="The axis' ends.")]
@@ -66,6 +71,9 @@ Normalise = Annotated[
         metavar="width|bin|shape|share",
         help="Divide by the bins' width, by nothing, by width and total, or by the total.",
     ),
+]
+MixedUnits = Annotated[
+    bool, Option("--mixed-units", help="Draw cross sections and counts on one scale.")
 ]
 Title = Annotated[str, Option(metavar="TEXT", help="Plain text above the figure.")]
 Style = Annotated[
@@ -95,7 +103,7 @@ def spectrum(
     output: Pictures,
     config: Configs = None,
     labels: Labels = None,
-    model: Model = None,
+    models: Models = None,
     bins: Bins = None,
     range: Range = None,
     log_x: LogX = None,
@@ -106,6 +114,7 @@ def spectrum(
     ] = None,
     y_range: Range = None,
     normalise: Normalise = "width",
+    mixed_units: MixedUnits = False,
     bands: Annotated[bool, Option(help="Shade the scale variations.")] = True,
     ratio: Annotated[bool, Option(help="Add a ratio panel to several curves.")] = True,
     reference: Annotated[
@@ -131,8 +140,9 @@ def spectrum(
         [partonic.Variable(text, _bins(bins), range, **looks) for text in x],
         output,
         labels=labels or (),
-        model=model,
+        model=models or None,
         normalise=normalise,
+        mixed_units=mixed_units,
         log=log_y,
         bands=bands,
         ratio=ratio,
@@ -156,7 +166,7 @@ def correlation_map(
     output: Pictures,
     config: Configs = None,
     labels: Labels = None,
-    model: Model = None,
+    models: Models = None,
     bins: Bins = None,
     range: Range = None,
     log_x: LogX = None,
@@ -169,6 +179,7 @@ def correlation_map(
     y_unit: Unit = None,
     log_z: Annotated[bool, Option("--log-z/--linear-z", help="The colour scale.")] = True,
     normalise: Normalise = "bin",
+    mixed_units: MixedUnits = False,
     title: Title = "",
     style: Style = "ROOT",
     force: options.Force = False,
@@ -185,8 +196,9 @@ def correlation_map(
         partonic.Variable(y, _bins(y_bins), y_range, log=log_y, label=y_label, unit=y_unit),
         output,
         labels=labels or (),
-        model=model,
+        model=models or None,
         normalise=normalise,
+        mixed_units=mixed_units,
         log=log_z,
         title=title,
         style=style,

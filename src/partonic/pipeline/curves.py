@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from operator import getitem
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -17,12 +18,14 @@ from partonic.pipeline.models import ModelLike
 from partonic.plots import style as styles
 from partonic.plots.binned import Binned
 from partonic.plots.variables import Variable, joint_axis
+from partonic.reconstruct.model import Model
 from partonic.runner import Runner
 
 log = logging.getLogger(__name__)
 
 MAX_CURVES = 12
 Configs: TypeAlias = Config | Sequence[Config] | None
+Models: TypeAlias = ModelLike | Sequence[ModelLike] | None
 Curves = dict[str, dict[str, Any]]
 """What went into each curve or panel, by its label."""
 
@@ -34,12 +37,12 @@ class CurveSet:
         self,
         inputs: Inputs | Grid,
         config: Configs,
-        model: ModelLike | None,
+        model: Models,
         labels: Sequence[str],
         variables: Sequence[Sequence[Variable]],
     ) -> None:
         items = [inputs] if isinstance(inputs, Grid) else as_list(inputs)
-        lists: list[Sequence[Any]] = [items, listed(config), variables]
+        lists: list[Sequence[Any]] = [items, listed(config), listed(model), variables]
         count = max(map(len, lists))
         if count > MAX_CURVES:
             raise InputError(
@@ -48,8 +51,8 @@ class CurveSet:
             )
         if any(len(given) not in (1, count) for given in lists) or len(labels) not in (0, count):
             raise InputError(
-                f"there are {count} curves or panels. Give one input, config and variable for "
-                "all, or one for each, and a label for each or for none"
+                f"there are {count} curves or panels. Give one input, config, model and variable "
+                "for all, or one for each, and a label for each or for none"
             )
         places = [[index % len(given) for given in lists] for index in range(count)]
         names = [
@@ -59,8 +62,8 @@ class CurveSet:
         self.labels = list(labels or names)
         if len(set(self.labels)) < count:
             raise InputError(f"some of the labels {self.labels} are alike. Give each its --label")
-        keys = [(item, own) for item, own, _ in places]
-        samples = {key: Dataset(items[key[0]], lists[1][key[1]], model) for key in set(keys)}
+        keys = [tuple(place[:-1]) for place in places]
+        samples = {key: Dataset(*map(getitem, lists, key)) for key in dict.fromkeys(keys)}
         self._samples = [samples[key] for key in keys]
         self._variables = [variables[place[-1]] for place in places]
         shown = zip(self._samples, self._variables, strict=True)
@@ -114,6 +117,8 @@ def _name(item: Any, index: int) -> str:
             return generator.upper().replace("PYTHIA", "Pythia")
         case str() | os.PathLike():
             return Path(item).stem
+        case Model(method=method):
+            return method
         case (Variable(expression=expression), *_):
             return str(expression)
     return f"sample {index + 1}"

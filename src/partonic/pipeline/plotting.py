@@ -15,7 +15,7 @@ from partonic.grid.result import Grid
 from partonic.io.inputs import Inputs
 from partonic.io.outputs import PathLike, staged
 from partonic.io.paths import locate
-from partonic.pipeline.curves import Configs, Curves, CurveSet, listed
+from partonic.pipeline.curves import Configs, Curves, CurveSet, Models, listed
 from partonic.pipeline.evaluating import evaluate
 from partonic.pipeline.models import ModelLike
 from partonic.pipeline.passes import DEFAULT_RUNNER
@@ -53,7 +53,7 @@ def spectrum_figure(
     output: Outputs = (),
     *,
     labels: Sequence[str] = (),
-    model: ModelLike | None = None,
+    model: Models = None,
     normalise: str = "width",
     log: bool | None = None,
     bands: bool = True,
@@ -62,6 +62,7 @@ def spectrum_figure(
     data: str | None = None,
     y_range: tuple[float, float] | None = None,
     ratio_range: tuple[float, float] | None = None,
+    mixed_units: bool = False,
     title: str = "",
     style: str | None = None,
     force: bool = False,
@@ -69,8 +70,8 @@ def spectrum_figure(
 ) -> Plot:
     """Overlaid spectra, above their ratios to the first.
 
-    Each of `inputs`, `config` and `x` is one for all curves, or a list with one for each. All
-    curves take the bins of the first.
+    Each of `inputs`, `config`, `model` and `x` is one for all curves, or a list with one for each.
+    All curves take the bins of the first. Cross sections beside counts need `mixed_units`.
     """
     check_normalisation(normalise)
     for ends in filter(None, (y_range, ratio_range)):
@@ -84,7 +85,7 @@ def spectrum_figure(
 
     def draw() -> tuple[Figure, Curves]:
         spectra, curves = samples.fill(runner)
-        _compare_units(spectra, normalise)
+        _compare_units(spectra, normalise, allowed=mixed_units)
         figure, grid = spectra_side_by_side(
             [spectra],
             ratio=ratio and len(spectra) > 1,
@@ -111,22 +112,26 @@ def map_figure(
     output: Outputs = (),
     *,
     labels: Sequence[str] = (),
-    model: ModelLike | None = None,
+    model: Models = None,
     normalise: str = "bin",
     log: bool = True,
+    mixed_units: bool = False,
     title: str = "",
     style: str | None = None,
     force: bool = False,
     runner: Runner = DEFAULT_RUNNER,
 ) -> Plot:
-    """`y` against `x`, with a panel for each of `inputs` or of `config`, on one colour scale."""
+    """`y` against `x`, with a panel for each of `inputs`, `config` or `model`, on one scale.
+
+    Cross sections beside counts need `mixed_units`.
+    """
     check_normalisation(normalise)
     variables = as_variable(x), as_variable(y)
     samples = CurveSet(inputs, config, model, labels, [variables])
 
     def draw() -> tuple[Figure, Curves]:
         maps, curves = samples.fill(runner)
-        _compare_units(maps, normalise)
+        _compare_units(maps, normalise, allowed=mixed_units)
         note = ", ".join(filter(None, (styles.as_text(title), samples.note)))
         crop = not any(item.has_own_bins for item in variables)
         return maps_side_by_side(maps, note, normalise=normalise, log=log, crop=crop), curves
@@ -175,10 +180,19 @@ def _make(
     return Plot(figure, curves, files)
 
 
-def _compare_units(histograms: dict[str, Binned], normalise: str) -> None:
+def _compare_units(histograms: dict[str, Binned], normalise: str, *, allowed: bool) -> None:
+    """Weights of unknown unit may match either of the others, as a simulation does its data."""
     _, of_total = check_normalisation(normalise)
-    if len({item.unit for item in histograms.values()}) > 1 and not of_total:
-        log.warning("The inputs' weights may differ in unit. For shapes, use --normalise shape")
+    by_unit = {item.unit: name for name, item in histograms.items()}
+    if of_total or allowed or len(by_unit) < 2:
+        return
+    if {"pb", "pairs"} <= by_unit.keys():
+        raise InputError(
+            f"{by_unit['pb']!r} is in pb and {by_unit['pairs']!r} counts pairs, so one scale "
+            "cannot compare them. Use --normalise shape, or give the latter its cross_section "
+            "under [input]. To draw them as they are, add --mixed-units"
+        )
+    log.warning("The inputs' weights may differ in unit. For shapes, use --normalise shape")
 
 
 def _paths_in(value: Any) -> list[Any]:
