@@ -22,7 +22,7 @@ INTERVALS = {"68%": ("q16", "q84"), "95%": ("q025", "q975")}
 def main(folder: Path, train: str, test: str) -> None:
     model, friend = folder / "photon_pion.json", folder / "photon_pion_quantiles.root"
     trained(model, partial(partonic.learn_unfolding, train, config="rhic"))
-    partonic.write_quantiles(model, friend, test, force=True)
+    partonic.write_quantiles(model, friend, test, allow_failed=True, force=True)
     pairs = partonic.select(test, "rhic")
     with uproot.open(friend) as file:
         quantiles = file["partonic"].arrays()

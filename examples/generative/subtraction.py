@@ -65,7 +65,7 @@ def study(folder: Path, name: str, case: Case):
             settings=partonic.LearnSettings(method=method),
         )
         trained(model := folder / f"{name}_{method}.json", learn)
-        events = partonic.sample(model, events=EVENTS)
+        events = partonic.sample(model, events=EVENTS, allow_failed=True)
         generated[method] = {field: events[field].to_numpy() for field in events.fields}
     for column, span in case.ranges.items():
         edges = np.linspace(*span, BINS + 1)

@@ -42,7 +42,7 @@ def observables(events, particles):
 
 
 def unfolded(model, events, draws):
-    rows = partonic.sample(model, ak.Array(events), draws=draws)
+    rows = partonic.sample(model, ak.Array(events), draws=draws, allow_failed=True)
     return observables({field: rows[field].to_numpy() for field in rows.fields}, TRUE)
 
 
