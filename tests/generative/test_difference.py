@@ -61,7 +61,9 @@ def test_a_negative_region_is_measured_and_fails(caplog):
     assert negative.region["x"] == pytest.approx([0.805, 0.895], abs=0.01)
     assert "of the total is negative" in learned.report.failures[0]
     caplog.clear()
-    x = partonic.sample(learned.model, events=10_000).x
+    with pytest.raises(partonic.InputError, match="FAILED .* is negative.* --allow-failed"):
+        partonic.sample(learned.model, events=10_000)
+    x = partonic.sample(learned.model, events=10_000, allow_failed=True).x
     assert ak.mean((x > 0.81) & (x < 0.89)) < 0.002
     assert "FAILED" in caplog.text
 
@@ -94,7 +96,7 @@ def test_weights_that_cancel_too_finely_give_the_spectrum_or_fail():
     table["weight"] = np.column_stack([huge, -huge, np.ones(5000)]).ravel()
     table["event"] = np.arange(5000).repeat(3)
     learned = partonic.learn_difference(ak.Array(table), columns="x", settings=QUICK)
-    events = partonic.sample(learned.model, events=20_000)
+    events = partonic.sample(learned.model, events=20_000, allow_failed=True)
     assert stats.kstest(events.x, stats.norm.cdf).statistic < 0.03 or learned.report.failures
     assert 0 <= learned.report.auc <= 1
 

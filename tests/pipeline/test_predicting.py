@@ -129,3 +129,29 @@ def test_inputs_are_protected_under_any_name(toy_file, toy_model, tmp_path):
     (tmp_path / "child.toml").write_text('extends = "base.toml"')
     with pytest.raises(InputError, match="is an input"):
         partonic.fit(toy_file, tmp_path / "child.toml", tmp_path / "base.toml", force=True)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"cuts": {"hard": "photon_phi > 0"}},
+        {"cuts": {"away_side": "delta_phi(photon_phi, hadron_phi) > 1"}},
+        {"objects": {"hadron": {"take": "leading"}}},
+    ],
+)
+def test_another_selection_needs_a_key(toy_file, toy_model, change):
+    with pytest.raises(partonic.InputError, match="set other_selection = true"):
+        partonic.predict(toy_file, toy_model, change)
+    accepted = change | {"input": {"other_selection": True}}
+    assert ak.count(partonic.predict(toy_file, toy_model, accepted).z)
+
+
+def test_further_cuts_on_the_observables_change_no_prediction(toy_file, toy_model, caplog):
+    pairs = partonic.select(toy_file, "rhic")
+    kept = (pairs.cos_dphi < -0.8) & (pairs.hadron_pt > 3)
+    found = partonic.predict(
+        toy_file, toy_model, {"cuts": {"c": "cos_dphi < -0.8 & hadron_pt > 3"}}
+    )
+    expected = ak.flatten(partonic.predict(toy_file, toy_model).z)[kept]
+    np.testing.assert_allclose(ak.flatten(found.z), expected, rtol=1e-6)
+    assert not caplog.messages

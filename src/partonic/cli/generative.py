@@ -15,6 +15,7 @@ app.add_typer(learn, name="learn")
 
 
 def _names(help: str, metavar: str = "A,B") -> Any:
+    help += " May be repeated."
     return Option(metavar=metavar, help=help, default_factory=list, show_default=False)
 
 
@@ -209,13 +210,17 @@ def sample(
     ] = False,
     seed: Seed = 1,
     config: options.OtherConfig = None,
+    allow_failed: Annotated[
+        bool, Option("--allow-failed", help="Draw from a model that failed its checks.")
+    ] = False,
     force: options.Force = False,
     json: options.Json = False,
     workers: options.Workers = None,
 ) -> None:
     """Generate events, or unfold DATA entry by entry."""
     choices: dict[str, Any] = {"seed": seed, "config": config, "force": force}
-    choices |= {"runner": _runner(workers)} | ({} if draws is None else {"draws": draws})
+    choices |= {"allow_failed": allow_failed, "runner": _runner(workers)}
+    choices |= {} if draws is None else {"draws": draws}
     if not quantiles:
         inputs = parse_inputs(data) if data else None
         drawn = partonic.write_sample(model, output, inputs, events=events, **choices)

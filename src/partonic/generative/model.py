@@ -100,10 +100,15 @@ class GenerativeModel(Table):
         measures = given_measures(self.ensemble.given, given)
         return np.asarray(np.all((measures >= lower) & (measures <= upper), axis=1))
 
+    @property
+    def verdict(self) -> str:
+        """For a model with failures."""
+        more = f", and {len(self.failures) - 1} more" if self.failures[1:] else ""
+        return f"FAILED its checks on held-out events: {self.failures[0]}{more}"
+
     def warn_of_failures(self, name: str) -> None:
         if self.failures:
-            more = f", and {len(self.failures) - 1} more" if self.failures[1:] else ""
-            log.warning(f"{name} FAILED its checks on held-out events: {self.failures[0]}{more}")
+            log.warning(f"{name} {self.verdict}")
 
     def write(self, path: Path) -> None:
         write_document(self, path)

@@ -73,10 +73,15 @@ def sample(
     draws: int = 1,
     seed: int = 1,
     config: Config | None = None,
+    allow_failed: bool = False,
     runner: Runner = DEFAULT_RUNNER,
 ) -> ak.Array:
-    """So many new `events` or, for an unfolding, `draws` true rows for each row of `data`."""
-    return ak.concatenate(list(_Drawing(model, data, config, seed, runner).rows(events, draws)))
+    """So many new `events` or, for an unfolding, `draws` true rows for each row of `data`.
+
+    A model that failed its checks is refused, unless `allow_failed` is set.
+    """
+    drawing = _Drawing(model, data, config, seed, runner, allow_failed=allow_failed)
+    return ak.concatenate(list(drawing.rows(events, draws)))
 
 
 def write_sample(
@@ -88,11 +93,13 @@ def write_sample(
     draws: int = 1,
     seed: int = 1,
     config: Config | None = None,
+    allow_failed: bool = False,
     force: bool = False,
     runner: Runner = DEFAULT_RUNNER,
 ) -> Drawn:
     """Write what `sample` gives as a TTree, chunk by chunk."""
-    drawing, path = _Drawing(model, data, config, seed, runner), Path(output)
+    drawing = _Drawing(model, data, config, seed, runner, allow_failed=allow_failed)
+    path = Path(output)
     with (
         staged([path], force=force, inputs=files_read(drawing.sources, config, model)) as drafts,
         create_root(drafts[path]) as directory,
@@ -110,12 +117,13 @@ def write_quantiles(
     draws: int = 199,
     seed: int = 1,
     config: Config | None = None,
+    allow_failed: bool = False,
     force: bool = False,
     runner: Runner = DEFAULT_RUNNER,
 ) -> Drawn:
     """Write each row's posterior quantiles as a friend tree. For several inputs, one file each."""
     whole_number("draws", draws, LEAST_QUANTILE_DRAWS, MAX_DRAWS)
-    drawing = _Drawing(model, data, config, seed, runner, Need.NOTHING)
+    drawing = _Drawing(model, data, config, seed, runner, Need.NOTHING, allow_failed=allow_failed)
     paths = friend_outputs([source.origin for source in drawing.sources], output)
     with staged(paths, force=force, inputs=files_read(drawing.sources, config, model)) as drafts:
         by_source = groupby(drawing.chunks(), lambda measured: measured.chunk.position)
@@ -140,6 +148,8 @@ class _Drawing:
         seed: int,
         runner: Runner,
         need: Need = Need.WEIGHTS,
+        *,
+        allow_failed: bool,
     ) -> None:
         if isinstance(model, str | os.PathLike):
             self.model, self.name = load_generative(model), os.fspath(model)
@@ -159,10 +169,15 @@ class _Drawing:
         self.sources: list[Source] = []
         if data is not None:
             reading = self.model.reading.without(self.space.names)
-            self.analysis = analysis_for(reading, config)
+            self.analysis = analysis_for(reading, config, self.given)
             reading = reading.model_copy(update={"analysis": self.analysis})
             with explaining_names(config):
                 self.sources = reading.open(data, self.given, need)
+        if self.model.failures and not allow_failed:
+            raise InputError(
+                f"{self.name} {self.model.verdict}. Learn it again with more events or --steps, "
+                "or with the flow. To draw from it as it is, add --allow-failed"
+            )
         self.model.warn_of_failures(self.name)
 
     def record(self, sources: Sequence[Source]) -> str:

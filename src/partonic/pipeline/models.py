@@ -2,11 +2,12 @@
 
 import logging
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Protocol
 
 from partonic.analysis.description import Analysis
+from partonic.analysis.expressions import parse
 from partonic.analysis.loading import Config, load_analysis
 from partonic.errors import InputError, NameMismatch
 from partonic.events import Source
@@ -32,8 +33,13 @@ class HasAnalysis(Protocol):
     def analysis(self) -> Analysis: ...
 
 
-def analysis_for(model: HasAnalysis, config: Config | None) -> Analysis:
-    """The model's own analysis, or `config` if the model's numbers keep their meaning in it."""
+def analysis_for(
+    model: HasAnalysis, config: Config | None, given: Collection[str] | None = None
+) -> Analysis:
+    """The model's own analysis, or `config` if the model's numbers keep their meaning in it.
+
+    `given` are the observables that the model sees, if not all.
+    """
     if config is None:
         return model.analysis
     analysis = load_analysis(config, base=model.analysis)
@@ -44,12 +50,30 @@ def analysis_for(model: HasAnalysis, config: Config | None) -> Analysis:
             f"{name}: its {' and '.join(essential)} differ from the model's. Fit a model for "
             "this analysis. To name another file's branches, give only an [input] table"
         )
-    if selection := [table for table in differing if table in ("objects", "cuts", "truth")]:
-        log.warning(
-            f"{name}: its {' and '.join(selection)} differ from those the model was trained "
-            "with, which can bias the predictions"
+    selection = [table for table in differing if table in ("objects", "cuts")]
+    if _only_narrows(analysis, model.analysis, analysis.observables if given is None else given):
+        selection = [table for table in selection if table != "cuts"]
+    if selection and not analysis.input.other_selection:
+        raise InputError(
+            f"{name}: its {' and '.join(selection)} differ from those that the model was trained "
+            "with, which biases the predictions. Train a model with this selection. To apply "
+            "this one anyway, set other_selection = true under [input]"
         )
+    if "truth" in differing:
+        log.warning(f"{name}: defines the truth otherwise. The model still predicts its own")
     return analysis
+
+
+def _only_narrows(analysis: Analysis, trained: Analysis, given: Collection[str]) -> bool:
+    """Further cuts on what a model is given leave the truth at each of its values as it was."""
+    own = [trained.meaning(cut) for cut in trained.cut_expressions.values()]
+    cuts = {name: analysis.meaning(cut) for name, cut in analysis.cut_expressions.items()}
+    further = (analysis.cuts[name] for name, cut in cuts.items() if cut not in own)
+    return all(cut in cuts.values() for cut in own) and all(
+        variable in given
+        for text in further
+        for variable in parse(text, analysis.values, condition=True).variables
+    )
 
 
 @contextmanager
@@ -78,7 +102,10 @@ def open_for_model(
 def analysis_for_all(models: Mapping[str, Model], config: Config | None) -> Analysis:
     """The first model's analysis, with the further observables that the others need."""
     (first_name, first), *others = models.items()
-    analysis = analysis_for(first, config)
+    shared = set(first.analysis.observables).intersection(
+        *(model.analysis.observables for _, model in others)
+    )
+    analysis = analysis_for(first, config, shared)
     for name, model in others:
         own, tables = model.analysis, analysis.model_dump(exclude_none=True)
         differing = set(own.differences(first.analysis)) - {"bins", "formulas", "observables"}
