@@ -26,6 +26,7 @@ def test_a_search_over_a_pipeline_with_weights_and_events():
         scaler = StandardScaler().set_fit_request(sample_weight=False)
         estimator = Correction().set_fit_request(sample_weight=True, groups=True)
         pipeline = make_pipeline(scaler, estimator.set_score_request(sample_weight=True))
+        pipeline.set_score_request(sample_weight=True)  # scikit-learn 1.7 asks the pipeline too
         search = GridSearchCV(pipeline, {"correction__max_degree": [1, 3]}, cv=GroupKFold(3))
         y = X[:, 0] * X[:, 1] ** 2
         search.fit(X, y, sample_weight=table["weight"], groups=np.arange(600) // 2)
