@@ -6,7 +6,7 @@ from partonic.errors import InputError
 
 MODULES = {
     "dask": ("distributed",),
-    "generate": ("pythia8mc", "vegas", "loky"),
+    "generate": ("pythia8mc", "vegas"),
     "generative": ("jax", "equinox", "optax", "flowjax"),
     "onnx": ("onnx",),
 }

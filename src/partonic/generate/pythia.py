@@ -1,22 +1,20 @@
 """Prompt-photon events from Pythia 8, as a particle list."""
 
 import math
-import multiprocessing
 import re
 from importlib.metadata import version
 from typing import Any
 
 import awkward as ak
 import numpy as np
-from loky import get_reusable_executor
 
 from partonic.analysis.description import Analysis
 from partonic.analysis.mapping import PARTICLE
 from partonic.analysis.tables import BEAM_IDS
 from partonic.errors import InputError
 from partonic.generate.objects import photon_and_hadron
-from partonic.generate.pythia_worker import PythiaJob, Required, Window, run_block
-from partonic.runner import available_cores
+from partonic.generate.pythia_process import block_from_process
+from partonic.generate.pythia_worker import PythiaJob, Required, Window
 
 # How far showers commonly move the photon and the recoiling parton in rapidity.
 PHOTON_MARGIN, RECOIL_MARGIN = 0.35, 0.6
@@ -76,13 +74,9 @@ class PythiaEngine:
     def sample(
         self, rng: np.random.Generator, points: int, first_event: int, total: int
     ) -> ak.Array:
-        block = self._job, int(rng.integers(1, LARGEST_SEED)), points
-        if multiprocessing.current_process().daemon:  # a cluster's worker, which may not fork
-            columns, particles = run_block(*block)
-        else:
-            # Pythia holds the GIL, so it needs processes. Loky's do not rerun the user's script.
-            pool = get_reusable_executor(max_workers=available_cores())
-            columns, particles = pool.submit(run_block, *block).result()
+        columns, particles = block_from_process(
+            self._job, int(rng.integers(1, LARGEST_SEED)), points
+        )
         lists = ak.unflatten(ak.zip(particles), columns.pop("count"))
         columns["weight"] *= points / total
         columns["event"] += first_event

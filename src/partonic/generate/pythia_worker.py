@@ -1,15 +1,14 @@
 """Runs Pythia for one block of events. It lives in a worker process, so it imports little."""
 
-import os
 import random
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pythia8mc
+from numpy.typing import NDArray
 
 from partonic.errors import InputError
-from partonic.numeric import Columns
 
 PICOBARN_PER_MILLIBARN = 1e9
 # An unpromising hard process is showered with this probability and weighs more in return, so
@@ -18,6 +17,7 @@ SURVIVAL = 0.05
 MAX_FAILURES = 100
 
 Window = tuple[float, float]
+Block = tuple[dict[str, NDArray[Any]], dict[str, NDArray[Any]]]
 
 
 @dataclass(frozen=True)
@@ -69,9 +69,8 @@ class _Roulette(pythia8mc.UserHooks):  # type: ignore[misc]
         )
 
 
-def run_block(job: PythiaJob, seed: int, events: int) -> tuple[Columns, Columns]:
+def run_block(job: PythiaJob, seed: int, events: int) -> Block:
     """Per-event columns, whose weights sum to the stored cross section, and flat particles."""
-    os.dup2(2, 1)  # Pythia prints to standard output, which belongs to the results
     pythia = pythia8mc.Pythia("", False)
     for line in (*job.settings, "Random:setSeed = on", f"Random:seed = {seed}"):
         if not pythia.readString(line):
