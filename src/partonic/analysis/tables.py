@@ -14,10 +14,12 @@ from pydantic import (
     ConfigDict,
     Field,
     PlainSerializer,
+    SerializerFunctionWrapHandler,
     StrictBool,
     StrictFloat,
     StrictInt,
     field_validator,
+    model_serializer,
     model_validator,
 )
 
@@ -315,6 +317,21 @@ class Pythia(Table):
     """Particles beyond this |η| are not stored."""
 
 
+class GeneratorChecks(Table):
+    """Each refuses a run that would give a wrong number, and `false` switches it off."""
+
+    set_range: StrictBool = True
+    """At most 1% of the cross section, at each scale, lies beyond a set's grid or αs's range."""
+    proton_pdf: StrictBool = True
+    """`pdf` has a proton's valence quarks."""
+    pdf_coupling: StrictBool = True
+    """`alpha_s` is not left at its default for a `pdf` that was fitted with another."""
+    positive_total: StrictBool = True
+    """The cross section is not negative by more than three errors."""
+    failed_events: StrictBool = True
+    """Pythia gives up at most about 1% of its events, whose cross section is lost."""
+
+
 class Generator(Table):
     scale: Formula | None = None
     """GeV, or an expression of the objects' pT and η. Without it, their mean pT."""
@@ -329,10 +346,18 @@ class Generator(Table):
     alpha_inverse: Positive = 137.036
     """1/α."""
     alpha_s: Annotated[Finite, Field(ge=0.05, le=0.14)] = 0.118
-    """αs(MZ), which runs at two loops with five flavours whatever the PDF's own."""
+    """αs(MZ), which runs at two loops with five flavours. It should be the PDF's own."""
     soft_cut: Annotated[Finite, Field(ge=0.01, le=1)] = 1.0
     """The reach of the soft counter-events. No result depends on it."""
     collinear_cut: Annotated[Finite, Field(ge=0.01, le=1.2)] = 1.0
     """The reach of the collinear counter-events. No result depends on it."""
     pythia: Pythia = Pythia()
-    """For the generator `pythia`. The other keys are for the fixed-order ones."""
+    """For the generator `pythia`. The keys above are for the fixed-order ones."""
+    checks: GeneratorChecks = GeneratorChecks()
+    """The checks of a run. They change no event."""
+
+    @model_serializer(mode="wrap")
+    def _without_unused_keys(self, serialise: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """A file whose run kept all its checks stays within format 1."""
+        unused = ["checks"] if self.checks == GeneratorChecks() else []
+        return {key: value for key, value in serialise(self).items() if key not in unused}

@@ -63,7 +63,8 @@ def read_header(directory: Any, origin: Origin) -> RunHeader | None:
 def _check_settings(name: str, header: RunHeader, wanted: Generator) -> None:
     """Settings cannot change a finished file, so any that were asked for must be its own."""
     made = header.analysis.generator
-    for key in wanted.model_dump(exclude_defaults=True, exclude={"soft_cut", "collinear_cut"}):
+    without_effect = {"soft_cut", "collinear_cut", "checks"}
+    for key in wanted.model_dump(exclude_defaults=True, exclude=without_effect):
         applies = (key == "pythia") == (header.run.generator == "pythia")
         if applies and getattr(wanted, key) != getattr(made, key):
             raise InputError(

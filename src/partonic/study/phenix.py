@@ -36,7 +36,7 @@ X_E = Axis("xE", np.linspace(0.2, 0.8, 13), False, "xE", r"x_\mathrm{E}", "")
 
 def phenix_analyses(like: Analysis) -> tuple[Analysis, Analysis]:
     """Of the pairs and of the photons alone, with another analysis' sets and couplings."""
-    kept = {"pdf", "fragmentation", "fragmentation_hadrons", "alpha_inverse", "alpha_s"}
+    kept = {"pdf", "fragmentation", "fragmentation_hadrons", "alpha_inverse", "alpha_s", "checks"}
     # One scale for both, or it would not cancel in the yield per photon.
     generator = like.generator.model_dump(include=kept) | {"scale": "photon_pt"}
     shared = {"beams": {"sqrt_s": 200.0}, "generator": generator}
