@@ -13,8 +13,8 @@ def write_set(folder, quark, gluon):
     odds = np.geomspace(1e-5, 1e3, 150)
     z = [*(odds / (1 + odds)).tolist(), 1.0]
     values = [(quark(value), gluon(value)) if value < 1 else (0.0, 0.0) for value in z]
-    rows = [" ".join(map(str, [*[q] * len(QUARKS), g])) for q, g in values for _ in range(2)]
-    head = ["Format: lhagrid1", "---", " ".join(map(str, z)), "0.1 10000"]
+    rows = [" ".join(map(str, [*[q] * len(QUARKS), g])) for q, g in values for _ in range(4)]
+    head = ["Format: lhagrid1", "---", " ".join(map(str, z)), "0.1 1 100 10000"]
     lines = [*head, " ".join(map(str, (*QUARKS, 21))), *rows, "---", ""]
     folder.mkdir()
     (folder / f"{folder.name}_0000.dat").write_text("\n".join(lines))

@@ -6,9 +6,10 @@ from partonic.errors import InputError
 
 MODULES = {
     "dask": ("distributed",),
-    "generate": ("pythia8mc", "vegas"),
+    "generate": ("vegas",),
     "generative": ("jax", "equinox", "optax", "flowjax"),
     "onnx": ("onnx",),
+    "pythia": ("pythia8mc",),
 }
 
 

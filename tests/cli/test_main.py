@@ -100,6 +100,7 @@ def test_help_loads_no_heavy_library():
 )
 def test_a_command_has_the_defaults_of_its_function(command, function):
     """Commands restate them, since importing the function would slow --help."""
+    partonic.LearnSettings()  # older versions of pydantic give it a signature at its first use
     theirs = inspect.signature(getattr(partonic, function)).parameters
     shared = {
         name: (own.default, theirs[name].default)

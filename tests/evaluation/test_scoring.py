@@ -33,7 +33,9 @@ def test_scores_agree_with_direct_sums(toy_model):
         assert profile.bias[5] == pytest.approx(mean(residual, inside))
     response = evaluation.response("toy_model", "z")
     edges = response.axes.edges[0].ravel()
-    expected, *_ = np.histogram2d(table["z"], predicted.z, edges, weights=table["weight"])
+    expected, *_ = np.histogram2d(
+        table["z"], np.asarray(predicted.z), edges, weights=table["weight"]
+    )
     np.testing.assert_allclose(response.values(), expected, atol=1e-9)
 
 

@@ -99,10 +99,3 @@ def test_photon_and_pion_agree_with_a_quadrature_of_textbook_formulas(beam):
     for part, expected in ((parts[0], factor @ qcd), (parts[2], factor @ qed)):
         assert part.value == pytest.approx(expected, abs=3 * math.sqrt(part.variance))
         assert math.sqrt(part.variance) < 0.005 * expected
-
-
-def test_weight_outside_a_sets_range_is_reported(caplog):
-    partonic.select(Generated("lo", 10), rhic(objects={"hadron": {"pt": [0.1, 15]}}))
-    assert "outside the range of KKP-LO (z ≥ 0.05" in caplog.text
-    partonic.select(Generated("lo", 10), rhic(generator={"scale": "hadron_pt"}))
-    assert "of weight_scale_half lies outside the range of NNPDF" in caplog.text

@@ -1,6 +1,15 @@
+import math
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
 import awkward as ak
 import generators
+import numpy as np
+import psutil
 import pytest
+import pythia8mc
 import uproot
 from builders import rhic
 
@@ -69,3 +78,104 @@ def test_the_number_of_particles_is_the_same_from_a_file_and_a_source(tmp_path):
     )
     assert stored == direct
     assert min(stored) > 10
+
+
+BARE = ["PartonLevel:ISR = off", "HadronLevel:all = off", "PhaseSpace:bias2Selection = off"]
+QUARKS = [
+    "PromptPhoton:qg2qgamma = off",
+    "PromptPhoton:qqbar2ggamma = off",
+    "HardQCD:qq2qq = on",
+    "PhaseSpace:pTHatMin = 20",
+]
+
+
+def photons_with(settings, points, **generator):
+    photon = {"pt": [5, 100], "eta": [-9, 9], "isolation": False, "take": "all"}
+    analysis = {
+        "extends": "isolated-photon",
+        "objects": {"photon": photon},
+        "generator": {"pythia": {"settings": settings}} | generator,
+    }
+    return partonic.fill_grid(Generated("pythia", points), analysis).cutflow.pairs
+
+
+def plain_loop(settings, events):
+    """The photons' cross section and its error, as Pythia's manual says to take them."""
+    plain = pythia8mc.Pythia("", False)
+    for line in ("Print:quiet = on", "Beams:eCM = 500", "PartonLevel:MPI = off", *settings):
+        assert plain.readString(line)
+    assert plain.init()
+    counts = [
+        plain.infoPython().weight()
+        * sum(p.id() == 22 and p.isFinal() and 5 <= p.pT() <= 100 for p in plain.event)
+        for _ in range(events)
+        if plain.next()
+    ]
+    factor = 1e9 * plain.infoPython().sigmaGen() / plain.infoPython().weightSum()
+    return factor * sum(counts), factor * np.linalg.norm(counts)
+
+
+def test_a_weight_that_the_shower_changes():
+    """The photons are made 20 times as often, and weigh that much less."""
+    enhanced = ["Enhancements:doEnhance = on", "EnhancedSplittings:List = {fsr:Q2QA=20}"]
+    ours = photons_with([*BARE, *QUARKS, *enhanced], 5000)
+    expected, error = plain_loop([*BARE, *QUARKS], 20_000)
+    assert ours.sum_weights == pytest.approx(expected, abs=3 * math.hypot(ours.error, error))
+    assert math.hypot(ours.error, error) < 0.25 * expected
+
+
+def test_events_that_pythia_vetoes_count_as_zero():
+    """Only the diffractive tenth or so of the hard processes is kept."""
+    settings = [
+        *BARE,
+        *("PromptPhoton:qg2qgamma = on", "PromptPhoton:qqbar2ggamma = on"),
+        *("PhaseSpace:pTHatMin = 6", "Diffraction:doHard = on", "Diffraction:sampleType = 3"),
+    ]
+    ours = photons_with([*settings, "Check:abortIfVeto = on"], 1000)
+    expected, error = plain_loop(settings, 1000)
+    assert ours.sum_weights == pytest.approx(expected, abs=3 * math.hypot(ours.error, 2 * error))
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "partonlevel:all = no",
+        "ProcessLevel:all = off",
+        "SecondHard:generate = on",
+        "WeakShower:enhancement = 50",
+        "HeavyIon:mode = 2",
+        "Merging:doPTLundMerging = on",
+    ],
+)
+def test_settings_that_cannot_give_a_cross_section(setting):
+    with pytest.raises(InputError, match=f"(?i){setting.split()[0]}.* since"):
+        photons_with([setting], 10)
+
+
+def test_many_failed_events_are_refused():
+    failing = ["Check:epTolErr = 1e-16", "Check:nErrList = 0", "PhaseSpace:pTHatMin = 6"]
+    with pytest.raises(InputError, match="gave up .* failed_events = false"):
+        photons_with(failing, 100)
+    assert photons_with(failing, 100, checks={"failed_events": False}).count > 0
+
+
+def test_one_worker_has_one_process_which_ends_with_its_parent(tmp_path):
+    def pythias():
+        return [child for child in parent.children(recursive=True) if child.is_running()]
+
+    command = "generate pythia -c lhc -n 1e6 --workers 1 -o a.root".split()
+    with subprocess.Popen([sys.executable, "-m", "partonic", *command], cwd=tmp_path) as process:
+        try:
+            parent, deadline = psutil.Process(process.pid), time.monotonic() + 60
+            while not any(child.cpu_times().user > 0.5 for child in pythias()):
+                assert time.monotonic() < deadline
+                time.sleep(0.05)
+            [child] = pythias()
+        finally:
+            process.kill()
+    # Its block would take longer than this. An orphan may wait as a zombie to be collected.
+    deadline = time.monotonic() + 2
+    with suppress(psutil.NoSuchProcess):
+        while child.status() != psutil.STATUS_ZOMBIE:
+            assert time.monotonic() < deadline
+            time.sleep(0.05)

@@ -321,7 +321,7 @@ class GeneratorChecks(Table):
     """Each refuses a run that would give a wrong number, and `false` switches it off."""
 
     set_range: StrictBool = True
-    """At most 1% of the cross section, at each scale, lies beyond a set's grid or αs's range."""
+    """At most 3% of the cross section, at each scale, lies beyond a set's grid or αs's range."""
     proton_pdf: StrictBool = True
     """`pdf` has a proton's valence quarks."""
     pdf_coupling: StrictBool = True

@@ -1,7 +1,7 @@
 """What generators need of an analysis."""
 
 from partonic.analysis.description import Analysis
-from partonic.analysis.tables import PhysicsObject
+from partonic.analysis.tables import Generator, PhysicsObject
 from partonic.errors import InputError, nearest
 from partonic.events import Events, Screen
 from partonic.numeric import Columns
@@ -23,6 +23,17 @@ def photon_and_hadron(analysis: Analysis) -> tuple[PhysicsObject, PhysicsObject 
         if definition.pt[0] >= analysis.beams.sqrt_s / 2:
             raise InputError(f"the beams cannot make a {name} with pT ≥ {definition.pt[0]:g} GeV")
     return objects["photon"], objects.get("hadron")
+
+
+def check_positive(cross_section: float, error: float, settings: Generator) -> None:
+    """Within its error a small run may be negative, and to drop it would bias pooled runs."""
+    if settings.checks.positive_total and cross_section < -3 * error:
+        raise InputError(
+            f"the cross section is negative ({cross_section:.3g} ± {error:.2g} pb). A fixed order "
+            "cannot describe cuts that leave little room for emissions, such as nearly "
+            "back-to-back pairs or a very tight isolation, so loosen them. For a slice that you "
+            "will add to others, set positive_total = false under [generator.checks]"
+        )
 
 
 def passing_rows(table: Columns, analysis: Analysis) -> Columns:

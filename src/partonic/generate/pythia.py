@@ -64,6 +64,7 @@ class PythiaEngine:
             1.5 * photon.pt[1] + 3.0,
             user.particle_pt_min,
             user.particle_eta_max,
+            analysis.generator.checks.failed_events,
         )
 
     @property

@@ -1,6 +1,7 @@
 """Runs Pythia for one block of events. It lives in a worker process, so it imports little."""
 
 import random
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +15,23 @@ PICOBARN_PER_MILLIBARN = 1e9
 # An unpromising hard process is showered with this probability and weighs more in return, so
 # the early veto costs precision but never biases.
 SURVIVAL = 0.05
-MAX_FAILURES = 100
+# The share of a block that Pythia may give up, beyond a few events.
+FAILED_SHARE, FEW_FAILURES = 0.01, 3
+# Settings under which no weight gives the cross section: the value that each needs, and why.
+FIXED = {
+    "ProcessLevel:all": ("on", "there is no hard process without it"),
+    "PartonLevel:all": (
+        "on",
+        "the events are empty without it. For bare partons, switch off PartonLevel:ISR, "
+        "PartonLevel:FSR and HadronLevel:all",
+    ),
+    "SecondHard:generate": ("off", "two hard processes have no single x1 and x2"),
+    "HeavyIon:mode": ("1", "the heavy-ion model gives no cross section of the hard process"),
+    "WeakShower:enhancement": (
+        "1",
+        "no weight makes up for it. Enhancements:doEnhance can enhance weak emissions instead",
+    ),
+}
 
 Window = tuple[float, float]
 Block = tuple[dict[str, NDArray[Any]], dict[str, NDArray[Any]]]
@@ -39,23 +56,29 @@ class PythiaJob:
     """With the two windows: the hard processes that are always showered."""
     particle_pt_min: float
     particle_eta_max: float
+    checks_failures: bool
 
 
 class _Roulette(pythia8mc.UserHooks):  # type: ignore[misc]
     def __init__(self, pythia: Any, job: PythiaJob, seed: int) -> None:
         super().__init__()
         self._pythia, self._job, self._random = pythia, job, random.Random(seed)
-        self.total_weight = self.weight = 0.0
+        self.hard_weights: defaultdict[int, float] = defaultdict(float)
+        """By process, the sum over all that were drawn, whatever became of them."""
+        self.factor = 1.0
+        """What the last event weighs more for having survived."""
 
     def canVetoProcessLevel(self) -> bool:
         return True
 
     def doVetoProcessLevel(self, process: Any) -> bool:
-        self.weight = self._pythia.infoPython().weight()
-        self.total_weight += self.weight
-        if self._is_promising(process[5], process[6]):
+        info = self._pythia.infoPython()
+        self.hard_weights[info.code()] += info.weight()
+        # The two outgoing particles. A soft process has yet to choose them.
+        if process.size() < 7 or self._is_promising(process[5], process[6]):
+            self.factor = 1.0
             return False
-        self.weight /= SURVIVAL
+        self.factor = 1 / SURVIVAL
         return self._random.random() >= SURVIVAL
 
     def _is_promising(self, photon: Any, recoil: Any) -> bool:
@@ -72,9 +95,11 @@ class _Roulette(pythia8mc.UserHooks):  # type: ignore[misc]
 def run_block(job: PythiaJob, seed: int, events: int) -> Block:
     """Per-event columns, whose weights sum to the stored cross section, and flat particles."""
     pythia = pythia8mc.Pythia("", False)
-    for line in (*job.settings, "Random:setSeed = on", f"Random:seed = {seed}"):
+    ours = "Check:abortIfVeto = off", "Random:setSeed = on", f"Random:seed = {seed}"
+    for line in (*job.settings, *ours):
         if not pythia.readString(line):
             raise InputError(f"Pythia does not accept {line!r} in generator.pythia.settings")
+    _check_settings(pythia.settings)
     roulette = _Roulette(pythia, job, seed)
     pythia.setUserHooksPtr(roulette)
     if not pythia.init():
@@ -84,17 +109,18 @@ def run_block(job: PythiaJob, seed: int, events: int) -> Block:
     for event in range(events):
         while not pythia.next():
             failures += 1
-            if failures > MAX_FAILURES:
-                raise InputError("Pythia keeps failing; check generator.pythia.settings")
+            _check_failures(job, failures, event, events)
         final = _final_state(pythia.event, job)
         if final:
             info = pythia.infoPython()
-            rows.append((event, len(final), roulette.weight, info.x1(), info.x2(), info.pTHat()))
+            # Only now is the weight whole, since showers may change it.
+            whole = info.weight() * roulette.factor
+            rows.append((event, len(final), whole, info.x1(), info.x2(), info.pTHat()))
             particles += final
 
     number, count, weight, x1, x2, parton_pt = np.array(rows).reshape(-1, 6).T
     pt, eta, phi, pdg_id = np.array(particles).reshape(-1, 4).T
-    weight = weight * _cross_section(pythia.infoPython()) / roulette.total_weight
+    weight = weight * _picobarn_per_weight(pythia.infoPython(), roulette.hard_weights)
     single = {"x1": x1, "x2": x2, "parton_pt": parton_pt}
     momenta = {"pt": pt, "eta": eta, "phi": phi}
     return (
@@ -103,6 +129,30 @@ def run_block(job: PythiaJob, seed: int, events: int) -> Block:
         {name: values.astype(np.float32) for name, values in momenta.items()}
         | {"pdgId": pdg_id.astype(np.int32)},
     )
+
+
+def _check_settings(settings: Any) -> None:
+    for name, (needed, reason) in FIXED.items():
+        value = settings.output(name, False).strip()
+        if value != needed and not (needed.isdigit() and float(value) == float(needed)):
+            raise InputError(f"generator.pythia.settings: {name} must be {needed}, since {reason}")
+    for flag in settings.getFlagMap("Merging:do").values():
+        if flag.valNow and not flag.valDefault:
+            raise InputError(
+                f"generator.pythia.settings: remove {flag.name}, since merging needs samples with "
+                "more jets. Merge them in your own Pythia run, and give its HepMC file as an input"
+            )
+
+
+def _check_failures(job: PythiaJob, failures: int, made: int, events: int) -> None:
+    if failures > 100 * (made + 1):
+        raise InputError("Pythia keeps failing; check generator.pythia.settings")
+    if job.checks_failures and failures > FEW_FAILURES + FAILED_SHARE * events:
+        raise InputError(
+            f"Pythia gave up {failures} of {made + failures} events, whose cross section is lost. "
+            "Check generator.pythia.settings, or accept the loss with failed_events = false under "
+            "[generator.checks]"
+        )
 
 
 def _final_state(event: Any, job: PythiaJob) -> list[tuple[float, float, float, int]]:
@@ -122,12 +172,12 @@ def _final_state(event: Any, job: PythiaJob) -> list[tuple[float, float, float, 
     return [particle for particle in kept if abs(particle[1]) <= job.particle_eta_max]
 
 
-def _cross_section(info: Any) -> float:
-    """Before any veto. Pythia scales its own by the unweighted share that passed: undo that."""
-    return PICOBARN_PER_MILLIBARN * float(
-        sum(
-            info.sigmaGen(code) * info.nSelected(code) / info.nAccepted(code)
-            for code in info.codesHard()
-            if info.nAccepted(code)
-        )
-    )
+def _picobarn_per_weight(info: Any, hard_weights: dict[int, float]) -> float:
+    """From the hard processes before any veto, so that a vetoed or failed one counts as zero.
+
+    Pythia scales its cross sections by the unweighted share that passed: undo that. It has none
+    for a process of which nothing passed, so that process' weights stay out too.
+    """
+    codes = [code for code in hard_weights if info.nAccepted(code)]
+    total = sum(info.sigmaGen(code) * info.nSelected(code) / info.nAccepted(code) for code in codes)
+    return PICOBARN_PER_MILLIBARN * float(total) / sum(hard_weights[code] for code in codes)

@@ -101,11 +101,12 @@ class GeneratedSource:
 
 
 def _engine(generator: str, analysis: Analysis) -> Engine:
-    require_extra("generate", "a generator")
     if generator == "pythia":
+        require_extra("pythia", "this generator")
         from partonic.generate.pythia import PythiaEngine
 
         return PythiaEngine(analysis)
+    require_extra("generate", "this generator")
     from partonic.generate.fixed_order.generator import FixedOrder
 
     return FixedOrder(generator, analysis)

@@ -1,6 +1,5 @@
 """Makes an ntuple."""
 
-import logging
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ import awkward as ak
 
 from partonic.analysis.loading import Config, load_analysis
 from partonic.analysis.tables import Input
+from partonic.generate.objects import check_positive
 from partonic.generate.source import Generated
 from partonic.io.generated import KEY, TREE, RunHeader
 from partonic.io.layout import Need
@@ -22,7 +22,8 @@ from partonic.runner import Runner
 from partonic.selection.cutflow import Tally
 from partonic.selection.pairs import select_pairs
 
-log = logging.getLogger(__name__)
+# With no more than these, the error is itself too uncertain to judge the total by.
+FEW_PAIRS = 100
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,11 @@ def generate_events(
     force: bool = False,
     runner: Runner = DEFAULT_RUNNER,
 ) -> Ntuple:
-    """Sample `points` points with `pythia`, `lo`, `nlo` or `nlo+qed`, into a ROOT file."""
+    """Sample `points` points with `pythia`, `lo`, `nlo` or `nlo+qed`, into a ROOT file.
+
+    `config` is the analysis and `output` the file, which is replaced only with `force`. The events
+    depend on `seed`, and not on the `runner` that makes them.
+    """
     request = Generated(generator, points, seed)
     # `input` describes the user's own files, and has no say in ours.
     analysis = load_analysis(config).model_copy(update={"input": Input()})
@@ -78,6 +83,8 @@ def generate_events(
         run = source.run
         # The number of points is fixed, which takes σ²/N off the variance of a plain sum.
         error = math.sqrt(max(total.variance - total.sum_weights**2 / run.points, 0.0))
+        if total.count > FEW_PAIRS:
+            check_positive(total.sum_weights, error, analysis.generator)
         directory[KEY] = RunHeader(
             run=run,
             entries=entries,
@@ -86,9 +93,4 @@ def generate_events(
             analysis=analysis,
             provenance=Provenance.now([]),
         ).model_dump_json()
-    if total.sum_weights < 0:
-        log.warning(
-            f"{output}: the cross section is negative. Either the points are too few, or the cuts "
-            "leave only nearly back-to-back pairs, which a fixed order cannot describe"
-        )
     return Ntuple(generator, run.seed, run.points, entries, total.count, total.sum_weights, error)

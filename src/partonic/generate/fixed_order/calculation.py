@@ -1,6 +1,5 @@
 """Turns uniform numbers into the weighted rows of an analysis' cross section."""
 
-import logging
 import math
 from dataclasses import replace
 
@@ -12,6 +11,7 @@ from partonic.analysis.tables import Frixione
 from partonic.errors import InputError
 from partonic.events import Particles
 from partonic.generate.fixed_order import two_to_three, two_to_two
+from partonic.generate.fixed_order.checks import check_pdf
 from partonic.generate.fixed_order.fragmentation import HARDER_PARTON, load_fragmentation
 from partonic.generate.fixed_order.kinematics import Emission, Hard
 from partonic.generate.fixed_order.lhapdf import load_set
@@ -22,8 +22,6 @@ from partonic.generate.fixed_order.terms import FINAL, AtScales, Term, Theory
 from partonic.generate.objects import photon_and_hadron
 from partonic.numeric import Bools, Columns, Floats, Ints
 from partonic.selection.isolation import is_isolated
-
-log = logging.getLogger(__name__)
 
 WEIGHTS = ("weight", *VARIED_WEIGHTS)
 # Closer to a singularity, an emission and its counter-events cancel, and all are left out.
@@ -48,8 +46,7 @@ class Calculation:
             )
 
         proton = load_set(settings.pdf)
-        if not proton.has_proton_valence:
-            log.warning(f"{settings.pdf}: lacks a proton's valence quarks. Is it a proton's PDF?")
+        check_pdf(proton, settings)
         if self.with_qed and not proton.values[..., PHOTON].any():
             raise InputError(f"{settings.pdf}: has no photon density, which nlo+qed needs")
         beams = {"p": proton, "pbar": replace(proton, values=proton.values[..., CONJUGATE].copy())}

@@ -1,7 +1,7 @@
 """Parton densities and fragmentation functions on a grid, interpolated as LHAPDF6 does.
 
-Both are stored as x f(x, Q), and interpolated by cubic Hermite splines in ln x and ln Q² with
-finite-difference slopes (arXiv:1412.7420). Outside the grid, x f keeps its value at the edge.
+Both are stored as x f(x, Q), and by default interpolated by cubic Hermite splines in ln x and ln Q²
+with finite-difference slopes (arXiv:1412.7420). Outside the grid, x f keeps its value at the edge.
 """
 
 import hashlib
@@ -12,7 +12,7 @@ import numpy as np
 
 from partonic.generate.fixed_order.qcd import PARTONS, SLOTS
 from partonic.intervals import intervals
-from partonic.numeric import Floats, Ints, compiled
+from partonic.numeric import Bools, Floats, Ints, compiled
 
 
 @dataclass(frozen=True)
@@ -31,21 +31,31 @@ class Density:
     """A repeated knot is a threshold, across which nothing is interpolated."""
     values: Floats
     """By x, Q and parton, with a border of zeros so that every stencil has four knots."""
+    straight: Bools
+    """The intervals of Q in which straight lines replace the splines, in both x and Q."""
+    logarithmic: bool = True
+    """Otherwise it is interpolated in x and Q² themselves."""
     floor: float = -np.inf
+    alpha_s: float | None = None
+    """αs(MZ) of the set's fit, where that is known."""
 
     @classmethod
     def on_grid(cls, name: str, x: Floats, q: Floats, values: Floats) -> Self:
-        return cls(name, np.log(x), 2 * np.log(q), np.pad(values, ((1, 1), (1, 1), (0, 0))))
+        padded = np.pad(values, ((1, 1), (1, 1), (0, 0)))
+        return cls(name, np.log(x), 2 * np.log(q), padded, np.zeros(len(q) - 1, dtype=np.bool_))
 
     @property
     def digest(self) -> str:
         """Identifies the set by its numbers, wherever its files lie."""
-        return hashlib.sha256(self.values.astype(np.float32).tobytes()).hexdigest()[:16]
+        content = self.values.astype(np.float32).tobytes()
+        if self.straight.any() or not self.logarithmic:
+            content += self.straight.tobytes() + bytes([self.logarithmic])
+        return hashlib.sha256(content).hexdigest()[:16]
 
     @property
     def has_proton_valence(self) -> bool:
         """Whether it holds about two valence u quarks and one d."""
-        x = np.geomspace(1e-5, 1, 300)
+        x = np.geomspace(max(1e-5, np.exp(self.log_x[0])), 1, 300)
         values = self(x, self.at_scales(np.full((len(x), 1), np.log(100.0))))[:, 0]
         counts = dict(zip(PARTONS, values.sum(axis=0) * np.log(x[1] / x[0]), strict=True))
         return bool(abs(counts[2] - counts[-2] - 2) < 0.3 and abs(counts[1] - counts[-1] - 1) < 0.3)
@@ -53,21 +63,39 @@ class Density:
     def at_scales(self, log_q2: Floats) -> Stencil:
         """Prepare ln Q², of shape (points, variations), for any number of x."""
         first = intervals(self.log_q2, log_q2.ravel())
-        weights = _weights(self.log_q2, first, log_q2.ravel())
+        weights = self._axis_weights(self.log_q2, first, log_q2.ravel(), self.straight)
         return Stencil(first.reshape(log_q2.shape), weights.reshape(*log_q2.shape, 4))
 
     def __call__(self, x: Floats, scales: Stencil) -> Floats:
         """x f by point, variation and parton. It vanishes from x = 1 on."""
         log_x = np.log(x)
         first = intervals(self.log_x, log_x)
-        weights = _weights(self.log_x, first, log_x)
+        everywhere = np.ones(len(self.log_x) - 1, dtype=np.bool_)
+        curves = lines = self._axis_weights(self.log_x, first, log_x, ~everywhere)
+        if self.straight.any():
+            lines = self._axis_weights(self.log_x, first, log_x, everywhere)
         result = np.empty((*scales.first.shape, SLOTS))
-        _interpolate(self.values, x, first, weights, scales.first, scales.weights, result)
+        _interpolate(
+            self.values,
+            self.straight,
+            x,
+            first,
+            curves,
+            lines,
+            scales.first,
+            scales.weights,
+            result,
+        )
         return result if self.floor == -np.inf else np.maximum(result, self.floor, out=result)
+
+    def _axis_weights(self, knots: Floats, first: Ints, values: Floats, straight: Bools) -> Floats:
+        if self.logarithmic:
+            return _weights(knots, first, values, straight)
+        return _weights(np.exp(knots), first, np.exp(values), straight)
 
 
 @compiled
-def _weights(knots: Floats, first: Ints, values: Floats) -> Floats:
+def _weights(knots: Floats, first: Ints, values: Floats, straight: Bools) -> Floats:
     last = len(knots) - 2
     widths = knots[1:] - knots[:-1]
     # Per interval: its width over that of each neighbour, or 0 where the slope is one-sided.
@@ -76,6 +104,10 @@ def _weights(knots: Floats, first: Ints, values: Floats) -> Floats:
         left, right = widths[j], widths[j + 1]
         if left > 0 and right > 0:
             after[j], before[j + 1] = left / right, right / left
+    # With one-sided slopes at both ends, the spline is a straight line.
+    for j in range(last + 1):
+        if straight[j]:
+            before[j] = after[j] = 0.0
     weights = np.empty((len(values), 4))
     for row in range(len(values)):
         value = min(max(values[row], knots[0]), knots[-1])
@@ -96,9 +128,11 @@ def _weights(knots: Floats, first: Ints, values: Floats) -> Floats:
 @compiled
 def _interpolate(
     grid: Floats,
+    straight: Bools,
     x: Floats,
     x_first: Ints,
-    x_weights: Floats,
+    curves: Floats,
+    lines: Floats,
     q_first: Ints,
     q_weights: Floats,
     result: Floats,
@@ -110,8 +144,11 @@ def _interpolate(
         if x[row] >= 1:
             result[row] = 0.0
             continue
-        a, b, c, d = x_weights[row, 0], x_weights[row, 1], x_weights[row, 2], x_weights[row, 3]
         for scale in range(q_first.shape[1]):
+            if straight[q_first[row, scale]]:
+                a, b, c, d = lines[row, 0], lines[row, 1], lines[row, 2], lines[row, 3]
+            else:
+                a, b, c, d = curves[row, 0], curves[row, 1], curves[row, 2], curves[row, 3]
             # Unsigned indices need no test for wrapping around, so the loops vectorise.
             corner = np.uint64(x_first[row]) * stride + np.uint64(q_first[row, scale] * SLOTS)
             for offset in range(4 * SLOTS):

@@ -1,19 +1,16 @@
 """Adaptive importance sampling: a VEGAS map for each channel, and a probability to choose it."""
 
-import logging
 import math
 
 import numpy as np
 import vegas
 
 from partonic.errors import InputError
-from partonic.generate.fixed_order.calculation import WEIGHTS, Calculation
+from partonic.generate.fixed_order.calculation import Calculation
+from partonic.generate.fixed_order.checks import check_ranges
 from partonic.generate.fixed_order.phase_space import DIMENSIONS
-from partonic.generate.fixed_order.terms import FIRST, VARIATIONS
-from partonic.generate.objects import passing_rows
+from partonic.generate.objects import check_positive, passing_rows
 from partonic.numeric import Columns, Floats, Ints
-
-log = logging.getLogger(__name__)
 
 INCREMENTS = 24
 ROUNDS = 10
@@ -24,7 +21,6 @@ UNIFORM_SHARE = 0.08
 ADAPTATION_SEED = 2112_05043
 # Spectra should be precise on the scale of 1/this in ln x, ln z and Δφ.
 FREQUENCY = 3.0
-NOTABLE_SHARE = 0.01
 
 
 class Sampler:
@@ -36,7 +32,11 @@ class Sampler:
         rng = np.random.default_rng(ADAPTATION_SEED)
         for _ in range(ROUNDS):
             rows = self._adapt(rng)
-        self._warn_of_extrapolation(rows)
+        # The last round stands for every run, so all seeds and commands are refused alike.
+        settings = calculation.analysis.generator
+        check_ranges(rows, calculation.scale(rows), calculation.theory, settings)
+        by_point = np.bincount(rows["event"], rows["weight"], POINTS_PER_CHANNEL * channels)
+        check_positive(by_point.mean(), by_point.std() / math.sqrt(len(by_point)), settings)
 
     def sample(self, rng: np.random.Generator, points: int) -> Columns:
         """Rows whose weights sum to `points` times the cross section, once the cuts are applied."""
@@ -80,27 +80,6 @@ class Sampler:
                 mixed = uniform + UNIFORM_SHARE / 3 * (edges - uniform)
                 self._edges[index, axis] = np.interp(uniform, mixed, edges)
         return rows
-
-    def _warn_of_extrapolation(self, rows: Columns) -> None:
-        theory, scale = self.calculation.theory, self.calculation.scale(rows)
-        checks = [(theory.densities[FIRST], "x", np.minimum(rows["x1"], rows["x2"]), 1)]
-        if "z" in rows:
-            checks.append((theory.densities[-1], "z", rows["z"], 2))
-        for density, name, fraction, which in checks:
-            for variation, column in zip(VARIATIONS, WEIGHTS, strict=True):
-                log_q2 = 2 * np.log(scale * variation * theory.factors[which])
-                outside = (log_q2 < density.log_q2[0]) | (log_q2 > density.log_q2[-1])
-                outside |= np.log(fraction) < density.log_x[0]
-                share = abs(rows[column][outside].sum() / rows[column].sum())
-                if share > NOTABLE_SHARE:
-                    lowest, highest = np.exp(density.log_q2[[0, -1]] / 2)
-                    what = "the cross section" if variation == 1 else column
-                    log.warning(
-                        f"About {share:.0%} of {what} lies outside the range of {density.name} "
-                        f"({name} ≥ {math.exp(density.log_x[0]):.3g}, {lowest:.3g} ≤ Q ≤ "
-                        f"{highest:.3g} GeV), where the set is held at its value on the edge"
-                    )
-                    break
 
 
 def _variance_of_spectra(rows: Columns, points: int) -> Floats:
