@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from partonic.errors import InputError
 from partonic.events import Origin
-from partonic.samples.pools import Pool, factors_of, pools_of
+from partonic.samples.pools import FilePool, factors_of, pools_of
 from partonic.samples.refusals import check_samples
 
 _ORDER = "Add the grids of each part first, or fill one grid from all files"
@@ -16,7 +16,7 @@ def result_shares(first: Sequence[Origin], second: Sequence[Origin]) -> tuple[fl
     for pool in _shared_pools(first, second):
         mine = {key: own for key, own in pool.files.items() if key < len(first)}
         theirs = {key: own for key, own in pool.files.items() if key not in mine}
-        one, other = (Pool(files).process_factors().keys() for files in (mine, theirs))
+        one, other = (FilePool(files).process_factors().keys() for files in (mine, theirs))
         if one != other:
             raise InputError("they hold different processes of one sample. Fill one grid from all")
     together = factors_of(both)
@@ -33,7 +33,7 @@ def shared_trials(first: Sequence[Origin], second: Sequence[Origin]) -> list[flo
     return [pool.trials for (pool,) in pools]
 
 
-def _shared_pools(first: Sequence[Origin], second: Sequence[Origin]) -> list[Pool]:
+def _shared_pools(first: Sequence[Origin], second: Sequence[Origin]) -> list[FilePool]:
     pools = pools_of([*first, *second])
     return [pool for pool in pools if min(pool.files) < len(first) <= max(pool.files)]
 

@@ -22,7 +22,7 @@ GIVEN = "given"
 
 
 @dataclass(frozen=True)
-class Pool:
+class FilePool:
     """Files that estimate one cross section together, or whose weights add as stored."""
 
     files: dict[int, Origin]
@@ -131,7 +131,7 @@ class Pool:
 
 @dataclass(frozen=True)
 class PooledSample:
-    pools: tuple[Pool, ...]
+    pools: tuple[FilePool, ...]
     """Several for the parts of an NLO calculation, or where the files themselves tell slices."""
 
     @property
@@ -151,7 +151,7 @@ class PooledSample:
     def generated_total(self) -> float:
         return math.fsum(pool.generated_total() for pool in self.pools)
 
-    def name_of(self, pool: Pool) -> str:
+    def name_of(self, pool: FilePool) -> str:
         files = pool.first.name + f" and {len(pool.files) - 1} more" * (len(pool.files) > 1)
         if not (sample := self.first.sample):
             return files
@@ -183,7 +183,7 @@ def samples_of(origins: Sequence[Origin]) -> list[PooledSample]:
     ]
 
 
-def pools_of(origins: Sequence[Origin]) -> list[Pool]:
+def pools_of(origins: Sequence[Origin]) -> list[FilePool]:
     return [pool for sample in samples_of(origins) for pool in sample.pools]
 
 
@@ -211,7 +211,7 @@ def _pool_key(item: tuple[int, Origin]) -> Hashable:
     return (origin.tree_weight,)
 
 
-def _slices(files: list[tuple[int, Origin]]) -> list[Pool]:
+def _slices(files: list[tuple[int, Origin]]) -> list[FilePool]:
     """Outside a data set, files that state very different cross sections are different slices."""
     values = {
         position: own.likeness.value
@@ -219,9 +219,9 @@ def _slices(files: list[tuple[int, Origin]]) -> list[Pool]:
         if own.normalisation and own.normalisation.piece and own.likeness and own.likeness.value
     }
     if len(values) < len(files) or files[0][1].sample:
-        return [Pool(dict(files))]
+        return [FilePool(dict(files))]
     order = sorted(values, key=values.__getitem__)
     slice_of = {order[0]: 0}
     for lower, upper in pairwise(order):
         slice_of[upper] = slice_of[lower] + surely_differ(values[lower], values[upper])
-    return [Pool(dict(own)) for own in _grouped(files, lambda item: slice_of[item[0]])]
+    return [FilePool(dict(own)) for own in _grouped(files, lambda item: slice_of[item[0]])]

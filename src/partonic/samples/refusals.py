@@ -8,7 +8,7 @@ from itertools import combinations
 from partonic.errors import InputError, printable
 from partonic.events import Origin
 from partonic.samples.likeness import agree, difference, far_apart
-from partonic.samples.pools import ADDED, Pool, PooledSample, given_cross_section, samples_of
+from partonic.samples.pools import ADDED, FilePool, PooledSample, given_cross_section, samples_of
 
 ALONE = "given alone"
 """The kind of a file that cross_section can scale, but not weigh against another file."""
@@ -76,7 +76,7 @@ def _check_kinds(sample: PooledSample) -> None:
             )
 
 
-def _check_pool(pool: Pool) -> None:
+def _check_pool(pool: FilePool) -> None:
     if pool.points:
         _check_runs(pool)
     if pool.stated:
@@ -101,7 +101,7 @@ def unknown_scale(name: str, weight: float, events: float, cause: str) -> str:
     )
 
 
-def _check_expectation(pool: Pool) -> None:
+def _check_expectation(pool: FilePool) -> None:
     expected = [(own, own.expectation) for own in pool.stated if own.expectation]
     if not expected:
         return
@@ -123,7 +123,7 @@ def _check_expectation(pool: Pool) -> None:
     raise InputError(unknown_scale(name, weight, size, f"<init> states {stated[0]:.6g} pb{cause}"))
 
 
-def _check_runs(pool: Pool) -> None:
+def _check_runs(pool: FilePool) -> None:
     (first, run), *others = ((own, own.run) for own in pool.files.values() if own.run)
     seeds = {run.seed: first.name}
     for origin, own in others:
