@@ -163,7 +163,7 @@ def test_one_worker_has_one_process_which_ends_with_its_parent(tmp_path):
     def pythias():
         return [child for child in parent.children(recursive=True) if child.is_running()]
 
-    command = "generate pythia -c lhc -n 1e6 --workers 1 -o a.root".split()
+    command = ["generate", "pythia", "-c", "lhc", "-n", "1e6", "--workers", "1", "-o", "a.root"]
     with subprocess.Popen([sys.executable, "-m", "partonic", *command], cwd=tmp_path) as process:
         try:
             parent, deadline = psutil.Process(process.pid), time.monotonic() + 60
