@@ -3,6 +3,7 @@ import importlib
 import pkgutil
 import re
 import runpy
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -39,6 +40,11 @@ def test_docstring_examples():
 def test_analysis_files_in_the_docs_load(page, tmp_path):
     (tmp_path / "data").symlink_to(ROOT / "data")
     for text in blocks(page, "toml"):
+        if text.startswith("[[samples]]"):  # a data set, whose keys are those of [input]
+            for sample in tomllib.loads(text)["samples"]:
+                own = {key: sample[key] for key in sample.keys() - {"files", "name"}}
+                assert partonic.load_analysis({"extends": "rhic", "input": own}).input.cross_section
+            continue
         start = "" if "extends" in text else 'extends = "rhic"\n'
         (tmp_path / "example.toml").write_text(start + text, encoding="utf-8")
         assert partonic.load_analysis(tmp_path / "example.toml").observables

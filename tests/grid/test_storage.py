@@ -95,3 +95,12 @@ def test_format_1_still_opens():
         assert (histogram.sum().value, histogram.sum().variance) == (4, 10)
     assert np.nanmax(grid.mean("z").values()) == 0.5
     assert grid.cutflow.pairs.count == 4
+
+
+def test_format_2_still_opens():
+    """`toy_pairs(20, seed)` with the seeds 1 and 2, as samples of 1000 and 5 pb."""
+    grid = partonic.load_grid(STORED / "grid_v2.root")
+    samples = {row["name"]: row["sum_weights"] for row in grid.summary()["samples"]}
+    assert samples == pytest.approx({"soft": 1000, "hard": 5})
+    assert grid.cross_section.sum().value == pytest.approx(1005)
+    assert len(grid.marks.marks) == grid.cutflow.pairs.count == 40

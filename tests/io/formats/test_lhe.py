@@ -211,8 +211,8 @@ def test_a_given_cross_section_keeps_processes_in_proportion(write):
     pairs = partonic.select(files, photons(cross_section=30, combine="add"))
     assert pairs.weight.tolist() == pytest.approx([5, 5, 5, 5, 10])
     files[1] = write([5], 99, "b.lhe")
-    with pytest.raises(InputError, match=r"b\.lhe: does not tell how its weights compare"):
-        total(files, photons(cross_section=30))
+    with pytest.raises(InputError, match=r"b\.lhe: .* but <init> states 99 pb"):
+        total(files, photons(cross_section=30, combine="add"))
     pairs = partonic.select(files, photons(cross_section=30, normalisation="mean", combine="add"))
     assert pairs.weight.tolist() == pytest.approx([5, 5, 5, 5, 10])
 
