@@ -30,7 +30,9 @@ from partonic.analysis.tables import (
 from partonic.errors import nearest
 
 MAX_CELLS = 2_000_000
-MAX_MEMBERS = {"objects": 12, "sums": 200, "cuts": 200, "observables": 200, "targets": 50}
+MAX_MEMBERS = {"objects": 12, "targets": 50} | dict.fromkeys(
+    ("sums", "cuts", "training_cuts", "observables"), 200
+)
 DEFAULT_BINS = 40
 LEADING_ORDER = "leading-order"
 PARTICLE_VARIABLES = ("particle_pt", "particle_eta", "particle_phi", "particle_pdgId")
@@ -53,12 +55,17 @@ class Analysis(Table):
     """Sums over an event's particles other than the pair's own objects."""
     cuts: dict[str, str] = {}
     """Named conditions on a pair, applied in order."""
+    training_cuts: dict[str, str] = {}
+    """Named conditions under which a pair has a truth, such as a match to the generator's particle.
+    Only those pairs are trained on and scored. All pairs are counted and get predictions."""
     observables: dict[Name, Observable]
     """What is measured."""
     targets: dict[Name, Target] = {}
     """What is predicted."""
     generator: Generator = Generator()
     """Settings of the built-in generators."""
+
+    LATER_KEYS = ("training_cuts",)
 
     @cached_property
     def values(self) -> dict[str, float]:
@@ -97,9 +104,16 @@ class Analysis(Table):
 
     @cached_property
     def cut_expressions(self) -> dict[str, Expression]:
+        return self._conditions("cuts")
+
+    @cached_property
+    def training_cut_expressions(self) -> dict[str, Expression]:
+        return self._conditions("training_cuts")
+
+    def _conditions(self, table: str) -> dict[str, Expression]:
         return {
-            name: _parse(f"cuts.{name}", text, self._definitions, condition=True)
-            for name, text in self.cuts.items()
+            name: _parse(f"{table}.{name}", text, self._definitions, condition=True)
+            for name, text in getattr(self, table).items()
         }
 
     @cached_property
@@ -177,6 +191,10 @@ class Analysis(Table):
         return _variables_of(self.cut_expressions)
 
     @cached_property
+    def training_variables(self) -> tuple[str, ...]:
+        return _variables_of(self.training_cut_expressions)
+
+    @cached_property
     def measured_variables(self) -> tuple[str, ...]:
         """The variables that cuts and observables use."""
         return tuple(dict.fromkeys(self.cut_variables + _variables_of(self.observable_expressions)))
@@ -201,7 +219,7 @@ class Analysis(Table):
                 (name, self.meaning(item)) for name, item in self.observable_expressions.items()
             ],
             "targets": [(name, target.limits) for name, target in self.targets.items()],
-            "truth": self.truth_expressions,
+            "truth": (self.truth_expressions, set(self.training_cut_expressions.values())),
             "formulas": self.formulas,
             "bins": [(axis.edges.tolist(), axis in self.grid_axes) for axis in self.axes.values()],
         }
@@ -247,7 +265,7 @@ class Analysis(Table):
         self._check_references()
         truth = [item for choices in self.truth_expressions.values() for item in choices]
         variables = [*self.measured_variables, *(name for item in truth for name in item.variables)]
-        check_mapping(self.input.branches, self.objects, variables)
+        check_mapping(self.input.branches, self.objects, [*variables, *self.training_variables])
         self._physics()  # parses every expression now, so that a fault shows before any work
         # An event and its counter-events must share their scale, and they differ in azimuth.
         shared = [name for name in self.object_variables if not name.endswith("_phi")]

@@ -22,6 +22,7 @@ _NEEDED_KEYS = {
     "objects": ("pdg_ids", "jets"),
     "sums": ("of",),
     "cuts": (),
+    "training_cuts": (),
     "observables": ("range", "edges"),
     "targets": ("range", "edges"),
 }

@@ -5,7 +5,7 @@ Their docstrings are the manual's reference: run `python docs/analysis_keys.py` 
 
 import math
 import re
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -94,6 +94,14 @@ class Table(BaseModel):
     """A frozen record that refuses unknown keys."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+    LATER_KEYS: ClassVar[tuple[str, ...]] = ()
+    """Saved only if they are set, so that a file which uses none stays within its first format."""
+
+    @model_serializer(mode="wrap")
+    def _without_unused_keys(self, serialise: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        fields = type(self).model_fields
+        unused = [key for key in self.LATER_KEYS if getattr(self, key) == fields[key].default]
+        return {key: value for key, value in serialise(self).items() if key not in unused}
 
     @model_validator(mode="before")
     @classmethod
@@ -164,12 +172,7 @@ class Input(Table):
     checks: Checks = Checks()
     """The checks of the input."""
 
-    @model_serializer(mode="wrap")
-    def _without_unused_keys(self, serialise: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        """A saved model that uses none of these keys stays within format 1."""
-        optional = ("other_selection", "sum_of_weights", "tree_weight", "checks")
-        unused = [key for key in optional if getattr(self, key) == Input.model_fields[key].default]
-        return {key: value for key, value in serialise(self).items() if key not in unused}
+    LATER_KEYS = ("other_selection", "sum_of_weights", "tree_weight", "checks")
 
 
 class Beams(Table):
@@ -397,8 +400,4 @@ class Generator(Table):
     checks: GeneratorChecks = GeneratorChecks()
     """The checks of a run. They change no event."""
 
-    @model_serializer(mode="wrap")
-    def _without_unused_keys(self, serialise: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        """A file whose run kept all its checks stays within format 1."""
-        unused = ["checks"] if self.checks == GeneratorChecks() else []
-        return {key: value for key, value in serialise(self).items() if key not in unused}
+    LATER_KEYS = ("checks",)

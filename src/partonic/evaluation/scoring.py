@@ -34,6 +34,7 @@ class Scorer:
 
     def __call__(self, pairs: Pairs) -> dict[str, Any]:
         """An addable result for one chunk."""
+        pairs = pairs.with_truth()
         keys = event_keys(pairs.X(self.analysis), pairs.y, pairs.event)
         held_out = is_held_out(keys, self._holdout)
         parts = {"held_out": pairs[held_out], "others": pairs[~held_out]}

@@ -55,6 +55,11 @@ def view_names(analysis: Analysis, targets: tuple[str, ...]) -> list[tuple[str, 
     return [*single, *combinations([*(axis.name for axis in analysis.grid_axes), *targets], 2)]
 
 
+def grid_targets(analysis: Analysis, available: tuple[str, ...]) -> tuple[str, ...]:
+    """A grid counts all pairs, so it has no means if only some of them have a truth."""
+    return () if analysis.training_cuts else available
+
+
 def check_size(analysis: Analysis, targets: tuple[str, ...], *, distributions: bool) -> None:
     if not analysis.grid_axes:
         raise InputError("the analysis has no grid: give at least one observable its bins")
@@ -99,7 +104,8 @@ def _append_axis(cell: Ints, index: Ints, bins: int) -> None:
 
 def fill(pairs: Pairs, analysis: Analysis, *, distributions: bool) -> GridSums:
     event, weight, axes = pairs.event, pairs.weight, analysis.axes
-    columns = pairs.truth | pairs.observables
+    truth = {name: pairs.truth[name] for name in grid_targets(analysis, tuple(pairs.truth))}
+    columns = truth | pairs.observables
     index = {name: bin_index(axes[name], values) for name, values in columns.items()}
 
     shape = tuple(len(axis) for axis in analysis.grid_axes)
@@ -112,10 +118,10 @@ def fill(pairs: Pairs, analysis: Analysis, *, distributions: bool) -> GridSums:
         return Sums.fill(event, weight, (), bins, (*shape, size))
 
     return GridSums(
-        overall=Sums.fill(event, weight, list(pairs.truth.values())),
+        overall=Sums.fill(event, weight, list(truth.values())),
         outside=Sums.fill(event[~inside], weight[~inside]),
         cells=Sums.fill(event, weight, list(columns.values()), cell, shape),
         pairs=np.bincount(cell + 1, minlength=math.prod(shape) + 1)[1:].reshape(shape),
-        views=fill_views(view_names(analysis, tuple(pairs.truth)), axes, index, event, weight),
-        distributions={name: distribution(name) for name in pairs.truth if distributions},
+        views=fill_views(view_names(analysis, tuple(truth)), axes, index, event, weight),
+        distributions={name: distribution(name) for name in truth if distributions},
     )

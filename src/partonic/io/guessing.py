@@ -41,6 +41,8 @@ class Guess:
     """What the user must check in that mapping."""
     others: list[str] = field(default_factory=list)
     """The objects with a momentum that fill no role."""
+    reconstructed: dict[str, str] = field(default_factory=dict)
+    """Beside a generator's particle list, the likeliest collections for the photon and hadron."""
     choices: dict[str, Choice] = field(default_factory=dict)
     """For the weight, the event number, truth and ids, where the file leaves them open."""
     has_record: bool = False
@@ -94,17 +96,23 @@ def guess_columns(opened: Opened) -> Guess:
         if not glimpse.is_empty:
             glimpse.read(list(record.values()))
             roles = {PARTICLE: Candidate(glimpse, PARTICLE, record)}
+        in_record = {*record.values()}
+        found = objects_among(table.columns) if table.origin.tree else {}
+        unused = [name for name, members in found.items() if in_record.isdisjoint(members.values())]
+        guess.others = unused
     else:
         candidates = candidates_in(glimpse)
         candidates.pop("GenPart", None)
         roles = assign_roles(candidates, may_be_whole=not is_pruned)
         guess.objects = {role: item.name for role, item in roles.items()}
-        guess.others = [
-            item.shown for name, item in candidates.items() if name not in guess.objects.values()
-        ]
+        unused = [name for name in candidates if name not in guess.objects.values()]
+        guess.others = [candidates[name].shown for name in unused]
         guess.in_collections = PARTICLE not in roles and any(c.is_list for c in roles.values())
         for role, item in roles.items():
             _map(role, item, guess)
+    for role in ("photon", "hadron") if guess.has_record or PARTICLE in roles else ():
+        if name := next(named_for(role, unused), None):
+            guess.reconstructed[role] = name
     _measure(roles, guess, in_gev=format.in_gev)
     guess.ids = format.final_ids or guess.ids
     if is_pruned:

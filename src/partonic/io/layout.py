@@ -37,14 +37,12 @@ class Layout:
     flat_objects: tuple[str, ...]
     """A pair table's objects."""
     truth: dict[str, Expression]
+    truth_variables: set[str]
+    """What the truth and the training cuts use."""
     in_mev: bool
     checked_after_cuts: bool
     identities: dict[str, str]
     """A stored branch behind each collection. Objects that share it never share a member."""
-
-    @property
-    def truth_variables(self) -> set[str]:
-        return {name for item in self.truth.values() for name in item.variables}
 
     @property
     def facts(self) -> dict[str, Any]:
@@ -71,15 +69,17 @@ def find_layout(
     for name in wanted:
         names.require(name)
     wanted += _weights(names, need)
-    truth = {}
+    truth, in_truth = {}, set[str]()
     alone = need is Need.WEIGHTS_ALONE
     if need is not Need.NOTHING and (not alone or analysis.input.invalid == "skip"):
         for target, choices in analysis.truth_expressions.items():
             if choice := names.truth(target, choices, provided, required=need is Need.TRUTH):
-                needed = [name for name in choice.variables if name not in provided]
+                of_target = (*choice.variables, *analysis.training_variables)
+                needed = [name for name in of_target if name not in provided]
                 if not alone or all(map(names.finds, needed)):
                     truth[target] = choice
                     wanted += needed
+                    in_truth.update(of_target)
     ids = [f"{name}_pdgId" for name in own if not analysis.objects[name].jets]
     wanted += filter(names.offers, ids)
     branches = {name: names.require(name) for name in wanted}
@@ -115,7 +115,7 @@ def find_layout(
             )
         _check_copies(names, listed)
         collections[PARTICLE], branches = tuple(found), branches | found
-    elif used := analysis.sums.keys() & analysis.measured_variables:
+    elif used := analysis.sums.keys() & {*analysis.measured_variables, *in_truth}:
         raise InputError(
             f"{names.where} is {'a set of collections' if collections else 'a pair table'}, but "
             f"the sum {min(used)!r} needs the event's particles. Give a particle list, or an "
@@ -134,6 +134,7 @@ def find_layout(
         collections,
         () if collections else own,
         truth,
+        in_truth,
         in_mev,
         format.checked_after_cuts,
         _identities(names, collections),

@@ -218,8 +218,8 @@ class TableSource:
         """
         branches, analysis = self.layout.branches, self._analysis
         # Truth is checked once a pair is selected: rejected entries may hold placeholders.
-        late = self.layout.truth_variables
-        late -= {*analysis.measured_variables, *analysis.object_variables}
+        measured = {*analysis.measured_variables, *analysis.object_variables}
+        late = self.layout.truth_variables - measured
         if self.layout.checked_after_cuts:
             late |= analysis.observables.keys()
         for name, values in columns.items():

@@ -88,6 +88,7 @@ class ModelFit:
 
     def __call__(self, pairs: Pairs) -> Summary:
         """An addable result for one chunk."""
+        pairs = pairs.with_truth()
         X, y = pairs.X(self._analysis), pairs.y
         weights = np.array([pairs.weight, *pairs.varied_weights.values()]).T
         batch = Batch(event_keys(X, y, pairs.event), X, y, weights)

@@ -14,7 +14,7 @@ from partonic.analysis.description import Analysis
 from partonic.analysis.loading import Config, load_analysis
 from partonic.errors import InputError
 from partonic.events import Membership, Source
-from partonic.grid.filling import check_size, fill
+from partonic.grid.filling import check_size, fill, grid_targets
 from partonic.grid.result import Grid
 from partonic.grid.storage import is_grid_file, load_grid, write_grid
 from partonic.io.checks.repeats import thinned
@@ -62,9 +62,9 @@ def fill_grid(
 def _fill(
     sources: Sequence[Source], analysis: Analysis, distributions: bool, runner: Runner
 ) -> Grid:
-    targets = sources[0].targets
+    targets = grid_targets(analysis, sources[0].targets)
     check_size(analysis, targets, distributions=distributions)
-    if missing := [name for name in analysis.targets if name not in targets]:
+    if missing := [name for name in analysis.targets if name not in sources[0].targets]:
         log.warning(f"{sources[0].origin.name}: has no truth for {', '.join(missing)}, so no means")
     function = partial(fill, analysis=analysis, distributions=distributions)
     sums, cutflow, provenance = sum_over_pairs(

@@ -134,6 +134,7 @@ class Dataset:
             )
 
         def fill(pairs: Pairs) -> tuple[dict[str, Sums], ...]:
+            pairs = pairs.with_truth() if need is Need.WEIGHTS else pairs
             columns = pairs.observables | pairs.truth | {CENTRAL: pairs.weight}
             if estimator:
                 columns |= zip(predicted, estimator.predict(pairs.X(analysis)).T, strict=True)

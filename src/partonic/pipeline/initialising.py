@@ -183,7 +183,17 @@ def _input(tree: str | None, guess: Guess, todo: list[str]) -> str:
             todo.append(_question(name, choice))
         elif name == "weight" and choice.lookalikes:
             lines.append("weight = false  # no branch with such a name holds an entry's weight")
-    return "\n".join(lines) + "\n"
+    return "\n".join(lines) + "\n" + _other_collections(guess)
+
+
+def _other_collections(guess: Guess) -> str:
+    if not guess.others:
+        return ""
+    text = f"The file also has {', '.join(guess.others)}."
+    if guess.reconstructed:
+        text += " To work at detector level, map reconstructed collections as below."
+    lines = (f"# {role} = {_quoted(name)}\n" for role, name in guess.reconstructed.items())
+    return _comment(text) + "".join(lines)
 
 
 def _question(name: str, choice: Choice) -> str:

@@ -30,6 +30,7 @@ def read_sample(
 ) -> Sample:
     parts, numbers = [], 0
     for *_, pairs in selected(sources, reading.analysis, runner, "Reading"):
+        pairs = pairs.with_truth() if pairs.truth.keys() & {*values, *given} else pairs
         part = Sample(table(pairs, values), table(pairs, given), pairs.weight, pairs.event).merged()
         parts.append((part.values, part.given, part.weight, part.event))
         numbers += part.values.size + part.given.size + 2 * len(part)

@@ -9,7 +9,7 @@ from partonic.analysis.loading import Config, load_analysis
 from partonic.errors import InputError
 from partonic.evaluation.result import Evaluation
 from partonic.evaluation.scoring import Scorer
-from partonic.grid.filling import GridSums, check_size, fill
+from partonic.grid.filling import GridSums, check_size, fill, grid_targets
 from partonic.grid.result import Grid
 from partonic.grid.storage import write_grid
 from partonic.io.friend import friend_paths
@@ -64,7 +64,8 @@ def run(
     analysis, folder = load_analysis(config), Path(output)
     trainer = ModelFit(method, points, analysis, holdout, saved=True)
     sources = open_sources(inputs, analysis, Need.TRUTH, processes=runner.processes)
-    check_size(analysis, sources[0].targets, distributions=distributions)
+    in_grid = grid_targets(analysis, sources[0].targets)
+    check_size(analysis, in_grid, distributions=distributions)
     grid_path, model_path = folder / "grid.root", folder / "model.json"
     origins = [source.origin for source in sources]
     in_files = all(origin.tree for origin in origins)
@@ -90,7 +91,7 @@ def run(
             portion=TRAINING_PORTION,
             forkable=True,
         )
-        grid = Grid(analysis, sources[0].targets, cutflow, sums, provenance)
+        grid = Grid(analysis, in_grid, cutflow, sums, provenance)
         model = trainer.finish(summary, cutflow, provenance)
         scorer = Scorer(name_models([model]), analysis)
         if in_files:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import awkward as ak
 import numpy as np
@@ -31,26 +31,46 @@ class Selected(NamedTuple):
 def select(inputs: Inputs, config: Config, *, runner: Runner = DEFAULT_RUNNER) -> ak.Array:
     """One record per selected pair, all in memory.
 
-    Inputs are files, awkward arrays, NanoEvents or pandas data frames.
+    Parameters
+    ----------
+    inputs
+        Files, awkward arrays, NanoEvents or pandas data frames.
+    config
+        The analysis: a preset's name, a file or a dict.
+    runner
+        Where the work is done.
 
-    Its fields are the observables, the true targets that the input has, `weight`, and `entry`
-    and `event`, which count from 0 through all inputs.
+    Returns
+    -------
+    awkward.Array
+        Its fields are the observables; each object's pT, η, φ and index in its collection, as in
+        `photon_phi` and `photon_index`; the true targets that the input has, which are NaN where a
+        pair fails the training cuts; `weight` and the scale weights; and `entry` and `event`,
+        which count from 0 through all inputs.
     """
     analysis = load_analysis(config)
     sources = open_sources(inputs, analysis, Need.WEIGHTS, processes=runner.processes)
     tables = []
-    for *_, pairs in selected(sources, analysis, runner):
-        columns = pairs.observables | pairs.truth
-        others = {"weight": pairs.weight, "entry": pairs.entry, "event": pairs.event}
-        tables.append(ak.zip({name: np.array(item) for name, item in (columns | others).items()}))
+    for *_, pairs in selected(sources, analysis, runner, further=analysis.object_variables):
+        columns: dict[str, Any] = pairs.observables | pairs.truth
+        columns |= {"weight": pairs.weight, "entry": pairs.entry, "event": pairs.event}
+        indices = {f"{name}_index": index for name, index in pairs.indices.items()}
+        others = {**pairs.variables, **indices, **pairs.varied_weights}
+        columns |= {name: values for name, values in others.items() if name not in columns}
+        tables.append(ak.zip({name: np.array(values) for name, values in columns.items()}))
     return ak.concatenate(tables)
 
 
 def selected(
-    sources: Sequence[Source], analysis: Analysis, runner: Runner, label: str = "Selecting"
+    sources: Sequence[Source],
+    analysis: Analysis,
+    runner: Runner,
+    label: str = "Selecting",
+    further: Sequence[str] = (),
 ) -> Iterator[Selected]:
     def process(events: Events) -> tuple[Pairs, CutFlow, int, int]:
-        return *select_pairs(events, analysis), len(events), int(events.event.max(initial=-1)) + 1
+        pairs, cutflow = select_pairs(events, analysis, further)
+        return pairs, cutflow, len(events), int(events.event.max(initial=-1)) + 1
 
     total, entry, event = None, 0, 0
     with runner.map(process, sources, label) as results:

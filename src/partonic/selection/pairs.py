@@ -1,31 +1,29 @@
 """The selection of one chunk: objects, cuts, and the observables and truth of each pair."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from partonic.analysis.description import Analysis
-from partonic.analysis.expressions import UNDECIDED, Expression
-from partonic.events import Events, beyond_the_beams
+from partonic.analysis.expressions import UNDECIDED
+from partonic.events import Events
 from partonic.evidence import Evidence, Findings
 from partonic.numeric import Bools, Floats, Ints
-from partonic.placeholders import COMMON, NINES, PLACEHOLDER, placeholders
 from partonic.selection.cutflow import CutFlow
 from partonic.selection.objects import Rows, find_objects
 from partonic.selection.sizes import (
-    conversion,
     keep_worst,
-    reach_of,
     truth_in_bins,
     units_in_bins,
     units_in_cut,
 )
+from partonic.selection.validity import check_observables, check_truth
 from partonic.selection.variables import Variables
 
 ROUNDING = 1e-5
-OUTSIDE_BINS = 3
 
 
 @dataclass(frozen=True)
@@ -38,7 +36,10 @@ class Pairs:
     indices: dict[str, Ints]
     observables: dict[str, Floats]
     truth: dict[str, Floats]
+    """NaN for a pair that fails the training cuts."""
     varied_weights: dict[str, Floats]
+    variables: dict[str, Floats] = field(default_factory=dict)
+    """Further ones that were asked for."""
 
     def __len__(self) -> int:
         return len(self.entry)
@@ -55,7 +56,13 @@ class Pairs:
             pick(self.observables),
             pick(self.truth),
             pick(self.varied_weights),
+            pick(self.variables),
         )
+
+    def with_truth(self) -> "Pairs":
+        """Those that pass the training cuts."""
+        lacking = np.isnan(next(iter(self.truth.values()), np.empty(0)))
+        return self[~lacking] if lacking.any() else self
 
     def X(self, analysis: Analysis) -> Floats:
         """The observables of this or a narrower analysis, as scikit-learn takes them."""
@@ -90,7 +97,10 @@ def apply_cuts(
     return rows, steps
 
 
-def select_pairs(events: Events, analysis: Analysis) -> tuple[Pairs, CutFlow]:
+def select_pairs(
+    events: Events, analysis: Analysis, further: Sequence[str] = ()
+) -> tuple[Pairs, CutFlow]:
+    """The pairs also carry the `further` variables."""
     findings: Findings = {}
     rows, steps = apply_cuts(events, analysis, findings)
     variables = Variables(rows, analysis)
@@ -106,15 +116,22 @@ def select_pairs(events: Events, analysis: Analysis) -> tuple[Pairs, CutFlow]:
             for name, item in events.truth.items()
         },
         {name: values[rows.entry] for name, values in events.varied_weights.items()},
+        {name: variables[name] for name in further},
     )
-    _check(pairs, events, analysis)
-    if events.place.checks_placeholders:
-        _check_placeholders(pairs, events, analysis, variables)
+    check_observables(pairs.observables, variables)
+    matched, of_matched = pairs.truth, variables
+    if pairs.truth and (cuts := analysis.training_cut_expressions.values()):
+        # A comparison with a NaN fails, since that is how many files mark a missing match.
+        passes = np.logical_and.reduce([evaluate(cut) == 1 for cut in cuts])
+        matched, of_matched = pairs[passes].truth, Variables(rows[passes], analysis)
+        truth = {name: np.where(passes, values, np.nan) for name, values in pairs.truth.items()}
+        pairs = replace(pairs, truth=truth)
+    check_truth(matched, of_matched)
     if events.place.checks_units:
         for name, item in {**analysis.observable_expressions, **events.truth}.items():
             axis = analysis.axes[name]
             keep_worst(findings, units_in_bins(item, axis, variables, events.place, len(rows)))
-        for name, values in pairs.truth.items():
+        for name, values in matched.items():
             findings |= truth_in_bins(name, values, analysis.axes[name])
 
     # An event goes as a whole: without one of its rows, the others' weights would not cancel.
@@ -132,50 +149,3 @@ def _within_rounding(truth: Floats, upper: float) -> Floats:
     if not len(truth) or not truth.max() > upper:
         return truth
     return np.where((truth > upper) & (truth <= upper + ROUNDING * abs(upper)), upper, truth)
-
-
-def _named(what: str, expression: Expression, events: Events) -> str:
-    branches = [events.branches[name] for name in expression.variables if name in events.branches]
-    return f"{what} (from branch {', '.join(map(repr, branches))})" if branches else what
-
-
-def _check_placeholders(
-    pairs: Pairs, events: Events, analysis: Analysis, variables: Variables
-) -> None:
-    """Any such number far outside a target's bins, and only 999 and its like anywhere else."""
-    suspects = []
-    for name, expression in events.truth.items():
-        reach = OUTSIDE_BINS * reach_of(analysis.axes[name])
-        suspects.append(
-            (_named(f"true {name}", expression, events), pairs.truth[name], reach, COMMON)
-        )
-    used = {**analysis.observable_expressions, **events.truth}.values()
-    for name in events.branches.keys() & {name for item in used for name in item.variables}:
-        if not name.endswith(("_eta", "_phi", "_pdgId")):
-            reach = reach_of(analysis.axes[name]) if name in analysis.axes else 0
-            what = f"branch {events.branches[name]!r}"
-            suspects.append((what, variables[name], max(reach, NINES[0] - 1), NINES))
-    for what, values, beyond, known in suspects:
-        if (found := placeholders(values, beyond, known)) is not None:
-            events.screen.require(~found, values, what, PLACEHOLDER, pairs.entry.__getitem__)
-
-
-def _check(pairs: Pairs, events: Events, analysis: Analysis) -> None:
-    require, entry_of = events.screen.require, pairs.entry.__getitem__
-    for name, values in pairs.observables.items():
-        what = _named(f"observable {name}", analysis.observable_expressions[name], events)
-        require(np.isfinite(values), values, what, "not finite", entry_of)
-    for name, values in pairs.truth.items():
-        lower, upper = analysis.targets[name].limits
-        good = np.isfinite(values) & (values > lower) & (values <= upper)
-        what = _named(f"true {name}", events.truth[name], events)
-        for variable in events.truth[name].variables:
-            if variable.endswith("_pt") and variable in events.branches.keys() & events.columns:
-                pt, branch = events.columns[variable][pairs.entry], events.branches[variable]
-                beam = analysis.beams.sqrt_s / 2
-                require(~(pt > beam), pt, f"branch {branch!r}", beyond_the_beams(beam), entry_of)
-        problem = f"not a finite number in ({lower:g}, {upper:g}]"
-        for variable, branch in events.place.unconverted:
-            if variable in events.truth[name].variables:
-                problem += f". Is {branch!r} in MeV? {conversion(variable, branch)}"
-        require(good, values, what, problem, entry_of)

@@ -42,6 +42,7 @@ def _joined(chunks: list[tuple[Pairs, int]]) -> Pairs:
         join([part.observables for part in parts]),
         join([part.truth for part in parts]),
         join([part.varied_weights for part in parts]),
+        join([part.variables for part in parts]),
     )
 
 

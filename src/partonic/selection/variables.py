@@ -17,33 +17,33 @@ class Variables:
     """Each is calculated once, when an expression first needs it."""
 
     def __init__(self, rows: Rows, analysis: Analysis) -> None:
-        self._rows, self._analysis = rows, analysis
+        self.rows, self.analysis = rows, analysis
         self._values: dict[str, Floats] = {}
         self._terms: dict[Expression, Floats] = {}
         self._distances: dict[str, Floats] = {}
         self._by_particle: dict[str, Floats] = {}
 
     def evaluate(self, expression: Expression) -> NDArray[Any]:
-        return expression({name: self[name] for name in expression.variables}, len(self._rows))
+        return expression({name: self[name] for name in expression.variables}, len(self.rows))
 
     def __getitem__(self, name: str) -> Floats:
         if name not in self._values:
-            is_sum = name in self._analysis.sums
-            self._values[name] = self._sum(name) if is_sum else self._rows.variable(name)
+            is_sum = name in self.analysis.sums
+            self._values[name] = self._sum(name) if is_sum else self.rows.variable(name)
         return self._values[name]
 
     @cached_property
     def _others(self) -> tuple[Ints, Ints]:
         """Each row with each accepted particle of its entry that is not one of its objects."""
-        particles, acceptance = self._rows.events.particles, self._analysis.particles
+        particles, acceptance = self.rows.events.particles, self.analysis.particles
         assert particles is not None  # the layout has checked it
         accepted = in_acceptance(particles.pt, particles.eta, acceptance.pt, acceptance.eta)
         accepted &= (particles.pt > 0) & ~np.isin(particles.pdg_id, acceptance.ignored_pdg_ids)
-        rows = self._rows
+        rows = self.rows
         row, position = join(rows, accepted, particles, MAX_TERMS, "terms in a sum over particles")
         for name, own in rows.collections.items():
             # A jet is no particle, even if it has only one.
-            if own.name != particles.name and not self._analysis.objects[name].jets:
+            if own.name != particles.name and not self.analysis.objects[name].jets:
                 eta, phi = (self[f"{name}_{field}"][row] for field in ("eta", "phi"))
                 distance = _distance(particles.eta[position], particles.phi[position], eta, phi)
                 row, position = (item[distance >= SAME_DIRECTION] for item in (row, position))
@@ -54,7 +54,7 @@ class Variables:
         if name not in self._by_particle:
             row, position = self._others
             owner, _, field = name.rpartition("_")
-            particles = self._rows.events.particles
+            particles = self.rows.events.particles
             own = particles.values(field) if particles and owner == "particle" else None
             self._by_particle[name] = (
                 self[name][row] if own is None else own[position].astype(np.float64)
@@ -62,14 +62,14 @@ class Variables:
         return self._by_particle[name]
 
     def _sum(self, name: str) -> Floats:
-        row, definition = self._others[0], self._analysis.sums[name]
-        term = self._analysis.sum_expressions[name]
+        row, definition = self._others[0], self.analysis.sums[name]
+        term = self.analysis.sum_expressions[name]
         if term not in self._terms:
             self._terms[term] = term({key: self._spread(key) for key in term.variables}, len(row))
         values = self._terms[term]
         if definition.around and definition.radius:
             values = np.where(self._distance(definition.around) <= definition.radius, values, 0.0)
-        return np.bincount(row, values, len(self._rows)).astype(np.float64)
+        return np.bincount(row, values, len(self.rows)).astype(np.float64)
 
     def _distance(self, centre: str) -> Floats:
         if centre not in self._distances:
