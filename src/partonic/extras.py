@@ -6,10 +6,10 @@ from partonic.errors import InputError
 
 MODULES = {
     "dask": ("distributed",),
-    "generate": ("vegas",),
+    "generate": ("pythia8mc",),
     "generative": ("jax", "equinox", "optax", "flowjax"),
+    "nlo": ("vegas",),
     "onnx": ("onnx",),
-    "pythia": ("pythia8mc",),
 }
 
 

@@ -119,7 +119,7 @@ def test_damaged_sets(tmp_path, old, new, message):
 
 def test_the_default_set_without_pythia(monkeypatch):
     monkeypatch.setattr(lhapdf, "_search_path", list)
-    with pytest.raises(InputError, match=r"LHAPDF_DATA_PATH. Download it .*\[pythia\]"):
+    with pytest.raises(InputError, match=r"LHAPDF_DATA_PATH. Download it .*\[generate\]"):
         load_set("NNPDF31_nlo_as_0118_luxqed")
 
 

@@ -102,11 +102,11 @@ class GeneratedSource:
 
 def _engine(generator: str, analysis: Analysis) -> Engine:
     if generator == "pythia":
-        require_extra("pythia", "this generator")
+        require_extra("generate", "this generator")
         from partonic.generate.pythia import PythiaEngine
 
         return PythiaEngine(analysis)
-    require_extra("generate", "this generator")
+    require_extra("nlo", "this generator")
     from partonic.generate.fixed_order.generator import FixedOrder
 
     return FixedOrder(generator, analysis)

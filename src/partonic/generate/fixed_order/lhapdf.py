@@ -154,7 +154,7 @@ def _find(name: str) -> Path:
     }
     hint = nearest(set_name, sorted(known))
     if name == Generator().pdf:
-        hint = f"Download it from LHAPDF, or get it with Pythia: {how_to_install('pythia')}"
+        hint = f"Download it from LHAPDF, or get it with Pythia: {how_to_install('generate')}"
     raise InputError(
         f"{name}: no such LHAPDF6 set or member. Give its folder, or add the folder above it to "
         f"LHAPDF_DATA_PATH. {hint}"
