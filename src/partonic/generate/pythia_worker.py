@@ -34,6 +34,7 @@ FIXED: dict[str, tuple[bool | int | float, str]] = {
 }
 
 Window = tuple[float, float]
+Truth = tuple[float, float, float]
 Block = tuple[dict[str, NDArray[Any]], dict[str, NDArray[Any]]]
 
 
@@ -67,6 +68,8 @@ class _Roulette(pythia8mc.UserHooks):  # type: ignore[misc]
         """By process, the sum over all that were drawn, whatever became of them."""
         self.factor = 1.0
         """What the last event weighs more for having survived."""
+        self.truth: Truth | None = None
+        """Of the last hard process. Pythia forgets it if the event turns out diffractive."""
 
     def canVetoProcessLevel(self) -> bool:
         return True
@@ -75,7 +78,8 @@ class _Roulette(pythia8mc.UserHooks):  # type: ignore[misc]
         info = self._pythia.infoPython()
         self.hard_weights[info.code()] += info.weight()
         # The two outgoing particles. A soft process has yet to choose them.
-        if process.size() < 7 or self._is_promising(process[5], process[6]):
+        self.truth = _truth(info) if process.size() >= 7 else None
+        if self.truth is None or self._is_promising(process[5], process[6]):
             self.factor = 1.0
             return False
         self.factor = 1 / SURVIVAL
@@ -115,7 +119,7 @@ def run_block(job: PythiaJob, seed: int, events: int) -> Block:
             info = pythia.infoPython()
             # Only now is the weight whole, since showers may change it.
             whole = info.weight() * roulette.factor
-            rows.append((event, len(final), whole, info.x1(), info.x2(), info.pTHat()))
+            rows.append((event, len(final), whole, *(roulette.truth or _truth(info))))
             particles += final
 
     number, count, weight, x1, x2, parton_pt = np.array(rows).reshape(-1, 6).T
@@ -155,6 +159,10 @@ def _check_failures(job: PythiaJob, failures: int, made: int, events: int) -> No
             "Check generator.pythia.settings, or accept the loss with failed_events = false under "
             "[generator.checks]"
         )
+
+
+def _truth(info: Any) -> Truth:
+    return info.x1(), info.x2(), info.pTHat()
 
 
 def _final_state(event: Any, job: PythiaJob) -> list[tuple[float, float, float, int]]:
