@@ -18,22 +18,23 @@ SURVIVAL = 0.05
 # The share of a block that Pythia may give up, beyond a few events.
 FAILED_SHARE, FEW_FAILURES = 0.01, 3
 # Settings under which no weight gives the cross section: the value that each needs, and why.
-FIXED = {
-    "ProcessLevel:all": ("on", "there is no hard process without it"),
+FIXED: dict[str, tuple[bool | int | float, str]] = {
+    "ProcessLevel:all": (True, "there is no hard process without it"),
     "PartonLevel:all": (
-        "on",
+        True,
         "the events are empty without it. For bare partons, switch off PartonLevel:ISR, "
         "PartonLevel:FSR and HadronLevel:all",
     ),
-    "SecondHard:generate": ("off", "two hard processes have no single x1 and x2"),
-    "HeavyIon:mode": ("1", "the heavy-ion model gives no cross section of the hard process"),
+    "SecondHard:generate": (False, "two hard processes have no single x1 and x2"),
+    "HeavyIon:mode": (1, "the heavy-ion model gives no cross section of the hard process"),
     "WeakShower:enhancement": (
-        "1",
+        1.0,
         "no weight makes up for it. Enhancements:doEnhance can enhance weak emissions instead",
     ),
 }
 
 Window = tuple[float, float]
+Truth = tuple[float, float, float]
 Block = tuple[dict[str, NDArray[Any]], dict[str, NDArray[Any]]]
 
 
@@ -67,6 +68,8 @@ class _Roulette(pythia8mc.UserHooks):  # type: ignore[misc]
         """By process, the sum over all that were drawn, whatever became of them."""
         self.factor = 1.0
         """What the last event weighs more for having survived."""
+        self.truth: Truth | None = None
+        """Of the last hard process. Pythia forgets it if the event turns out diffractive."""
 
     def canVetoProcessLevel(self) -> bool:
         return True
@@ -75,7 +78,8 @@ class _Roulette(pythia8mc.UserHooks):  # type: ignore[misc]
         info = self._pythia.infoPython()
         self.hard_weights[info.code()] += info.weight()
         # The two outgoing particles. A soft process has yet to choose them.
-        if process.size() < 7 or self._is_promising(process[5], process[6]):
+        self.truth = _truth(info) if process.size() >= 7 else None
+        if self.truth is None or self._is_promising(process[5], process[6]):
             self.factor = 1.0
             return False
         self.factor = 1 / SURVIVAL
@@ -115,7 +119,7 @@ def run_block(job: PythiaJob, seed: int, events: int) -> Block:
             info = pythia.infoPython()
             # Only now is the weight whole, since showers may change it.
             whole = info.weight() * roulette.factor
-            rows.append((event, len(final), whole, info.x1(), info.x2(), info.pTHat()))
+            rows.append((event, len(final), whole, *(roulette.truth or _truth(info))))
             particles += final
 
     number, count, weight, x1, x2, parton_pt = np.array(rows).reshape(-1, 6).T
@@ -132,10 +136,12 @@ def run_block(job: PythiaJob, seed: int, events: int) -> Block:
 
 
 def _check_settings(settings: Any) -> None:
+    # By value, since Pythia may print a flag as "on" or as "true".
+    readers = {bool: settings.flag, int: settings.mode, float: settings.parm}
     for name, (needed, reason) in FIXED.items():
-        value = settings.output(name, False).strip()
-        if value != needed and not (needed.isdigit() and float(value) == float(needed)):
-            raise InputError(f"generator.pythia.settings: {name} must be {needed}, since {reason}")
+        if readers[type(needed)](name) != needed:
+            word = ("off", "on")[needed] if isinstance(needed, bool) else f"{needed:g}"
+            raise InputError(f"generator.pythia.settings: {name} must be {word}, since {reason}")
     for flag in settings.getFlagMap("Merging:do").values():
         if flag.valNow and not flag.valDefault:
             raise InputError(
@@ -153,6 +159,10 @@ def _check_failures(job: PythiaJob, failures: int, made: int, events: int) -> No
             "Check generator.pythia.settings, or accept the loss with failed_events = false under "
             "[generator.checks]"
         )
+
+
+def _truth(info: Any) -> Truth:
+    return info.x1(), info.x2(), info.pTHat()
 
 
 def _final_state(event: Any, job: PythiaJob) -> list[tuple[float, float, float, int]]:
