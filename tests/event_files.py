@@ -57,10 +57,15 @@ def photons(**settings):
 
 
 def assert_same_pairs(found, expected, rtol=1e-9):
+    """Formats differ in the order of their particles and in the range of φ."""
     assert len(expected) > 0
     assert found.fields == expected.fields
     for field in expected.fields:
-        np.testing.assert_allclose(found[field], expected[field], rtol=rtol, err_msg=field)
+        if field.endswith("_phi"):
+            apart = np.sin(ak.to_numpy(found[field] - expected[field]) / 2)
+            np.testing.assert_allclose(apart, 0, atol=10 * rtol, err_msg=field)
+        elif not field.endswith("_index"):
+            np.testing.assert_allclose(found[field], expected[field], rtol=rtol, err_msg=field)
 
 
 class Showered:

@@ -67,7 +67,8 @@ class Scorer:
             sample = "training" if len(holdouts) else "independent"
             pairs, scores = add(total["held_out"], total["others"])
         if not pairs:
-            cause = "none was held out; give more events" if cutflow.pairs.count else None
+            lost = "passes [training_cuts] and is" if self.analysis.training_cuts else "was"
+            cause = f"none {lost} held out; give more events" if cutflow.pairs.count else None
             raise InputError(
                 f"{provenance.name}: no pairs to evaluate on: {cause or cutflow.why_empty()}"
             )
