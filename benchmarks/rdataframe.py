@@ -111,13 +111,14 @@ def predict(samples):
 
 def scaling(samples):
     model, output = samples.model(), samples.folder / "scaling"
+    files = samples.cases()["copies"][1]()
     for command in (["grid", "-c", "rhic"], ["fit", "-c", "rhic"], ["predict", "-m", model]):
         small, large = race(
             *(
                 [
                     *PARTONIC,
                     *command,
-                    *samples.links(samples.pythia, copies),
+                    *files[:copies],
                     *OPTIONS,
                     "-o",
                     f"{output}-{command[0]}",

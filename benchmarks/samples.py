@@ -3,6 +3,7 @@
 import os
 import shlex
 import subprocess
+import tempfile
 from pathlib import Path
 
 import uproot
@@ -21,11 +22,11 @@ class Samples:
         self.pythia = self.reference / "samples/pythia_rhic_test.root"
 
     def _made(self, name, make):
-        path, draft = self.folder / name, self.folder / f"draft-{name}"
+        path = self.folder / name
         if not path.exists():
-            draft.unlink(missing_ok=True)
-            make(draft)
-            draft.rename(path)
+            with tempfile.TemporaryDirectory(dir=self.folder) as drafts:
+                make(Path(drafts, name))
+                Path(drafts, name).rename(path)
         return path
 
     def program(self, name):
@@ -46,17 +47,18 @@ class Samples:
         partonic.export_model(model, self.folder / "model.h", force=True)
         return model
 
-    def links(self, original, count):
-        return [
-            self._made(f"{original.stem}-{number}.root", lambda path: path.symlink_to(original))
-            for number in range(count)
-        ]
+    def copies(self, name, original, files, times=1, compression=ZSTD, layout="ttree"):
+        """Plain ntuples that each hold the original `times` over, with other weights each time."""
+        names = [f"{number}.root" for number in range(files)]
 
-    def rewritten(self, name, inputs, compression, layout="ttree"):
-        command = [self.program("rewrite"), "", str(compression), layout, *inputs]
-        return self._made(
-            f"{name}.root", lambda path: subprocess.check_call([command[0], path, *command[2:]])
-        )
+        def write(folder):
+            folder.mkdir()
+            settings = [str(compression), layout, str(times)]
+            outputs = [folder / own for own in names]
+            subprocess.check_call([self.program("rewrite"), *settings, original, *outputs])
+
+        folder = self._made(name, write)
+        return [folder / own for own in names]
 
     def small(self, entries):
         def write(path):
@@ -64,35 +66,28 @@ class Samples:
                 columns = file["events"].arrays(filter_name="/^[^n]/", entry_stop=entries, how=dict)
                 output.mktree("events", columns)
 
-        return self.rewritten("small", [self._made("slice.root", write)], ZSTD)
+        return self._made("slice.root", write)
 
     def generated(self, order, points):
-        path = self._made(
+        return self._made(
             f"{order}.root",
             lambda path: partonic.generate_events(order, "rhic", path, points=points),
         )
-        # Rewritten, it is a plain ntuple as any other generator would give it.
-        return self.rewritten(f"{order}-plain", [path], ZSTD)
 
     def cases(self):
         """By name: the peer's program, and a function that gives the inputs."""
-
-        def large(name, compression, layout="ttree", copies=50, times=4):
-            inputs = self.links(self.pythia, copies)
-            return self.links(self.rewritten(name, inputs, compression, layout), times)
-
         lists = {
-            "copies": lambda: self.links(self.pythia, 200),
-            "one-file": lambda: large("zstd", ZSTD, copies=200, times=1),
-            "lz4": lambda: large("lz4", LZ4),
-            "zlib": lambda: large("zlib", ZLIB),
-            "rntuple": lambda: large("rntuple", ZSTD, "rntuple"),
-            "small-files": lambda: self.links(self.small(5000), 1000),
-            "tiny-baskets": lambda: large("tiny", ZSTD, "tiny", copies=10),
+            "copies": lambda: self.copies("copies", self.pythia, 200),
+            "one-file": lambda: self.copies("one-file", self.pythia, 1, 200),
+            "lz4": lambda: self.copies("lz4", self.pythia, 4, 50, LZ4),
+            "zlib": lambda: self.copies("zlib", self.pythia, 4, 50, ZLIB),
+            "rntuple": lambda: self.copies("rntuple", self.pythia, 4, 50, layout="rntuple"),
+            "small-files": lambda: self.copies("small", self.small(5000), 1000),
+            "tiny-baskets": lambda: self.copies("tiny", self.pythia, 4, 10, layout="tiny"),
         }
         tables = {
-            "pair-table": lambda: self.links(self.generated("lo", 5e6), 8),
-            "nlo-groups": lambda: self.links(self.generated("nlo", 1.35e6), 8),
+            "pair-table": lambda: self.copies("lo", self.generated("lo", 5e6), 8),
+            "nlo-groups": lambda: self.copies("nlo", self.generated("nlo", 1.35e6), 8),
         }
         return {name: ("rdataframe_peer", make) for name, make in lists.items()} | {
             name: ("pairs", make) for name, make in tables.items()
