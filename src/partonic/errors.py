@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from importlib.util import find_spec
 from numbers import Real
 from typing import Any
 
@@ -54,3 +55,22 @@ def explain(error: ValidationError) -> str:
             problem += f", not {fault['input']!r:.60}"
         faults.append(f"{key}: {problem}" if key else problem)
     return "; ".join(faults[:5])
+
+
+EXTRAS = {
+    "dask": ("distributed",),
+    "generate": ("pythia8mc",),
+    "generative": ("jax", "equinox", "optax", "flowjax"),
+    "nlo": ("vegas",),
+    "onnx": ("onnx",),
+}
+
+
+def how_to_install(extra: str) -> str:
+    return f'pip install ".[{extra}]" in your clone of partonic'
+
+
+def require_extra(extra: str, purpose: str) -> None:
+    """Call it before importing a module that needs the extra."""
+    if missing := [name for name in EXTRAS[extra] if not find_spec(name)]:
+        raise InputError(f"{purpose} needs {', '.join(missing)}. Run {how_to_install(extra)}")

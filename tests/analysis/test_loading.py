@@ -5,7 +5,7 @@ import pytest
 from builders import rhic
 
 from partonic import Analysis, InputError, load_analysis
-from partonic.sums import bin_index
+from partonic.histograms.sums import bin_index
 
 
 @pytest.mark.parametrize(

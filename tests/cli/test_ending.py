@@ -13,7 +13,7 @@ import pytest
 from builders import rows, write_tree
 
 from partonic.cli.ending import clean_ending
-from partonic.io.outputs import staged
+from partonic.write.outputs import staged
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs fork and /dev/full")
 

@@ -5,7 +5,7 @@ from builders import at
 from generators import MADGRAPH
 
 from partonic import InputError
-from partonic.analysis.tables import Generator
+from partonic.analysis.schema import Generator
 from partonic.generate.fixed_order import kkp
 from partonic.generate.fixed_order.fragmentation import load_fragmentation
 from partonic.generate.fixed_order.lhapdf import load_set

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import partonic
-from partonic.analysis.tables import Frixione
+from partonic.analysis.schema import Frixione
 from partonic.generate.fixed_order import two_to_three, two_to_two
 from partonic.generate.fixed_order.calculation import Calculation
 from partonic.generate.fixed_order.kinematics import Emission, Hard

@@ -10,7 +10,7 @@ from event_files import born, lhe_event, lhe_text, save, write_trees
 import partonic
 from partonic import InputError, Runner
 from partonic.generative.reading import Wanted, plan_reading
-from partonic.pipeline.rows import read_sample
+from partonic.generative.rows import read_sample
 
 
 def read(inputs, columns=(), particles=(), resonances=(), config=None):

@@ -9,7 +9,7 @@ import pytest
 
 import partonic
 from partonic import InputError, extras
-from partonic.io.documents import _checksum
+from partonic.write.documents import _checksum
 
 STORED = Path(__file__).parents[1] / "stored"
 DRAWS = json.loads((STORED / "draws.json").read_text())

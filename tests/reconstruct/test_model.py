@@ -9,7 +9,7 @@ from builders import particle_list
 
 import partonic
 from partonic import InputError
-from partonic.io.documents import _checksum
+from partonic.write.documents import _checksum
 
 STORED = Path(__file__).parents[1] / "stored"
 PREDICTED = json.loads((STORED / "predictions.json").read_text())

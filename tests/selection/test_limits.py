@@ -6,7 +6,7 @@ from event_files import DATA, lhe_text, save
 
 import partonic
 from partonic import InputError
-from partonic.io import text
+from partonic.read.text import tables as text
 
 
 def event(**counts):

@@ -7,14 +7,14 @@ from plain_loops import sums_by_event
 
 import partonic
 from partonic.analysis.axes import Axis
-from partonic.plots.binned import Binned
+from partonic.histograms.binned import Binned
+from partonic.histograms.sums import Sums
 from partonic.selection.pairs import Pairs
 from partonic.study import phenix, plan
 from partonic.study.distributions import Distributions, fill_distributions, peak
 from partonic.study.orders import LO, NLO, NLO_QED, QED
 from partonic.study.reconstruction import Cells, Reconstruction, fill_cells
 from partonic.study.record import Record
-from partonic.sums import Sums
 
 RHIC = partonic.load_analysis("rhic")
 

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 import partonic
 from partonic import Generated, InputError
 from partonic.cli.main import app
-from partonic.pipeline import study_runs
+from partonic.study import runs as study_runs
 
 POINTS = 40_000
 METHODS = ["linear-leading-order", "linear-lo-inspired"]

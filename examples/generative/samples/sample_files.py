@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from partonic.io.outputs import create_root, staged
+from partonic.write.outputs import create_root, staged
 
 Columns = dict[str, np.ndarray]
 

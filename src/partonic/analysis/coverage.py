@@ -4,7 +4,7 @@ import math
 
 from partonic.analysis.description import Analysis
 from partonic.analysis.expressions import Call, Expression, Node
-from partonic.analysis.tables import PhysicsObject
+from partonic.analysis.schema import PhysicsObject
 
 _LOWER_BOUNDS = {"Gt": True, "GtE": True, "Lt": False, "LtE": False}
 

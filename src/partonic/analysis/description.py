@@ -13,7 +13,7 @@ from pydantic import model_validator
 from partonic.analysis.axes import Axis
 from partonic.analysis.expressions import Expression, Node, parse
 from partonic.analysis.mapping import check_mapping
-from partonic.analysis.tables import (
+from partonic.analysis.schema import (
     Acceptance,
     Beams,
     Finite,

@@ -7,7 +7,7 @@ import numpy as np
 
 from partonic.analysis.description import PARTICLE_VARIABLES, Analysis
 from partonic.analysis.expressions import Expression
-from partonic.analysis.tables import Acceptance, PhysicsObject
+from partonic.analysis.schema import Acceptance, PhysicsObject
 from partonic.numeric import Floats
 
 PROBES = 4096

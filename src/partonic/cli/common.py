@@ -7,8 +7,8 @@ from contextlib import suppress
 from typing import Any
 
 import partonic
-from partonic.allocator import keep_freed_memory
 from partonic.cli.printing import Summary, print_json
+from partonic.numeric.allocator import keep_freed_memory
 
 
 def make_runner(

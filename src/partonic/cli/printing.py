@@ -10,7 +10,7 @@ MAX_LISTED_OUTPUTS = 20
 
 
 def print_json(summary: Summary) -> None:
-    from partonic.io.json_text import json_text  # keeps --help quick
+    from partonic.write.json_text import json_text  # keeps --help quick
 
     print(json_text(summary), end="")
 

@@ -8,10 +8,10 @@ import numpy as np
 from partonic.analysis.axes import Axis
 from partonic.analysis.description import LEADING_ORDER, Analysis
 from partonic.grid.filling import cell_index
+from partonic.histograms.sums import Sums, bin_index, fill_with_flow
 from partonic.numeric import Floats, Ints, starts_of_runs
 from partonic.reconstruct.base import Reconstructor, apply_formulas
 from partonic.selection.pairs import Pairs
-from partonic.sums import Sums, bin_index, fill_with_flow
 
 RESIDUAL, SQUARED_RESIDUAL, SQUARED_PULL = range(3)
 # Fewer bins than the response matrix has, since a mean needs more pairs than a count does.

@@ -17,10 +17,10 @@ from partonic.evaluation.filling import (
     Scores,
     profile_axis,
 )
+from partonic.events.provenance import Provenance
+from partonic.histograms.sums import Histogram, Sums
 from partonic.numeric import Bools, Floats
-from partonic.provenance import Provenance
 from partonic.selection.cutflow import CutFlow
-from partonic.sums import Histogram, Sums
 
 # A cell needs this many effective events for its error to be trusted, and taken out.
 CLOSURE_EVENTS = 20

@@ -9,13 +9,13 @@ from partonic.analysis.description import Analysis
 from partonic.errors import InputError
 from partonic.evaluation.filling import fill_scores
 from partonic.evaluation.result import Evaluation, SampleKind
-from partonic.provenance import Provenance
+from partonic.events.provenance import Provenance
+from partonic.histograms.sums import Sums
+from partonic.parallel.work import add
 from partonic.reconstruct.model import Model
 from partonic.reconstruct.sampling import event_keys, is_held_out
 from partonic.selection.cutflow import CutFlow
 from partonic.selection.pairs import Pairs
-from partonic.sums import Sums
-from partonic.work import add
 
 
 class Scorer:

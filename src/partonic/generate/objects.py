@@ -1,9 +1,9 @@
 """What generators need of an analysis."""
 
 from partonic.analysis.description import Analysis
-from partonic.analysis.tables import Generator, PhysicsObject
+from partonic.analysis.schema import Generator, PhysicsObject
 from partonic.errors import InputError, nearest
-from partonic.events import Events, Screen
+from partonic.events.layout import Events, Screen
 from partonic.numeric import Columns
 from partonic.selection.pairs import apply_cuts
 

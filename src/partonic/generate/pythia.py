@@ -10,7 +10,7 @@ import numpy as np
 
 from partonic.analysis.description import Analysis
 from partonic.analysis.mapping import PARTICLE
-from partonic.analysis.tables import BEAM_IDS
+from partonic.analysis.schema import BEAM_IDS
 from partonic.errors import InputError
 from partonic.generate.objects import photon_and_hadron
 from partonic.generate.pythia_process import block_from_process

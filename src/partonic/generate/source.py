@@ -10,17 +10,16 @@ import awkward as ak
 import numpy as np
 
 from partonic.analysis.description import Analysis
-from partonic.errors import InputError, nearest, whole_number
-from partonic.events import Events, Origin, Run
-from partonic.extras import require_extra
-from partonic.io.derived import with_expressions
-from partonic.io.format import Opened
-from partonic.io.generated import check_coverage
-from partonic.io.layout import Need, find_layout
-from partonic.io.memory import ArrayTable
-from partonic.io.source import TableSource
-from partonic.io.table import ColumnTable
+from partonic.errors import InputError, nearest, require_extra, whole_number
+from partonic.events.layout import Events, Origin, Run
 from partonic.numeric import MAX_SEED
+from partonic.read.format import Opened
+from partonic.read.generator_record import check_coverage
+from partonic.read.mapping.derived import with_expressions
+from partonic.read.mapping.matching import Need, find_layout
+from partonic.read.memory import ArrayTable
+from partonic.read.source import TableSource
+from partonic.read.table import ColumnTable
 
 GENERATORS = ("pythia", "lo", "nlo", "nlo+qed")
 MAX_POINTS = 10**11

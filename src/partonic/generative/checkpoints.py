@@ -12,8 +12,8 @@ from zipfile import BadZipFile
 import numpy as np
 from numpy.typing import NDArray
 
-from partonic.io.outputs import staged
 from partonic.version import code_digest
+from partonic.write.outputs import staged
 
 log = logging.getLogger(__name__)
 

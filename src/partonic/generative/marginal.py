@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import model_validator
 from scipy.special import ndtr, ndtri
 
-from partonic.analysis.tables import Table
+from partonic.analysis.schema import Table
 from partonic.generative.log_spline import smooth_shares, without_negatives
 from partonic.numeric import Floats, Ints
 from partonic.reconstruct.state import Array

@@ -9,8 +9,8 @@ import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from partonic.generative.sample import Sample, quantiles
+from partonic.histograms.sums import Sums
 from partonic.numeric import Floats, Ints
-from partonic.sums import Sums
 
 BINS = 50
 MAP_BINS = 24

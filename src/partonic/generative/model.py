@@ -9,19 +9,19 @@ import numpy as np
 from pydantic import Field
 from scipy.special import ndtr
 
-from partonic.analysis.tables import Positive, Table
+from partonic.analysis.schema import Positive, Table
 from partonic.errors import InputError
+from partonic.events.provenance import Provenance
 from partonic.generative.flow import Flow, features
 from partonic.generative.gan import Gan
 from partonic.generative.reading import Reading
 from partonic.generative.sample import Draws
 from partonic.generative.settings import LearnSettings, Task
 from partonic.generative.space import Space
-from partonic.io.documents import read_document, write_document
-from partonic.io.outputs import PathLike
 from partonic.numeric import Bools, Floats
-from partonic.provenance import Provenance
 from partonic.reconstruct.state import Array
+from partonic.write.documents import read_document, write_document
+from partonic.write.outputs import PathLike
 
 log = logging.getLogger(__name__)
 

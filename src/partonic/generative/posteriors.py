@@ -6,8 +6,8 @@ from typing import Any, Self
 import numpy as np
 
 from partonic.generative.measures import Column
+from partonic.histograms.sums import Sums
 from partonic.numeric import Floats
-from partonic.sums import Sums
 
 LEVELS = np.array([0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.68, 0.8, 0.9, 0.95])
 STATED_LEVELS = (0.68, 0.95)

@@ -10,13 +10,13 @@ from pydantic import ValidationError
 from partonic.analysis.description import Analysis
 from partonic.analysis.loading import Config, from_tables, read_tables
 from partonic.analysis.mapping import MOMENTUM_SUFFIXES
-from partonic.analysis.tables import Table
+from partonic.analysis.schema import Table
 from partonic.errors import InputError, explain, nearest
-from partonic.events import Source
+from partonic.events.layout import Source
 from partonic.generative.space import Space
-from partonic.io.columns import open_columns
-from partonic.io.inputs import Inputs, open_sources
-from partonic.io.layout import Need
+from partonic.read.inputs import Inputs, open_sources
+from partonic.read.mapping.matching import Need
+from partonic.read.plain_columns import open_columns
 
 log = logging.getLogger(__name__)
 

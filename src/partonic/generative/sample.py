@@ -6,8 +6,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.optimize import isotonic_regression
 
+from partonic.histograms.sums import Sums
 from partonic.numeric import Bools, Floats, Ints, starts_of_runs
-from partonic.sums import Sums
 
 
 @dataclass(frozen=True, eq=False)

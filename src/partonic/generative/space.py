@@ -8,9 +8,9 @@ import numpy as np
 from pydantic import model_validator
 
 from partonic.analysis.mapping import CARTESIAN
-from partonic.analysis.tables import Name, NonNegative, Table
-from partonic.io.source import to_polar
+from partonic.analysis.schema import Name, NonNegative, Table
 from partonic.numeric import Floats
+from partonic.read.source import to_polar
 
 MAX_DIMENSIONS = 100
 

@@ -11,11 +11,11 @@ import numpy as np
 from partonic.analysis.axes import Axis
 from partonic.analysis.description import Analysis
 from partonic.errors import InputError
-from partonic.grid.views import fill_views
+from partonic.histograms.sums import Sums, bin_index
+from partonic.histograms.views import fill_views
 from partonic.numeric import Floats, Ints, compiled
+from partonic.parallel.work import add
 from partonic.selection.pairs import Pairs
-from partonic.sums import Sums, bin_index
-from partonic.work import add
 
 MAX_DISTRIBUTION_BINS = 20_000_000
 MAX_VIEW_BINS = 10_000_000

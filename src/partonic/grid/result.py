@@ -8,17 +8,17 @@ import numpy as np
 
 from partonic.analysis.description import Analysis
 from partonic.errors import InputError, nearest
-from partonic.evidence import NO_EVIDENCE
+from partonic.events.evidence import NO_EVIDENCE
+from partonic.events.provenance import Provenance
+from partonic.events.samples.adding import result_shares, shared_trials
+from partonic.events.samples.table import sample_table
 from partonic.grid.filling import GridSums
 from partonic.grid.trials import about_mean
-from partonic.io.checks.repeats import Marks, marks_by_input, refuse_repeated_events, thinned
+from partonic.histograms.sums import Histogram, Sums
 from partonic.numeric import Floats
-from partonic.provenance import Provenance
-from partonic.samples.adding import result_shares, shared_trials
-from partonic.samples.table import sample_table
+from partonic.parallel.work import add
+from partonic.read.checks.repeats import Marks, marks_by_input, refuse_repeated_events, thinned
 from partonic.selection.cutflow import CutFlow, Tally
-from partonic.sums import Histogram, Sums
-from partonic.work import add
 
 
 @dataclass(frozen=True, eq=False)

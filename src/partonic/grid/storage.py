@@ -13,16 +13,16 @@ from pydantic import BaseModel, ValidationError
 
 from partonic.analysis.description import Analysis
 from partonic.errors import InputError, explain
-from partonic.evidence import MARK
+from partonic.events.evidence import MARK
+from partonic.events.provenance import Provenance, check_format
 from partonic.grid.filling import GridSums, view_names
 from partonic.grid.result import Grid
-from partonic.io.checks.repeats import Marks
-from partonic.io.outputs import PathLike, create_root, staged
-from partonic.io.recognition import GRID_KEY, text_reader
-from partonic.io.root import open_root
-from partonic.provenance import Provenance, check_format
+from partonic.histograms.sums import Histogram, Sums
+from partonic.read.checks.repeats import Marks
+from partonic.read.recognition import GRID_KEY, text_reader
+from partonic.read.root.tables import open_root
 from partonic.selection.cutflow import CutFlow
-from partonic.sums import Histogram, Sums
+from partonic.write.outputs import PathLike, create_root, staged
 
 FORMAT_VERSION = 2
 

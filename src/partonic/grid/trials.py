@@ -10,9 +10,9 @@ from typing import Any, cast
 import numpy as np
 
 from partonic.grid.filling import GridSums
+from partonic.histograms.sums import PRODUCTS, SQUARES, TOTAL, Sums
+from partonic.parallel.work import Result
 from partonic.selection.cutflow import CutFlow, Tally
-from partonic.sums import PRODUCTS, SQUARES, TOTAL, Sums
-from partonic.work import Result
 
 
 def about_mean(result: Result, trials: float | None, *, undo: bool = False) -> Result:

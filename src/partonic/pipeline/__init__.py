@@ -1,1 +1,1 @@
-"""The stages of an analysis, each a function from inputs to a result."""
+"""The commands of the main chain as functions, each in the module of its name."""

@@ -10,12 +10,12 @@ from partonic.analysis.description import Analysis
 from partonic.analysis.expressions import parse
 from partonic.analysis.loading import Config, load_analysis
 from partonic.errors import InputError, NameMismatch
-from partonic.events import Source
-from partonic.io.inputs import Inputs, open_sources
-from partonic.io.layout import Need
-from partonic.io.outputs import PathLike
+from partonic.events.layout import Source
+from partonic.parallel.runner import Runner
+from partonic.read.inputs import Inputs, open_sources
+from partonic.read.mapping.matching import Need
 from partonic.reconstruct.model import Model, load_model
-from partonic.runner import Runner
+from partonic.write.outputs import PathLike
 
 log = logging.getLogger(__name__)
 

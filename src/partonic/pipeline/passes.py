@@ -9,17 +9,17 @@ from typing import Any
 from partonic.analysis.description import Analysis
 from partonic.analysis.loading import Config, files_of
 from partonic.errors import InputError
-from partonic.events import Events, Source
+from partonic.events.layout import Events, Source
+from partonic.events.provenance import Provenance
+from partonic.events.samples.pools import pools_of
 from partonic.grid.trials import about_mean
-from partonic.io.checks.verdict import judge
-from partonic.io.outputs import PathLike
-from partonic.provenance import Provenance
-from partonic.runner import Runner
-from partonic.samples.pools import pools_of
+from partonic.parallel.runner import Runner
+from partonic.parallel.work import Result, add
+from partonic.read.checks.verdict import judge
 from partonic.selection.cutflow import CutFlow
 from partonic.selection.pairs import Pairs, select_pairs
 from partonic.selection.portions import in_portions
-from partonic.work import Result, add
+from partonic.write.outputs import PathLike
 
 log = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from partonic.plots.binned import Binned
+from partonic.histograms.binned import Binned
 from partonic.plots.maps import Panel, draw_maps
 from partonic.plots.overlay import draw_ratios, draw_spectra
 from partonic.plots.style import as_text, panels

@@ -10,11 +10,11 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Colormap, ListedColormap, LogNorm, Normalize, SymLogNorm
 
 from partonic.errors import InputError
+from partonic.histograms.binned import Binned
+from partonic.histograms.sums import Histogram
 from partonic.numeric import Bools
-from partonic.plots.binned import Binned
 from partonic.plots.numbers import record
 from partonic.plots.style import content_label, label, show_range
-from partonic.sums import Histogram
 
 DECADES = 4
 

@@ -14,9 +14,9 @@ from matplotlib.figure import Figure
 
 from partonic.analysis.axes import Axis
 from partonic.errors import InputError
-from partonic.io.outputs import PathLike, create_root, staged
+from partonic.histograms.sums import Histogram
 from partonic.numeric import Floats
-from partonic.sums import Histogram
+from partonic.write.outputs import PathLike, create_root, staged
 
 FORMATS = (".pdf", ".png", ".svg")
 # Not plain .root, which --force would let replace an ntuple of the same name.

@@ -13,11 +13,11 @@ from matplotlib.patches import Patch
 
 from partonic.analysis.axes import Axis
 from partonic.errors import InputError, nearest
+from partonic.histograms.binned import CENTRAL, Binned
+from partonic.histograms.sums import Histogram
 from partonic.numeric import Bools, Floats
-from partonic.plots.binned import CENTRAL, Binned
 from partonic.plots.numbers import record
 from partonic.plots.style import COLOURS, as_text, content_label, label, show_range
-from partonic.sums import Histogram
 
 Spectra = Mapping[str, Binned | Histogram] | Binned | Histogram
 

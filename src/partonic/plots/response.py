@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from partonic.errors import InputError, nearest
 from partonic.evaluation.result import Evaluation
-from partonic.plots.binned import Binned
+from partonic.histograms.binned import Binned
 from partonic.plots.maps import Panel, draw_maps
 from partonic.plots.style import as_text, heading, label, panels, style
 

@@ -5,7 +5,7 @@ import math
 from matplotlib.figure import Figure
 
 from partonic.evaluation.result import Evaluation
-from partonic.plots.binned import CENTRAL, Binned, unit_of
+from partonic.histograms.binned import CENTRAL, Binned, unit_of
 from partonic.plots.overlay import draw_spectra
 from partonic.plots.style import heading, panels, style
 

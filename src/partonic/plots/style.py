@@ -15,11 +15,11 @@ from matplotlib.mathtext import MathTextParser
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from partonic.analysis.axes import Axis
-from partonic.analysis.tables import Beams
+from partonic.analysis.schema import Beams
 from partonic.errors import InputError, nearest
 from partonic.evaluation.result import Evaluation
+from partonic.histograms.binned import NORMALISATIONS
 from partonic.numeric import Bools
-from partonic.plots.binned import NORMALISATIONS
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = ("#555555", "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")

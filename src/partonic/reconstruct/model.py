@@ -10,9 +10,7 @@ from pydantic_core import to_jsonable_python
 
 from partonic.analysis.description import Analysis
 from partonic.errors import InputError
-from partonic.io.documents import read_document, write_document
-from partonic.io.outputs import PathLike, staged
-from partonic.provenance import Provenance
+from partonic.events.provenance import Provenance
 from partonic.reconstruct.base import Reconstructor
 from partonic.reconstruct.correction import Correction
 from partonic.reconstruct.formulas import Formulas
@@ -20,6 +18,8 @@ from partonic.reconstruct.kernel import Kernel
 from partonic.reconstruct.linear import Linear
 from partonic.reconstruct.mlp import MLP
 from partonic.reconstruct.state import State
+from partonic.write.documents import read_document, write_document
+from partonic.write.outputs import PathLike, staged
 
 FORMAT_VERSION = 1
 ESTIMATORS: dict[str, type[Reconstructor]] = {

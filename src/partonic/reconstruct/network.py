@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 from sklearn.neural_network import MLPRegressor
 
-from partonic.analysis.tables import Table
+from partonic.analysis.schema import Table
 from partonic.numeric import Bools, Floats
 from partonic.reconstruct.state import Array
 

@@ -11,10 +11,10 @@ from partonic.analysis.description import LEADING_ORDER, Analysis
 from partonic.errors import InputError, nearest
 from partonic.grid.filling import cells_of
 from partonic.grid.result import Grid
+from partonic.histograms.sums import Sums
 from partonic.numeric import Floats
 from partonic.reconstruct.base import Extent, Fit, Reconstructor, Summary, apply_formulas
 from partonic.reconstruct.sampling import Batch, Reservoir, event_keys
-from partonic.sums import Sums
 
 KINDS = ("auto", "centres", "centroids", "raw")
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 from partonic.analysis.mirror import Mirror
+from partonic.parallel.work import add
 from partonic.reconstruct.least_squares import (
     Solution,
     clearly_worse,
@@ -11,7 +12,6 @@ from partonic.reconstruct.least_squares import (
     simplest,
 )
 from partonic.reconstruct.moments import Moments
-from partonic.work import add
 
 # The data overrule the analysis' mirror symmetry at this many standard errors.
 ASYMMETRY = 3.0

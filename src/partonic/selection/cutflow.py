@@ -6,11 +6,11 @@ from typing import Any, Self
 
 from pydantic import BaseModel, Field, InstanceOf
 
-from partonic.events import Events, Origin
-from partonic.evidence import NO_EVIDENCE, Evidence
+from partonic.events.evidence import NO_EVIDENCE, Evidence
+from partonic.events.layout import Events, Origin
+from partonic.histograms.sums import Sums
 from partonic.numeric import Bools, Floats, Ints, compiled
 from partonic.selection.objects import IN_ACCEPTANCE
-from partonic.sums import Sums
 
 
 class Tally(BaseModel, frozen=True, ser_json_inf_nan="constants"):

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from partonic.analysis.tables import FixedCone, Frixione
-from partonic.events import Particles
+from partonic.analysis.schema import FixedCone, Frixione
+from partonic.events.layout import Particles
 from partonic.numeric import AnyFloats, Bools, Floats, Ints, compiled
 
 # An object of another collection may have a copy among the particles, which is itself.

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from partonic.analysis.tables import NEUTRINOS, PhysicsObject
-from partonic.events import Particles, Screen, entries_of
+from partonic.analysis.schema import NEUTRINOS, PhysicsObject
+from partonic.events.layout import Particles, Screen, entries_of
 from partonic.numeric import Floats, Ints, compiled
 
 MAX_CLUSTERED = 20_000

@@ -9,8 +9,8 @@ from numba import types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from partonic.analysis.tables import PhysicsObject
-from partonic.events import Events, Particles
+from partonic.analysis.schema import PhysicsObject
+from partonic.events.layout import Events, Particles
 from partonic.numeric import AnyFloats, Bools, Floats, Ints, Keys, compiled, starts_of_runs
 from partonic.selection.isolation import is_isolated
 from partonic.selection.jets import cluster, jets_name

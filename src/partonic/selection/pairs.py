@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from partonic.analysis.description import Analysis
 from partonic.analysis.expressions import UNDECIDED
-from partonic.events import Events
-from partonic.evidence import Evidence, Findings
+from partonic.events.evidence import Evidence, Findings
+from partonic.events.layout import Events
 from partonic.numeric import Bools, Floats, Ints
 from partonic.selection.cutflow import CutFlow
 from partonic.selection.objects import Rows, find_objects

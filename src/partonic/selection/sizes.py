@@ -6,7 +6,7 @@ import numpy as np
 
 from partonic.analysis.axes import Axis
 from partonic.analysis.expressions import Call, Expression, Node
-from partonic.evidence import Findings, Place, Suspicion
+from partonic.events.evidence import Findings, Place, Suspicion
 from partonic.numeric import Bools, Floats
 from partonic.selection.variables import Variables
 

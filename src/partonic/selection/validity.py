@@ -5,9 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from partonic.analysis.expressions import Expression
-from partonic.events import Events, beyond_the_beams
+from partonic.events.layout import Events, beyond_the_beams
+from partonic.events.placeholders import COMMON, NINES, PLACEHOLDER, placeholders
 from partonic.numeric import AnyFloats, Bools, Floats
-from partonic.placeholders import COMMON, NINES, PLACEHOLDER, placeholders
 from partonic.selection.objects import Rows
 from partonic.selection.sizes import conversion, reach_of
 from partonic.selection.variables import Variables

@@ -7,12 +7,12 @@ import numpy as np
 
 from partonic.analysis.axes import Axis
 from partonic.analysis.description import Analysis
-from partonic.plots.binned import CENTRAL, Binned, fill_weights
+from partonic.histograms.binned import CENTRAL, Binned, fill_weights
+from partonic.histograms.sums import Sums, bin_index
 from partonic.selection.pairs import Pairs
 from partonic.study.orders import LO, NLO_QED, ORDERS, QED, rows_by_order
 from partonic.study.plan import distinct_targets, mirrored_targets
 from partonic.study.record import Arrays, Record
-from partonic.sums import Sums, bin_index
 
 MAP_ORDERS = (LO, NLO_QED)
 # An emission and its counter-event in neighbouring bins make a spike and a dip, which this cancels.

@@ -11,7 +11,8 @@ from matplotlib.figure import Figure
 from partonic.analysis.description import LEADING_ORDER, Analysis
 from partonic.analysis.mapping import VARIED_WEIGHTS
 from partonic.evaluation.result import Evaluation
-from partonic.plots.binned import CENTRAL
+from partonic.histograms.binned import CENTRAL
+from partonic.histograms.variables import joint_axis
 from partonic.plots.comparison import plot_comparison
 from partonic.plots.layouts import set_titles, spectra_side_by_side
 from partonic.plots.maps import Panel, draw_maps
@@ -27,7 +28,6 @@ from partonic.plots.style import (
     set_note,
     show_range,
 )
-from partonic.plots.variables import joint_axis
 from partonic.reconstruct.methods import DEFAULT_METHOD
 from partonic.study import phenix
 from partonic.study.distributions import MAP_ORDERS, Distributions, correlations

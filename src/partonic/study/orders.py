@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from partonic.generate.fixed_order.terms import Part
+from partonic.histograms.binned import CENTRAL
 from partonic.numeric import Floats, Ints
-from partonic.plots.binned import CENTRAL
 from partonic.selection.pairs import Pairs
 
 GENERATOR = "nlo+qed"

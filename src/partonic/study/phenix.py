@@ -8,12 +8,12 @@ import numpy as np
 from partonic.analysis.axes import Axis
 from partonic.analysis.description import Analysis
 from partonic.analysis.loading import load_analysis
+from partonic.histograms.binned import CENTRAL, Binned, fill_weights
+from partonic.histograms.sums import Sums, bin_index
 from partonic.numeric import Floats
-from partonic.plots.binned import CENTRAL, Binned, fill_weights
 from partonic.selection.pairs import Pairs
 from partonic.study.orders import LO, NLO, rows_by_order
 from partonic.study.record import Arrays, Record
-from partonic.sums import Sums, bin_index
 
 ORDERS = (LO, NLO)
 MEASURED_SLOPE = 8.2, 0.3

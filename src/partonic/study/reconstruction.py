@@ -14,15 +14,15 @@ from partonic.errors import InputError
 from partonic.evaluation.filling import fill_scores, profile_axis
 from partonic.evaluation.result import CLOSURE_EVENTS, Evaluation, is_well_filled
 from partonic.grid.filling import cells_of
+from partonic.histograms.binned import CENTRAL
+from partonic.histograms.sums import Sums, bin_index, fill_with_flow
 from partonic.numeric import Bools, Floats
-from partonic.plots.binned import CENTRAL
 from partonic.reconstruct.methods import DEFAULT_METHOD
 from partonic.reconstruct.model import Model
 from partonic.reconstruct.sampling import event_keys, is_held_out
 from partonic.selection.pairs import Pairs
 from partonic.study.plan import HOLDOUT
 from partonic.study.record import Arrays, Record
-from partonic.sums import Sums, bin_index, fill_with_flow
 
 HELD_OUT = "held-out"
 # With fewer cells, their scatter is no estimate of an error.

@@ -13,10 +13,10 @@ from partonic.analysis.description import Analysis
 from partonic.errors import InputError
 from partonic.evaluation.filling import Scores
 from partonic.evaluation.result import Evaluation
+from partonic.events.provenance import Provenance
+from partonic.histograms.sums import Sums
 from partonic.numeric import Floats
-from partonic.provenance import Provenance
 from partonic.selection.cutflow import CutFlow
-from partonic.sums import Sums
 
 Arrays = dict[tuple[str, ...], Floats]
 """What a chunk gives. It adds."""

@@ -7,9 +7,9 @@ import numpy as np
 
 from partonic.analysis.description import Analysis
 from partonic.analysis.mapping import VARIED_WEIGHTS
-from partonic.analysis.tables import Frixione
+from partonic.analysis.schema import Frixione
 from partonic.errors import InputError
-from partonic.events import Particles
+from partonic.events.layout import Particles
 from partonic.generate.fixed_order import two_to_three, two_to_two
 from partonic.generate.fixed_order.checks import check_pdf
 from partonic.generate.fixed_order.fragmentation import HARDER_PARTON, load_fragmentation

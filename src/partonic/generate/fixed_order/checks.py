@@ -3,7 +3,7 @@
 import numpy as np
 
 from partonic.analysis.mapping import VARIED_WEIGHTS
-from partonic.analysis.tables import Generator
+from partonic.analysis.schema import Generator
 from partonic.errors import InputError
 from partonic.generate.fixed_order.densities import Density
 from partonic.generate.fixed_order.terms import FINAL, FIRST, VARIATIONS, Theory

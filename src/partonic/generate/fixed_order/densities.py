@@ -11,8 +11,8 @@ from typing import Self
 import numpy as np
 
 from partonic.generate.fixed_order.qcd import PARTONS, SLOTS
-from partonic.intervals import intervals
 from partonic.numeric import Bools, Floats, Ints, compiled
+from partonic.numeric.intervals import intervals
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from partonic.analysis.tables import Generator
+from partonic.analysis.schema import Generator
 from partonic.errors import InputError
 from partonic.generate.fixed_order import kkp
 from partonic.generate.fixed_order.densities import Density

@@ -11,9 +11,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from partonic.analysis.tables import Generator
-from partonic.errors import InputError, nearest
-from partonic.extras import how_to_install
+from partonic.analysis.schema import Generator
+from partonic.errors import InputError, how_to_install, nearest
 from partonic.generate.fixed_order.densities import Density
 from partonic.generate.fixed_order.qcd import GLUON, PARTONS, SLOTS, Z_MASS
 from partonic.numeric import Floats

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from partonic.analysis.tables import Frixione, PhysicsObject
+from partonic.analysis.schema import Frixione, PhysicsObject
 from partonic.generate.fixed_order.kinematics import Emission, Hard
 from partonic.numeric import Floats, Ints
 

@@ -1,0 +1,245 @@
+"""Draws from a generative model: new events, or the truth behind each measured one."""
+
+import logging
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+import awkward as ak
+import numpy as np
+
+from partonic.analysis.loading import Config
+from partonic.errors import InputError, require_extra, whole_number
+from partonic.events.layout import Source
+from partonic.events.provenance import Provenance
+from partonic.generative.rows import table
+from partonic.generative.sample import Draws
+from partonic.generative.settings import random_stream
+from partonic.numeric import MAX_SEED, Bools, Floats
+from partonic.parallel.runner import Runner
+from partonic.pipeline.models import analysis_for, explaining_names
+from partonic.pipeline.passes import DEFAULT_RUNNER, files_read
+from partonic.pipeline.select import Selected, selected
+from partonic.read.generator_record import TREE
+from partonic.read.inputs import Inputs
+from partonic.read.mapping.matching import Need
+from partonic.write.friend import friend_outputs, pair_lists, write_friend
+from partonic.write.json_text import json_text
+from partonic.write.outputs import PathLike, Written, create_root, staged
+from partonic.write.trees import write_tree
+
+if TYPE_CHECKING:
+    from partonic.generative.model import GenerativeModel
+
+log = logging.getLogger(__name__)
+
+GenerativeLike: TypeAlias = "GenerativeModel | PathLike"
+
+MAX_EVENTS = 10**10
+MAX_DRAWS = 10_000
+LEAST_QUANTILE_DRAWS = 39
+QUANTILES = {"q025": 0.025, "q16": 0.16, "q50": 0.5, "q84": 0.84, "q975": 0.975}
+PROVENANCE_KEY = "partonic_sample"
+
+
+@dataclass(frozen=True)
+class Drawn(Written):
+    """What `write_sample` or `write_quantiles` wrote."""
+
+    rows: int
+    out_of_range: int
+    """The measured rows beyond what training covered."""
+    failures: tuple[str, ...]
+
+
+def load_generative(path: PathLike) -> "GenerativeModel":
+    """Open a file that `learn` wrote. It holds only data, and loading it runs none of it."""
+    require_extra("generative", "a generative model")
+    from partonic.generative.model import read_generative
+
+    return read_generative(path)
+
+
+def sample(
+    model: GenerativeLike,
+    data: Inputs | None = None,
+    *,
+    events: float | None = None,
+    draws: int = 1,
+    seed: int = 1,
+    config: Config | None = None,
+    allow_failed: bool = False,
+    runner: Runner = DEFAULT_RUNNER,
+) -> ak.Array:
+    """So many new `events` or, for an unfolding, `draws` true rows for each row of `data`.
+
+    A model that failed its checks is refused, unless `allow_failed` is set.
+    """
+    drawing = _Drawing(model, data, config, seed, runner, allow_failed=allow_failed)
+    return ak.concatenate(list(drawing.rows(events, draws)))
+
+
+def write_sample(
+    model: GenerativeLike,
+    output: PathLike,
+    data: Inputs | None = None,
+    *,
+    events: float | None = None,
+    draws: int = 1,
+    seed: int = 1,
+    config: Config | None = None,
+    allow_failed: bool = False,
+    force: bool = False,
+    runner: Runner = DEFAULT_RUNNER,
+) -> Drawn:
+    """Write what `sample` gives as a TTree, chunk by chunk."""
+    drawing = _Drawing(model, data, config, seed, runner, allow_failed=allow_failed)
+    path = Path(output)
+    with (
+        staged([path], force=force, inputs=files_read(drawing.sources, config, model)) as drafts,
+        create_root(drafts[path]) as directory,
+    ):
+        directory[PROVENANCE_KEY] = drawing.record(drawing.sources)
+        write_tree(directory, TREE, drawing.rows(events, draws))
+    return drawing.drawn([path])
+
+
+def write_quantiles(
+    model: GenerativeLike,
+    output: PathLike,
+    data: Inputs,
+    *,
+    draws: int = 199,
+    seed: int = 1,
+    config: Config | None = None,
+    allow_failed: bool = False,
+    force: bool = False,
+    runner: Runner = DEFAULT_RUNNER,
+) -> Drawn:
+    """Write each row's posterior quantiles as a friend tree. For several inputs, one file each."""
+    whole_number("draws", draws, LEAST_QUANTILE_DRAWS, MAX_DRAWS)
+    drawing = _Drawing(model, data, config, seed, runner, Need.NOTHING, allow_failed=allow_failed)
+    paths = friend_outputs([source.origin for source in drawing.sources], output)
+    with staged(paths, force=force, inputs=files_read(drawing.sources, config, model)) as drafts:
+        by_source = groupby(drawing.chunks(), lambda measured: measured.chunk.position)
+        for (position, chunks), draft in zip(by_source, drafts.values(), strict=True):
+            source = drawing.sources[position]
+            quantiles = (drawing.quantiles(chunk, draws) for chunk in chunks)
+            write_friend(draft, source.origin, quantiles, drawing.record([source]))
+    return drawing.drawn(paths)
+
+
+class _Measured(NamedTuple):
+    chunk: Selected
+    given: Floats
+    in_range: Bools
+
+
+class _Drawing:
+    def __init__(
+        self,
+        model: GenerativeLike,
+        data: Inputs | None,
+        config: Config | None,
+        seed: int,
+        runner: Runner,
+        need: Need = Need.WEIGHTS,
+        *,
+        allow_failed: bool,
+    ) -> None:
+        if isinstance(model, str | os.PathLike):
+            self.model, self.name = load_generative(model), os.fspath(model)
+        elif hasattr(model, "ensemble"):
+            self.model, self.name = model, "the model"
+        else:
+            raise InputError(
+                f"expected a model from learn, or its file, not {type(model).__name__}"
+            )
+        self.space, self.given = self.model.ensemble.space, self.model.ensemble.given.names
+        if self.given and data is None:
+            raise InputError(f"{self.name}: is an unfolding. Give the data to unfold")
+        if not self.given and (data is not None or config is not None):
+            raise InputError(f"{self.name}: is no unfolding, and reads nothing. Give only -n")
+        self.seed, self.runner = whole_number("seed", seed, 0, MAX_SEED), runner
+        self.random, self.counts = random_stream(self.seed, "sample"), Counter[str]()
+        self.sources: list[Source] = []
+        if data is not None:
+            reading = self.model.reading.without(self.space.names)
+            self.analysis = analysis_for(reading, config, self.given)
+            reading = reading.model_copy(update={"analysis": self.analysis})
+            with explaining_names(config):
+                self.sources = reading.open(data, self.given, need)
+        if self.model.failures and not allow_failed:
+            raise InputError(
+                f"{self.name} {self.model.verdict}. Learn it again with more events or --steps, "
+                "or with the flow. To draw from it as it is, add --allow-failed"
+            )
+        self.model.warn_of_failures(self.name)
+
+    def record(self, sources: Sequence[Source]) -> str:
+        model = self.model.model_dump(include={"task", "settings", "provenance", "failures"})
+        provenance = Provenance.now(source.origin for source in sources)
+        return json_text({"provenance": provenance, "seed": self.seed, "model": model})
+
+    def drawn(self, paths: list[Path]) -> Drawn:
+        return Drawn(paths, self.counts["rows"], self.counts["outside"], self.model.failures)
+
+    def chunks(self) -> Iterator[_Measured]:
+        for chunk in selected(self.sources, self.analysis, self.runner, "Unfolding"):
+            given = table(chunk.pairs, self.given)
+            in_range = self.model.in_range(given)
+            self.counts["measured"] += len(given)
+            self.counts["outside"] += int(np.sum(~in_range))
+            yield _Measured(chunk, given, in_range)
+        if self.counts["outside"] > 0.01 * self.counts["measured"]:
+            log.warning(
+                f"{self.sources[0].origin.name}: {self.counts['outside']:,} of "
+                f"{self.counts['measured']:,} rows lie outside the range of the training, where "
+                "the model knows nothing. Check the units and the cuts"
+            )
+
+    def rows(self, events: float | None, draws: int) -> Iterator[ak.Array]:
+        if (events is None) != bool(self.given) or (draws != 1 and not self.given):
+            needs = "--draws for each row, not -n" if self.given else "-n, and no --draws"
+            raise InputError(f"{self.name}: takes {needs}")
+        if events is None:
+            chunks = self._unfolded(whole_number("draws", draws, 1, MAX_DRAWS))
+        else:
+            chunks = self._generated(whole_number("the number of events", events, 1, MAX_EVENTS))
+        for drawn, others in chunks:
+            self.counts["rows"] += len(drawn.values)
+            if self.model.ensemble.members[1:]:
+                others["member"] = drawn.member.astype(np.int32)
+            columns = self.space.branches(drawn.values) | others
+            yield ak.zip({name: np.ascontiguousarray(item) for name, item in columns.items()})
+
+    def _generated(self, events: int) -> Iterator[tuple[Draws, dict[str, Any]]]:
+        for drawn in self.model.ensemble.events(events, self.random):
+            yield drawn, {"weight": np.full(len(drawn.values), self.model.total / events)}
+
+    def _unfolded(self, draws: int) -> Iterator[tuple[Draws, dict[str, Any]]]:
+        for (*_, pairs), given, _ in self.chunks():
+            columns: dict[str, Any] = dict(zip(self.given, given.T, strict=True))
+            columns |= {"weight": pairs.weight / draws, "event": pairs.event, "entry": pairs.entry}
+            for rows, drawn in self.model.ensemble.unfold(given, draws, self.random):
+                yield drawn, {name: item[rows].repeat(draws) for name, item in columns.items()}
+
+    def quantiles(self, measured: _Measured, draws: int) -> ak.Array:
+        (_, entries, pairs), given, in_range = measured
+        parts: dict[str, list[Floats]] = {}
+        for _, drawn in self.model.ensemble.unfold(given, draws, self.random):
+            for name, values in self.space.observables(drawn.values).items():
+                # With Weibull's rule, an interval covers what it says for any number of draws.
+                levels = np.quantile(
+                    values.reshape(-1, draws), list(QUANTILES.values()), axis=1, method="weibull"
+                )
+                for label, level in zip(QUANTILES, levels, strict=True):
+                    parts.setdefault(f"{name}_{label}", []).append(level)
+        columns = [(name, np.concatenate(items)) for name, items in parts.items()]
+        self.counts["rows"] += len(pairs)
+        entry = pairs.entry - entries.start
+        return pair_lists([*columns, ("inRange", in_range)], pairs.indices, entry, len(entries))

@@ -1,0 +1,113 @@
+"""What a figure shows along an axis: any expression of the pairs, and its bins."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+
+import numpy as np
+
+from partonic.analysis.axes import Axis
+from partonic.analysis.description import DEFAULT_BINS, Analysis
+from partonic.analysis.expressions import Expression, parse
+from partonic.analysis.loading import load_analysis
+from partonic.analysis.schema import MAX_BINS
+from partonic.errors import InputError, nearest
+from partonic.numeric import Floats
+
+RECONSTRUCTED = "reco_"
+"""Before a target's name, it means a model's prediction."""
+
+
+@dataclass(frozen=True)
+class Variable:
+    """An observable, a target or an expression. What is not given comes from the analysis.
+
+    `bins` is a number or the edges, as for `numpy.histogram`. `label` and `unit` are plain text.
+    """
+
+    expression: str
+    bins: int | Sequence[float] | None = None
+    range: tuple[float, float] | None = None
+    _: KW_ONLY
+    log: bool | None = None
+    label: str | None = None
+    unit: str | None = None
+
+    @property
+    def has_own_bins(self) -> bool:
+        return self.bins is not None or self.range is not None
+
+    def parsed(self, analysis: Analysis) -> Expression:
+        try:
+            return parse(self.expression, analysis.values)
+        except ValueError as error:
+            raise InputError(str(error)) from None
+
+    def axis(self, analysis: Analysis) -> Axis:
+        self.parsed(analysis)
+        name = self.expression.strip()
+        known = _named_axes(analysis).get(name)
+        log = bool(known and known.log) if self.log is None else self.log
+        edges = self._edges(analysis, known, log=log)
+        if not (np.isfinite(edges).all() and (np.diff(edges) > 0).all()):
+            raise InputError(f"the bins of {name} must be finite and rise")
+        key = "pair_weight" if name == "weight" else name  # hist keeps that name for itself
+        axis = replace(known or Axis(key, edges, log, name, "", ""), edges=edges, log=log)
+        if self.label is not None:
+            axis = replace(axis, label=self.label, latex="")
+        return axis if self.unit is None else replace(axis, unit=self.unit)
+
+    def _edges(self, analysis: Analysis, known: Axis | None, *, log: bool) -> Floats:
+        count, edges = self.bins, np.empty(0)
+        if listed := isinstance(self.bins, Iterable):
+            edges = np.array(self.bins, dtype=float)
+            count = len(edges) - 1
+            if self.range is not None:
+                raise InputError(f"give {self.expression} its edges or a range, but not both")
+        elif known:
+            edges, count = known.edges, len(known) if count is None else count
+        elif self.range is None:
+            raise InputError(
+                f"{self.expression} has no bins in the analysis, so it needs a range, as in "
+                f"--range 0 1. {nearest(self.expression, _named_axes(analysis))}"
+            )
+        count = DEFAULT_BINS if count is None else count
+        if not isinstance(count, int | np.integer) or not 1 <= count <= MAX_BINS:
+            raise InputError(f"{self.expression} needs 1 to {MAX_BINS:,} bins, not {count}")
+        lower, upper = self.range or edges[[0, -1]]
+        if log and not min(lower, upper) > 0:
+            raise InputError(
+                f"a logarithmic axis cannot show {self.expression} from {lower:g}. Give a "
+                "positive range"
+            )
+        if listed or not self.has_own_bins:
+            return edges
+        with np.errstate(all="ignore"):  # an end that is not finite is refused by the caller
+            return (np.geomspace if log else np.linspace)(lower, upper, count + 1)
+
+
+def as_variable(variable: Variable | str) -> Variable:
+    return variable if isinstance(variable, Variable) else Variable(variable)
+
+
+def joint_axis(axes: Sequence[Axis]) -> Axis:
+    """The first one's bins, under the symbols of all, with their unit if they share one."""
+    latex = r"\ \mathrm{or}\ ".join(axis.latex for axis in axes) * all(axis.latex for axis in axes)
+    unit = axes[0].unit if len({axis.unit for axis in axes}) == 1 else ""
+    return replace(axes[0], label=" or ".join(axis.label for axis in axes), latex=latex, unit=unit)
+
+
+def _named_axes(analysis: Analysis) -> dict[str, Axis]:
+    predicted = {}
+    for target in analysis.targets:
+        axis, name = analysis.axes[target], RECONSTRUCTED + target
+        latex = axis.latex and rf"{{{axis.latex}}}^\mathrm{{reco}}"
+        predicted[name] = replace(axis, name=name, label=f"reco. {axis.label}", latex=latex)
+    return predicted | analysis.axes
+
+
+def with_columns(analysis: Analysis, names: Sequence[str]) -> Analysis:
+    """The same selection, whose pairs also carry these branches, sums or objects' variables."""
+    tables = analysis.model_dump(exclude_none=True)
+    missing = [name for name in names if name not in analysis.axes]
+    tables["observables"] |= {name: {"range": [0, 1]} for name in missing}
+    return load_analysis(tables) if missing else analysis

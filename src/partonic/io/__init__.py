@@ -1,1 +1,0 @@
-"""Reading events and writing files."""

@@ -1,0 +1,1 @@
+"""Passes over the data, on threads, processes or a Dask cluster."""

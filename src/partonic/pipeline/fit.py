@@ -1,0 +1,128 @@
+"""Trains a reconstructor in one pass."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from partonic.analysis.description import Analysis
+from partonic.analysis.loading import Config, load_analysis
+from partonic.errors import InputError
+from partonic.events.provenance import Provenance
+from partonic.parallel.runner import Runner
+from partonic.pipeline.grid import add_grid_files, grid_files, paths_of
+from partonic.pipeline.passes import DEFAULT_RUNNER, files_read, sum_over_pairs
+from partonic.read.data_sets import Listed
+from partonic.read.inputs import Inputs, as_list, open_sources
+from partonic.read.mapping.matching import Need
+from partonic.reconstruct.base import Summary
+from partonic.reconstruct.methods import DEFAULT_METHOD, make_estimator
+from partonic.reconstruct.model import Model, Training, stored_name, write_model
+from partonic.reconstruct.points import PointsReconstructor
+from partonic.reconstruct.sampling import Batch, event_keys, is_held_out
+from partonic.selection.cutflow import CutFlow
+from partonic.selection.pairs import Pairs
+from partonic.write.outputs import PathLike, staged
+
+FINGERPRINTS = 256
+# Summarising a pair takes several times the memory of filling it.
+TRAINING_PORTION = 40_000
+
+
+def fit(
+    inputs: Inputs,
+    config: Config,
+    output: PathLike | None = None,
+    *,
+    method: Any = DEFAULT_METHOD,
+    points: str | None = None,
+    holdout: float = 0.0,
+    force: bool = False,
+    runner: Runner = DEFAULT_RUNNER,
+) -> Model:
+    """Train on the selected pairs or on grid files, saving the model if `output` is given.
+
+    `method` is a name or any scikit-learn regressor. `holdout` is the fraction of events to leave
+    for `evaluate`.
+    """
+    analysis, inputs = load_analysis(config), as_list(inputs)
+    trainer = ModelFit(method, points, analysis, holdout, saved=output is not None)
+    train: Callable[[], Model]
+    if grids := grid_files(inputs, analysis.input):
+        read, train = files_read([], config, *paths_of(grids)), partial(trainer.on_grids, grids)
+    else:
+        sources = open_sources(inputs, analysis, Need.TRUTH, processes=runner.processes)
+        read = files_read(sources, config)
+
+        def train() -> Model:
+            sums = sum_over_pairs(
+                trainer,
+                sources,
+                analysis,
+                runner,
+                "Training",
+                portion=TRAINING_PORTION,
+                forkable=True,
+            )
+            return trainer.finish(*sums)
+
+    with staged([] if output is None else [Path(output)], force=force, inputs=read) as drafts:
+        model = train()
+        for draft in drafts.values():
+            write_model(model, draft)
+    return model
+
+
+class ModelFit:
+    def __init__(
+        self, method: Any, points: str | None, analysis: Analysis, holdout: float, *, saved: bool
+    ) -> None:
+        if not 0 <= holdout < 1:
+            raise InputError(f"holdout is a fraction from 0 up to 1, not {holdout}")
+        self._estimator = make_estimator(method, analysis, points)
+        self._analysis, self._holdout = analysis, holdout
+        if saved:
+            stored_name(self._estimator)
+
+    def __call__(self, pairs: Pairs) -> Summary:
+        """An addable result for one chunk."""
+        pairs = pairs.with_truth()
+        X, y = pairs.X(self._analysis), pairs.y
+        weights = np.array([pairs.weight, *pairs.varied_weights.values()]).T
+        batch = Batch(event_keys(X, y, pairs.event), X, y, weights)
+        used = ~is_held_out(batch.keys, self._holdout) & (pairs.weight != 0)
+        return self._estimator.summarise(batch[used])
+
+    def finish(self, summary: Summary, cutflow: CutFlow, provenance: Provenance) -> Model:
+        if not summary["pairs"]:
+            cause = (
+                "all are held out or weigh nothing" if cutflow.pairs.count else cutflow.why_empty()
+            )
+            raise InputError(f"{provenance.name}: no pairs to train on: {cause}")
+        try:
+            self._estimator.fit_summary(summary)
+        except InputError as error:
+            raise InputError(f"{provenance.name}: {error}") from None
+        keys = np.unique(summary["sample"].batch().keys)[:FINGERPRINTS]
+        fingerprints = tuple(f"{key:016x}" for key in keys)
+        training = Training(
+            pairs=summary["pairs"], holdout=self._holdout, fingerprints=fingerprints
+        )
+        return Model(self._estimator, training, provenance)
+
+    def on_grids(self, files: list[Listed]) -> Model:
+        paths = paths_of(files)
+        if not isinstance(self._estimator, PointsReconstructor) or self._holdout:
+            raise InputError(
+                f"{paths[0]}: is a grid, but events are needed for --holdout and for "
+                f"{self._estimator.method}. Give the ntuple, or use --method linear, kernel or mlp"
+            )
+        grid = add_grid_files(files, self._analysis)
+        try:
+            self._estimator.fit_grid(grid)
+        except InputError as error:
+            raise InputError(f"{paths[0]}: {error}") from None
+        training = Training(pairs=grid.cutflow.pairs.count, holdout=0.0, fingerprints=())
+        return Model(self._estimator, training, Provenance.now(grid.provenance.inputs))

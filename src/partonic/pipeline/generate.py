@@ -1,0 +1,96 @@
+"""Makes an ntuple."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import awkward as ak
+
+from partonic.analysis.loading import Config, load_analysis
+from partonic.analysis.schema import Input
+from partonic.events.provenance import Provenance
+from partonic.generate.objects import check_positive
+from partonic.generate.source import Generated
+from partonic.parallel.runner import Runner
+from partonic.pipeline.passes import DEFAULT_RUNNER, files_read
+from partonic.read.generator_record import KEY, TREE, RunHeader
+from partonic.read.mapping.matching import Need
+from partonic.selection.cutflow import Tally
+from partonic.selection.pairs import select_pairs
+from partonic.write.outputs import PathLike, create_root, staged
+from partonic.write.trees import write_tree
+
+# With no more than these, the error is itself too uncertain to judge the total by.
+FEW_PAIRS = 100
+
+
+@dataclass(frozen=True)
+class Ntuple:
+    """What `generate_events` wrote. The cross section is that of the selected pairs, in pb."""
+
+    generator: str
+    seed: int
+    points: int
+    entries: int
+    pairs: int
+    cross_section: float
+    cross_section_error: float
+
+    def summary(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+
+def generate_events(
+    generator: str,
+    config: Config,
+    output: PathLike,
+    *,
+    points: float,
+    seed: int = 1,
+    force: bool = False,
+    runner: Runner = DEFAULT_RUNNER,
+) -> Ntuple:
+    """Sample `points` points with `pythia`, `lo`, `nlo` or `nlo+qed`, into a ROOT file.
+
+    `config` is the analysis and `output` the file, which is replaced only with `force`. The events
+    depend on `seed`, and not on the `runner` that makes them.
+    """
+    request = Generated(generator, points, seed)
+    # `input` describes the user's own files, and has no say in ours.
+    analysis = load_analysis(config).model_copy(update={"input": Input()})
+    entries, total = 0, Tally(count=0, sum_weights=0.0, variance=0.0)
+
+    def process(_: object, start: int, stop: int) -> tuple[ak.Array, Tally]:
+        table = source.table(start, stop)
+        pairs, cutflow = select_pairs(source.events(table), analysis)
+        return table if source.engine.keeps_rejected_events else table[pairs.entry], cutflow.pairs
+
+    def keep_totals(results: Iterator[tuple[int, tuple[ak.Array, Tally]]]) -> Iterator[ak.Array]:
+        nonlocal entries, total
+        for _, (table, tally) in results:
+            entries, total = entries + len(table), total + tally
+            yield table
+
+    with (
+        staged([Path(output)], force=force, inputs=files_read([], config)) as drafts,
+        create_root(drafts[Path(output)]) as directory,
+    ):
+        source = request.open(analysis, Need.WEIGHTS)
+        with runner.map_ranges(process, [source], "Generating") as results:
+            write_tree(directory, TREE, keep_totals(results))
+        run = source.run
+        # The number of points is fixed, which takes σ²/N off the variance of a plain sum.
+        error = math.sqrt(max(total.variance - total.sum_weights**2 / run.points, 0.0))
+        if total.count > FEW_PAIRS:
+            check_positive(total.sum_weights, error, analysis.generator)
+        directory[KEY] = RunHeader(
+            run=run,
+            entries=entries,
+            cross_section=total.sum_weights,
+            cross_section_error=error,
+            analysis=analysis,
+            provenance=Provenance.now([]),
+        ).model_dump_json()
+    return Ntuple(generator, run.seed, run.points, entries, total.count, total.sum_weights, error)

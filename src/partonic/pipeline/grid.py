@@ -1,0 +1,149 @@
+"""Fills a grid from events, or adds stored grids."""
+
+import logging
+import math
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from partonic.analysis import schema as tables
+from partonic.analysis.description import Analysis
+from partonic.analysis.loading import Config, load_analysis
+from partonic.errors import InputError
+from partonic.events.layout import Membership, Source
+from partonic.events.samples.pools import factors_of, given_cross_section, pools_of
+from partonic.grid.filling import check_size, fill, grid_targets
+from partonic.grid.result import Grid
+from partonic.grid.storage import is_grid_file, load_grid, write_grid
+from partonic.parallel.runner import Runner
+from partonic.pipeline.passes import DEFAULT_RUNNER, files_read, sum_over_pairs
+from partonic.read.checks.repeats import thinned
+from partonic.read.data_sets import Listed, listed_files
+from partonic.read.inputs import Input, Inputs, as_list, open_sources
+from partonic.read.mapping.matching import Need
+from partonic.write.outputs import PathLike, staged
+
+log = logging.getLogger(__name__)
+
+
+def fill_grid(
+    inputs: Inputs,
+    config: Config,
+    output: PathLike | None = None,
+    *,
+    distributions: bool = False,
+    force: bool = False,
+    runner: Runner = DEFAULT_RUNNER,
+) -> Grid:
+    """Select pairs and fill the grid, saving it if `output` is given.
+
+    Inputs that are grid files of this analysis are added instead. With `distributions`, each
+    cell also gets its histogram in every target.
+    """
+    analysis, inputs = load_analysis(config), as_list(inputs)
+    outputs = [] if output is None else [Path(output)]
+    if grids := grid_files(inputs, analysis.input):
+        read = files_read([], config, *paths_of(grids))
+        make = partial(add_grid_files, grids, analysis, distributions)
+    else:
+        sources = open_sources(inputs, analysis, Need.WEIGHTS, processes=runner.processes)
+        read = files_read(sources, config)
+        make = partial(_fill, sources, analysis, distributions, runner)
+    with staged(outputs, force=force, inputs=read) as drafts:
+        grid = make()
+        for draft in drafts.values():
+            write_grid(grid, draft)
+    return grid
+
+
+def _fill(
+    sources: Sequence[Source], analysis: Analysis, distributions: bool, runner: Runner
+) -> Grid:
+    targets = grid_targets(analysis, sources[0].targets)
+    check_size(analysis, targets, distributions=distributions)
+    if missing := [name for name in analysis.targets if name not in sources[0].targets]:
+        log.warning(f"{sources[0].origin.name}: has no truth for {', '.join(missing)}, so no means")
+    function = partial(fill, analysis=analysis, distributions=distributions)
+    sums, cutflow, provenance = sum_over_pairs(
+        function, sources, analysis, runner, "Filling", forkable=True
+    )
+    return Grid(analysis, targets, cutflow, sums, provenance)
+
+
+def grid_files(inputs: list[Input], settings: tables.Input) -> list[Listed]:
+    """The inputs if they are grids, and otherwise none."""
+    named = [item for item in inputs if isinstance(item, str | os.PathLike)]
+    files = [file for item in named for file in listed_files(item, settings)]
+    return files if len(named) == len(inputs) and is_grid_file(files[0].location.path) else []
+
+
+def paths_of(files: list[Listed]) -> list[str]:
+    data_sets = {file.sample.data_set for file in files if file.sample}
+    return [*(file.location.path for file in files), *data_sets]
+
+
+def add_grid_files(files: list[Listed], analysis: Analysis, distributions: bool = False) -> Grid:
+    first, total = files[0].location.path, None
+    # Within each sample first, since a sum of several cannot be scaled for one of them.
+    for sample in dict.fromkeys(file.sample for file in files):
+        part = None
+        for file in (file for file in files if file.sample == sample):
+            grid = _as_listed(load_grid(file.location.path), file, alone=not files[1:])
+            if distributions and not grid.sums.distributions:
+                raise InputError(
+                    f"{file.location.path}: has no distributions. Fill them from the events"
+                )
+            if differing := grid.analysis.differences(analysis):
+                raise InputError(
+                    f"{file.location.path}: was filled with other {', '.join(differing)}. Give the "
+                    "analysis that filled it"
+                )
+            part = _sum(part, grid, f"{file.location.path}: cannot be added to {first}")
+        assert part is not None
+        total = _sum(
+            total, part, f"{sample.name if sample else first}: cannot be added to the others"
+        )
+    assert total is not None
+    return total
+
+
+def _sum(total: Grid | None, grid: Grid, failure: str) -> Grid:
+    try:
+        return grid if total is None else total + grid
+    except InputError as error:
+        raise InputError(f"{failure}: {error}") from None
+
+
+def _as_listed(grid: Grid, file: Listed, *, alone: bool) -> Grid:
+    """With the sample that a data set or `combine` puts the grid's inputs in."""
+    path, settings, origins = file.location.path, file.settings, grid.provenance.inputs
+    filled_with = {given_cross_section(origin) for origin in origins}
+    if (
+        settings.cross_section
+        and filled_with != {settings.cross_section}
+        and (alone or file.sample)
+    ):
+        raise InputError(
+            f"{path}: was not filled with the cross_section {settings.cross_section:g}, and a grid "
+            "cannot be scaled to it afterwards. Fill it from the events, or remove that key"
+        )
+    changes: dict[str, Any] = {} if settings.combine == "auto" else {"likeness": None}
+    is_one_pool = len(pools_of(origins)) == 1
+    if settings.combine == "add" and is_one_pool and (file.sample or not origins[0].sample):
+        changes["sample"] = Membership(
+            name=path, data_set=file.sample.data_set if file.sample else ""
+        )
+    elif file.sample:
+        changes["sample"] = file.sample
+    relisted = tuple(origin.model_copy(update=changes) for origin in origins)
+    before, after = factors_of(origins), factors_of(relisted)
+    if not all(math.isclose(before[key], after[key]) for key in before):
+        raise InputError(
+            f"{path}: holds several samples, so it cannot be part of one. List it alone"
+        )
+    if not settings.checks.repeated_events:
+        grid = replace(grid, marks=thinned([], path))
+    return replace(grid, provenance=grid.provenance.model_copy(update={"inputs": relisted}))

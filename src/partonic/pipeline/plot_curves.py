@@ -1,0 +1,124 @@
+"""The curves or panels of a figure: which input, analysis and variable each one has."""
+
+import logging
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from operator import getitem
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from partonic.analysis.loading import Config
+from partonic.errors import InputError
+from partonic.generate.source import Generated
+from partonic.grid.result import Grid
+from partonic.histograms.binned import Binned
+from partonic.histograms.variables import Variable, joint_axis
+from partonic.parallel.runner import Runner
+from partonic.pipeline.models import ModelLike
+from partonic.pipeline.plot_histograms import Dataset, Filled, check_model_use
+from partonic.plots import style as styles
+from partonic.read.inputs import Inputs, as_list
+from partonic.reconstruct.model import Model
+
+log = logging.getLogger(__name__)
+
+MAX_CURVES = 12
+Configs: TypeAlias = Config | Sequence[Config] | None
+Models: TypeAlias = ModelLike | Sequence[ModelLike] | None
+Curves = dict[str, dict[str, Any]]
+"""What went into each curve or panel, by its label."""
+
+
+class CurveSet:
+    """Those that differ only in their variable share a pass."""
+
+    def __init__(
+        self,
+        inputs: Inputs | Grid,
+        config: Configs,
+        model: Models,
+        labels: Sequence[str],
+        variables: Sequence[Sequence[Variable]],
+    ) -> None:
+        items = [inputs] if isinstance(inputs, Grid) else as_list(inputs)
+        lists: list[Sequence[Any]] = [items, listed(config), listed(model), variables]
+        count = max(map(len, lists))
+        if count > MAX_CURVES:
+            raise InputError(
+                f"a figure has at most {MAX_CURVES} curves or panels, and each input makes one. "
+                "To pool files, put their glob in quotes"
+            )
+        if any(len(given) not in (1, count) for given in lists) or len(labels) not in (0, count):
+            raise InputError(
+                f"there are {count} curves or panels. Give one input, config, model and variable "
+                "for all, or one for each, and a label for each or for none"
+            )
+        places = [[index % len(given) for given in lists] for index in range(count)]
+        names = [
+            ", ".join(_name(own[i], i) for own, i in zip(lists, place, strict=True) if own[1:])
+            for place in places
+        ]
+        self.labels = list(labels or names)
+        if len(set(self.labels)) < count:
+            raise InputError(f"some of the labels {self.labels} are alike. Give each its --label")
+        keys = [tuple(place[:-1]) for place in places]
+        samples = {key: Dataset(*map(getitem, lists, key)) for key in dict.fromkeys(keys)}
+        self._samples = [samples[key] for key in keys]
+        self._variables = [variables[place[-1]] for place in places]
+        shown = zip(self._samples, self._variables, strict=True)
+        check_model_use([(sample, item) for sample, own in shown for item in own])
+        self._axes = [item.axis(self._samples[0].analysis) for item in variables[0]]
+        if len({own[0].expression for own in variables}) > 1:
+            self._label_all()
+        beams = {sample.analysis.beams for sample in self._samples}
+        self.note = styles.collision(beams.pop()) if len(beams) == 1 else ""
+
+    def _label_all(self) -> None:
+        """An axis that shows several variables names them all, unless it was given a label."""
+        [first], [axis] = self._variables[0], self._axes
+        if first.label is None:
+            texts = dict.fromkeys(own[0].expression for own in self._variables)
+            analysis, edges = self._samples[0].analysis, list(axis.edges)
+            others = [Variable(text, edges, log=False).axis(analysis) for text in texts][1:]
+            joint = joint_axis([axis, *others])
+            self._axes = [joint if first.unit is None else replace(joint, unit=first.unit)]
+
+    def fill(self, runner: Runner) -> tuple[dict[str, Binned], Curves]:
+        filled: dict[int, tuple[Binned, Filled]] = {}
+        for sample in dict.fromkeys(self._samples):
+            mine = [index for index, item in enumerate(self._samples) if item is sample]
+            requests = [
+                [(item.expression, axis) for item, axis in zip(own, self._axes, strict=True)]
+                for own in (self._variables[index] for index in mine)
+            ]
+            result = sample.fill(requests, runner)
+            filled |= {i: (own, result) for i, own in zip(mine, result.histograms, strict=True)}
+        histograms, curves = {}, {}
+        for index, name in enumerate(self.labels):
+            histograms[name], result = filled[index]
+            if result.pairs.count and not histograms[name].heights("bin")[1].any():
+                log.warning(f"{name or 'the figure'}: no pair lies in the bins. Give another range")
+            curves[name] = result.pairs.summary("pairs") | {
+                "outside": histograms[name].outside,
+                "normalisation": result.provenance.normalisation,
+            }
+        return histograms, curves
+
+
+def listed(value: Any) -> Sequence[Any]:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _name(item: Any, index: int) -> str:
+    """A default label."""
+    match item:
+        case Generated(generator=generator):
+            return generator.upper().replace("PYTHIA", "Pythia")
+        case str() | os.PathLike():
+            return Path(item).stem
+        case Model(method=method):
+            return method
+        case (Variable(expression=expression), *_):
+            return str(expression)
+    return f"sample {index + 1}"

@@ -1,0 +1,119 @@
+"""The whole job, in two passes over the input."""
+
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from partonic.analysis.loading import Config, load_analysis
+from partonic.errors import InputError
+from partonic.evaluation.result import Evaluation
+from partonic.evaluation.scoring import Scorer
+from partonic.grid.filling import GridSums, check_size, fill, grid_targets
+from partonic.grid.result import Grid
+from partonic.grid.storage import write_grid
+from partonic.parallel.runner import Runner
+from partonic.pipeline.evaluate import name_models, report_paths, write_report
+from partonic.pipeline.fit import TRAINING_PORTION, ModelFit
+from partonic.pipeline.passes import DEFAULT_RUNNER, files_read, sum_over_pairs
+from partonic.pipeline.predict import Friends, write_friends
+from partonic.read.inputs import Inputs, open_sources
+from partonic.read.mapping.matching import Need
+from partonic.reconstruct.base import Summary
+from partonic.reconstruct.methods import DEFAULT_METHOD
+from partonic.reconstruct.model import Model, write_model
+from partonic.selection.pairs import Pairs
+from partonic.write.friend import friend_paths
+from partonic.write.outputs import PathLike, staged
+
+
+@dataclass(frozen=True)
+class Results:
+    grid: Grid
+    model: Model
+    evaluation: Evaluation
+    friends: Friends | None
+    """None unless the inputs are files, since a friend tree needs a tree to go with."""
+    paths: list[Path]
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "grid": self.grid.summary(),
+            "fit": self.model.summary(),
+            "evaluate": self.evaluation.summary(),
+            "predict": self.friends and self.friends.summary(),
+            "outputs": [str(path) for path in self.paths],
+        }
+
+
+def run(
+    inputs: Inputs,
+    config: Config,
+    output: PathLike,
+    *,
+    method: Any = DEFAULT_METHOD,
+    points: str | None = None,
+    holdout: float = 0.2,
+    distributions: bool = False,
+    force: bool = False,
+    runner: Runner = DEFAULT_RUNNER,
+) -> Results:
+    """Fill the grid, fit, score on held-out events, and write branches and plots into a folder."""
+    if holdout == 0:
+        raise InputError("run needs held-out events to score on. To train on all events, use fit")
+    analysis, folder = load_analysis(config), Path(output)
+    trainer = ModelFit(method, points, analysis, holdout, saved=True)
+    sources = open_sources(inputs, analysis, Need.TRUTH, processes=runner.processes)
+    in_grid = grid_targets(analysis, sources[0].targets)
+    check_size(analysis, in_grid, distributions=distributions)
+    grid_path, model_path = folder / "grid.root", folder / "model.json"
+    origins = [source.origin for source in sources]
+    in_files = all(origin.tree for origin in origins)
+    predictions = friend_paths(origins, folder / "predictions") if in_files else []
+    # A chain over the folder would mix them with the new ones.
+    if stale := set(folder.glob("predictions/[!.]*")) - set(predictions):
+        raise InputError(
+            f"{min(stale)}: is from an earlier run on other inputs, and would lie beside the new "
+            f"model's predictions. Remove {folder / 'predictions'}, or choose another folder"
+        )
+    paths = [grid_path, model_path, *predictions, *report_paths(folder)]
+
+    def fill_and_train(pairs: Pairs) -> tuple[GridSums, Summary]:
+        return fill(pairs, analysis, distributions=distributions), trainer(pairs)
+
+    with staged(paths, force=force, inputs=files_read(sources, config)) as drafts:
+        (sums, summary), cutflow, provenance = sum_over_pairs(
+            fill_and_train,
+            sources,
+            analysis,
+            runner,
+            "Filling and training",
+            portion=TRAINING_PORTION,
+            forkable=True,
+        )
+        grid = Grid(analysis, in_grid, cutflow, sums, provenance)
+        model = trainer.finish(summary, cutflow, provenance)
+        scorer = Scorer(name_models([model]), analysis)
+        if in_files:
+            targets = {path: drafts[path] for path in predictions}
+            friends, _, scores = write_friends(sources, model, analysis, targets, runner, scorer)
+        else:
+            friends, scores = None, sum_over_pairs(scorer, sources, analysis, runner, "Scoring")[0]
+        spectra = {name: sums.views[name,] for name in analysis.observables}
+        evaluation = scorer.finish(scores, spectra, cutflow, provenance)
+        write_grid(grid, drafts[grid_path])
+        write_model(model, drafts[model_path])
+        write_report(evaluation, folder, drafts)
+    return Results(grid, model, evaluation, friends, paths)
+
+
+def demo_sample() -> Path:
+    """The built-in Pythia sample: p p at 500 GeV, as a particle list."""
+    return Path(str(files("partonic_data") / "pythia_rhic_demo.root"))
+
+
+def demo(
+    output: PathLike = "partonic-demo", *, force: bool = False, runner: Runner = DEFAULT_RUNNER
+) -> Results:
+    """`run` with the preset `rhic` on the built-in sample."""
+    return run(demo_sample(), "rhic", output, force=force, runner=runner)

@@ -1,0 +1,1 @@
+"""From files and arrays to checked events in the one layout."""

@@ -1,0 +1,117 @@
+"""Refuses a file that reads well, but cannot give what the analysis asks of it."""
+
+import logging
+import math
+from collections.abc import Collection, Mapping
+
+from partonic.analysis.description import Analysis
+from partonic.analysis.mapping import PARTICLE
+from partonic.analysis.schema import BEAM_IDS
+from partonic.errors import TRY_INIT, InputError
+from partonic.read.format import BEAM_TOLERANCE, Format, StatedBeams
+
+log = logging.getLogger(__name__)
+
+
+def is_hadron(code: int) -> bool:
+    return 100 < abs(code) < 1_000_000
+
+
+def is_parton(code: int) -> bool:
+    return 1 <= abs(code) <= 5 or code == 21
+
+
+def needing_whole_record(
+    analysis: Analysis, read: Collection[str], pruned: Collection[str]
+) -> list[str]:
+    """What cannot be had if the `pruned` lists keep only the hard process, leptons and photons."""
+    lacking = []
+    for name, item in analysis.objects.items():
+        has_own = f"{name}_pt" in read or f"{name}_px" in read
+        if item.isolation and PARTICLE in pruned and f"{name}_isolated" not in read:
+            lacking.append(f"the {name}'s isolation")
+        is_soft = item.jets or any(is_hadron(code) or is_parton(code) for code in item.pdg_ids)
+        if is_soft and (name if has_own else PARTICLE) in pruned:
+            lacking.append(f"the {name}")
+    if PARTICLE in pruned and analysis.sums.keys() & analysis.measured_variables:
+        lacking.append("sums over particles")
+    return lacking
+
+
+def check_pruned(
+    where: str,
+    analysis: Analysis,
+    format: Format,
+    momenta: Mapping[str, set[str]],
+    read: Collection[str],
+) -> None:
+    """`momenta` has the stored columns behind the pT or px of each list."""
+    record = format.pruned_record
+    pruned = [
+        name[:-3]
+        for name, columns in momenta.items()
+        if record and any(column.startswith(record) for column in columns)
+    ]
+    if analysis.input.checks.whole_record and (
+        lacking := needing_whole_record(analysis, read, pruned)
+    ):
+        raise InputError(
+            f"{where}: {format.name} prunes {record.rstrip('_')}, so {' and '.join(lacking)} "
+            "cannot be rebuilt from it. Use an input with the whole final state, or map the "
+            "objects to collections such as Photon, GenIsolatedPhoton, IsoTrack or GenJet. If this "
+            f"file keeps all, set checks.whole_record = false under [input]{TRY_INIT}"
+        )
+
+
+def check_suitable(name: str, format: Format, analysis: Analysis) -> None:
+    if format.final_ids is not None:
+        _check_partons(name, format, format.final_ids, analysis)
+    if format.beams:
+        _check_beams(name, format.beams, analysis)
+    if format.in_gev and analysis.input.units != "GeV":
+        log.warning(f"{name}: {format.name} has its own units, so units under [input] is not used")
+
+
+def _check_partons(name: str, format: Format, ids: frozenset[int], analysis: Analysis) -> None:
+    for role, item in analysis.objects.items():
+        if item.pdg_ids and all(map(is_hadron, item.pdg_ids)) and not ids & set(item.pdg_ids):
+            raise InputError(
+                f"{name}: {format.name} events hold partons and no hadrons, so there is no {role} "
+                f"with the pdg_ids {list(item.pdg_ids)}. Shower and hadronise them, or use an "
+                f"analysis of photons and jets{TRY_INIT}"
+            )
+
+
+def _check_beams(name: str, stated: StatedBeams, analysis: Analysis) -> None:
+    beams, (first, second) = analysis.beams, stated.energies
+    sqrt_s = 2 * math.sqrt(first * second)
+    if not math.isclose(sqrt_s, beams.sqrt_s, rel_tol=BEAM_TOLERANCE):
+        raise InputError(
+            f"{name}: its beams collide at {sqrt_s:g} GeV, but the analysis has {beams.sqrt_s:g}. "
+            f"Set sqrt_s = {sqrt_s:g} under [beams]"
+        )
+    particles = beam_names(stated)
+    if particles and particles != beams.particles:
+        raise InputError(
+            f"{name}: its beams are {' '.join(particles)}, but the analysis has "
+            f"{' '.join(beams.particles)}. Set particles = {list(particles)} under [beams]"
+        )
+
+
+def check_equal_beams(name: str, stated: StatedBeams | None, analysis: Analysis) -> None:
+    """Momenta stay in the file's frame, where formulas that mirror each other do not hold."""
+    mirrored = [key for key, own in analysis.targets.items() if own.mirror not in (None, key)]
+    if not stated or not mirrored or not analysis.input.checks.equal_beams:
+        return
+    if not math.isclose(*stated.energies, rel_tol=BEAM_TOLERANCE):
+        raise InputError(
+            f"{name}: its beams have {stated.energies[0]:g} and {stated.energies[1]:g} GeV, but "
+            f"the analysis takes {' and '.join(mirrored)} for mirror images, with formulas for "
+            "equal beams. Write their formulas for this frame and set mirror = false in each "
+            "target, or set checks.equal_beams = false under [input]"
+        )
+
+
+def beam_names(stated: StatedBeams) -> tuple[str, ...] | None:
+    names = {code: name for name, code in BEAM_IDS.items()}
+    return tuple(names[code] for code in stated.ids) if set(stated.ids) <= set(names) else None

@@ -1,0 +1,153 @@
+"""What to look for in one file, and the look at each of its chunks."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from partonic.analysis.schema import Checks
+from partonic.events.evidence import Evidence, Findings, Suspicion
+from partonic.events.layout import Events, Particles
+from partonic.numeric import AnyFloats, Bools
+from partonic.read.checks.cancellation import kept_events
+from partonic.read.checks.repeats import is_round, mark
+
+GROSS = 3.0
+"""No variation of a scale or a PDF changes most weights by this factor."""
+UNBALANCED = 1e-3
+"""Of the summed pT. A whole final state in single precision balances to a millionth."""
+BALANCED_ENTRIES, SPREAD_ENTRIES = 32, 2048
+"""How many entries of a chunk are looked at for faults that show in most of them."""
+PARTONS = (*range(-5, 0), *range(1, 6), 21)
+
+
+@dataclass(frozen=True)
+class Watch:
+    checks: Checks
+    flat_objects: tuple[str, ...] = ()
+    unconverted: tuple[tuple[str, str], ...] = ()
+    seeks_repeats: bool = False
+    seeks_cancellation: bool = False
+    seeks_shared_objects: bool = False
+    salt: float = 1.0
+    unsafe: str = ""
+    """What is not infrared safe in the analysis."""
+    needs_whole_record: str = ""
+    """What needs it, if the record may have been pruned."""
+
+    def examine(self, events: Events, sample: str, factor: float) -> Evidence:
+        """Before the weights are multiplied by `factor`."""
+        findings = _final_states(events)
+        if self.checks.varied_weights:
+            findings |= _varied_weights(events)
+        if self.seeks_shared_objects:
+            findings |= _shared_objects(events, self.flat_objects)
+        if self.unsafe:
+            findings |= _counter_events(events, self.unsafe)
+        if self.needs_whole_record and events.particles:
+            findings |= _balance(events.particles, self.needs_whole_record)
+        marks, kept = {}, {}
+        if self.seeks_repeats:
+            marks[events.place] = (mark(events, self.flat_objects, self.salt),)
+        if self.seeks_cancellation:
+            selections = kept_events(events, self.flat_objects, factor)
+            kept = {(sample, way): own for way, own in selections.items()}
+        return Evidence(Evidence.counting(events.place, findings).counts, marks, kept)
+
+
+def salt_of(tree_weight: float, cross_section: float | None) -> float:
+    """Pieces of one run state nearly the same cross section, and slices do not."""
+    return tree_weight * (2.0 ** round(math.log2(cross_section)) if cross_section else 1.0)
+
+
+def _spread(events: Events, most: int) -> slice:
+    return slice(None, None, -(-len(events) // most) or 1)
+
+
+def _final_states(events: Events) -> Findings:
+    """A status that is never 1 follows another convention, and would leave nothing."""
+    findings = {}
+    for prefix, own in {"Particle": events.particles, **events.collections}.items():
+        if own and len(status := own.extras.get("status", ())):
+            name = f"{prefix}_status"
+            message = (
+                f"no particle has {events.branches[name]!r} equal to 1, which marks the final "
+                f"state. If the list holds only that, set branches.{name} = false under [input]"
+            )
+            findings[Suspicion(message, share=1.0)] = int(not np.any(status)), 1
+    return findings
+
+
+def _varied_weights(events: Events) -> Findings:
+    findings, some = {}, _spread(events, SPREAD_ENTRIES)
+    for name, varied in events.varied_weights.items():
+        own, weight = np.abs(varied[some]), np.abs(events.weight[some])
+        has_both = (own > 0) & (weight > 0)
+        message = (
+            f"{events.branches[name]!r} is mostly over {GROSS:g} times the weight "
+            f"{events.branches['weight']!r} or under a third of it, so it is no variation of it. "
+            f"Under [input], set branches.weight and .{name} to whole weights in the same units, "
+            "or set checks.varied_weights = false"
+        )
+        is_gross = (own > GROSS * weight) | (weight > GROSS * own)
+        findings[Suspicion(message)] = int(np.sum(is_gross & has_both)), int(has_both.sum())
+    return findings
+
+
+def _shared_objects(events: Events, flat_objects: tuple[str, ...]) -> Findings:
+    """Neighbouring entries with the very same particle are rows of one event."""
+    momenta: list[list[AnyFloats]]
+    if flat_objects:
+        momenta = [
+            [events.columns[f"{name}_{field}"][:SPREAD_ENTRIES] for field in ("pt", "phi")]
+            for name in flat_objects
+        ]
+    else:
+        lists = [*events.collections.values(), *filter(None, [events.particles])]
+        starts = [own.offsets[: SPREAD_ENTRIES + 1] for own in lists]
+        firsts = [own[:-1][own[1:] > own[:-1]] for own in starts]
+        momenta = [[own.pt[at], own.phi[at]] for own, at in zip(lists, firsts, strict=True)]
+    found = 0
+    for pt, phi in momenta:
+        same: Bools = (pt[1:] == pt[:-1]) & (phi[1:] == phi[:-1])
+        # A constant value begins no run but the first.
+        begins = np.flatnonzero(same[1:] & ~same[:-1]) + 1
+        found = max(found, int(np.sum(~is_round(pt[begins]))))
+    message = (
+        "neighbouring entries hold the very same particle, so they are rows of one event, but it "
+        "has no branch 'event' and the errors would be wrong. Under [input], set branches.event to "
+        "the number that they share, or to false if every entry is its own event"
+    )
+    return {Suspicion(message, share=0.002, least=3): (found, min(len(events), SPREAD_ENTRIES))}
+
+
+def _counter_events(events: Events, unsafe: str) -> Findings:
+    weight, particles = events.weight, events.particles
+    mixed = np.sum((events.event[1:] == events.event[:-1]) & (weight[1:] * weight[:-1] < 0))
+    if not mixed or not particles or not np.isin(particles.pdg_id, PARTONS).any():
+        return {}
+    message = (
+        f"holds partons with counter-events, and {unsafe} is not infrared safe, so the result "
+        "would follow the generator's technical cut. Use jets, and Frixione isolation for photons. "
+        "If the calculation includes the fragmentation that this needs, set "
+        "checks.infrared_safety = false under [input]"
+    )
+    return {Suspicion(message): (1, 1)}
+
+
+def _balance(particles: Particles, needs: str) -> Findings:
+    """Particles that are not final have no momentum here."""
+    offsets, found, looked = particles.offsets, 0, 0
+    for entry in range(0, len(offsets) - 1, -(-len(offsets) // BALANCED_ENTRIES)):
+        pt, phi = (
+            own[offsets[entry] : offsets[entry + 1]] for own in (particles.pt, particles.phi)
+        )
+        looked += 1
+        found += bool(abs(pt @ np.exp(1j * phi.astype(np.float64))) > UNBALANCED * pt.sum())
+    message = (
+        f"its final-state particles do not balance in pT, so the record was pruned and {needs} "
+        "cannot be rebuilt from it. Write it again with all particles, or map the objects to "
+        "reconstructed collections. If nothing that matters is missing, set "
+        "checks.whole_record = false under [input]"
+    )
+    return {Suspicion(message): (found, looked)}

@@ -1,0 +1,57 @@
+"""What a recognised format knows beyond its columns."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from partonic.errors import InputError
+from partonic.events.layout import Likeness, Normalisation
+from partonic.read.table import ColumnTable
+
+BEAM_TOLERANCE = 1e-3
+
+
+class UnknownScale(InputError):
+    """A file's weights are right among themselves, but their overall factor is not known."""
+
+
+class StatedBeams(NamedTuple):
+    ids: tuple[int, int]
+    """The first runs along +z."""
+    energies: tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str = ""
+    branches: Mapping[str, str] = field(default_factory=dict)
+    """The file's names for native ones. The user's mapping comes first."""
+    one_entry_per_event: bool = False
+    in_gev: bool = False
+    """Whether the columns are in GeV whatever the analysis says."""
+    beams: StatedBeams | None = None
+    final_ids: frozenset[int] | None = None
+    """At parton level: the ids in the final state."""
+    pruned_record: str = ""
+    """How the columns begin of a list that never holds the whole final state."""
+    whole_record: str = ""
+    """How the columns begin of a list that holds it, unless someone has pruned it."""
+    weights: tuple[str, ...] = ()
+    """The further columns that `normalisation` knows as weights."""
+    checked_after_cuts: bool = False
+    """Whether an observable need not be finite in an entry that the cuts reject."""
+    normalisation: Callable[[str], Normalisation | None] = lambda weight_branch: None
+    """The file's own, for the branch that serves as the weight. None if it adds as stored."""
+    likeness: Callable[[], Likeness | None] = lambda: None
+    check_weights: Callable[[Mapping[str, str]], None] = lambda branches: None
+    """Refuses a choice of weights that the file shows to be wrong, however they are normalised."""
+    total_weight: Callable[[str], float] | None = None
+    """The sum of a weight branch before any skim, where that may differ from the entries' sum."""
+
+
+PLAIN = Format()
+
+
+class Opened(NamedTuple):
+    table: ColumnTable
+    format: Format = PLAIN

@@ -1,0 +1,105 @@
+"""What a HepMC file says of its run: its weights' names, and its cross section as it goes."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from partonic.errors import InputError
+from partonic.events.layout import Likeness, Normalisation, Piece
+from partonic.numeric import Floats, Ints, starts_of_runs
+from partonic.read.format import UnknownScale
+from partonic.read.formats.record import incoming_channels, nominal_among
+from partonic.read.table import ColumnTable, sum_of
+
+_UNIT_SCALE = r"(mu[rf]|scale)[a-z_]*?[=_:]?(1(\.0*)?|0\.10*e\+01)(?![\d.])"
+_VARIATION = re.compile(r"mu[rf]|scale|pdf|[if]sr|aux|irreg|extra|var|\bup\b|down|=", re.IGNORECASE)
+# Runs lose the odd event, but a filter leaves gaps among a good part of the numbers.
+GAPS, FEW_GAPS = 0.1, 20
+
+
+def nominal_weight(names: Sequence[str]) -> str | None:
+    """The weight that is named as the central one, or else the first if it is no variation."""
+    if found := nominal_among(names):
+        return found
+    # Pythia's interface to MadGraph adds the merging scale to every name.
+    merged = [name for name in names if nominal_among([name.partition("_MERGING=")[0]])]
+    if merged:
+        return None if merged[1:] else merged[0]
+    if not names:
+        return None
+    is_central = len(re.findall(_UNIT_SCALE, names[0], re.IGNORECASE)) > 1
+    return names[0] if not names[1:] or is_central or not _VARIATION.search(names[0]) else None
+
+
+@dataclass
+class HepmcRun:
+    """Filled block by block."""
+
+    path: str
+    weight: float = 0.0
+    events: int = 0
+    numbers: tuple[int, int] | None = None
+    """The first and the last."""
+    rising: bool = True
+    statements: list[tuple[float, float]] = field(default_factory=list)
+    """The first cross section with its error, and the latest one."""
+    channels: Counter[int] = field(default_factory=Counter)
+
+    def add(self, numbers: Ints, weights: Floats, stated: Floats, incoming: Floats) -> None:
+        if not len(numbers):
+            return
+        # Weights that are not finite are refused, or skipped, when their entries are read.
+        self.weight += math.fsum(weights[np.isfinite(weights)])
+        first, last = self.numbers or (numbers[0], numbers[0] - 1)
+        self.events += int(starts_of_runs(np.append(last, numbers)).sum()) - 1
+        self.rising &= bool((np.diff(numbers, prepend=last) >= 0).all())
+        self.numbers = int(first), int(numbers[-1])
+        if len(stated := stated[stated[:, 0] > 0]):
+            ends = [(float(value), float(np.nan_to_num(error))) for value, error in stated[[0, -1]]]
+            self.statements = [(self.statements or ends)[0], ends[1]]
+        self.channels.update(incoming_channels(incoming[np.isfinite(incoming).all(axis=1)]))
+
+    def likeness(self) -> Likeness | None:
+        if not self.statements:
+            return None
+        channels = {"incoming partons": dict(self.channels)} if self.channels else {}
+        return Likeness(value=self.statements[1], channels=channels)
+
+    def normalisation(
+        self, table: ColumnTable, has_nominal: bool, weight: str
+    ) -> Normalisation | None:
+        if not self.statements or not self.numbers:
+            return None
+        (first, last), stated = self.numbers, self.statements[1][0]
+        missing = last - first + 1 - self.events
+        if self.rising and missing > max(GAPS * self.events, FEW_GAPS):
+            raise UnknownScale(
+                f"{self.path}: has {self.events:,} of the events {first} to {last}, so a filter "
+                f"may have removed others, and its cross section of {stated:.6g} pb may not be "
+                "that of these events. Under [input], set cross_section to theirs"
+            )
+        return Normalisation(
+            kind="HepMC",
+            rule="scaled from a sum of {size} to the last cross section that HepMC states",
+            size=self.weight if has_nominal else sum_of(table, weight),
+            scale=stated,
+            unit="pb",
+            piece=Piece(
+                first_event=first,
+                last_event=last,
+                running=self.statements[0] != self.statements[1],
+            ),
+        )
+
+
+def refuse_unclear_nominal(path: str, names: Sequence[str], weight: str | None) -> None:
+    if weight == "weight" and names and not nominal_weight(names):
+        raise InputError(
+            f"{path}: it is unclear which of its weights is the central one: "
+            f"{', '.join(map(repr, names[:8]))}{', ...' * (len(names) > 8)}. Under [input], set "
+            'branches.weight = "..." to it'
+        )

@@ -1,0 +1,92 @@
+"""CMS NanoAOD, as a TTree, as an RNTuple or in memory."""
+
+import math
+import posixpath
+from functools import partial
+
+import awkward as ak
+
+from partonic.errors import InputError
+from partonic.events.layout import Likeness, Normalisation, Origin
+from partonic.read.format import Format, Opened
+from partonic.read.formats.record import with_truth
+from partonic.read.root.tables import RootTable, open_root, tree_names
+from partonic.read.table import ColumnTable, sweep
+
+WEIGHT = "genWeight"
+SUM, SQUARES, COUNT = "genEventSumw", "genEventSumw2", "genEventCount"
+BRANCHES = {
+    **{f"Particle_{name}": f"GenPart_{name}" for name in ("pt", "eta", "phi", "pdgId", "status")},
+    "x1": "Generator_x1",
+    "x2": "Generator_x2",
+    "weight": WEIGHT,
+}
+
+
+def recognise(table: ColumnTable) -> Opened | None:
+    columns = table.columns
+    is_slimmed = WEIGHT in columns and ("Generator_x1" in columns or "luminosityBlock" in columns)
+    if "GenPart_pt" not in columns and not is_slimmed:
+        return None
+    # A native name in the file was put there by whoever skimmed it, for us.
+    wanted = {name: branch for name, branch in BRANCHES.items() if name not in columns}
+    extended, branches = with_truth(table, wanted)
+    format = Format(
+        "NanoAOD",
+        branches,
+        in_gev=True,
+        pruned_record="GenPart_",
+        normalisation=partial(_normalisation, table.origin),
+        likeness=partial(_likeness, table.origin),
+        total_weight=partial(_required_total, table.origin),
+    )
+    return Opened(extended, format)
+
+
+def _normalisation(origin: Origin, weight: str) -> Normalisation | None:
+    total = _run_sums(origin).get(SUM) if weight == WEIGHT else None
+    if total is None:
+        return None
+    rule = (
+        "divided by NanoAOD's genEventSumw of {size}, so sums are fractions of the sample; "
+        "cross_section under [input] turns them into pb"
+    )
+    return Normalisation(kind="NanoAOD", rule=rule, size=total, unit="fraction")
+
+
+def _required_total(origin: Origin, weight: str) -> float:
+    total = _run_sums(origin).get(SUM) if weight == WEIGHT else None
+    if total is None:
+        raise InputError(
+            f"{origin.name}: has no sum of {weight!r} before its skim, which cross_section needs. "
+            f"NanoAOD keeps that of {WEIGHT} as {SUM} in the tree Runs. Give files that have "
+            "it, or set sum_of_weights under [input]"
+        )
+    return total
+
+
+def _likeness(origin: Origin) -> Likeness | None:
+    sums = _run_sums(origin)
+    if len(sums) < 3 or sums[COUNT] < 2:
+        return None
+    mean = sums[SUM] / sums[COUNT]
+    error = math.sqrt(max(sums[SQUARES] - sums[SUM] * mean, 0)) / sums[COUNT]
+    return Likeness(value=(mean, error), what="mean weights", events=round(sums[COUNT]))
+
+
+def _run_sums(origin: Origin) -> dict[str, float]:
+    """Sums over all generated events, which a skim leaves as they were."""
+    if not origin.tree:
+        return {}
+    name, sums = posixpath.join(posixpath.dirname(origin.tree), "Runs"), {}
+    with open_root(origin.name) as directory:
+        if name not in tree_names(directory):
+            return {}
+        runs = RootTable(origin.name, directory, name)
+    for key in (SUM, SQUARES, COUNT):
+        # Merging files of both spellings leaves each run's sum in one of them, and 0 in the other.
+        if columns := [column for column in (key, f"{key}_") if column in runs.columns]:
+            chunks = (ak.Array(arrays).tolist() for arrays in sweep(runs, columns))
+            rows = (run for chunk in chunks for run in zip(*chunk, strict=True))
+            sums[key] = math.fsum(max(run, key=abs) for run in rows)
+    return sums

@@ -1,0 +1,1 @@
+"""What `init` guesses of a file that has no mapping yet."""

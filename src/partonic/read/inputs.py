@@ -1,0 +1,249 @@
+"""Opens inputs as sources, checking all of them before any is read."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Protocol, TypeAlias, runtime_checkable
+
+import awkward as ak
+
+from partonic.analysis.description import Analysis
+from partonic.analysis.loading import from_tables
+from partonic.analysis.schema import Generator
+from partonic.errors import InputError, NameMismatch
+from partonic.events.layout import Events, Membership, Origin, Run, Source
+from partonic.parallel.forks import forked_map
+from partonic.read.checks.planning import plan_watch
+from partonic.read.checks.suitability import check_equal_beams, check_suitable
+from partonic.read.data_sets import Listed, listed_files
+from partonic.read.format import Opened
+from partonic.read.generator_record import read_run
+from partonic.read.mapping.derived import with_expressions
+from partonic.read.mapping.matching import Need, find_layout
+from partonic.read.memory import is_frame, table_of
+from partonic.read.normalisation import bookkeeping
+from partonic.read.paths import is_url
+from partonic.read.placed import place_all
+from partonic.read.recognition import open_text, open_trees, recognise, refuse_several
+from partonic.read.root.tables import share_root
+from partonic.read.source import PROCESS, TableSource
+
+FILES_AT_ONCE = 8
+_KINDS = "an input is a path, an awkward array or a pandas data frame"
+
+
+@runtime_checkable
+class Opens(Protocol):
+    """An input that makes its own source, as a generator does."""
+
+    def open(self, analysis: Analysis, need: Need) -> Source: ...
+
+
+Input: TypeAlias = str | os.PathLike[str] | ak.Array | Opens
+Inputs: TypeAlias = Input | Iterable[Input]
+
+
+def as_list(inputs: Inputs) -> list[Input]:
+    is_one = isinstance(inputs, str | ak.Array) or is_frame(inputs)
+    items: list[Any] = list(inputs) if isinstance(inputs, Iterable) and not is_one else [inputs]
+    if isinstance(inputs, Mapping):
+        raise InputError(f"{_KINDS}; wrap the dict in awkward.Array")
+    if not items:
+        raise InputError("no input was given")
+    return items
+
+
+def open_sources(
+    inputs: Inputs,
+    analysis: Analysis,
+    need: Need,
+    *,
+    of_model: bool = False,
+    processes: int = 1,
+    opener: Callable[[Any, Analysis, Need], TableSource] | None = None,
+) -> list[Source]:
+    """The `[generator]` table of a model describes its training events, and binds no file.
+
+    An `opener` takes the place of the usual one, for a `Listed` file or a table in memory.
+    """
+    for_files = analysis.model_copy(update={"generator": Generator()}) if of_model else analysis
+    items = [
+        found
+        for item in as_list(inputs)
+        for found in (
+            listed_files(item, analysis.input) if isinstance(item, str | os.PathLike) else [item]
+        )
+    ]
+    opener = opener or _open_table
+    listed = [item for item in items if isinstance(item, Listed)]
+    by_sample = {own.sample: own for own in listed}
+    analyses = {sample: _reading(own, for_files) for sample, own in by_sample.items()}
+    files = iter(
+        _open_files(listed, lambda own: opener(own, analyses[own.sample], need), processes)
+    )
+    sources: list[Source] = []
+    for item in items:
+        if isinstance(item, Listed):
+            sources.append(next(files))
+        elif isinstance(item, ak.Array) or is_frame(item):
+            sources.append(opener(item, analysis, need))
+        elif isinstance(item, Opens):
+            sources.append(item.open(analysis, need))
+        else:
+            raise InputError(f"{_KINDS}, not {type(item).__name__}")
+    _refuse_repeats(sources)
+    sources = _fill_in_empty_texts(sources, need)
+    _refuse_mixtures(sources)
+    return place_all(sources, weighted=need is not Need.NOTHING)
+
+
+def _reading(file: Listed, analysis: Analysis) -> Analysis:
+    """With the `[input]` of the file's sample."""
+    if not file.sample:
+        return analysis
+    tables = analysis.model_dump(exclude_none=True) | {"input": file.settings}
+    return from_tables(tables, f"{file.sample.data_set}: sample {file.sample.name!r}")
+
+
+def table_source(
+    opened: Opened,
+    analysis: Analysis,
+    need: Need,
+    run: Run | None = None,
+    sample: Membership | None = None,
+) -> TableSource:
+    table, format = opened = with_expressions(opened, analysis)
+    check_suitable(table.origin.name, format, analysis)
+    if need in (Need.TRUTH, Need.NOTHING):
+        check_equal_beams(table.origin.name, format.beams, analysis)
+    layout = find_layout(table, analysis, need, format)
+    facts = layout.facts | {"run": run, "format": format.name, "sample": sample, "tree_weight": 1.0}
+    if need is not Need.NOTHING:
+        weight, event = layout.branches.get("weight"), layout.branches.get("event")
+        format.check_weights(layout.branches)
+        facts |= bookkeeping(opened, weight, event, analysis.input)
+    origin = table.origin.model_copy(update=facts)
+    if origin.normalisation and origin.normalisation.processes:
+        layout = replace(layout, branches=layout.branches | {PROCESS: PROCESS.strip()})
+    watch = plan_watch(opened, origin, layout, analysis, need)
+    return TableSource(table, layout, analysis, origin, watch)
+
+
+def _open_files(
+    files: list[Listed], opener: Callable[[Listed], TableSource], processes: int
+) -> list[TableSource]:
+    """uproot parses a tree's metadata in Python, so threads would not help."""
+    if any(is_url(file.location.path) for file in files):
+        processes = 1  # a connection would not survive a fork
+    groups = [files[start : start + FILES_AT_ONCE] for start in range(0, len(files), FILES_AT_ONCE)]
+    with forked_map(lambda group: [*map(opener, group)], groups, processes) as opened:
+        return [source for group in opened for source in group]
+
+
+def _open_table(item: Any, analysis: Analysis, need: Need) -> TableSource:
+    if not isinstance(item, Listed):
+        return table_source(recognise(table_of(item)), analysis, need)
+    location, needs_closing = item.location, analysis.input.checks.closing_line
+    if text := open_text(location, analysis.beams.sqrt_s, needs_closing=needs_closing):
+        need = need if text.table.origin.entries else Need.NOTHING
+        return table_source(text, analysis, need, sample=item.sample)
+    with share_root(location.path) as directory:
+        trees = open_trees(location.path, directory, location.tree or analysis.input.tree)
+        opened = trees[0] if len(trees) == 1 else _only_fitting(trees, analysis)
+        run = read_run(directory, opened.table.origin, analysis)
+        return table_source(opened, analysis, need, run, item.sample)
+
+
+def _only_fitting(trees: list[Opened], analysis: Analysis) -> Opened:
+    """Judged without truth or weights, so that every stage picks the same tree."""
+    path, fitting, faults = trees[0].table.origin.name, [], []
+    for opened in trees:
+        try:
+            table, format = with_expressions(opened, analysis)
+            find_layout(table, analysis, Need.NOTHING, format)
+            fitting.append(opened)
+        except InputError as fault:
+            faults.append(str(fault))
+    # Of a known format's file, only its main tree has a fault worth telling.
+    fitting = fitting or [opened for opened in trees if opened.format.name][:1]
+    if not fitting:
+        raise NameMismatch(
+            f"{path}: none of its trees fits the analysis.\n" + "\n".join(faults[:5])
+        )
+    refuse_several(fitting)
+    return fitting[0]
+
+
+@dataclass(frozen=True)
+class _Empty:
+    """No entries, in the shape of another source's."""
+
+    origin: Origin
+    like: Source
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        return self.like.targets
+
+    def chunks(self, chunk_size: int | None) -> Sequence[tuple[int, int]]:
+        return [(0, 0)]
+
+    def read(self, start: int, stop: int) -> Events:
+        return self.like.read(0, 0)
+
+
+def _fill_in_empty_texts(sources: list[Source], need: Need) -> list[Source]:
+    """Without an event, a text file cannot show which weights and truth it would hold."""
+
+    def is_blank(origin: Origin) -> bool:
+        return bool(origin.uuid) and not origin.tree and not origin.entries
+
+    like = next((source for source in sources if not is_blank(source.origin)), None)
+    if like is None:
+        if need is Need.TRUTH:
+            raise InputError(f"{sources[0].origin.name}: holds no events. Give a file with some")
+        return sources
+    weights = like.origin.model_dump(include={"weight_branch", "varied_weights"})
+    return [
+        _Empty(source.origin.model_copy(update=weights), like)
+        if is_blank(source.origin)
+        else source
+        for source in sources
+    ]
+
+
+def _refuse_repeats(sources: list[Source]) -> None:
+    """Whole files. The pass finds events that different files share."""
+    places: set[tuple[str, str]] = set()
+    originals: dict[object, Origin] = {}
+    for source in (source for source in sources if source.origin.uuid):
+        origin = source.origin
+        place = (os.path.abspath(origin.name), origin.tree.partition(";")[0])  # noqa: PTH100
+        if place in places:
+            raise InputError(f"{origin.name}: is given twice, and would count twice. Give it once")
+        places.add(place)
+        is_watched = isinstance(source, TableSource) and source.watch and source.watch.seeks_repeats
+        original = originals.setdefault(origin.identity, origin)
+        if is_watched and origin.identity and origin.entries and original is not origin:
+            raise InputError(
+                f"{origin.name}: is a copy of {original.name} or a link to it, so the same events "
+                "would count twice. Give one of them. If it is meant, set checks.repeated_events "
+                "= false under [input]"
+            )
+
+
+def _refuse_mixtures(sources: list[Source]) -> None:
+    def contents(source: Source, other: Source) -> set[str]:
+        origin = source.origin
+        has_weight = origin.weight_branch and origin.sample == other.origin.sample
+        return {*source.targets, *origin.varied_weights, *(["weight"] if has_weight else [])}
+
+    first_of_sample: dict[Membership | None, Source] = {}
+    for source in sources:
+        for first in (sources[0], first_of_sample.setdefault(source.origin.sample, source)):
+            for name in sorted(contents(first, source) ^ contents(source, first)):
+                has, lacks = (first, source) if name in contents(first, source) else (source, first)
+                raise InputError(
+                    f"{lacks.origin.name}: has no {name}, but {has.origin.name} has. "
+                    "They cannot be summed; give them separately"
+                )

@@ -1,0 +1,1 @@
+"""Matches a file's columns to the names that an analysis uses."""

@@ -1,0 +1,1 @@
+"""Reads the columns of TTrees and RNTuples."""

@@ -1,0 +1,1 @@
+"""Reads text files of events in blocks."""

@@ -1,0 +1,134 @@
+"""The whole study in one call."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from partonic.analysis.description import LEADING_ORDER, Analysis
+from partonic.analysis.loading import Config, files_of
+from partonic.errors import InputError
+from partonic.parallel.progress import progress_bar
+from partonic.parallel.runner import Runner
+from partonic.pipeline.passes import DEFAULT_RUNNER
+from partonic.pipeline.plot_curves import listed
+from partonic.plots import style as styles
+from partonic.plots.numbers import write_figure
+from partonic.plots.report import figure_paths, files_of_figure
+from partonic.reconstruct.methods import make_estimator
+from partonic.study import plan
+from partonic.study.distributions import Distributions
+from partonic.study.figures import drawings
+from partonic.study.phenix import Phenix, fill_photons, fill_yields, phenix_analyses
+from partonic.study.reconstruction import Reconstruction
+from partonic.study.results import Findings
+from partonic.study.runs import StudyRun
+from partonic.write.json_text import json_text
+from partonic.write.outputs import PathLike, staged
+
+log = logging.getLogger(__name__)
+
+FIGURE_PATTERNS = ("*/*.pdf", "phenix.pdf")
+# The paper's methods at leading order.
+AT_LEADING_ORDER = ("linear-leading-order", "mlp")
+
+
+@dataclass(frozen=True)
+class Study:
+    results: Findings
+    paths: list[Path]
+
+    def summary(self) -> dict[str, Any]:
+        return self.results.summary() | {"outputs": [str(path) for path in self.paths]}
+
+
+def run_study(
+    output: PathLike,
+    configs: Config | Sequence[Config] = (),
+    *,
+    size: str | float = "quick",
+    seed: int = 1,
+    methods: Sequence[str] = (),
+    pdf: str | None = None,
+    fragmentation: str | None = None,
+    fragmentation_hadrons: Sequence[int] = (),
+    phenix: bool | None = None,
+    style: str | None = None,
+    force: bool = False,
+    runner: Runner = DEFAULT_RUNNER,
+) -> Study:
+    """Redo the study of arXiv:2112.05043 with our generator, into the folder `output`.
+
+    `size` is `quick`, `full` or the points of a run. Every config gets spectra, and the first also
+    correlations and reconstruction. Without any, they are the paper's three and `phenix` is on.
+    Runs that an earlier call finished in this folder are not repeated.
+    """
+    given = listed(configs)
+    changes = plan.generator_changes(pdf, fragmentation, fragmentation_hadrons)
+    setups = plan.load_setups(given or plan.PAPER_SETUPS, changes)
+    points, folder, first = plan.points_of(size), Path(output), next(iter(setups.values()))
+    methods = _full_names(methods, first)
+    at_lo = [name for name in AT_LEADING_ORDER if name in methods]
+    with_phenix = not given if phenix is None else phenix
+    figures = drawings(setups, methods, at_lo=bool(at_lo), with_phenix=with_phenix)
+    paths = [folder / "study.json", *figure_paths(folder, figures)]
+    read = [path for config in given for path in files_of(config)]
+
+    with styles.style(style), staged(paths, force=force, inputs=read) as drafts:
+        runs = [
+            StudyRun(folder / "runs", name, analysis, points, seed, methods * (analysis is first))
+            for name, analysis in setups.items()
+        ]
+        for run in runs:
+            run.check_grid()
+        sizes = {"phenix-pairs": points, "phenix-photons": plan.side_points(points)}
+        of_phenix = [
+            StudyRun(folder / "runs", name, analysis, own, seed)
+            for (name, own), analysis in zip(sizes.items(), phenix_analyses(first), strict=True)
+            if with_phenix
+        ]
+        results = _run_all(runs, of_phenix, at_lo, int(points), seed, runner)
+        drafts[paths[0]].write_text(json_text(results.summary()), encoding="utf-8")
+        with progress_bar(shown=runner.progress) as bar:
+            for name in bar.track(figures, description="Drawing"):
+                write_figure(figures[name](results), files_of_figure(folder, name), drafts)
+    drawn = (path for name in FIGURE_PATTERNS for path in folder.glob(name))
+    if stale := set(drawn) - set(paths):
+        log.warning(f"{min(stale)}: is left from an earlier study, and not from this one")
+    return Study(results, paths)
+
+
+def _full_names(methods: Sequence[str], analysis: Analysis) -> list[str]:
+    given = [methods] if isinstance(methods, str) else methods or plan.every_method(analysis)
+    names = dict.fromkeys(make_estimator(method, analysis).method for method in given)
+    if not names.keys() - {LEADING_ORDER}:
+        raise InputError(f"every study scores {LEADING_ORDER}. Name a method to compare it with")
+    return [name for name in names if name != LEADING_ORDER]
+
+
+def _run_all(
+    runs: list[StudyRun],
+    of_phenix: list[StudyRun],
+    at_lo: list[str],
+    points: int,
+    seed: int,
+    runner: Runner,
+) -> Findings:
+    setups = {run.name: Distributions(run.analysis, run.distributions(runner)) for run in runs}
+    main = runs[0]
+    analysis, models = main.analysis, main.models()
+    reconstruction = Reconstruction(
+        analysis,
+        setups[main.name].record,
+        models,
+        main.scores(models, plan.side_points(points), runner).as_evaluation(analysis),
+        main.scores_at_leading_order(at_lo, runner).as_evaluation(analysis) if at_lo else None,
+    )
+    phenix = None
+    if of_phenix:
+        pairs, photons = of_phenix
+        sums = pairs.sums(fill_yields, runner), photons.sums(fill_photons, runner)
+        phenix = Phenix(pairs.analysis, *sums)
+    folders = {run.name: f"runs/{run.folder.name}" for run in (*runs, *of_phenix)}
+    return Findings(points, seed, setups, reconstruction, phenix, folders)

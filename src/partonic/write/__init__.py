@@ -1,0 +1,1 @@
+"""Writes outputs, each whole or not at all."""
