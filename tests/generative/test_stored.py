@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import partonic
-from partonic import InputError, extras
+from partonic import InputError, errors
 from partonic.write.documents import _checksum
 
 STORED = Path(__file__).parents[1] / "stored"
@@ -55,7 +55,7 @@ def test_the_two_kinds_of_model_are_told_apart():
 
 
 def test_a_missing_extra_gives_its_install_command(monkeypatch):
-    monkeypatch.setattr(extras, "find_spec", lambda name: None)
+    monkeypatch.setattr(errors, "find_spec", lambda name: None)
     with pytest.raises(InputError, match=r'pip install "\.\[generative]"'):
         partonic.learn_events("none.root", columns="x")
 
