@@ -188,3 +188,19 @@ def _evaluate(node: Node, columns: Mapping[str, Any]) -> Any:
         arguments = [_evaluate(argument, columns) for argument in node.arguments]
         return _OPERATIONS[node.operation].apply(*arguments)
     return columns[node] if isinstance(node, str) else node
+
+
+def parse_key(
+    key: str, text: str, known: Mapping[str, Node], *, condition: bool = False
+) -> Expression:
+    """As `parse`, for the text under a key of the analysis file, which any error names."""
+    try:
+        return parse(text, known, condition=condition)
+    except ValueError as error:
+        raise ValueError(f"{key}: {error}") from None
+
+
+def check_variables(key: str, expression: Expression, valid: list[str]) -> None:
+    for name in expression.variables:
+        if name not in valid:
+            raise ValueError(f"{key}: {name!r} cannot be used here. {nearest(name, valid)}")

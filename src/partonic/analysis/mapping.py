@@ -6,6 +6,7 @@ from typing import Literal
 from partonic.errors import nearest
 
 PARTICLE = "Particle"
+PARTICLE_VARIABLES = ("particle_pt", "particle_eta", "particle_phi", "particle_pdgId")
 POLAR = ("pt", "eta", "phi")
 CARTESIAN = ("px", "py", "pz")
 MOMENTUM_SUFFIXES = ("_pt", "_px", "_py", "_pz", "_energy", "_mass")

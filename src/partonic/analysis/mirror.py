@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from partonic.analysis.description import PARTICLE_VARIABLES, Analysis
+from partonic.analysis.description import Analysis
 from partonic.analysis.expressions import Expression
+from partonic.analysis.mapping import PARTICLE_VARIABLES
 from partonic.analysis.schema import Acceptance, PhysicsObject
 from partonic.numeric import Floats
 

@@ -5,8 +5,8 @@ from dataclasses import KW_ONLY, dataclass, replace
 
 import numpy as np
 
-from partonic.analysis.axes import Axis
-from partonic.analysis.description import DEFAULT_BINS, Analysis
+from partonic.analysis.axes import DEFAULT_BINS, Axis
+from partonic.analysis.description import Analysis
 from partonic.analysis.expressions import Expression, parse
 from partonic.analysis.loading import load_analysis
 from partonic.analysis.schema import MAX_BINS

@@ -1,0 +1,88 @@
+"""Checks the tables of an analysis against each other."""
+
+import json
+import math
+import re
+from collections.abc import Collection
+
+from partonic.analysis.expressions import check_variables
+from partonic.analysis.mapping import PARTICLE_VARIABLES, check_mapping
+from partonic.analysis.parsed import ParsedTables
+from partonic.errors import nearest
+
+MAX_CELLS = 2_000_000
+MAX_MEMBERS = {"objects": 12, "targets": 50} | dict.fromkeys(
+    ("sums", "cuts", "training_cuts", "observables"), 200
+)
+
+
+def check_consistent(tables: ParsedTables) -> None:
+    if not tables.observables:
+        raise ValueError("observables: give at least one")
+    for table, limit in MAX_MEMBERS.items():
+        if len(getattr(tables, table)) > limit:
+            raise ValueError(f"{table}: there are more than the limit of {limit}")
+    if len(tables.singular_limits) > 1:
+        raise ValueError("observables: only one can have singular_below")
+    _check_names(tables)
+    _check_observables(tables)
+    tables.stand_in  # noqa: B018 - parses it
+    _check_references(tables)
+    truth = [item for choices in tables.truth_expressions.values() for item in choices]
+    variables = [*tables.measured_variables, *(name for item in truth for name in item.variables)]
+    check_mapping(tables.input.branches, tables.objects, [*variables, *tables.training_variables])
+    tables.formulas, tables.axes  # noqa: B018 - parses them, so that a fault shows before any work
+    # An event and its counter-events must share their scale, and they differ in azimuth.
+    shared = [name for name in tables.object_variables if not name.endswith("_phi")]
+    check_variables("generator.scale", tables.scale_expression, [*shared, *tables.values])
+    cells = math.prod(len(axis) for axis in tables.grid_axes)
+    if cells > MAX_CELLS:
+        raise ValueError(f"the grid has {cells:,} cells, above the limit of {MAX_CELLS:,}")
+
+
+def _check_names(tables: ParsedTables) -> None:
+    taken = {"weight", "event", "entry", "index", *tables.built_in_values()}
+    groups: dict[str, tuple[Collection[str], Collection[str]]] = {
+        "constants": (tables.constants, tables.object_variables),
+        "sums": (tables.sums, (*tables.object_variables, *tables.targets)),
+        "observables": (tables.observables.keys() - tables.sums.keys(), ()),
+        "targets": (tables.targets, tables.object_variables),
+    }
+    for group, (names, also_taken) in groups.items():
+        for name in names:
+            if name in taken or name in also_taken:
+                raise ValueError(f"{group}.{name}: the name already has a meaning; pick another")
+        taken |= set(names)
+    # A misspelt constant would leave the inherited one in force.
+    words = set(re.findall(r"\w+", json.dumps(tables.model_dump(exclude={"constants"}))))
+    for name in tables.constants.keys() - words:
+        hint = nearest(name, tables.constants.keys() & words)
+        raise ValueError(f"constants.{name}: no expression uses it. {hint}")
+
+
+def _check_observables(tables: ParsedTables) -> None:
+    derived = {name for name, item in tables.observable_expressions.items() if item.root != name}
+    for name, expression in tables.observable_expressions.items():
+        if name in derived and name in (*tables.object_variables, *tables.sums):
+            raise ValueError(
+                f"observables.{name}: that is a sum or an object's variable; rename it"
+            )
+        for other in derived.intersection(expression.variables):
+            raise ValueError(
+                f"observables.{name} uses the observable {other!r}; write it in terms of "
+                "objects, branches and constants"
+            )
+
+
+def _check_references(tables: ParsedTables) -> None:
+    ids = [f"{name}_pdgId" for name, item in tables.objects.items() if not item.jets]
+    for name, item in tables.sums.items():
+        valid = [*PARTICLE_VARIABLES, *tables.object_variables, *ids, *tables.values]
+        check_variables(f"sums.{name}.of", tables.sum_expressions[name], valid)
+        if not tables.objects or item.around not in (None, *tables.objects):
+            hint = nearest(item.around or "", tables.objects)
+            raise ValueError(f"sums.{name}: needs an object, also for around. {hint}")
+    for name, target in tables.targets.items():
+        image = tables.targets.get(target.mirror or "")
+        if image and image.mirror != name:
+            raise ValueError(f"targets.{name}.mirror: {target.mirror} must name it in return")
