@@ -156,6 +156,7 @@ class Expectation(BaseModel, frozen=True):
     weight: float
     squares: float
     size: float
+    stated_by: str = "the file"
 
 
 class Normalisation(BaseModel, frozen=True):
@@ -172,6 +173,7 @@ class Normalisation(BaseModel, frozen=True):
     scale: float = 1.0
     unit: Literal["pb", "fraction", ""] = ""
     pool: str = ""
+    """With `trials`, it has a letter for each part of a calculation that the file holds."""
     trials: bool = False
     """Whether `size` counts independent trials, whose mean has the error of a mean."""
     size_is_shared: bool = False
@@ -230,7 +232,10 @@ class Origin(BaseModel, frozen=True):
     @model_validator(mode="before")
     @classmethod
     def _from_first_format(cls, data: Any) -> Any:
-        """Format 1 implies the unit by the kind, and keeps the likeness as `total`."""
+        """Grids and models of format 1 state no unit, and keep the likeness as `total`.
+
+        The table lists the kinds that were ever saved so, and a new format needs no line in it.
+        """
         stated = data.get("normalisation") if isinstance(data, dict) else None
         if not isinstance(stated, dict) or "unit" in stated:
             return data

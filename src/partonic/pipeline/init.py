@@ -146,8 +146,8 @@ def _open(location: Location, resources: ExitStack, todo: list[str]) -> tuple[Op
 
 def _beams(opened: Opened, guess: Guess, todo: list[str]) -> tuple[float, str]:
     if not (beams := opened.format.beams or guess.beams):
-        is_lhc = opened.format.name == "NanoAOD" or guess.hardest > RHIC_SQRT_S / 5
-        sqrt_s = LHC_SQRT_S if is_lhc else RHIC_SQRT_S
+        by_momenta = LHC_SQRT_S if guess.hardest > RHIC_SQRT_S / 5 else RHIC_SQRT_S
+        sqrt_s = opened.format.usual_sqrt_s or by_momenta
         todo.append(f"The file does not state its beams. Check sqrt_s: {sqrt_s:g} GeV is a guess")
         return sqrt_s, f'[beams]\nparticles = ["p", "p"]\nsqrt_s = {sqrt_s}  # GeV\n'
     digits, source = (5, "the file states") if opened.format.beams else (3, "the particles show")

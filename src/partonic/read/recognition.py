@@ -11,19 +11,21 @@ from partonic.read.root.tables import RootTable, tree_names
 from partonic.read.table import ColumnTable
 from partonic.read.text.streams import open_stream
 
+TEXT_FORMATS = (lhe, hepmc)
+"""Each has a `SIGNATURE`, which stands near the start of its files, and `open_file`."""
+TABLE_FORMATS = (delphes, nanoaod, blackhat)
+"""Each has `recognise`, which knows it by a table's columns."""
 GRID_KEY = "partonic_grid"
 HEAD_BYTES = 16_384
 
 
 def text_reader(path: str) -> Callable[[str, float, bool], Opened] | None:
-    """What opens the file, if it is LHE or HepMC text."""
+    """What opens the file, if it is in one of the text formats."""
     with open_stream(path) as stream:
         head = stream.read(HEAD_BYTES)
     if head.startswith(b"root"):
         return None
-    if b"<LesHouchesEvents" in head:
-        return lhe.open_lhe
-    return hepmc.open_hepmc if b"HepMC::" in head else None
+    return next((format.open_file for format in TEXT_FORMATS if format.SIGNATURE in head), None)
 
 
 def open_text(location: Location, sqrt_s: float, *, needs_closing: bool = True) -> Opened | None:
@@ -60,5 +62,5 @@ def refuse_several(fitting: list[Opened]) -> None:
 
 def recognise(table: ColumnTable) -> Opened:
     """By the columns alone, so that a renamed tree and an array in memory are known too."""
-    found = (format.recognise(table) for format in (delphes, nanoaod, blackhat))
+    found = (format.recognise(table) for format in TABLE_FORMATS)
     return next(filter(None, found), Opened(table))

@@ -72,7 +72,6 @@ def _check_kinds(sample: PooledSample) -> None:
                 f"{first.name} and {origin.name}: are in one sample, but were given different "
                 "cross sections. Give the samples different names"
             )
-    # Where trials are counted, a pool's name has a letter for each part of the calculation.
     parts = [pool for pool in sample.pools if pool.trials and pool.stated[0].kind != ADDED]
     for one, other in combinations(parts, 2):
         if set(mine := one.stated[0].pool) & set(theirs := other.stated[0].pool):
@@ -115,7 +114,7 @@ def _check_expectation(pool: FilePool) -> None:
         math.fsum(getattr(own, name) for _, own in expected)
         for name in ("size", "weight", "squares")
     )
-    stated, cause = expected[0][1].cross_section, ""
+    stated, stated_by, cause = expected[0][1].cross_section, expected[0][1].stated_by, ""
     mean = pool.generated_total() if pool.process_factors() else weight / size
     error = (
         math.sqrt(max(squares - weight**2 / size, 0)) / size * max(len(pool.process_factors()), 1)
@@ -126,7 +125,8 @@ def _check_expectation(pool: FilePool) -> None:
     elif agree((mean, error), stated):
         return
     name = pool.first.name + f" and {len(pool.files) - 1} more" * (len(pool.files) > 1)
-    raise InputError(unknown_scale(name, weight, size, f"<init> states {stated[0]:.6g} pb{cause}"))
+    cause = f"{stated_by} states {stated[0]:.6g} pb{cause}"
+    raise InputError(unknown_scale(name, weight, size, cause))
 
 
 def _check_runs(pool: FilePool) -> None:

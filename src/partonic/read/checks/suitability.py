@@ -46,20 +46,15 @@ def check_pruned(
     read: Collection[str],
 ) -> None:
     """`momenta` has the stored columns behind the pT or px of each list."""
-    record = format.pruned_record
-    pruned = [
-        name[:-3]
-        for name, columns in momenta.items()
-        if record and any(column.startswith(record) for column in columns)
-    ]
+    pruned = [name[:-3] for name, columns in momenta.items() if any(map(format.prunes, columns))]
     if analysis.input.checks.whole_record and (
         lacking := needing_whole_record(analysis, read, pruned)
     ):
         raise InputError(
-            f"{where}: {format.name} prunes {record.rstrip('_')}, so {' and '.join(lacking)} "
-            "cannot be rebuilt from it. Use an input with the whole final state, or map the "
-            "objects to collections such as Photon, GenIsolatedPhoton, IsoTrack or GenJet. If this "
-            f"file keeps all, set checks.whole_record = false under [input]{TRY_INIT}"
+            f"{where}: {format.name} prunes {format.pruned_record.rstrip('_')}, so "
+            f"{' and '.join(lacking)} cannot be rebuilt from it. Use an input with the whole final "
+            f"state, or map the objects to collections such as {format.collections}. If this file "
+            f"keeps all, set checks.whole_record = false under [input]{TRY_INIT}"
         )
 
 

@@ -24,6 +24,7 @@ from partonic.read.formats.record import (
 from partonic.read.text.fields import Text, per_entry
 from partonic.read.text.tables import Parsed, Scan
 
+SIGNATURE = b"HepMC::"
 VERSIONS = {b"Asciiv3": 3, b"IO_GenEvent": 2}
 TRUTH = ("x1", "x2", PARTON_PT)
 
@@ -34,7 +35,7 @@ _Fields = tuple[Ints, Ints, int | Ints]
 """Some lines, the entry of each, and the words before their numbers."""
 
 
-def open_hepmc(path: str, sqrt_s: float, needs_closing: bool) -> Opened:
+def open_file(path: str, sqrt_s: float, needs_closing: bool) -> Opened:
     """Its events hold their own x1 and x2, so `sqrt_s` is not needed."""
     with Scan(path, needs_closing=needs_closing) as scan:
         header = scan.header(_FIRST_EVENT, b"HepMC::...-END_EVENT_LISTING")

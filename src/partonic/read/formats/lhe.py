@@ -16,6 +16,7 @@ from partonic.read.formats.record import PARTICLE_COLUMNS, TEXT_RECORD, text_col
 from partonic.read.text.fields import Text, per_entry
 from partonic.read.text.tables import Parsed, Scan
 
+SIGNATURE = b"<LesHouchesEvents"
 CLOSING = b"</LesHouchesEvents"
 EVENT_COLUMNS = ("process", "weight", "scale", "alpha_qed", "alpha_s")
 COLUMNS = (*PARTICLE_COLUMNS, *EVENT_COLUMNS, XWGTUP, "event")
@@ -34,7 +35,7 @@ _TRIALS = re.compile(
 _WEIGHT_LIST = re.compile(rb"<weights>([^<]*)")
 
 
-def open_lhe(path: str, sqrt_s: float, needs_closing: bool) -> Opened:
+def open_file(path: str, sqrt_s: float, needs_closing: bool) -> Opened:
     """`sqrt_s` serves for x1 and x2 if the file states no beams."""
     with Scan(path, needs_closing=needs_closing) as scan:
         header = scan.header(_HEADER, CLOSING)

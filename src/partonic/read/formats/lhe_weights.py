@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import awkward as ak
 import numpy as np
 
 from partonic.analysis.mapping import VARIED_WEIGHTS
@@ -15,11 +16,12 @@ from partonic.errors import InputError
 from partonic.events.layout import Expectation, Likeness, Normalisation
 from partonic.events.samples.likeness import agree
 from partonic.events.samples.refusals import unknown_scale
+from partonic.numeric import Floats
+from partonic.read.checks.watch import GROSS
 from partonic.read.format import StatedBeams, UnknownScale
 from partonic.read.formats.lhe_totals import Totals
 from partonic.read.formats.record import nominal_among
-from partonic.read.formats.weight_ratios import is_gross, weight_ratios
-from partonic.read.table import ColumnTable
+from partonic.read.table import PROBED_ENTRIES, ColumnTable, first_values
 
 XWGTUP = "XWGTUP"
 """The column `weight` again, for those who choose it on purpose."""
@@ -73,8 +75,8 @@ class LheWeights:
     def check(self, branches: Mapping[str, str]) -> None:
         path, weight = self.table.origin.name, branches.get("weight")
         if weight == "weight" and (nominal := nominal_among(self.names)):
-            ratios = weight_ratios(self.table, nominal, XWGTUP)
-            if len(ratios) and is_gross(ratios / np.median(ratios)):
+            ratios = _weight_ratios(self.table, nominal, XWGTUP)
+            if len(ratios) and _is_gross(ratios / np.median(ratios)):
                 raise InputError(
                     f"{path}: its nominal weight {nominal!r} is from {ratios.min():.2g} to "
                     f"{ratios.max():.2g} times XWGTUP, so only one of them can be right. Under "
@@ -89,7 +91,7 @@ class LheWeights:
                 )
 
     def _doubt(self, name: str) -> str | None:
-        if is_gross(ratios := weight_ratios(self.table, name, XWGTUP)):
+        if _is_gross(ratios := _weight_ratios(self.table, name, XWGTUP)):
             return f"its weight {name!r} is typically {np.median(ratios):.3g} times XWGTUP"
         stated, totals = self.init.cross_section[0], self.totals
         in_pb = any(_is_close(totals.all.weight, stated * count) for count in (1, totals.events))
@@ -99,7 +101,23 @@ class LheWeights:
         return None
 
     def _same(self, name: str) -> bool:
-        return all(_is_close(ratio, 1) for ratio in weight_ratios(self.table, name, XWGTUP))
+        return all(_is_close(ratio, 1) for ratio in _weight_ratios(self.table, name, XWGTUP))
+
+
+def _weight_ratios(table: ColumnTable, weight: str, reference: str) -> Floats:
+    """|weight / reference| in those of the first entries that have both."""
+    above, below = (
+        ak.to_numpy(first_values(table, name, PROBED_ENTRIES)) for name in (weight, reference)
+    )
+    if above.shape != below.shape or not {above.dtype.kind, below.dtype.kind} <= set("fiu"):
+        return np.empty(0)  # refused when the entries are read
+    with np.errstate(all="ignore"):
+        ratios: Floats = np.abs(np.divide(above, below, dtype=np.float64))
+    return ratios[np.isfinite(ratios) & (ratios > 0)]
+
+
+def _is_gross(ratios: Floats) -> bool:
+    return bool(len(ratios) and np.median(np.maximum(ratios, 1 / ratios)) > GROSS)
 
 
 def _is_close(first: float, second: float) -> bool:
@@ -136,8 +154,14 @@ def _normalisation(path: str, init: Init, totals: Totals) -> Normalisation | Non
         )
 
     def expecting(size: float) -> Expectation | None:
-        terms = {"weight": sums.weight, "squares": sums.squares, "size": size}
-        return Expectation(cross_section=init.cross_section, **terms) if stated > 0 else None
+        expectation = Expectation(
+            cross_section=init.cross_section,
+            stated_by="<init>",
+            weight=sums.weight,
+            squares=sums.squares,
+            size=size,
+        )
+        return expectation if stated > 0 else None
 
     if totals.trials and (not stated > 0 or agree(sums.mean(totals.trials), init.cross_section)):
         return result("each event states its trials", size=totals.trials, trials=True)

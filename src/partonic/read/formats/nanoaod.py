@@ -5,16 +5,19 @@ import posixpath
 from functools import partial
 
 import awkward as ak
+import numpy as np
 
 from partonic.errors import InputError
 from partonic.events.layout import Likeness, Normalisation, Origin
-from partonic.read.format import Format, Opened
+from partonic.read.format import Format, Opened, StatedBeams
 from partonic.read.formats.record import with_truth
+from partonic.read.guessing.glimpse import Glimpse, flat
 from partonic.read.root.tables import RootTable, open_root, tree_names
 from partonic.read.table import ColumnTable, sweep
 
 WEIGHT = "genWeight"
 SUM, SQUARES, COUNT = "genEventSumw", "genEventSumw2", "genEventCount"
+INCOMING = ("LHEPart_incomingpz", "Generator_x1", "Generator_x2")
 BRANCHES = {
     **{f"Particle_{name}": f"GenPart_{name}" for name in ("pt", "eta", "phi", "pdgId", "status")},
     "x1": "Generator_x1",
@@ -35,12 +38,30 @@ def recognise(table: ColumnTable) -> Opened | None:
         "NanoAOD",
         branches,
         in_gev=True,
+        estimate_beams=_beams_behind_partons,
+        usual_sqrt_s=13000.0,
         pruned_record="GenPart_",
+        collections="Photon, GenIsolatedPhoton, IsoTrack or GenJet",
         normalisation=partial(_normalisation, table.origin),
         likeness=partial(_likeness, table.origin),
         total_weight=partial(_required_total, table.origin),
     )
     return Opened(extended, format)
+
+
+def _beams_behind_partons(glimpse: Glimpse) -> StatedBeams | None:
+    """From the momenta of the incoming partons, and the fractions that those are."""
+    if not all(name in glimpse.columns for name in INCOMING):
+        return None
+    pz, x1, x2 = glimpse.read(INCOMING)
+    known = (ak.num(pz) > 1) & (x1 > 0) & (x2 > 0)
+    pz, x1, x2 = pz[known], flat(x1[known]), flat(x2[known])
+    squares = np.abs(flat(pz[:, 0] * pz[:, 1])) / x1 / x2
+    # Where the generator has added an emission, the fractions are those before it.
+    typical = float(np.median(squares)) if len(squares) else 0.0
+    if not typical or np.isclose(squares, typical, rtol=0.01).mean() <= 0.5:
+        return None
+    return StatedBeams((2212, 2212), (math.sqrt(typical),) * 2)
 
 
 def _normalisation(origin: Origin, weight: str) -> Normalisation | None:

@@ -1,18 +1,16 @@
 """Guesses what a table holds, from its columns' names, shapes and values."""
 
-import math
 from dataclasses import dataclass, field
 from typing import Literal
 
-import awkward as ak
 import numpy as np
 
 from partonic.analysis.mapping import PARTICLE
 from partonic.numeric import Floats
 from partonic.read.checks.suitability import is_parton
-from partonic.read.format import Opened, StatedBeams
+from partonic.read.format import Format, Opened, StatedBeams
 from partonic.read.formats.record import stated_beams
-from partonic.read.guessing.glimpse import Glimpse, flat
+from partonic.read.guessing.glimpse import Glimpse
 from partonic.read.guessing.numbers import Choice, guess_numbers
 from partonic.read.guessing.objects import (
     PHOTON,
@@ -24,11 +22,11 @@ from partonic.read.guessing.objects import (
     named_for,
     objects_among,
 )
+from partonic.read.table import ColumnTable
 
 MEV_ABOVE = 1000.0
 """A typical hardest pT above this is taken to be in MeV."""
 BEAM_ENTRIES = 20
-_INCOMING = ("LHEPart_incomingpz", "Generator_x1", "Generator_x2")
 
 
 @dataclass
@@ -82,48 +80,70 @@ def promise(opened: Opened) -> tuple[bool, bool, bool, int]:
 
 def guess_columns(opened: Opened) -> Guess:
     table, format = opened
-    glimpse, guess = Glimpse(table), Guess()
+    glimpse, record = Glimpse(table), _whole_record(opened)
+    guess = Guess(has_record=bool(record))
+    if record:
+        candidates, roles = {}, _take_record(record, table, glimpse, guess)
+    else:
+        candidates = candidates_in(glimpse, format)
+        roles = _choose_objects(candidates, format, guess)
+    _measure(roles, guess, in_gev=format.in_gev)
+    guess.ids = format.final_ids or guess.ids
+    guess.beams = format.estimate_beams(glimpse) or guess.beams
+    guess.choices |= guess_numbers(glimpse, format, candidates.values())
+    return guess
+
+
+def _whole_record(opened: Opened) -> dict[str, str]:
+    """By field, the columns of the format's own particle list, if it holds the final state."""
+    table, format = opened
     record = {
         name.removeprefix(f"{PARTICLE}_"): branch
         for name, branch in format.branches.items()
         if name.startswith(f"{PARTICLE}_") and branch in table.columns
     }
-    # NanoAOD prunes GenPart, and its other lists hold the hard process or the jets' particles.
-    is_pruned = format.name == "NanoAOD"
-    guess.has_record = "pdgId" in record and not is_pruned
-    if guess.has_record:
-        candidates, roles = {}, {}
-        if not glimpse.is_empty:
-            glimpse.read(list(record.values()))
-            roles = {PARTICLE: Candidate(glimpse, PARTICLE, record)}
-        in_record = {*record.values()}
-        found = objects_among(table.columns) if table.origin.tree else {}
-        unused = [name for name, members in found.items() if in_record.isdisjoint(members.values())]
-        guess.others = unused
+    return record if "pdgId" in record and not format.pruned_record else {}
+
+
+def _take_record(
+    record: dict[str, str], table: ColumnTable, glimpse: Glimpse, guess: Guess
+) -> dict[str, Candidate]:
+    """It needs no mapping, and leaves all the file's other objects unused."""
+    objects = objects_among(table.columns) if table.origin.tree else {}
+    in_record = {*record.values()}
+    guess.others = [name for name in objects if in_record.isdisjoint(objects[name].values())]
+    guess.reconstructed = _reconstructed_among(guess.others)
+    if glimpse.is_empty:
+        return {}
+    glimpse.read(list(record.values()))
+    return {PARTICLE: Candidate(glimpse, PARTICLE, record)}
+
+
+def _choose_objects(
+    candidates: dict[str, Candidate], format: Format, guess: Guess
+) -> dict[str, Candidate]:
+    """Map the candidates that fill a role, and note the others."""
+    # A format that prunes its record has the whole final state in no other list either.
+    roles = assign_roles(candidates, may_be_whole=not format.pruned_record)
+    guess.objects = {role: item.name for role, item in roles.items()}
+    unused = [name for name in candidates if name not in guess.objects.values()]
+    guess.others = [candidates[name].shown for name in unused]
+    if PARTICLE in roles:
+        guess.reconstructed = _reconstructed_among(unused)
     else:
-        candidates = candidates_in(glimpse)
-        candidates.pop("GenPart", None)
-        roles = assign_roles(candidates, may_be_whole=not is_pruned)
-        guess.objects = {role: item.name for role, item in roles.items()}
-        unused = [name for name in candidates if name not in guess.objects.values()]
-        guess.others = [candidates[name].shown for name in unused]
-        guess.in_collections = PARTICLE not in roles and any(c.is_list for c in roles.values())
-        for role, item in roles.items():
-            _map(role, item, guess)
-    for role in ("photon", "hadron") if guess.has_record or PARTICLE in roles else ():
-        if name := next(named_for(role, unused), None):
-            guess.reconstructed[role] = name
-    _measure(roles, guess, in_gev=format.in_gev)
-    guess.ids = format.final_ids or guess.ids
-    if is_pruned:
-        guess.beams = _beams_behind_partons(glimpse)
-    lists = (item for item in candidates.values() if item.is_list)
-    listed = {column: item.transverse[0] for item in lists for column in item.members.values()}
-    guess.choices |= guess_numbers(glimpse, format, listed)
-    return guess
+        guess.in_collections = any(item.is_list for item in roles.values())
+    for role, item in roles.items():
+        _map(role, item, guess)
+    return roles
+
+
+def _reconstructed_among(names: list[str]) -> dict[str, str]:
+    likeliest = {role: next(named_for(role, names), "") for role in ("photon", "hadron")}
+    return {role: name for role, name in likeliest.items() if name}
 
 
 def _map(role: str, item: Candidate, guess: Guess) -> None:
+    """Its momentum, its ids and its status."""
     singly = {f"{role}_{name}": column for name, column in item.members.items()}
     guess.branches |= {role: item.name} if item.is_prefixed else singly
     if is_loosely_named(role, item.name):
@@ -192,18 +212,3 @@ def _beams_in_record(particles: Candidate, unit: float) -> StatedBeams | None:
         return None
     first, second = np.median([beams.energies for beams in found], axis=0) / unit
     return StatedBeams(found[0].ids, (float(first), float(second)))
-
-
-def _beams_behind_partons(glimpse: Glimpse) -> StatedBeams | None:
-    """NanoAOD keeps the momenta of the incoming partons, and the fractions that those are."""
-    if not all(name in glimpse.columns for name in _INCOMING):
-        return None
-    pz, x1, x2 = glimpse.read(_INCOMING)
-    known = (ak.num(pz) > 1) & (x1 > 0) & (x2 > 0)
-    pz, x1, x2 = pz[known], flat(x1[known]), flat(x2[known])
-    squares = np.abs(flat(pz[:, 0] * pz[:, 1])) / x1 / x2
-    # Where the generator has added an emission, the fractions are those before it.
-    typical = float(np.median(squares)) if len(squares) else 0.0
-    if not typical or np.isclose(squares, typical, rtol=0.01).mean() <= 0.5:
-        return None
-    return StatedBeams((2212, 2212), (math.sqrt(typical),) * 2)

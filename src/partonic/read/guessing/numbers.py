@@ -1,7 +1,7 @@
 """Guesses which columns hold the weight, the event's number and the truth."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from partonic.numeric import starts_of_runs
 from partonic.read.format import Format
 from partonic.read.guessing.glimpse import Glimpse, are_whole, flat
+from partonic.read.guessing.objects import Candidate
 from partonic.read.mapping.members import is_hidden
 
 MOST_ROWS_PER_EVENT = 100
@@ -107,11 +108,12 @@ _KINDS = {
 }
 
 
-def guess_numbers(glimpse: Glimpse, format: Format, listed: Mapping[str, str]) -> dict[str, Choice]:
-    """A choice for each number that neither the format nor a native name settles.
-
-    `listed` gives a collection's momentum for each column that bears the collection's name.
-    """
+def guess_numbers(
+    glimpse: Glimpse, format: Format, objects: Iterable[Candidate]
+) -> dict[str, Choice]:
+    """A choice for each number that neither the format nor a native name settles."""
+    lists = (item for item in objects if item.is_list)
+    listed = {column: item.transverse[0] for item in lists for column in item.members.values()}
     columns = glimpse.columns
     wanted = [
         name
@@ -125,6 +127,7 @@ def guess_numbers(glimpse: Glimpse, format: Format, listed: Mapping[str, str]) -
 
 
 def _choose(glimpse: Glimpse, kinds: list[_Kind], listed: Mapping[str, str]) -> Choice:
+    """`listed` gives a collection's momentum for each column that bears the collection's name."""
     found: dict[str, bool] = {}
     lookalikes = False
     for kind in kinds:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from partonic.analysis.mapping import CARTESIAN, PARTICLE, POLAR
 from partonic.read.checks.suitability import is_parton
+from partonic.read.format import Format
 from partonic.read.guessing.glimpse import Glimpse, are_whole, flat
 from partonic.read.mapping.members import is_hidden, members_of, owners
 
@@ -195,11 +196,12 @@ def _run_together(columns: Collection[str]) -> dict[str, dict[str, str]]:
     }
 
 
-def candidates_in(glimpse: Glimpse) -> dict[str, Candidate]:
+def candidates_in(glimpse: Glimpse, format: Format) -> dict[str, Candidate]:
     is_prefixed = bool(owners(glimpse.columns))
     found = (
         Candidate(glimpse, name, members, is_prefixed)
         for name, members in objects_among(glimpse.columns).items()
+        if not all(map(format.prunes, members.values()))
     )
     return {item.name: item for item in found if item.is_momentum}
 
