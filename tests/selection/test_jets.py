@@ -2,6 +2,7 @@ import math
 from itertools import combinations
 
 import awkward as ak
+import fastjet
 import numpy as np
 import pytest
 from builders import particle_list
@@ -63,6 +64,23 @@ def test_jets_agree_with_a_plain_loop(kind, power):
     events = crowded(1)
     expected = [jet for event in events for jet in plain_jets(event, 0.7, power)]
     np.testing.assert_allclose(jets(events, kind), expected, rtol=1e-9)
+
+
+@pytest.mark.parametrize("kind", ["anti-kt", "cambridge-aachen", "kt"])
+def test_jets_agree_with_fastjet(kind):
+    algorithm = {
+        "anti-kt": fastjet.antikt_algorithm,
+        "cambridge-aachen": fastjet.cambridge_algorithm,
+        "kt": fastjet.kt_algorithm,
+    }[kind]
+    events, expected = crowded(3), []
+    for event in events:
+        inputs = [fastjet.PseudoJet(*cartesian(*item[:3])) for item in event if item[3] != 12]
+        sequence = fastjet.ClusterSequence(inputs, fastjet.JetDefinition(algorithm, 0.4))
+        expected += sorted(
+            ((jet.pt(), jet.eta()) for jet in sequence.inclusive_jets()), reverse=True
+        )
+    np.testing.assert_allclose(jets(events, kind, 0.4), expected, rtol=1e-9)
 
 
 def test_soft_and_collinear_emissions_change_nothing():

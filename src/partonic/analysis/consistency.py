@@ -75,7 +75,7 @@ def _check_observables(tables: ParsedTables) -> None:
 
 
 def _check_references(tables: ParsedTables) -> None:
-    ids = [f"{name}_pdgId" for name, item in tables.objects.items() if not item.jets]
+    ids = [f"{name}_pdgId" for name, item in tables.objects.items() if item.is_particle]
     for name, item in tables.sums.items():
         valid = [*PARTICLE_VARIABLES, *tables.object_variables, *ids, *tables.values]
         check_variables(f"sums.{name}.of", tables.sum_expressions[name], valid)

@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -52,6 +53,16 @@ FUNCTIONS = {name: Operation(getattr(np, name), "n") for name in _ONE_ARGUMENT +
     "pow": Operation(np.power, "nn"),
     "delta_phi": Operation(delta_phi, "nn"),
     "where": Operation(_where, "cnn"),
+}
+# What each two objects add to the function's square, and the most objects that it takes. The mass
+# is 2 pT pT (cosh Δη − cos Δφ), in a form that keeps its precision at small angles.
+OF_OBJECTS = {
+    "delta_r": ("({a}_eta - {b}_eta)**2 + delta_phi({a}_phi, {b}_phi)**2", 2),
+    "mass": (
+        "4 * {a}_pt * {b}_pt "
+        "* (sinh(({a}_eta - {b}_eta) / 2)**2 + sin(({a}_phi - {b}_phi) / 2)**2)",
+        6,
+    ),
 }
 _OPERATORS = {
     "Add": Operation(np.add, "nn"),
@@ -152,10 +163,24 @@ def _convert(tree: ast.expr, known: Mapping[str, Node]) -> Node:
             links = zip(comparisons, [left, *others], others, strict=False)
             return join("And", [operate(*link) for link in links])
         case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]):
+            if name in OF_OBJECTS:
+                return _convert(_written_out(name, arguments), known)
             if name not in FUNCTIONS:
-                raise ValueError(f"there is no function {name!r}. {nearest(name, FUNCTIONS)}")
+                hint = nearest(name, FUNCTIONS | OF_OBJECTS)
+                raise ValueError(f"there is no function {name!r}. {hint}")
             return _call(name, [_convert(argument, known) for argument in arguments])
     raise ValueError(f"{ast.unparse(tree)!r} is not a number, a name, an operator or a function")
+
+
+def _written_out(function: str, arguments: list[ast.expr]) -> ast.expr:
+    """A function of objects, in terms of their pT, η and φ."""
+    names = [item.id for item in arguments if isinstance(item, ast.Name)]
+    term, most = OF_OBJECTS[function]
+    if not 2 <= len(set(names)) == len(arguments) <= most:
+        count = "two" if most == 2 else f"two to {most}"
+        raise ValueError(f"{function} takes {count} objects, as in {function}(photon, hadron)")
+    terms = (term.format(a=first, b=second) for first, second in combinations(names, 2))
+    return ast.parse(f"sqrt({' + '.join(terms)})", mode="eval").body
 
 
 def _call(name: str, arguments: list[Node]) -> Call:

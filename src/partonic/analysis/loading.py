@@ -140,10 +140,18 @@ def _refuse_misspelt_names(base: dict[str, Any], tables: dict[str, Any], origin:
             continue
         for name, value in given.items():
             incomplete = isinstance(value, Mapping) and needed and not value.keys() & needed
+            incomplete = incomplete and not (group == "objects" and _is_mapped(name, tables))
             if name not in known and (value is False or incomplete):
                 fault = f"lacks {' or '.join(needed)}" if incomplete else "cannot be removed"
                 hint = nearest(name, known)
                 raise InputError(f"{origin}: {group}.{name} is not inherited, and {fault}. {hint}")
+
+
+def _is_mapped(name: str, tables: dict[str, Any]) -> bool:
+    match tables:
+        case {"input": {"branches": {**branches}}}:
+            return not {name, f"{name}_pt", f"{name}_px"}.isdisjoint(branches)
+    return False
 
 
 def _is_switch(table: str, key: str) -> bool:

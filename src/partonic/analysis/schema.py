@@ -233,11 +233,13 @@ class Jets(Table):
 
 
 class PhysicsObject(Table):
-    """Objects are found in order, and one particle never fills two roles in a pair."""
+    """Objects are found in order, and one particle never fills two roles in a pair. Objects of one
+    kind, such as two muons, do not count again with their roles swapped."""
 
     pdg_ids: PdgIds = ()
     """Signed ids, so both pion charges are `[211, -211]`. For jets, the particles to cluster:
-    without it all but neutrinos, and so an isolated photon too."""
+    without it all but neutrinos, and so an isolated photon too. An object that is mapped to a
+    collection of jets needs neither this nor `jets`."""
     jets: Jets | None = None
     """Cluster the particles, and take the object from the jets."""
     pt: Interval = (0.0, math.inf)
@@ -254,12 +256,15 @@ class PhysicsObject(Table):
     def _false_means_none(cls, value: Any) -> Any:
         return None if value is False else _lower_kind(value)
 
+    @property
+    def is_particle(self) -> bool:
+        """Otherwise it is a jet, which is clustered or comes from the file's own collection."""
+        return bool(self.pdg_ids) and not self.jets
+
     @model_validator(mode="after")
-    def _particle_or_jet(self) -> Self:
-        if not self.pdg_ids and not self.jets:
-            raise ValueError("give pdg_ids, with at least one id, or jets")
-        if self.jets and self.isolation:
-            raise ValueError("a jet has no isolation; set isolation = false")
+    def _no_isolated_jet(self) -> Self:
+        if self.isolation and not self.is_particle:
+            raise ValueError("only a particle with pdg_ids has an isolation; set isolation = false")
         return self
 
 

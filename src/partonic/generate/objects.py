@@ -10,12 +10,12 @@ from partonic.selection.pairs import apply_cuts
 
 def photon_and_hadron(analysis: Analysis) -> tuple[PhysicsObject, PhysicsObject | None]:
     objects = analysis.objects
-    if list(objects) not in (["photon"], ["photon", "hadron"]) or objects["photon"].pdg_ids != (
-        22,
-    ):
+    is_named = list(objects) in (["photon"], ["photon", "hadron"])
+    has_ids = all(item.pdg_ids for item in objects.values())
+    if not is_named or not has_ids or objects["photon"].pdg_ids != (22,):
         raise InputError(
             "the generators need the object photon, with pdg_ids = [22], and at most one more, "
-            "named hadron. Extend a preset"
+            "named hadron, with its own pdg_ids. Extend a preset"
         )
     if objects["photon"].pt[0] <= 0:
         raise InputError("the cross section is infinite without a lower pt in objects.photon")

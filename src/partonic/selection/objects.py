@@ -89,6 +89,24 @@ def find_objects(rows: Rows, objects: Mapping[str, PhysicsObject]) -> tuple[Rows
     return rows, steps
 
 
+def without_swaps(rows: Rows, objects: Mapping[str, PhysicsObject]) -> Rows:
+    """Of rows in which objects of one kind merely swap roles, keep that with the harder one first.
+
+    It belongs after the cuts, which may well pass only the other order.
+    """
+    kinds: dict[tuple[str, frozenset[int]], list[Ints]] = {}
+    for name, position in rows.positions.items():
+        kind = rows.collections[name].name, frozenset(objects[name].pdg_ids)
+        kinds.setdefault(kind, []).append(position)
+    if len(kinds) == len(rows.positions):
+        return rows
+    members = np.concatenate([np.sort(positions, axis=0) for positions in kinds.values()])
+    softness = [-rows.variable(f"{name}_pt") for name in reversed(rows.positions)]
+    order = np.lexsort([*softness, *members])
+    is_first = np.any([starts_of_runs(position[order]) for position in members], axis=0)
+    return rows[np.sort(order[is_first])]
+
+
 def _collection(rows: Rows, name: str, definition: PhysicsObject) -> Particles | None:
     events = rows.events
     if name in events.collections or events.particles is None:

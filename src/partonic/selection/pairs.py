@@ -13,7 +13,7 @@ from partonic.events.evidence import Evidence, Findings
 from partonic.events.layout import Events
 from partonic.numeric import Bools, Floats, Ints
 from partonic.selection.cutflow import CutFlow
-from partonic.selection.objects import Rows, find_objects
+from partonic.selection.objects import Rows, find_objects, without_swaps
 from partonic.selection.sizes import (
     keep_worst,
     truth_in_bins,
@@ -94,7 +94,7 @@ def apply_cuts(
             events.screen.require(~undecided, shown, what, "not comparable", rows.entry.__getitem__)
         rows = rows[verdict == 1]
         steps[f"cut {name}"] = rows.entry
-    return rows, steps
+    return without_swaps(rows, analysis.objects), steps
 
 
 def select_pairs(

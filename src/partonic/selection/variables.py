@@ -43,7 +43,7 @@ class Variables:
         row, position = join(rows, accepted, particles, MAX_TERMS, "terms in a sum over particles")
         for name, own in rows.collections.items():
             # A jet is no particle, even if it has only one.
-            if own.name != particles.name and not self.analysis.objects[name].jets:
+            if own.name != particles.name and self.analysis.objects[name].is_particle:
                 eta, phi = (self[f"{name}_{field}"][row] for field in ("eta", "phi"))
                 distance = _distance(particles.eta[position], particles.phi[position], eta, phi)
                 row, position = (item[distance >= SAME_DIRECTION] for item in (row, position))

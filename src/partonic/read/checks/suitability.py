@@ -30,7 +30,9 @@ def needing_whole_record(
         has_own = f"{name}_pt" in read or f"{name}_px" in read
         if item.isolation and PARTICLE in pruned and f"{name}_isolated" not in read:
             lacking.append(f"the {name}'s isolation")
-        is_soft = item.jets or any(is_hadron(code) or is_parton(code) for code in item.pdg_ids)
+        is_soft = not item.is_particle or any(
+            is_hadron(code) or is_parton(code) for code in item.pdg_ids
+        )
         if is_soft and (name if has_own else PARTICLE) in pruned:
             lacking.append(f"the {name}")
     if PARTICLE in pruned and analysis.sums.keys() & analysis.measured_variables:

@@ -80,7 +80,7 @@ def find_layout(
                     truth[target] = choice
                     wanted += needed
                     in_truth.update(of_target)
-    ids = [f"{name}_pdgId" for name in own if not analysis.objects[name].jets]
+    ids = [f"{name}_pdgId" for name in own if analysis.objects[name].is_particle]
     wanted += filter(names.offers, ids)
     branches = {name: names.require(name) for name in wanted}
 
@@ -156,6 +156,12 @@ def _places(names: Names) -> tuple[tuple[str, ...], dict[str, str]]:
             return tuple(objects), {}
     else:
         own = tuple(name for name in objects if names.support(names.momentum(name))[0])
+    for name, item in objects.items():
+        if name not in own and not item.pdg_ids and not item.jets:
+            raise InputError(
+                f"{names.where}: the {name} would come from the particle list, so [objects.{name}] "
+                f'needs pdg_ids or jets. Or set branches.{name} = "..." under [input]'
+            )
     uses = {name: "jet" if item.jets else "particle" for name, item in objects.items()}
     return own, uses | dict.fromkeys(own, "surroundings")
 
@@ -194,7 +200,7 @@ def _check_copies(names: Names, uses: dict[str, str]) -> None:
         is_apart = uses[name] == "surroundings" and in_list.isdisjoint(
             names.stored(*names.momentum(name))
         )
-        if not is_apart or item.jets:
+        if not is_apart or not item.is_particle:
             continue
         for other in objects:
             if uses[other] == "particle" and set(item.pdg_ids) & set(objects[other].pdg_ids):
@@ -216,7 +222,7 @@ def _check_jets(names: Names, collections: Collection[str]) -> None:
     objects = names.analysis.objects
     for name, jet in objects.items():
         for other, item in objects.items() if name in collections and jet.jets else ():
-            if jet.pdg_ids and not item.jets and not set(item.pdg_ids) <= set(jet.pdg_ids):
+            if jet.pdg_ids and item.is_particle and not set(item.pdg_ids) <= set(jet.pdg_ids):
                 raise InputError(
                     f"{names.where} has its own jets, to which pdg_ids cannot apply, so the {name} "
                     f"could be the {other} itself. Under [objects.{name}], set pdg_ids = []. "

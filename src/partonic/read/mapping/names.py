@@ -112,7 +112,7 @@ class Names:
         """Hadrons must not silently be of any kind. Photons, leptons and jets need no ids."""
         name, item = f"{prefix}_pdgId", self.analysis.objects[prefix]
         if (
-            item.jets
+            not item.is_particle
             or item.pdg_ids in _OWN_COLLECTIONS
             or self.offers(name)
             or name in self.mapping
