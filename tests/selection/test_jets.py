@@ -77,9 +77,8 @@ def test_jets_agree_with_fastjet(kind):
     for event in events:
         inputs = [fastjet.PseudoJet(*cartesian(*item[:3])) for item in event if item[3] != 12]
         sequence = fastjet.ClusterSequence(inputs, fastjet.JetDefinition(algorithm, 0.4))
-        expected += sorted(
-            ((jet.pt(), jet.eta()) for jet in sequence.inclusive_jets()), reverse=True
-        )
+        found = [(jet.pt(), jet.eta()) for jet in sequence.inclusive_jets()]
+        expected += sorted(found, reverse=True)
     np.testing.assert_allclose(jets(events, kind, 0.4), expected, rtol=1e-9)
 
 

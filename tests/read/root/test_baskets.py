@@ -14,6 +14,7 @@ from partonic import InputError
 from partonic.read.inputs import open_sources
 from partonic.read.mapping.matching import Need
 from partonic.read.root.baskets import Baskets
+from partonic.read.root.tables import UPROOT_ONLY, RootTable, open_root
 
 CODECS = [None, uproot.ZLIB(1), uproot.LZ4(1), uproot.LZMA(1), uproot.ZSTD(1)]
 ENTRIES = 300
@@ -51,6 +52,18 @@ def test_any_range_reads_back_as_written(written, ends):
         )
 
 
+def test_a_table_reads_back_as_written(written, both_readers, monkeypatch):
+    path, _, columns = written
+    if os.environ[UPROOT_ONLY]:
+        monkeypatch.delattr(Baskets, "read")
+    with open_root(str(path)) as directory:
+        table = RootTable(str(path), directory, "t")
+    table.boundaries(columns)
+    with table.reader() as read:
+        for name, values in columns.items():
+            assert read(name, 3, 299).tolist() == values[3:299].tolist()
+
+
 def test_a_basket_of_several_compressed_blocks(tmp_path):
     values = np.arange(2_200_000.0) // 1000  # a block holds at most 16 MB
     with uproot.open(write_tree(tmp_path / "a.root", {"a": values})) as file:
@@ -80,7 +93,7 @@ def test_files_written_by_root_agree_with_uproot(reference, name):
     assert compared >= 2
 
 
-def test_a_file_that_changes_while_it_is_read_is_refused(tmp_path):
+def test_a_file_that_changes_while_it_is_read_is_refused(tmp_path, both_readers):
     path = write_tree(tmp_path / "a.root", rows(5))
     [source] = open_sources(path, partonic.load_analysis("rhic"), Need.WEIGHTS)
     write_tree(path, rows(5, z=0.25))

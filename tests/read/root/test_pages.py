@@ -104,13 +104,27 @@ def test_chunks_are_smaller_than_clusters_unless_uproot_must_read(folder, monkey
 
 @needs("root")
 @pytest.mark.parametrize(("name", "copies"), [("late.root", 1), ("merged.root", 2)])
-def test_fields_that_were_added_late_stay_in_their_entries(folder, name, copies):
+def test_fields_that_were_added_late_stay_in_their_entries(folder, both_readers, name, copies):
     written = {"real": [0, 0, 0, 1, 2, 3], "reals": [[], [], [], [1, -1], [2, -2], [3, -3]]}
     # Only the columns that a table is told of are read by their pages.
     for told in (written, ["early"]):
         with table_of(folder / name, told)[0].reader() as read:
             for field, values in written.items():
                 assert read(field, 0, 6 * copies).tolist() == values * copies
+
+
+@needs("root")
+def test_uproot_still_shifts_late_fields_after_merging(folder):
+    """When this fails, `align_late_columns` can go."""
+    with uproot.open(folder / "merged.root") as file:
+        assert file["t"]["real"].array().tolist() != [0, 0, 0, 1, 2, 3] * 2
+
+
+@needs("root")
+def test_any_table_reads_back_as_root_wrote_it(folder, both_readers):
+    with table_of(folder / "505.root", WRITTEN)[0].reader() as read:
+        for name, values in WRITTEN.items():
+            assert read(name, 990, 2500).tolist() == values[990:2500].tolist()
 
 
 @needs("root")

@@ -42,7 +42,7 @@ def assert_holds(path, entries):
 
 
 @pytest.mark.parametrize(("name", "entries"), [("saved.root", 300), ("written.root", 500)])
-def test_the_last_saved_tree_is_read(folder, caplog, name, entries):
+def test_the_last_saved_tree_is_read(folder, both_readers, caplog, name, entries):
     assert_holds(folder / name, entries)
     assert caplog.text.count("was never closed") == 1
 

@@ -4,7 +4,6 @@ uproot finds the pages, but would read a whole cluster of them for any range of 
 is that of ROOT's tree/ntuple/doc/BinaryFormatSpecification.md.
 """
 
-import re
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -16,6 +15,7 @@ from uproot import const
 
 from partonic.numeric import Bools, Bytes, Ints, compiled, offsets_of
 from partonic.read.root.fetching import expand, fetch, overlapping
+from partonic.read.root.workarounds import align_late_columns
 from partonic.read.table import as_array
 
 _CHECKSUM = 8
@@ -84,25 +84,6 @@ class PagedColumn:
             zigzag, delta = const.rntuple_zigzag_types, const.rntuple_delta_types
             _decode(contents, starts, numbers, self.kind in zigzag, self.kind in delta)
         return numbers.view(dtype)[start - elements[0] : stop - elements[0]]
-
-
-def align_late_columns(field: Any) -> None:
-    """Undo the offset of a field that was added late, if merging has filled in its first entries.
-
-    hadd writes them but keeps the offset. ROOT copes, and uproot would shift every value.
-    """
-    ntuple = field.ntuple
-    late = [record for record in ntuple.column_records if record.first_element_index]
-    own = re.findall(r'"column-(\d+)', field.to_akform()[0].to_json()) if late else []
-    for record in (record for record in late if str(record.idx) in own):
-        parts = [item[record.idx] for item in ntuple.page_link_list if record.idx < len(item)]
-        stored = sum(page.num_elements for part in parts for page in part.pages)
-        entries = max(ntuple.num_entries, 1)
-        surplus = (record.first_element_index + stored) % entries
-        if surplus and not any(part.suppressed for part in parts):
-            if stored % entries:
-                raise ValueError(f"field {field.name!r} does not match its entries, as after hadd")
-            record.first_element_index = 0
 
 
 def _largest(ntuple: Any) -> float:

@@ -1,5 +1,6 @@
 """TTrees and RNTuples in ROOT files."""
 
+import os
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar
@@ -14,10 +15,10 @@ from partonic.errors import InputError
 from partonic.events.layout import Origin
 from partonic.read.paths import anchored, is_url
 from partonic.read.root.baskets import Baskets
-from partonic.read.root.branches import check_flushed, read_branch
 from partonic.read.root.packed_floats import Undecodable
-from partonic.read.root.pages import Pages, align_late_columns
+from partonic.read.root.pages import Pages
 from partonic.read.root.recovery import recover
+from partonic.read.root.workarounds import align_late_columns, check_flushed, member_of, read_branch
 from partonic.read.table import Reader
 from partonic.read.text.streams import reading
 
@@ -28,6 +29,8 @@ COORDINATES = {
     "PxPyPz": ("fX", "fY", "fZ"),
     "Cartesian3D": ("fX", "fY", "fZ"),
 }
+UPROOT_ONLY = "PARTONIC_UPROOT_ONLY"
+"""The variable that switches off our own, faster readers of baskets and pages."""
 HEADER_BYTES = 100  # they hold the file's UUID and size
 CHUNK_BYTES = 8_000_000
 # The pages of different columns end at different entries, so a chunk must span several.
@@ -119,7 +122,7 @@ class RootTable:
             is_ttree = isinstance(tree, uproot.TTree)
             for branch in branches.values() if is_ttree else ():
                 check_flushed(self.origin.name, branch)
-            if not is_url(self._path):
+            if not is_url(self._path) and not os.environ.get(UPROOT_ONLY):
                 find = Baskets.of if is_ttree else Pages.of
                 for name, item in branches.items():
                     with self._decoding(name):
@@ -181,10 +184,7 @@ class RootTable:
             def read(name: str, start: int, stop: int) -> ak.Array:
                 branch, fields = self.columns[name]
                 with self._decoding(branch):
-                    array = whole(branch, start, stop)
-                # uproot flattens the nested names of some objects, as for no entries at all.
-                flat = "/".join(fields)
-                return array[flat if flat in array.fields else fields] if fields else array
+                    return member_of(whole(branch, start, stop), fields)
 
             yield read
 

@@ -1,10 +1,10 @@
-"""Packed floats and offset maps that ROOT wrote, against what ROOT reads."""
+"""What uproot misreads, in files that ROOT wrote and against what ROOT reads."""
 
+import contextlib
 import json
 from pathlib import Path
 
 import awkward as ak
-import fsspec
 import pytest
 import uproot
 from native import needs, root_script
@@ -142,22 +142,6 @@ def from_root(tmp_path_factory):
     return folder, dict(zip(COLUMNS, map(json.loads, lines), strict=True))
 
 
-@pytest.fixture(params=["path", "URL"])
-def located(request):
-    """Baskets are read directly from a path, and by uproot from a URL."""
-    memory = fsspec.filesystem("memory")
-
-    def locate(path):
-        if request.param == "path":
-            return str(path)
-        memory.pipe(f"/branches/{path.name}", path.read_bytes())
-        return f"memory://branches/{path.name}"
-
-    yield locate
-    for name in memory.find("/branches"):
-        memory.rm(name)
-
-
 def table_of(path, columns):
     with open_root(path) as directory:
         table = RootTable(path, directory, "t")
@@ -167,9 +151,9 @@ def table_of(path, columns):
 
 @needs("root")
 @pytest.mark.parametrize("name", ["packed.root", "mapped.root"])
-def test_every_form_has_the_values_that_root_reads(from_root, located, name):
+def test_every_form_has_the_values_that_root_reads(from_root, both_readers, name):
     folder, expected = from_root
-    with table_of(located(folder / name), COLUMNS).reader() as read:
+    with table_of(str(folder / name), COLUMNS).reader() as read:
         for column, values in expected.items():
             assert any(values), column
             for start, stop in ((0, 0), (1, 2), (2, ENTRIES - 7)):
@@ -197,8 +181,8 @@ def test_packed_floats_keep_their_shapes_and_are_read_directly(from_root):
         ("unflushed.root", "doubles", "'doubles' uses kGenerateOffsetMap, and was saved before"),
     ],
 )
-def test_what_cannot_be_decoded_is_refused_by_name(from_root, located, name, column, cause):
-    path = located(from_root[0] / name)
+def test_what_cannot_be_decoded_is_refused_by_name(from_root, both_readers, name, column, cause):
+    path = str(from_root[0] / name)
     with pytest.raises(InputError, match=cause), table_of(path, [column]).reader() as read:
         read(column, 0, 5)
 
@@ -209,11 +193,48 @@ def test_a_range_the_wrong_way_round_is_refused():
 
 
 @pytest.mark.parametrize("name", ["packed_floats.root", "offset_map.root", "unclosed.root"])
-def test_the_same_events_however_they_are_stored(located, name):
-    pairs = partonic.select(located(CASES / name), "rhic", runner=partonic.Runner(2, 333))
+def test_the_same_events_however_they_are_stored(both_readers, name):
+    pairs = partonic.select(CASES / name, "rhic", runner=partonic.Runner(2, 333))
     assert len(pairs) == 142
 
 
 def test_a_file_with_an_offset_map_is_copied(toy_model, tmp_path):
     partonic.write_predictions(CASES / "offset_map.root", toy_model, tmp_path / "a.root", copy=True)
     assert len(partonic.select(tmp_path / "a.root", "rhic")) == 142
+
+
+def plain_uproot(path, branch):
+    """The values without our ways round its faults, or None if it fails."""
+    with uproot.open(path) as file, contextlib.suppress(Exception):
+        return file["t"][branch].array().tolist()
+
+
+# When one of the following fails, uproot has mended that fault. Remove our way round it, and raise
+# uproot's lower bound.
+
+
+@needs("root")
+@pytest.mark.parametrize(("name", "branch"), [("packed.root", "f1_3"), ("mapped.root", "doubles")])
+def test_uproot_still_misreads_packed_floats_and_offset_maps(from_root, name, branch):
+    folder, expected = from_root
+    assert plain_uproot(folder / "packed.root", "doubles") == expected["doubles"]
+    assert plain_uproot(folder / name, branch) != expected[branch]
+
+
+@needs("root")
+def test_uproot_still_stumbles_over_unsplit_objects(from_root):
+    with uproot.open(from_root[0] / "packed.root") as file:
+        branch = file["t/unsplit"]
+        assert (branch.classname, hasattr(branch, "_cursor_baskets")) == ("TBranchObject", False)
+
+
+@needs("root")
+def test_uproot_still_fails_on_unflushed_offset_maps(from_root):
+    path = from_root[0] / "unflushed.root"
+    with uproot.open(path) as file, pytest.raises(uproot.DeserializationError):
+        file["t/doubles"].array()
+
+
+def test_uproot_still_flattens_the_fields_of_no_entries(reference):
+    with uproot.open(reference / "public/uproot-HZZ-objects.root") as file:
+        assert "fP/fX" in file["events/jetp4"].array(entry_stop=0).fields

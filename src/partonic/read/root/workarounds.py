@@ -1,6 +1,10 @@
-"""Reads any branch through uproot, and mends what that misreads: packed floats and offset maps."""
+"""Reads through uproot, with every way round what that misreads.
+
+Each has a test that fails once uproot has mended its fault. The way round can then go.
+"""
 
 import copy
+import re
 from typing import Any
 
 import awkward as ak
@@ -24,6 +28,31 @@ def check_flushed(path: str, branch: Any) -> None:
             f"{path}: branch {branch.name!r} uses kGenerateOffsetMap, and was saved before its "
             "baskets were flushed. Make the file again, and end with the tree's Write()"
         )
+
+
+def align_late_columns(field: Any) -> None:
+    """Undo the offset of a field that was added late, if merging has filled in its first entries.
+
+    hadd writes them but keeps the offset. ROOT copes, and uproot would shift every value.
+    """
+    ntuple = field.ntuple
+    late = [record for record in ntuple.column_records if record.first_element_index]
+    own = re.findall(r'"column-(\d+)', field.to_akform()[0].to_json()) if late else []
+    for record in (record for record in late if str(record.idx) in own):
+        parts = [item[record.idx] for item in ntuple.page_link_list if record.idx < len(item)]
+        stored = sum(page.num_elements for part in parts for page in part.pages)
+        entries = max(ntuple.num_entries, 1)
+        surplus = (record.first_element_index + stored) % entries
+        if surplus and not any(part.suppressed for part in parts):
+            if stored % entries:
+                raise ValueError(f"field {field.name!r} does not match its entries, as after hadd")
+            record.first_element_index = 0
+
+
+def member_of(objects: ak.Array, fields: tuple[str, ...]) -> ak.Array:
+    """uproot flattens the nested names of some objects, as for no entries at all."""
+    flat = "/".join(fields)
+    return objects[flat if flat in objects.fields else fields] if fields else objects
 
 
 def read_branch(branch: Any, start: int, stop: int) -> ak.Array:
