@@ -20,7 +20,7 @@ Branches = Mapping[str, str | Literal[False]]
 def is_optional_branch(name: str) -> bool:
     """Whether a native name may be mapped to false."""
     is_member = name.endswith(("_status", "_pdgId")) and name != f"{PARTICLE}_pdgId"
-    return is_member or name in ("weight", "event", *VARIED_WEIGHTS)
+    return is_member or name in ("weight", "event", GENERATOR_WEIGHT, *VARIED_WEIGHTS)
 
 
 def check_mapping(branches: Branches, objects: Iterable[str], variables: Iterable[str]) -> None:
@@ -37,8 +37,10 @@ def check_mapping(branches: Branches, objects: Iterable[str], variables: Iterabl
                 f"input.branches: {name!r} is not a name that this analysis reads (write "
                 f"native name = the file's name). {nearest(name, sorted(native))}"
             )
+        if branch is not False and not branch.strip():
+            raise ValueError(f"input.branches.{name}: is empty. Name a branch, or remove the line")
         if branch is False and not is_optional_branch(name):
             raise ValueError(
-                f"input.branches.{name}: only weight, event, the varied weights, a status and an "
-                "object's pdgId can be false"
+                f"input.branches.{name}: only event, the weights, a status and an object's "
+                "pdgId can be false"
             )

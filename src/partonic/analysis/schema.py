@@ -120,13 +120,13 @@ class Checks(Table):
     angles: StrictBool = True
     """φ is in radians."""
     placeholders: StrictBool = True
-    """No value that is used is a placeholder, such as −999."""
+    """No direction, weight, observable or truth is a placeholder, such as −999."""
     units: StrictBool = True
     """Values have the size that the cuts and bins expect."""
     repeated_events: StrictBool = True
     """No event is given twice."""
     cancellation: StrictBool = True
-    """Weights cancel only within events."""
+    """The rows of an event follow each other, and weights cancel only within events."""
     infrared_safety: StrictBool = True
     """Objects and sums are infrared safe where partons come with counter-events."""
     whole_record: StrictBool = True

@@ -1,6 +1,7 @@
 """How a command ends when it cannot finish: with one line, and with no unfinished output."""
 
 import errno
+import io
 import os
 import signal
 import sys
@@ -37,6 +38,8 @@ class Stopped(SystemExit):
 
 @contextmanager
 def clean_ending() -> Iterator[None]:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a user's names must print in any locale
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     for stop in (member for member in signal.Signals if member.name in STOPS):
         if signal.getsignal(stop) != signal.SIG_IGN:  # nohup must keep working
             signal.signal(stop, _stop)

@@ -145,6 +145,8 @@ class Piece(BaseModel, frozen=True):
 
     first_event: int
     last_event: int
+    opening: float
+    """The file's first statement."""
     running: bool
     """Whether the statement changes within the file."""
 

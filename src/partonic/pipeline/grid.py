@@ -3,7 +3,7 @@
 import logging
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence, Sized
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -13,8 +13,8 @@ from partonic.analysis import schema as tables
 from partonic.analysis.description import Analysis
 from partonic.analysis.loading import Config, load_analysis
 from partonic.errors import InputError
-from partonic.events.layout import Membership, Source
-from partonic.events.samples.pools import factors_of, given_cross_section, pools_of
+from partonic.events.layout import Membership, Origin, Source
+from partonic.events.samples.pools import factors_of, given_cross_section, pools_of, samples_of
 from partonic.grid.filling import check_size, fill, grid_targets
 from partonic.grid.result import Grid
 from partonic.grid.storage import is_grid_file, load_grid, write_grid
@@ -27,6 +27,9 @@ from partonic.read.mapping.matching import Need
 from partonic.write.outputs import PathLike, staged
 
 log = logging.getLogger(__name__)
+
+Named = tuple[str, Grid]
+"""A sum of grids, with the path of the first."""
 
 
 def fill_grid(
@@ -86,35 +89,39 @@ def paths_of(files: list[Listed]) -> list[str]:
 
 
 def add_grid_files(files: list[Listed], analysis: Analysis, distributions: bool = False) -> Grid:
-    first, total = files[0].location.path, None
-    # Within each sample first, since a sum of several cannot be scaled for one of them.
-    for sample in dict.fromkeys(file.sample for file in files):
-        part = None
-        for file in (file for file in files if file.sample == sample):
-            grid = _as_listed(load_grid(file.location.path), file, alone=not files[1:])
-            if distributions and not grid.sums.distributions:
-                raise InputError(
-                    f"{file.location.path}: has no distributions. Fill them from the events"
-                )
-            if differing := grid.analysis.differences(analysis):
-                raise InputError(
-                    f"{file.location.path}: was filled with other {', '.join(differing)}. Give the "
-                    "analysis that filled it"
-                )
-            part = _sum(part, grid, f"{file.location.path}: cannot be added to {first}")
-        assert part is not None
-        total = _sum(
-            total, part, f"{sample.name if sample else first}: cannot be added to the others"
-        )
-    assert total is not None
+    def load(file: Listed) -> Grid:
+        grid = _as_listed(load_grid(path := file.location.path), file, alone=not files[1:])
+        if distributions and not grid.sums.distributions:
+            raise InputError(f"{path}: has no distributions. Fill them from the events")
+        if differing := grid.analysis.differences(analysis):
+            raise InputError(
+                f"{path}: was filled with other {', '.join(differing)}. Give the analysis that "
+                "filled it"
+            )
+        return grid
+
+    # Within pools and samples first, since a sum of several cannot be scaled for one of them.
+    parts = _added(((file.location.path, load(file)) for file in files), pools_of)
+    [(_, total)] = _added(_added(parts, samples_of), lambda origins: [origins])
     return total
 
 
-def _sum(total: Grid | None, grid: Grid, failure: str) -> Grid:
-    try:
-        return grid if total is None else total + grid
-    except InputError as error:
-        raise InputError(f"{failure}: {error}") from None
+def _added(grids: Iterable[Named], groups_of: Callable[[Sequence[Origin]], Sized]) -> list[Named]:
+    """Adds each grid to the first earlier sum with which it shares a group of inputs."""
+    sums: list[Named] = []
+    for name, grid in grids:
+        own = grid.provenance.inputs
+        for index, (first, total) in enumerate(sums):
+            before = total.provenance.inputs
+            if len(groups_of(before + own)) < len(groups_of(before)) + len(groups_of(own)):
+                try:
+                    sums[index] = first, total + grid
+                except InputError as error:
+                    raise InputError(f"{name}: cannot be added to {first}: {error}") from None
+                break
+        else:
+            sums.append((name, grid))
+    return sums
 
 
 def _as_listed(grid: Grid, file: Listed, *, alone: bool) -> Grid:

@@ -61,11 +61,12 @@ def _data_set(path: Path, shared: Input) -> Iterator[Listed]:
         if name in names:
             raise InputError(f"{where}: an earlier sample is also called {name!r}. Give it a name")
         names.add(name)
-        if samples[1:] and shared.cross_section and "cross_section" not in settings:
-            raise InputError(
-                f"{where}: would take the cross_section of the analysis file, which cannot hold "
-                "for every sample. Remove it there, and give each sample its own"
-            )
+        for key in ("cross_section", "sum_of_weights") if samples[1:] else ():
+            if getattr(shared, key) and key not in settings:
+                raise InputError(
+                    f"{where}: would take the {key} of the analysis file, which cannot hold for "
+                    "every sample. Remove it there, and give each sample its own"
+                )
         try:
             own = Input.model_validate(merge(shared.model_dump(exclude_none=True), settings))
         except ValidationError as error:

@@ -55,6 +55,8 @@ class Format:
     likeness: Callable[[], Likeness | None] = lambda: None
     check_weights: Callable[[Mapping[str, str]], None] = lambda branches: None
     """Refuses a choice of weights that the file shows to be wrong, however they are normalised."""
+    total_events: Callable[[], float | None] = lambda: None
+    """How many were generated, if the file may be a skim and records that."""
     total_weight: Callable[[str], float] | None = None
     """The sum of a weight branch before any skim, where that may differ from the entries' sum."""
 

@@ -6,12 +6,14 @@ from typing import Any
 import awkward as ak
 import numpy as np
 
+from partonic.analysis.mapping import GENERATOR_WEIGHT
 from partonic.analysis.schema import Input
 from partonic.errors import InputError
 from partonic.events.layout import Normalisation
 from partonic.events.samples.pools import ADDED, GIVEN
 from partonic.events.samples.refusals import ALONE
 from partonic.numeric import starts_of_runs
+from partonic.read.checks.values import placeholder_weights
 from partonic.read.format import Opened, UnknownScale
 from partonic.read.generator_weight import generator_weight
 from partonic.read.table import ColumnTable, sum_of, sweep
@@ -52,7 +54,7 @@ def _with_cross_section(
 ) -> Normalisation:
     rule = f"scaled from a sum of {{size}} to the given {given:g} pb"
     scaled = Normalisation(kind=GIVEN, rule=rule, size=0, scale=given, unit="pb")
-    before_skim = weight and opened.format.total_weight
+    before_skim = opened.format.total_weight if weight else None
     if settings.sum_of_weights or before_skim:
         if settings.normalisation != "auto" or settings.combine == "add":
             raise InputError(
@@ -67,11 +69,27 @@ def _with_cross_section(
     except UnknownScale:
         stated, scaled = None, scaled.model_copy(update={"kind": ALONE})
     stored: float = opened.table.origin.entries
-    if weight:
-        stored = sum_of(*generator_weight(opened, weight, settings))
+    if weight and settings.branches.get(GENERATOR_WEIGHT) is not False:
+        table, column = generator_weight(opened, weight, settings)
+        skips = settings.invalid == "skip" and settings.checks.placeholders
+        stored = _sum_of_real(table, column, event) if skips else sum_of(table, column)
+    elif counted := opened.format.total_events():
+        stored = counted
     if stated is None:
         return scaled.model_copy(update={"size": stored * tree_weight})
     return stated.model_copy(update={"given": given, "stored": stored})
+
+
+def _sum_of_real(table: ColumnTable, weight: str, event: str | None) -> float:
+    """Without the weights that will be skipped as placeholders."""
+    total = 0.0
+    for arrays in sweep(table, [weight, *filter(None, [event])]):
+        stored, *numbers = (ak.to_numpy(ak.ravel(array)) for array in arrays)
+        weights = np.where(np.isfinite(stored), stored, 0).astype(np.float64)
+        events = np.cumsum(starts_of_runs(numbers[0])) if numbers else np.arange(len(weights))
+        absent = placeholder_weights(weights, events)
+        total += math.fsum(weights if absent is None else weights[~absent])
+    return total
 
 
 def _rule(

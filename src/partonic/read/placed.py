@@ -53,13 +53,17 @@ def place_all(sources: Sequence[Source], *, weighted: bool) -> list[Source]:
     placed = [_placed(source, position, len(sources)) for position, source in enumerate(sources)]
     if weighted:
         check_samples(origins)
-    for sample in samples_of(origins) if weighted else ():
+    samples = samples_of(origins) if weighted else []
+    some_in_pb = any(sample.pools[0].in_pb for sample in samples)
+    for sample in samples:
         factors, name = sample.factors(), sample.name_of(sample.pools[0])
         for pool in sample.pools:
             by_process = pool.process_factors()
             for position in pool.files:
+                watch = placed[position].watch
                 placed[position] = replace(
                     placed[position],
+                    watch=watch and replace(watch, must_be_in_pb=some_in_pb and not pool.in_pb),
                     sample=name,
                     factor=factors[position],
                     process_factors=by_process,

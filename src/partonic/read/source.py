@@ -14,6 +14,7 @@ from partonic.analysis.description import Analysis
 from partonic.analysis.mapping import MOMENTUM_SUFFIXES, PARTICLE, POLAR
 from partonic.errors import InputError
 from partonic.events.layout import Events, Origin, Particles, Screen, beyond_the_beams, entries_of
+from partonic.events.placeholders import PLACEHOLDER
 from partonic.numeric import (
     AnyFloats,
     Columns,
@@ -23,7 +24,7 @@ from partonic.numeric import (
     read_only,
     starts_of_runs,
 )
-from partonic.read.checks.values import angles_in_use, check_radians, check_weight
+from partonic.read.checks.values import angles_in_use, check_radians, placeholder_weights
 from partonic.read.checks.watch import Watch
 from partonic.read.mapping.matching import Layout
 from partonic.read.table import ColumnTable, Reader
@@ -93,8 +94,9 @@ class TableSource:
         weight = columns.get("weight", np.ones(stop - start))
         if self.watch and self.watch.checks.angles:
             check_radians(self.origin.name, angles, branches)
-        if self.watch and self.watch.checks.placeholders and "weight" in columns:
-            check_weight(weight, event, branches["weight"], screen.require)
+        is_checked = self.watch and self.watch.checks.placeholders and "weight" in columns
+        if is_checked and (absent := placeholder_weights(weight, event)) is not None:
+            screen.require(~absent, weight, f"branch {branches['weight']!r}", PLACEHOLDER)
         truth = self.layout.truth
         return Events(
             particles, columns, weight, event, truth, branches, screen, collections, start, numbers

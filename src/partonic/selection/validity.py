@@ -14,6 +14,8 @@ from partonic.selection.variables import Variables
 
 OUTSIDE_BINS = 3
 """A truth may be a placeholder only if it is this many times the end of its bins."""
+FAR_OUTSIDE_BINS = 300
+"""This far out, any value is taken for one."""
 
 
 def check_observables(observables: Mapping[str, Floats], variables: Variables) -> None:
@@ -44,6 +46,10 @@ def check_truth(truth: Mapping[str, Floats], variables: Variables) -> None:
         _require(rows, good, values, what, problem)
         beyond = OUTSIDE_BINS * reach_of(analysis.axes[name])
         _refuse_placeholders(rows, what, values, beyond, COMMON)
+        is_far = np.abs(values) > FAR_OUTSIDE_BINS * reach_of(analysis.axes[name])
+        # If most are, the units are at fault, and that check has the better message.
+        if events.place.checks_placeholders and 2 * is_far.sum() < len(values):
+            _require(rows, ~is_far, values, what, PLACEHOLDER)
     _check_branches(events.truth, variables)
 
 

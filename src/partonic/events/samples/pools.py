@@ -11,10 +11,12 @@ from itertools import pairwise
 from typing import TypeVar
 
 from partonic.events.layout import Normalisation, Origin
-from partonic.events.samples.likeness import far_apart, surely_differ
+from partonic.events.samples.likeness import surely_differ
 
 Item = TypeVar("Item")
 
+LARGEST_STEP = 0.25
+"""By which one event changes a run's estimate of its cross section."""
 ADDED = "added"
 """The kind of a file that the user has made a pool of its own."""
 GIVEN = "given"
@@ -64,17 +66,18 @@ class FilePool:
     def runs(self) -> list[list[Origin]]:
         """The files, with the pieces of one run together and in order."""
         pieces = [
-            (origin, stated, stated.piece)
+            (origin, stated.piece)
             for origin in self.files.values()
             if (stated := origin.normalisation) and stated.piece
         ]
         runs = [[origin] for origin in self.files.values()] if not pieces else []
         open_ends: dict[int, list[Origin]] = {}
-        for origin, stated, piece in sorted(pieces, key=lambda item: item[2].first_event):
+        for origin, piece in sorted(pieces, key=lambda item: item[1].first_event):
             run = open_ends.pop(piece.first_event - 1, None)
             before = run[-1].normalisation if run else None
             is_running = piece.running or bool(before and before.piece and before.piece.running)
-            if not (run and before and is_running) or far_apart(before.scale, stated.scale):
+            goes_on = before and math.isclose(before.scale, piece.opening, rel_tol=LARGEST_STEP)
+            if not (run and is_running and goes_on):
                 runs.append(run := [])
             run.append(origin)
             open_ends[piece.last_event] = run

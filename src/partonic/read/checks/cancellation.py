@@ -16,9 +16,11 @@ from partonic.errors import InputError
 from partonic.events.evidence import KEPT_EVENT, KEPT_EVENTS, among_highest, most_wanted
 from partonic.events.layout import Events
 from partonic.numeric import Floats, Ints, starts_of_runs
+from partonic.read.checks.repeats import LEAST_REPEATS, is_round
 
 CANCELLING = ((8, 0.03), (2, 0.2))
 """So many neighbours cancel if their sum is below this share of the sum of their sizes."""
+SIMILAR = 0.01
 SIGNIFICANCE, EXCESS = 5.0, 1.2
 SHUFFLES, STRIDES, BLOCK = 24, (11, 13), 64
 _ODD = np.uint32(0x9E3779B1)
@@ -77,11 +79,16 @@ def refuse_cancellation(kept: Mapping[tuple[str, str], NDArray[Any]]) -> None:
         if not (events["weight"] < 0).any() or not (events["weight"] > 0).any():
             continue
         in_files = events[np.lexsort((events["entry"], events["position"]))]
-        if _neighbours_cancel(in_files["weight"]):
+        weights, pt = in_files["weight"], in_files["particle"]
+        # Counter-events have nearly the momenta of their event, however many they are.
+        similar = np.cumsum(~np.isclose(pt, np.roll(pt, 1), rtol=SIMILAR))
+        if _neighbours_cancel(weights) or _groups_cancel(weights, similar.astype(np.float64)):
             fault = "the weights of neighbouring entries cancel"
             cure = "Under [input], set branches.event to the number that they share"
-        elif any(
-            _groups_cancel(in_files["weight"], in_files[key]) for key in ("number", "particle")
+        elif (
+            _groups_cancel(weights, in_files["number"])
+            or _groups_cancel(weights, pt)
+            or _neighbours_cancel(weights[np.argsort(pt, kind="stable")])
         ):
             fault = "large weights cancel between entries that lie apart"
             cure = (
@@ -95,6 +102,20 @@ def refuse_cancellation(kept: Mapping[tuple[str, str], NDArray[Any]]) -> None:
             f"events, so the errors would be far too large. {cure}. If they are independent, set "
             "checks.cancellation = false"
         )
+
+
+def refuse_scattered_rows(kept: Mapping[tuple[str, str], NDArray[Any]]) -> None:
+    """Rows with the same number and the very same particle are one event, wherever they lie."""
+    for (sample, way), events in kept.items():
+        rows = events[~is_round(events["particle"]) & np.isfinite(events["particle"])]
+        keys = np.stack([rows["position"], rows["number"], rows["particle"]], axis=1)
+        if way == "numbers" and len(rows) - len(np.unique(keys, axis=0)) >= LEAST_REPEATS:
+            raise InputError(
+                f"{sample}: entries that lie apart have the same event number and the very same "
+                "particle, so the errors would be wrong. The rows of an event must follow each "
+                "other, so sort them by their event number. If they are independent, set "
+                "checks.cancellation = false under [input]"
+            )
 
 
 def _neighbours_cancel(weights: Floats) -> bool:

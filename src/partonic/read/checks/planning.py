@@ -33,7 +33,7 @@ def plan_watch(
         seeks_cancellation=(
             is_summed
             and checks.cancellation
-            and "weight" in layout.branches
+            and not layout.branches.keys().isdisjoint(("weight", "event"))
             and not stated_independent
         ),
         seeks_shared_objects=(
@@ -66,10 +66,10 @@ def _unconverted(
 
 def _unsafe(analysis: Analysis, layout: Layout) -> str:
     for role, item in analysis.objects.items():
+        if item.is_particle and any(map(is_parton, item.pdg_ids)):
+            return f"the {role}, a bare parton,"
         if role in layout.collections or item.jets:
             continue
-        if any(map(is_parton, item.pdg_ids)):
-            return f"the {role}, a bare parton,"
         if 22 in item.pdg_ids and getattr(item.isolation, "kind", None) != "frixione":
             return f"the {role}, without Frixione isolation,"
     for name in analysis.sums.keys() & analysis.measured_variables:

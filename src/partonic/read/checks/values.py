@@ -8,13 +8,14 @@ import numpy as np
 
 from partonic.analysis.schema import Checks
 from partonic.errors import InputError
-from partonic.events.placeholders import NINES, PLACEHOLDER, placeholders
-from partonic.numeric import Columns, Floats, Ints
+from partonic.events.placeholders import COMMON, NINES, PLACEHOLDER, placeholders
+from partonic.numeric import Bools, Columns, Floats, Ints
 
 WIDEST_SPAN = 90.0
 """Angles in degrees spread further than this, and radians that were added up do not."""
 LARGEST_ETA = 50.0
 """A particle beyond it would have 10²¹ times its pT as energy."""
+FAR_BELOW = 20
 ALONG_THE_BEAM = 1e-6
 """In GeV. Below it a direction means nothing, and may be a placeholder."""
 
@@ -57,11 +58,17 @@ def check_radians(
         )
 
 
-def check_weight(weight: Floats, event: Ints, branch: str, require: Any) -> None:
+def placeholder_weights(weight: Floats, event: Ints) -> Bools | None:
     """A weight such as 999 is real if others cancel it, or if none is much smaller."""
-    if (found := placeholders(weight, float(NINES[0]) - 1, NINES)) is None:
-        return
+    found = placeholders(weight, float(NINES[0]) - 1, NINES)
+    # A smaller one, such as −99, must lie far below all other weights.
+    if len(weight) and (lowest := weight.min()) < 0 and -lowest in COMMON.astype(np.float64):
+        is_lowest = weight == lowest
+        if 0 < FAR_BELOW * np.abs(weight[~is_lowest]).max(initial=0) < -lowest:
+            found = is_lowest if found is None else found | is_lowest
+    if found is None:
+        return None
     size = np.abs(weight)
     uncancelled = np.abs(np.bincount(event, weight))[event] > size / 2
     stands_out = (weight < 0) | (size > 100 * size[size > 0].min())
-    require(~(found & uncancelled & stands_out), weight, f"branch {branch!r}", PLACEHOLDER)
+    return np.asarray(found & uncancelled & stands_out)

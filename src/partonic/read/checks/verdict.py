@@ -4,7 +4,7 @@ from collections import Counter
 
 from partonic.errors import InputError
 from partonic.events.evidence import Evidence, Suspicion
-from partonic.read.checks.cancellation import refuse_cancellation
+from partonic.read.checks.cancellation import refuse_cancellation, refuse_scattered_rows
 from partonic.read.checks.repeats import marks_by_input, refuse_repeated_events
 
 LEAST_ENTRIES = 20
@@ -21,6 +21,7 @@ def judge(evidence: Evidence, name: str) -> None:
     _judge_counts(total, name)
     refuse_repeated_events(marks_by_input(evidence.marks))
     refuse_cancellation(evidence.kept)
+    refuse_scattered_rows(evidence.kept)
 
 
 def _judge_counts(counts: Counter[tuple[Suspicion, bool]], name: str) -> None:

@@ -34,6 +34,8 @@ class Watch:
     """What is not infrared safe in the analysis."""
     needs_whole_record: str = ""
     """What needs it, if the record may have been pruned."""
+    must_be_in_pb: bool = False
+    """Whether its weights add as stored to those of other samples, which are in pb."""
 
     def examine(self, events: Events, sample: str, factor: float) -> Evidence:
         """Before the weights are multiplied by `factor`."""
@@ -46,6 +48,8 @@ class Watch:
             findings |= _counter_events(events, self.unsafe)
         if self.needs_whole_record and events.particles:
             findings |= _balance(events.particles, self.needs_whole_record)
+        if self.must_be_in_pb:
+            findings |= _counts(events.weight * factor)
         marks, kept = {}, {}
         if self.seeks_repeats:
             marks[events.place] = (mark(events, self.flat_objects, self.salt),)
@@ -76,6 +80,14 @@ def _final_states(events: Events) -> Findings:
             )
             findings[Suspicion(message, share=1.0)] = int(not np.any(status)), 1
     return findings
+
+
+def _counts(weight: AnyFloats) -> Findings:
+    message = (
+        "its weights are all ±1, so they count events, but other samples are in pb. Give its "
+        "sample a cross_section in the data set"
+    )
+    return {Suspicion(message, share=1.0): (int(np.sum(np.abs(weight) == 1)), len(weight))}
 
 
 def _varied_weights(events: Events) -> Findings:
@@ -122,9 +134,9 @@ def _shared_objects(events: Events, flat_objects: tuple[str, ...]) -> Findings:
 
 
 def _counter_events(events: Events, unsafe: str) -> Findings:
-    weight, particles = events.weight, events.particles
+    weight, lists = events.weight, filter(None, [events.particles, *events.collections.values()])
     mixed = np.sum((events.event[1:] == events.event[:-1]) & (weight[1:] * weight[:-1] < 0))
-    if not mixed or not particles or not np.isin(particles.pdg_id, PARTONS).any():
+    if not mixed or not any(np.isin(own.pdg_id, PARTONS).any() for own in lists):
         return {}
     message = (
         f"holds partons with counter-events, and {unsafe} is not infrared safe, so the result "
@@ -138,7 +150,9 @@ def _counter_events(events: Events, unsafe: str) -> Findings:
 def _balance(particles: Particles, needs: str) -> Findings:
     """Particles that are not final have no momentum here."""
     offsets, found, looked = particles.offsets, 0, 0
-    for entry in range(0, len(offsets) - 1, -(-len(offsets) // BALANCED_ENTRIES)):
+    # An entry of which pruning has left nothing would balance.
+    filled = np.flatnonzero(np.diff(np.searchsorted(np.flatnonzero(particles.pt > 0), offsets)))
+    for entry in filled[:: len(filled) // BALANCED_ENTRIES + 1]:
         pt, phi = (
             own[offsets[entry] : offsets[entry + 1]] for own in (particles.pt, particles.phi)
         )

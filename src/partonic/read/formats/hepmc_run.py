@@ -10,15 +10,20 @@ import numpy as np
 
 from partonic.errors import InputError
 from partonic.events.layout import Likeness, Normalisation, Piece
+from partonic.events.samples.likeness import FAR_APART
 from partonic.numeric import Floats, Ints, starts_of_runs
 from partonic.read.format import UnknownScale
 from partonic.read.formats.record import incoming_channels, nominal_among
 from partonic.read.table import ColumnTable, sum_of
 
 _UNIT_SCALE = r"(mu[rf]|scale)[a-z_]*?[=_:]?(1(\.0*)?|0\.10*e\+01)(?![\d.])"
-_VARIATION = re.compile(r"mu[rf]|scale|pdf|[if]sr|aux|irreg|extra|var|\bup\b|down|=", re.IGNORECASE)
+_VARIATION = re.compile(
+    r"mu[rf]|scale|pdf|[if]sr|aux|irreg|extra|var|\bup\b|down|=|alpha|rwgt", re.IGNORECASE
+)
 # Runs lose the odd event, but a filter leaves gaps among a good part of the numbers.
 GAPS, FEW_GAPS = 0.1, 20
+# A run's estimate has settled after so many events, and with a relative error below this.
+SETTLED_EVENTS, SETTLED_ERROR = 10, 0.2
 
 
 def nominal_weight(names: Sequence[str]) -> str | None:
@@ -44,7 +49,10 @@ class HepmcRun:
     events: int = 0
     numbers: tuple[int, int] | None = None
     """The first and the last."""
-    rising: bool = True
+    extremes: tuple[float, float] = (math.inf, -math.inf)
+    """The lowest and the highest number, since threads write events out of order."""
+    jump: tuple[float, float] | None = None
+    """Two statements in a row that cannot come from one run."""
     statements: list[tuple[float, float]] = field(default_factory=list)
     """The first cross section with its error, and the latest one."""
     channels: Counter[int] = field(default_factory=Counter)
@@ -56,9 +64,12 @@ class HepmcRun:
         self.weight += math.fsum(weights[np.isfinite(weights)])
         first, last = self.numbers or (numbers[0], numbers[0] - 1)
         self.events += int(starts_of_runs(np.append(last, numbers)).sum()) - 1
-        self.rising &= bool((np.diff(numbers, prepend=last) >= 0).all())
+        self.extremes = min(self.extremes[0], numbers.min()), max(self.extremes[1], numbers.max())
         self.numbers = int(first), int(numbers[-1])
         if len(stated := stated[stated[:, 0] > 0]):
+            unsettled = max(SETTLED_EVENTS - (self.events - len(numbers)), 0)
+            steps = np.concatenate([np.reshape(self.statements[1:], (-1, 2)), stated])[unsettled:]
+            self.jump = self.jump or _jump(*np.nan_to_num(steps).T)
             ends = [(float(value), float(np.nan_to_num(error))) for value, error in stated[[0, -1]]]
             self.statements = [(self.statements or ends)[0], ends[1]]
         self.channels.update(incoming_channels(incoming[np.isfinite(incoming).all(axis=1)]))
@@ -75,12 +86,18 @@ class HepmcRun:
         if not self.statements or not self.numbers:
             return None
         (first, last), stated = self.numbers, self.statements[1][0]
-        missing = last - first + 1 - self.events
-        if self.rising and missing > max(GAPS * self.events, FEW_GAPS):
+        if self.jump:
+            raise InputError(
+                f"{self.path}: its cross section jumps from {self.jump[0]:.6g} to "
+                f"{self.jump[1]:.6g} pb, so it holds several samples. Write each to a file of its "
+                'own. If its weights are in pb as stored, set normalisation = "sum" under [input]'
+            )
+        lowest, highest = self.extremes
+        if highest - lowest + 1 - self.events > max(GAPS * self.events, FEW_GAPS):
             raise UnknownScale(
-                f"{self.path}: has {self.events:,} of the events {first} to {last}, so a filter "
-                f"may have removed others, and its cross section of {stated:.6g} pb may not be "
-                "that of these events. Under [input], set cross_section to theirs"
+                f"{self.path}: has {self.events:,} of the events {lowest} to {highest}, so a "
+                f"filter may have removed others, and its cross section of {stated:.6g} pb may not "
+                "be that of these events. Under [input], set cross_section to theirs"
             )
         return Normalisation(
             kind="HepMC",
@@ -91,9 +108,18 @@ class HepmcRun:
             piece=Piece(
                 first_event=first,
                 last_event=last,
+                opening=self.statements[0][0],
                 running=self.statements[0] != self.statements[1],
             ),
         )
+
+
+def _jump(values: Floats, errors: Floats) -> tuple[float, float] | None:
+    """One large weight can raise a settled estimate, but then its error grows too."""
+    settled, step = errors < SETTLED_ERROR * values, values[1:] / values[:-1]
+    rises = (step >= FAR_APART) & settled[1:] & (errors[1:] > 0)
+    found = np.flatnonzero(settled[:-1] & ((step <= 1 / FAR_APART) | rises))
+    return (values[found[0]], values[found[0] + 1]) if len(found) else None
 
 
 def refuse_unclear_nominal(path: str, names: Sequence[str], weight: str | None) -> None:

@@ -55,6 +55,8 @@ def open_file(path: str, sqrt_s: float, needs_closing: bool) -> Opened:
             scan.count(len(event))
         columns = (*COLUMNS, *(("x1", "x2") if has_x else ()), *parser.names)
         table = scan.table(columns, parser, [block.first_entry for block in scan.blocks])
+    if _is_placeholder(init, totals):
+        init = init._replace(cross_section=(0.0, 0.0))
     weights = LheWeights(table, parser.names, init, totals)
     format = Format(
         "LHE",
@@ -68,6 +70,12 @@ def open_file(path: str, sqrt_s: float, needs_closing: bool) -> Opened:
         check_weights=weights.check,
     )
     return Opened(table, format)
+
+
+def _is_placeholder(init: Init, totals: Totals) -> bool:
+    """Sherpa gives each process 1 ± 1 pb. With trials, the events need no such statement."""
+    stated = list(init.processes.values()) or [init.cross_section]
+    return all(value == 1 and (error == 1 or totals.trials) for value, error in stated)
 
 
 def _numbers(text: bytes) -> list[float]:
@@ -84,8 +92,6 @@ def _read_init(path: str, header: bytes) -> Init:
         (id1, id2, energy1, energy2), (strategy, count) = numbers[:4], numbers[8:]
         rows = [_numbers(line) for line in rest[: abs(int(count))]]
         sections, errors = np.array([row[:2] for row in rows]).reshape(abs(int(count)), 2).T
-        if sections.tolist() == errors.tolist() == [1]:  # how Sherpa says that it does not know
-            sections = errors = np.zeros(1)
         processes = {int(row[3]): (row[0], row[1]) for row in rows if row[3:]}
         beams = StatedBeams((int(id1), int(id2)), (energy1, energy2))
         stated = (float(sections.sum()), float(np.sqrt(np.sum(errors**2))))

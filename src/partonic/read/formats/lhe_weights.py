@@ -64,8 +64,13 @@ class LheWeights:
         init, totals = self.init, self.totals
         channels = {way: dict(kinds) for way, kinds in totals.channels.items()}
         if _has_own_means(init, totals):
+            stated = init.cross_section if init.cross_section[0] > 0 else None
             # Files add up rightly however their processes are shared out among them.
-            return Likeness(value=init.cross_section if init.cross_section[0] > 0 else None)
+            if totals.processes.keys() != init.processes.keys():
+                return Likeness(value=stated)
+            means, errors = np.array([own.mean(own.events) for own in totals.processes.values()]).T
+            estimate = float(means.sum()), math.hypot(*errors)
+            return Likeness(value=stated or estimate, channels=channels)
         if init.cross_section[0] > 0:
             return Likeness(value=init.cross_section, channels=channels)
         size = totals.trials or totals.events

@@ -44,6 +44,7 @@ def recognise(table: ColumnTable) -> Opened | None:
         collections="Photon, GenIsolatedPhoton, IsoTrack or GenJet",
         normalisation=partial(_normalisation, table.origin),
         likeness=partial(_likeness, table.origin),
+        total_events=partial(_generated_events, table.origin),
         total_weight=partial(_required_total, table.origin),
     )
     return Opened(extended, format)
@@ -73,6 +74,10 @@ def _normalisation(origin: Origin, weight: str) -> Normalisation | None:
         "cross_section under [input] turns them into pb"
     )
     return Normalisation(kind="NanoAOD", rule=rule, size=total, unit="fraction")
+
+
+def _generated_events(origin: Origin) -> float | None:
+    return _run_sums(origin).get(COUNT)
 
 
 def _required_total(origin: Origin, weight: str) -> float:

@@ -21,11 +21,13 @@ PARTON_PT = "parton_pt"
 PARTICLE_COLUMNS = tuple(f"Particle_{name}" for name in ("pdgId", "status", "px", "py", "pz"))
 TEXT_RECORD = {name: name for name in PARTICLE_COLUMNS}
 """The branches of a text format's particle list."""
-NOMINAL_NAMES = ("weight", "default", "nominal", "central", "0")
+NOMINAL_NAMES = ("", "default", "nominal", "central", "baseline", "0")
+"""With or without the word "weight" after them."""
 
 
 def nominal_among(weights: Sequence[str]) -> str | None:
-    return next((name for name in weights if name.strip().lower() in NOMINAL_NAMES), None)
+    words = {name: name.strip().lower().removesuffix("weight").strip(" _") for name in weights}
+    return next((name for name, word in words.items() if name and word in NOMINAL_NAMES), None)
 
 
 def incoming_channels(ids: NDArray[Any]) -> dict[int, int]:

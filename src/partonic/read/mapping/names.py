@@ -13,8 +13,14 @@ from partonic.read.format import Format
 from partonic.read.mapping.derived import recipe_for, stored_behind
 from partonic.read.mapping.members import converted, has_momentum, is_hidden, members_of, owners
 from partonic.read.mapping.recipes import Recipe, recipe_of
-from partonic.read.mapping.weight_names import is_weight
-from partonic.read.table import ColumnTable, first_values, holds_among_others, same_lengths
+from partonic.read.mapping.weight_names import is_generator_weight, is_weight
+from partonic.read.table import (
+    ColumnTable,
+    first_values,
+    holds_among_others,
+    lists_among,
+    same_lengths,
+)
 
 # A name only makes a column a candidate, and its values decide.
 _STATUS_LIKE = re.compile(r".*(status.*|stat(_?code)?|isthep|is_?(final|stable).*)", re.IGNORECASE)
@@ -192,9 +198,12 @@ class Names:
         used = {self.branch(name) for name in self.analysis.measured_variables}
         named = (column for column in self.columns if is_weight(column) and column not in used)
         if similar := [column for column in named if self._is_of_the_entry(column)]:
+            likely = list(filter(is_generator_weight, similar)) or similar
+            member = "[0]" if lists_among(self._table, likely[:1]) else ""
+            advice = "..." if likely[1:] else likely[0] + member
             raise NameMismatch(
                 f"{self.where} has no branch 'weight', but has {', '.join(similar[:5])}. Under "
-                f'[input], set branches.weight = "{similar[0]}" to use it, or false to use none'
+                f'[input], set branches.weight = "{advice}" to use it, or false to use none'
             )
 
     def _is_of_the_entry(self, column: str) -> bool:
