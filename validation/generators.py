@@ -165,7 +165,7 @@ def fragmentation_scale(points):
             spectrum("nlo", fixed | {"scale_factors": {"fragmentation": f}}) for f in (0.25, 4)
         )
         step = MADGRAPH["alpha_s"]["10"] / (2 * math.pi) * math.log(16**2)
-        born = step * spectrum("lo", slope)
+        born = step * spectrum("lo", slope | {"checks": {"positive_total": False}})
     for name, a, b, c in zip(("3–5", "5–8", "8–15"), low, high, born, strict=True):
         yield Comparison(f"hadron pT {name}", b[0] - a[0], math.hypot(a[1], b[1]), -c[0], c[1])
 

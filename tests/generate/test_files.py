@@ -104,7 +104,7 @@ def test_runs_that_cannot_be_pooled(lo, nlo, tmp_path):
         (Generated("lo", 50, seed=1), "share the seed 1"),
         (nlo[0], "another order"),
         (tmp_path / "9.root", "other settings"),
-        (write_tree(tmp_path / "plain.root", rows(1, **weights)), "add as stored"),
+        (write_tree(tmp_path / "plain.root", rows(1, **weights)), "is not normalised as"),
     ):
         with pytest.raises(InputError, match=message):
             total([first, other])

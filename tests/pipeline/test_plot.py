@@ -219,7 +219,8 @@ def test_an_axis_of_several_variables_has_no_unit_that_only_one_has(ntuple, capl
 def test_data_need_no_truth_and_can_be_points(table, tmp_path):
     names = {"x1": "pdf_x1", "weight": "w"}
     simulation = ak.Array({names.get(name, name): values for name, values in table.items()})
-    data = simulation[[name for name in simulation.fields if name.endswith(("_pt", "eta", "phi"))]]
+    measured = ("_pt", "eta", "phi", "event")
+    data = simulation[[name for name in simulation.fields if name.endswith(measured)]]
     (tmp_path / "mc.toml").write_text(
         'extends = "rhic"\ninput.branches = { x1 = "pdf_x1", weight = "w" }'
     )

@@ -4,7 +4,7 @@ import awkward as ak
 import numpy as np
 import pytest
 from builders import particle_list, random_events, rhic, rows, toy_pairs, write_tree
-from event_files import born, lhe_event, lhe_text, save, write_trees
+from event_files import assert_same_pairs, born, lhe_event, lhe_text, save, write_trees
 
 import partonic
 from partonic import InputError, Runner
@@ -13,12 +13,6 @@ from partonic.analysis.mapping import VARIED_WEIGHTS
 
 def mapped(**branches):
     return rhic(input={"branches": branches})
-
-
-def assert_same(first, second):
-    assert len(first) == len(second) > 0
-    for name in second.fields:
-        np.testing.assert_allclose(first[name], second[name], rtol=1e-12, atol=1e-14)
 
 
 @pytest.mark.parametrize("chunk_size", [None, 7])
@@ -43,7 +37,7 @@ def test_products_angles_members_and_vectors(tmp_path, chunk_size):
     for parton in ("q", "q.Pt()", "hypot(q.px, q_py)"):
         config = mapped(**shared, x1="x[0]", x2="x[-1]", parton_pt=parton, event="number[0]")
         found = partonic.select(path, config, runner=runner)
-        assert_same(found, partonic.select(ak.Array(table), "rhic"))
+        assert_same_pairs(found, partonic.select(ak.Array(table), "rhic"))
 
 
 def test_lists_are_computed_member_by_member_and_keep_their_status():
@@ -55,7 +49,7 @@ def test_lists_are_computed_member_by_member_and_keep_their_status():
     own["ones"] = ak.ones_like(own["mc_pt"])
     config = mapped(Particle="mc", Particle_pt="ones * scale * mc_pt")
     found = partonic.select(ak.Array(own), config)
-    assert_same(found, reference)
+    assert_same_pairs(found, reference)
     assert len(found) < len(partonic.select(ak.Array(plain), "rhic"))
 
 
@@ -123,7 +117,7 @@ def test_one_component_of_a_whole_object_can_be_replaced(form):
     ):
         expected = table | {"hadron_pt": new_pt, "hadron_eta": new_eta, "hadron_phi": phi}
         found = partonic.select(events, mapped(hadron="pi", **changes))
-        assert_same(found, partonic.select(ak.Array(expected), "rhic"))
+        assert_same_pairs(found, partonic.select(ak.Array(expected), "rhic"))
     with pytest.raises(InputError, match="hadron_pz is computed, but would not be used"):
         partonic.select(
             events,
