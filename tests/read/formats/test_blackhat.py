@@ -78,8 +78,10 @@ def test_files_of_one_part_pool_and_parts_add(write, tmp_path):
     for path, grid in zip(files, grids, strict=True):
         partonic.fill_grid(path, photons(), grid)
     assert total(grids, photons()) == pytest.approx(expected)
+    assert total([grids[0], grids[2], grids[1]], photons()) == pytest.approx(expected)
+    born_and_real = partonic.load_grid(grids[0]) + partonic.load_grid(grids[2])
     with pytest.raises(InputError, match="each part first"):
-        total([grids[0], grids[2], grids[1]], photons())
+        born_and_real + partonic.load_grid(grids[1])
 
 
 def test_parts_in_one_file(write):

@@ -107,7 +107,8 @@ def refuse_cancellation(kept: Mapping[tuple[str, str], NDArray[Any]]) -> None:
 def refuse_scattered_rows(kept: Mapping[tuple[str, str], NDArray[Any]]) -> None:
     """Rows with the same number and the very same particle are one event, wherever they lie."""
     for (sample, way), events in kept.items():
-        rows = events[~is_round(events["particle"]) & np.isfinite(events["particle"])]
+        rows = events[np.isfinite(events["particle"])]
+        rows = rows[~is_round(rows["particle"])]
         keys = np.stack([rows["position"], rows["number"], rows["particle"]], axis=1)
         if way == "numbers" and len(rows) - len(np.unique(keys, axis=0)) >= LEAST_REPEATS:
             raise InputError(
