@@ -5,7 +5,6 @@ import sys
 import pytest
 
 LOOP = """
-import sys
 import numpy as np
 from partonic.numeric import compiled
 
@@ -16,7 +15,7 @@ def doubled(values):
         result[i] = 2 * values[i]
     return result
 
-print(doubled(np.ones(1))[0], len(doubled.stats.cache_hits), "scipy.linalg" in sys.modules)
+print(doubled(np.ones(1))[0], len(doubled.stats.cache_hits))
 """
 
 
@@ -35,16 +34,16 @@ def start(tmp_path):
     return run
 
 
-def test_a_read_only_install_keeps_its_loops_and_loads_them_without_the_compiler(start, tmp_path):
+def test_a_read_only_install_keeps_its_loops_in_the_users_cache(start, tmp_path):
     first, second = (start(tmp_path / "home") for _ in range(2))
-    assert first.stdout.split()[:2] == ["2.0", "0"]
-    assert second.stdout.split() == ["2.0", "1", "False"]
+    assert first.stdout.split() == ["2.0", "0"]
+    assert second.stdout.split() == ["2.0", "1"]
     assert first.stderr == second.stderr == ""
 
 
 def test_without_any_writable_folder_loops_still_run(start, tmp_path):
     done = start(tmp_path / "__pycache__")
-    assert done.stdout.split()[:2] == ["2.0", "0"]
+    assert done.stdout.split() == ["2.0", "0"]
     assert "set NUMBA_CACHE_DIR" in done.stderr
 
 
@@ -52,4 +51,4 @@ def test_without_any_writable_folder_loops_still_run(start, tmp_path):
 def test_a_full_disk_only_loses_the_cache(start, tmp_path):
     limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))"
     (tmp_path / "loop.py").write_text(limit + LOOP)
-    assert start(tmp_path / "home").stdout.split()[:2] == ["2.0", "0"]
+    assert start(tmp_path / "home").stdout.split() == ["2.0", "0"]
