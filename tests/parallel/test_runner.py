@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import partonic
+from partonic.histograms.results import Uncorrected
 from partonic.pipeline.passes import sum_over_pairs
 from partonic.read.inputs import open_sources
 from partonic.read.mapping.matching import Need
@@ -75,12 +76,17 @@ def test_portions_keep_events_whole_and_apart(tmp_path, monkeypatch, portion):
     analysis = partonic.load_analysis("rhic")
     sources = open_sources(split(columns, [2, 4, 4, 90], tmp_path), analysis, Need.WEIGHTS)
     portions, *_ = sum_over_pairs(
-        lambda pairs: [pairs], sources, analysis, partonic.Runner(), "", portion=portion
+        lambda pairs: Uncorrected(all=[pairs]),
+        sources,
+        analysis,
+        partonic.Runner(),
+        "",
+        portion=portion,
     )
     found = [
         pairs.weight[pairs.event == event].sum()
-        for pairs in portions
+        for pairs in portions["all"]
         for event in np.unique(pairs.event)
     ]
     np.testing.assert_allclose(found, columns["weight"].reshape(-1, 2).sum(axis=1))
-    assert len(portions) > 1 or portion == 150
+    assert len(portions["all"]) > 1 or portion == 150

@@ -51,8 +51,7 @@ class Score:
         mse, mse_error = sums.mean(SQUARED_RESIDUAL)
         with np.errstate(all="ignore"):
             rms, pull_width = _root(mse, mse_error), _root(*sums.mean(SQUARED_PULL))
-            effective = np.where(sums.weight > 0, sums.weight**2 / sums.variance, 0.0)
-        return cls(bias, bias_error, mse, *rms, *pull_width, effective)
+        return cls(bias, bias_error, mse, *rms, *pull_width, sums.effective_events)
 
 
 def is_well_filled(cells: Sums) -> Bools:
@@ -125,7 +124,7 @@ class Evaluation:
         filled = is_well_filled(cells)
         bias, error = cells.mean(RESIDUAL)
         # A cell's own scatter understates its error by this much.
-        effective = cells.weight[filled] ** 2 / cells.variance[filled]
+        effective = cells.effective_events[filled]
         return cells.weight[filled], bias[filled], error[filled] / np.sqrt(1 - 1 / effective)
 
     def closure(self, method: str, target: str) -> Closure:

@@ -10,6 +10,7 @@ from partonic.errors import InputError
 from partonic.evaluation.filling import fill_scores
 from partonic.evaluation.result import Evaluation, SampleKind
 from partonic.events.provenance import Provenance
+from partonic.histograms.results import Uncorrected
 from partonic.histograms.sums import Sums
 from partonic.parallel.work import add
 from partonic.reconstruct.model import Model
@@ -33,18 +34,21 @@ class Scorer:
         self._holdout = min((item.holdout for item in trainings if item.holdout), default=0.0)
 
     def __call__(self, pairs: Pairs) -> dict[str, Any]:
-        """An addable result for one chunk."""
+        """An addable result for one chunk.
+
+        It takes no correction for trials, since its parts are added later and count events.
+        """
         pairs = pairs.with_truth()
         keys = event_keys(pairs.X(self.analysis), pairs.y, pairs.event)
         held_out = is_held_out(keys, self._holdout)
         parts = {"held_out": pairs[held_out], "others": pairs[~held_out]}
-        return {
-            "recognised": np.array([np.isin(keys, known).sum() for known in self._fingerprints]),
+        return Uncorrected(
+            recognised=np.array([np.isin(keys, known).sum() for known in self._fingerprints]),
             **{
                 name: (len(part), fill_scores(part, self.analysis, self._estimators))
                 for name, part in parts.items()
             },
-        }
+        )
 
     def finish(
         self,

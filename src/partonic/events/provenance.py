@@ -50,6 +50,13 @@ class Provenance(BaseModel, frozen=True):
         return bool(pools) and all(pool.in_pb for pool in pools)
 
     @property
+    def unit(self) -> str:
+        """Of the weights: `pb`, `pairs` if every pair counts 1, or nothing if it is unknown."""
+        if not self.weighted:
+            return "pairs"
+        return "pb" if self.in_pb else ""
+
+    @property
     def normalisation(self) -> str:
         """How the inputs' weights were pooled, in words."""
         if not self.weighted:

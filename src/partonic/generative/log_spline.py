@@ -5,12 +5,12 @@ what makes a spectrum drawn from it more precise than the histogram of the same 
 """
 
 import numpy as np
-from scipy import sparse
 from scipy.interpolate import BSpline
 from scipy.optimize import isotonic_regression
 from scipy.special import ndtr, softmax
 
 from partonic.generative.sample import quantiles
+from partonic.histograms import event_sums
 from partonic.numeric import Floats, Ints
 
 DEGREE = 3
@@ -83,10 +83,9 @@ def without_negatives(sums: Floats) -> Floats:
 
 def _counted(cell: Ints, weight: Floats, event: Ints) -> tuple[Floats, Floats]:
     """The cells' weights in units of effective events, and their covariance by events."""
-    by_event = sparse.csr_array((weight, (event - event[0], cell)))
-    covariance = (by_event.T @ by_event).toarray()
+    covariance = event_sums.covariance(event, weight, cell, int(cell.max()) + 1)
     unit = covariance.sum() / weight.sum()
-    return without_negatives(by_event.sum(axis=0)) / unit, covariance / unit**2
+    return without_negatives(np.bincount(cell, weight).astype(float)) / unit, covariance / unit**2
 
 
 def _candidates(kept: Ints, edges: Floats, counts: Floats) -> Ints:

@@ -11,6 +11,7 @@ import numpy as np
 from partonic.analysis.axes import Axis
 from partonic.analysis.description import Analysis
 from partonic.errors import InputError
+from partonic.histograms.results import Change, map_sums
 from partonic.histograms.sums import Sums, bin_index
 from partonic.histograms.views import fill_views
 from partonic.numeric import Floats, Ints, compiled
@@ -38,15 +39,12 @@ class GridSums:
     def __add__(self, other: Self) -> Self:
         return type(self)(**add(vars(self), vars(other)))
 
+    def map_sums(self, change: Change) -> Self:
+        sums = {name: member for name, member in vars(self).items() if name != "pairs"}
+        return type(self)(pairs=self.pairs, **map_sums(change, sums))
+
     def scaled(self, factor: float) -> Self:
-        return type(self)(
-            self.overall.scaled(factor),
-            self.outside.scaled(factor),
-            self.cells.scaled(factor),
-            self.pairs,
-            {names: sums.scaled(factor) for names, sums in self.views.items()},
-            {name: sums.scaled(factor) for name, sums in self.distributions.items()},
-        )
+        return self.map_sums(lambda sums: sums.scaled(factor))
 
 
 def view_names(analysis: Analysis, targets: tuple[str, ...]) -> list[tuple[str, ...]]:

@@ -13,7 +13,7 @@ from partonic.events.provenance import Provenance
 from partonic.events.samples.adding import result_shares, shared_trials
 from partonic.events.samples.table import sample_table
 from partonic.grid.filling import GridSums
-from partonic.grid.trials import about_mean
+from partonic.histograms.results import for_trials
 from partonic.histograms.sums import Histogram, Sums
 from partonic.numeric import Floats
 from partonic.parallel.work import add
@@ -117,9 +117,9 @@ class Grid:
             offset = len(inputs[0]) if parts else 0
             moved = {offset + key: value for key, value in grid.cutflow.inputs.items()}
             flow = grid.cutflow.model_copy(update={"inputs": moved, "evidence": NO_EVIDENCE})
-            part = about_mean((flow, grid.sums), own, undo=True)
+            part = for_trials((flow, grid.sums), own, undo=True)
             parts.append(tuple(member.scaled(share) for member in part))
-        cutflow, sums = about_mean(add(*parts), trials)
+        cutflow, sums = for_trials(add(*parts), trials)
         provenance = Provenance.now(inputs[0] + inputs[1])
         together = thinned(marks, provenance.name)
         return Grid(self.analysis, self.targets, cutflow, sums, provenance, together)

@@ -9,7 +9,6 @@ import numpy as np
 
 from partonic.analysis.axes import Axis
 from partonic.errors import InputError, nearest
-from partonic.events.provenance import Provenance
 from partonic.histograms.sums import Histogram, Sums, fill_with_flow
 from partonic.numeric import Floats, Ints
 
@@ -93,13 +92,6 @@ def fill_weights(
 ) -> dict[str, Sums]:
     """The `sums` of a `Binned`, from each row's `bin_index`."""
     return {name: fill_with_flow(axes, indices, event, weight) for name, weight in weights.items()}
-
-
-def unit_of(provenance: Provenance) -> str:
-    """pb only where every input says so itself, or the analysis gives the cross section."""
-    if not provenance.weighted:
-        return "pairs"
-    return "pb" if provenance.in_pb else ""
 
 
 def _axis_of(axis: Any, fallback: str) -> Axis:

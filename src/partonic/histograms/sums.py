@@ -1,7 +1,4 @@
-"""Binned sums of signed weights, with errors that respect events.
-
-Rows of one event are correlated, so the variance of any sum is Σ_events (Σ_rows w)².
-"""
+"""Binned sums of signed weights, with errors that respect events."""
 
 import math
 from collections.abc import Sequence
@@ -13,12 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from partonic.analysis.axes import Axis
+from partonic.histograms.event_sums import PRODUCTS, SQUARES, TOTAL, EventSums
+from partonic.histograms.trials import about_mean
 from partonic.numeric import Floats, Ints, compiled
 from partonic.numeric.intervals import edges_passed
 
 Histogram = hist.Hist[Any]
-
-TOTAL, SQUARES, PRODUCTS = range(3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,8 +39,16 @@ class Sums:
     ) -> Self:
         """Sum rows into flat `bins`, leaving out negative ones. An event's rows are adjacent."""
         bins = np.zeros_like(event) if bins is None else bins
-        moments = _accumulate(bins, 0, bins, event, weight, quantities, math.prod(shape))
-        return cls(moments.reshape(*shape, *moments.shape[1:]))
+        terms = np.empty((1 + len(quantities), len(event)))
+        terms[0] = weight
+        with np.errstate(all="ignore"):  # a quantity may be infinite, and its mean is then NaN
+            for term, values in zip(terms[1:], quantities, strict=True):
+                np.multiply(terms[0], values, out=term)
+        return cls.of_events(EventSums.of(event, terms, bins, math.prod(shape)), bins, shape)
+
+    @classmethod
+    def of_events(cls, sums: EventSums, bins: Ints, shape: tuple[int, ...]) -> Self:
+        return cls(sums.moments(bins, math.prod(shape)).reshape(*shape, len(sums.terms), 3))
 
     @classmethod
     def of_weights(cls, weight: Floats, variance: Floats) -> Self:
@@ -57,6 +62,20 @@ class Sums:
         """As if every weight had been multiplied by `factor`."""
         return type(self)(self.moments * [factor, factor**2, factor**2])
 
+    def for_trials(self, trials: float | None, *, undo: bool = False) -> Self:
+        """With the variances of a mean over N trials, (Σs² − (Σs)²/N) · N/(N − 1), or back."""
+        if trials is None or trials <= 1:
+            return self
+        moments, total = self.moments.copy(), self.moments[..., TOTAL]
+        unbiased = trials / (trials - 1)
+        for moment, totals in ((SQUARES, total**2), (PRODUCTS, total * total[..., :1])):
+            if undo:
+                moments[..., moment] = moments[..., moment] / unbiased + totals / trials
+            else:
+                moments[..., moment] = about_mean(moments[..., moment], totals, trials) * unbiased
+        moments[..., SQUARES] = np.maximum(moments[..., SQUARES], 0)
+        return type(self)(moments)
+
     @property
     def weight(self) -> Floats:
         return self.moments[..., 0, TOTAL]
@@ -64,6 +83,12 @@ class Sums:
     @property
     def variance(self) -> Floats:
         return self.moments[..., 0, SQUARES]
+
+    @property
+    def effective_events(self) -> Floats:
+        """(Σw)² / variance, and 0 where Σw is not positive."""
+        with np.errstate(all="ignore"):
+            return np.where(self.weight > 0, self.weight**2 / self.variance, 0.0)
 
     def mean(self, quantity: int) -> tuple[Floats, Floats]:
         """Σwy / Σw and its error. Both are NaN where the weights sum to zero."""
@@ -88,12 +113,13 @@ def fill_with_flow(
     quantities: Sequence[Floats] = (),
 ) -> Sums:
     """Sums on one or two axes that have an underflow and an overflow bin, from each `bin_index`."""
+    return Sums.fill(event, weight, quantities, *bins_with_flow(axes, indices))
+
+
+def bins_with_flow(axes: Sequence[Axis], indices: Sequence[Ints]) -> tuple[Ints, tuple[int, ...]]:
+    """Each row's flat bin on one or two axes, and the shape of the bins."""
     shape = tuple(len(axis) + 2 for axis in axes)
-    stride = shape[1] if shape[1:] else 0
-    moments = _accumulate(
-        indices[0], stride, indices[-1], event, weight, quantities, math.prod(shape)
-    )
-    return Sums(moments.reshape(*shape, *moments.shape[1:]))
+    return _flat_bins(indices[0], indices[1], shape[1]) if shape[1:] else indices[0], shape
 
 
 def bin_index(axis: Axis, values: Floats) -> Ints:
@@ -103,84 +129,6 @@ def bin_index(axis: Axis, values: Floats) -> Ints:
     return edges_passed(edges, values)
 
 
-def _accumulate(
-    major: Ints,
-    stride: int,
-    minor: Ints,
-    event: Ints,
-    weight: Floats,
-    quantities: Sequence[NDArray[Any]],
-    size: int,
-) -> Floats:
-    """A row's bin is major · stride + minor."""
-    if not quantities:
-        return _of_weights(major, stride, minor, event, weight, size)
-    bins = major * stride + minor if stride else minor
-    return _of_quantities(bins, event, weight, np.array(quantities, dtype=np.float64), size)
-
-
 @compiled
-def _of_weights(
-    major: Ints, stride: int, minor: Ints, event: Ints, weight: Floats, size: int
-) -> Floats:
-    """Each bin keeps its latest event's sum open, and closes it when another event comes."""
-    latest, open_sum = 2, 3
-    state = np.zeros(4 * (size + 1))  # the spare bin takes the negative ones
-    for row in range(len(event)):
-        cell = state[4 * min(np.uint64(major[row] * stride + minor[row]), np.uint64(size)) :]
-        closed = cell[open_sum] * (cell[latest] != event[row])
-        cell[TOTAL] += closed
-        cell[SQUARES] += closed * closed
-        cell[latest], cell[open_sum] = event[row], (cell[open_sum] - closed) + weight[row]
-    moments = np.empty((size, 1, 3))
-    for index in range(size):
-        cell = state[4 * index :]
-        moments[index, 0, TOTAL] = cell[TOTAL] + cell[open_sum]
-        moments[index, 0, SQUARES] = moments[index, 0, PRODUCTS] = (
-            cell[SQUARES] + cell[open_sum] ** 2
-        )
-    return moments
-
-
-@compiled
-def _of_quantities(bins: Ints, event: Ints, weight: Floats, values: Floats, size: int) -> Floats:
-    """Only one event's bins are open, so the state stays small however many bins there are."""
-    count = len(values) + 1
-    moments, slots = np.zeros((size, count, 3)), np.full(size, -1)
-    longest = run = 1
-    for row in range(1, len(event)):
-        run = 1 + run * (event[row] == event[row - 1])
-        longest = max(longest, run)
-    opened, sums = np.empty(min(longest, size), np.int64), np.zeros((min(longest, size), count))
-    used = 0
-    for row in range(len(event)):
-        closes = row + 1 == len(event) or event[row + 1] != event[row]
-        if bins[row] >= 0 and closes and not used:
-            cell, net = np.uint64(bins[row]), weight[row]
-            _close(moments, cell, 0, net, net)
-            for column in range(1, count):
-                _close(moments, cell, column, net * values[column - 1, row], net)
-        elif bins[row] >= 0:
-            cell = np.uint64(bins[row])
-            if slots[cell] < 0:
-                slots[cell], opened[used], used = used, cell, used + 1
-            slot = np.uint64(slots[cell])
-            sums[slot, 0] += weight[row]
-            for column in range(1, count):
-                sums[slot, column] += weight[row] * values[column - 1, row]
-        if closes:
-            for index in range(used):
-                cell, net = np.uint64(opened[index]), sums[index, 0]
-                for column in range(count):
-                    _close(moments, cell, column, sums[index, column], net)
-                    sums[index, column] = 0.0
-                slots[cell] = -1
-            used = 0
-    return moments
-
-
-@compiled
-def _close(moments: Floats, cell: np.uint64, column: int, own: float, net: float) -> None:
-    moments[cell, column, TOTAL] += own
-    moments[cell, column, SQUARES] += own * own
-    moments[cell, column, PRODUCTS] += own * net
+def _flat_bins(major: Ints, minor: Ints, stride: int) -> Ints:
+    return major * stride + minor

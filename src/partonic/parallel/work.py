@@ -79,5 +79,5 @@ def add(first: Result, second: Result) -> Result:
     if isinstance(first, tuple) and isinstance(second, tuple):
         return tuple(map(add, first, second))  # type: ignore[return-value]
     if isinstance(first, dict) and isinstance(second, dict):
-        return {key: add(first[key], second[key]) for key in first}  # type: ignore[return-value]
+        return type(first)({key: add(first[key], second[key]) for key in first})
     return first + second  # type: ignore[operator, no-any-return]

@@ -11,6 +11,7 @@ from partonic.analysis.description import Analysis
 from partonic.analysis.loading import Config, load_analysis
 from partonic.errors import InputError
 from partonic.events.provenance import Provenance
+from partonic.histograms.results import Uncorrected
 from partonic.parallel.runner import Runner
 from partonic.pipeline.grid import add_grid_files, grid_files, paths_of
 from partonic.pipeline.passes import DEFAULT_RUNNER, files_read, sum_over_pairs
@@ -93,7 +94,7 @@ class ModelFit:
         weights = np.array([pairs.weight, *pairs.varied_weights.values()]).T
         batch = Batch(event_keys(X, y, pairs.event), X, y, weights)
         used = ~is_held_out(batch.keys, self._holdout) & (pairs.weight != 0)
-        return self._estimator.summarise(batch[used])
+        return Uncorrected(self._estimator.summarise(batch[used]))
 
     def finish(self, summary: Summary, cutflow: CutFlow, provenance: Provenance) -> Model:
         if not summary["pairs"]:

@@ -1,6 +1,5 @@
 """Makes an ntuple."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +12,7 @@ from partonic.analysis.schema import Input
 from partonic.events.provenance import Provenance
 from partonic.generate.objects import check_positive
 from partonic.generate.source import Generated
+from partonic.histograms.trials import error_of_total
 from partonic.parallel.runner import Runner
 from partonic.pipeline.passes import DEFAULT_RUNNER, files_read
 from partonic.read.generator_record import KEY, TREE, RunHeader
@@ -81,8 +81,7 @@ def generate_events(
         with runner.map_ranges(process, [source], "Generating") as results:
             write_tree(directory, TREE, keep_totals(results))
         run = source.run
-        # The number of points is fixed, which takes σ²/N off the variance of a plain sum.
-        error = math.sqrt(max(total.variance - total.sum_weights**2 / run.points, 0.0))
+        error = error_of_total(total.sum_weights, total.variance, run.points)
         if total.count > FEW_PAIRS:
             check_positive(total.sum_weights, error, analysis.generator)
         directory[KEY] = RunHeader(

@@ -12,7 +12,7 @@ from partonic.errors import InputError
 from partonic.events.layout import Events, Source
 from partonic.events.provenance import Provenance
 from partonic.events.samples.pools import pools_of
-from partonic.grid.trials import about_mean
+from partonic.histograms.results import for_trials
 from partonic.parallel.runner import Runner
 from partonic.parallel.work import Result, add
 from partonic.read.checks.verdict import judge
@@ -56,7 +56,7 @@ def sum_over_pairs(
     counted = [(list(pool.files), pool.trials) for pool in pools_of(origins) if pool.trials]
     others = sorted({*range(len(sources))}.difference(*(files for files, _ in counted)))
     sums = (
-        about_mean(
+        for_trials(
             runner.sum_bundles(process, [sources[at] for at in files], label, forkable=forkable),
             trials,
         )

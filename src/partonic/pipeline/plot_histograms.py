@@ -13,7 +13,7 @@ from partonic.errors import InputError
 from partonic.events.provenance import Provenance
 from partonic.grid.result import Grid
 from partonic.grid.storage import load_grid
-from partonic.histograms.binned import CENTRAL, Binned, fill_weights, unit_of
+from partonic.histograms.binned import CENTRAL, Binned, fill_weights
 from partonic.histograms.sums import Sums, bin_index
 from partonic.histograms.variables import RECONSTRUCTED, Variable, as_variable, with_columns
 from partonic.parallel.runner import Runner
@@ -107,7 +107,7 @@ class Dataset:
         else:
             sums, pairs, provenance = self._from_events(requests, runner)
         histograms = [
-            Binned(tuple(axis for _, axis in request), own, unit_of(provenance))
+            Binned(tuple(axis for _, axis in request), own, provenance.unit)
             for request, own in zip(requests, sums, strict=True)
         ]
         return Filled(histograms, pairs, provenance)

@@ -5,7 +5,7 @@ import math
 from matplotlib.figure import Figure
 
 from partonic.evaluation.result import Evaluation
-from partonic.histograms.binned import CENTRAL, Binned, unit_of
+from partonic.histograms.binned import CENTRAL, Binned
 from partonic.plots.overlay import draw_spectra
 from partonic.plots.style import heading, panels, style
 
@@ -14,7 +14,7 @@ COLUMNS = 3
 
 def plot_spectra(evaluation: Evaluation) -> Figure:
     """The weight of all selected pairs per unit of each observable, with errors by events."""
-    names, unit = list(evaluation.analysis.observables), unit_of(evaluation.provenance)
+    names, unit = list(evaluation.analysis.observables), evaluation.provenance.unit
     rows, columns = math.ceil(len(names) / COLUMNS), min(len(names), COLUMNS)
     with style():
         figure, grid = panels(rows, columns, heading(evaluation, scored=False))

@@ -6,6 +6,7 @@ from functools import reduce
 import numpy as np
 
 from partonic.analysis.mirror import Mirror
+from partonic.histograms.event_sums import total_and_variance
 from partonic.numeric import Floats
 from partonic.reconstruct import polynomials
 from partonic.reconstruct.least_squares import NormalEquations
@@ -46,12 +47,12 @@ class UncertaintyFit:
         equations = self._equations(np.sqrt(squares))
         basis, degrees = equations.orthonormal_basis()
         weight = self._batch.weight
-        noise = float(np.sum(np.bincount(self._batch.event, weight) ** 2))
+        _, noise = total_and_variance(self._batch.event, weight)
         if weight.min() < 0:
             # Large residuals of negative weight would pull v down without end, so an event counts
             # for as much as they add to the noise. For Gaussian residuals, ⟨d⁴⟩ is 3.
-            by_event = np.bincount(self._batch.event, weight * squares.mean(axis=1))
-            noise = max(noise, float(by_event @ by_event) / 3)
+            _, of_squares = total_and_variance(self._batch.event, weight * squares.mean(axis=1))
+            noise = max(noise, of_squares / 3)
         one_event = noise / weight.sum()
         sides = self._sides(basis)
         # An event and its image are one event, of twice the weight.

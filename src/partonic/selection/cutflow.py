@@ -4,12 +4,15 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
+import numpy as np
 from pydantic import BaseModel, Field, InstanceOf
 
 from partonic.events.evidence import NO_EVIDENCE, Evidence
 from partonic.events.layout import Events, Origin
+from partonic.histograms.event_sums import total_and_variance
+from partonic.histograms.results import Change, map_sums
 from partonic.histograms.sums import Sums
-from partonic.numeric import Bools, Floats, Ints, compiled
+from partonic.numeric import Bools, Ints, starts_of_runs
 from partonic.selection.objects import IN_ACCEPTANCE
 
 
@@ -23,8 +26,10 @@ class Tally(BaseModel, frozen=True, ser_json_inf_nan="constants"):
     @classmethod
     def of(cls, events: Events, entry: Ints, *, once: bool = False) -> Self:
         """Count the entries' weights, `once` or for each time an entry is listed."""
-        count, total, variance = _tally(events.event, events.weight, entry, once)
-        return cls(count=count, sum_weights=total, variance=variance)
+        if once and not (is_new := starts_of_runs(entry)).all():
+            entry = entry.compress(is_new)
+        total, variance = total_and_variance(events.event.take(entry), events.weight.take(entry))
+        return cls(count=len(entry), sum_weights=total, variance=variance)
 
     @classmethod
     def of_sums(cls, count: int, sums: Sums) -> Self:
@@ -34,9 +39,9 @@ class Tally(BaseModel, frozen=True, ser_json_inf_nan="constants"):
     def error(self) -> float:
         return math.sqrt(self.variance)
 
-    def scaled(self, factor: float) -> Self:
-        weights = {"sum_weights": self.sum_weights * factor, "variance": self.variance * factor**2}
-        return self.model_copy(update=weights)
+    def map_sums(self, change: Change) -> Self:
+        sums = Sums.of_weights(np.array(self.sum_weights), np.array(self.variance))
+        return self.of_sums(self.count, change(sums))
 
     def summary(self, counted: str) -> dict[str, Any]:
         return {
@@ -104,12 +109,13 @@ class CutFlow(BaseModel, frozen=True, ser_json_inf_nan="constants"):
             evidence=self.evidence + other.evidence,
         )
 
+    def map_sums(self, change: Change) -> Self:
+        tallies = {"steps": self.steps, "pairs": self.pairs}
+        return self.model_copy(update=map_sums(change, tallies))
+
     def scaled(self, factor: float) -> Self:
-        steps = {name: tally.scaled(factor) for name, tally in self.steps.items()}
         inputs = {key: (own * factor, pairs * factor) for key, (own, pairs) in self.inputs.items()}
-        return self.model_copy(
-            update={"steps": steps, "pairs": self.pairs.scaled(factor), "inputs": inputs}
-        )
+        return self.map_sums(lambda sums: sums.scaled(factor)).model_copy(update={"inputs": inputs})
 
     def after_preselection(self, origins: Sequence[Origin]) -> Self:
         """With NaN for the weights that our generators' events cannot give.
@@ -147,15 +153,3 @@ class CutFlow(BaseModel, frozen=True, ser_json_inf_nan="constants"):
             return "there are no entries"
         step = next(name for name, tally in self.steps.items() if not tally.count)
         return f"none of {self.entries:,} entries passes {step!r}; check the cuts and the units"
-
-
-@compiled
-def _tally(event: Ints, weight: Floats, entry: Ints, once: bool) -> tuple[int, float, float]:
-    count, previous, latest, total, variance, open_sum = 0, -1, -1, 0.0, 0.0, 0.0
-    for own in entry:
-        counts, closes = (own != previous) | (not once), event[own] != latest
-        closed = open_sum * closes
-        total, variance = total + closed, variance + closed * closed
-        open_sum = open_sum * (not closes) + weight[own] * counts
-        count, previous, latest = count + counts, own, event[own]
-    return count, total + open_sum, variance + open_sum * open_sum

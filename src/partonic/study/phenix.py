@@ -9,6 +9,7 @@ from partonic.analysis.axes import Axis
 from partonic.analysis.description import Analysis
 from partonic.analysis.loading import load_analysis
 from partonic.histograms.binned import CENTRAL, Binned, fill_weights
+from partonic.histograms.event_sums import covariance
 from partonic.histograms.sums import Sums, bin_index
 from partonic.numeric import Floats
 from partonic.selection.pairs import Pairs
@@ -54,16 +55,15 @@ def fill_yields(pairs: Pairs) -> Arrays:
     by_order, size = rows_by_order(pairs), len(X_E) + 2
     for order in ORDERS:
         rows = by_order[order]
-        bins, events = index[rows.positions], rows.event.max(initial=-1) + 1
+        bins = index[rows.positions]
         for photons, highest in HIGHEST_PT.items():
             passes = measured["photon_pt"][rows.positions] <= highest
             weights = {name: weight * passes for name, weight in rows.weights.items()}
             for name, sums in fill_weights([X_E], [bins], rows.event, weights).items():
                 arrays[order, photons, name] = sums.moments
             # An emission and its counter-events may lie in different bins, which correlates them.
-            table = np.bincount(rows.event * size + bins, weights[CENTRAL], events * size)
-            events_by_bin = table.reshape(events, size)[:, 1:-1].astype(np.float64)
-            arrays["covariance", order, photons] = events_by_bin.T @ events_by_bin
+            with_flow = covariance(rows.event, weights[CENTRAL], bins, size)
+            arrays["covariance", order, photons] = with_flow[1:-1, 1:-1]
     return arrays
 
 

@@ -15,6 +15,7 @@ from partonic.generate.source import Generated
 from partonic.grid.filling import check_size, fill
 from partonic.grid.result import Grid
 from partonic.grid.storage import write_grid
+from partonic.histograms.results import Uncorrected
 from partonic.histograms.variables import with_columns
 from partonic.parallel.progress import progress_bar
 from partonic.parallel.runner import Runner
@@ -70,7 +71,10 @@ class StudyRun:
         check_size(self.analysis, self._source.targets, distributions=False)
 
     def sums(self, function: Callable[[Pairs], Arrays], runner: Runner) -> Record:
-        return _kept(self.folder / SUMS, lambda: Record(*self._pass(function, runner)))
+        def arrays(pairs: Pairs) -> Arrays:
+            return Uncorrected(function(pairs))  # our generators state no trials
+
+        return _kept(self.folder / SUMS, lambda: Record(*self._pass(arrays, runner)))
 
     def distributions(self, runner: Runner) -> Record:
         """The spectra and the grid. With methods, also the correlations and the models."""
@@ -87,7 +91,7 @@ class StudyRun:
             )
             arrays |= fill_cells(pairs, analysis) if leaders else {}
             summaries = {name: trainer(pairs) for name, trainer in leaders.items()}
-            return arrays, fill(pairs, analysis, distributions=False), summaries
+            return Uncorrected(arrays), fill(pairs, analysis, distributions=False), summaries
 
         def make() -> Record:
             (arrays, sums, summaries), cutflow, provenance = self._pass(function, runner)

@@ -15,6 +15,7 @@ from partonic.events.samples.pools import (
     given_cross_section,
     samples_of,
 )
+from partonic.histograms.trials import error_of_total
 
 ALONE = "given alone"
 """The kind of a file that cross_section can scale, but not weigh against another file."""
@@ -117,9 +118,7 @@ def _check_expectation(pool: FilePool) -> None:
     )
     stated, cause = expected[0][1].cross_section, ""
     mean = pool.generated_total() if pool.process_factors() else weight / size
-    error = (
-        math.sqrt(max(squares - weight**2 / size, 0)) / size * max(len(pool.process_factors()), 1)
-    )
+    error = error_of_total(weight, squares, size) / size * max(len(pool.process_factors()), 1)
     # Wild weights may fit a mean within its error, so the nearer of the two is tested.
     if size > 1 and abs(weight * mean) < stated[0] ** 2 and not pool.process_factors():
         cause = ", so it may be only part of a run whose weights add up to that"

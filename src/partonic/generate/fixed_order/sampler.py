@@ -10,6 +10,8 @@ from partonic.generate.fixed_order.calculation import Calculation
 from partonic.generate.fixed_order.checks import check_ranges
 from partonic.generate.fixed_order.phase_space import DIMENSIONS
 from partonic.generate.objects import check_positive, passing_rows
+from partonic.histograms.event_sums import total_and_variance
+from partonic.histograms.trials import error_of_total
 from partonic.numeric import Columns, Floats, Ints
 
 INCREMENTS = 24
@@ -35,8 +37,9 @@ class Sampler:
         # The last round stands for every run, so all seeds and commands are refused alike.
         settings = calculation.analysis.generator
         check_ranges(rows, calculation.scale(rows), calculation.theory, settings)
-        by_point = np.bincount(rows["event"], rows["weight"], POINTS_PER_CHANNEL * channels)
-        check_positive(by_point.mean(), by_point.std() / math.sqrt(len(by_point)), settings)
+        total, squares = total_and_variance(rows["event"], rows["weight"])
+        points = POINTS_PER_CHANNEL * channels
+        check_positive(total / points, error_of_total(total, squares, points) / points, settings)
 
     def sample(self, rng: np.random.Generator, points: int) -> Columns:
         """Rows whose weights sum to `points` times the cross section, once the cuts are applied."""

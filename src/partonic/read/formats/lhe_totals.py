@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from partonic.histograms.trials import error_of_total
 from partonic.numeric import Bools, Floats
 from partonic.read.formats.record import counts_of, incoming_channels
 from partonic.read.text.tables import Parsed
@@ -36,8 +37,7 @@ class WeightSums(NamedTuple):
 
     def mean(self, trials: float) -> tuple[float, float]:
         """With its error."""
-        spread = max(self.squares - self.weight**2 / trials, 0)
-        return self.weight / trials, math.sqrt(spread) / trials
+        return self.weight / trials, error_of_total(self.weight, self.squares, trials) / trials
 
 
 @dataclass(frozen=True)
