@@ -68,20 +68,21 @@ def test_generators_and_arrays_are_sources(client):
         assert ak.array_equal(local, remote)
 
 
-def test_a_bundle_spans_files(client, files, monkeypatch):
-    monkeypatch.setattr("partonic.parallel.runner.LEAST_BUNDLES", 1)
+def test_a_task_spans_files(client, files, monkeypatch):
+    monkeypatch.setattr("partonic.parallel.runner.LEAST_TASKS", 1)
     sources = open_sources(files, partonic.load_analysis("rhic"), Need.WEIGHTS)
-    bundles = Runner(scheduler=client).sum_bundles(
+    tasks = Runner(scheduler=client).sum(
         lambda chunks: [[events.weight[0] for events in chunks]], sources, ""
     )
-    assert bundles == [[signed_toy_pairs(1000, i)["weight"][0] for i in range(2)]]
+    assert tasks == [[signed_toy_pairs(1000, i)["weight"][0] for i in range(2)]]
 
 
 def test_a_killed_worker_loses_and_repeats_nothing(client, tmp_path):
     path = write_tree(tmp_path / "a.root", rows(150, weight=np.arange(150.0)))
     sources = open_sources(path, partonic.load_analysis("rhic"), Need.WEIGHTS)
 
-    def count(events):
+    def count(chunks):
+        [events] = chunks
         entry = int(events.weight[0])
         if entry == 100 and not (tmp_path / "killed").exists():
             (tmp_path / "killed").touch()

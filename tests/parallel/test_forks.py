@@ -33,7 +33,7 @@ def grid_command(inputs, output):
     return subprocess.run(command, capture_output=True, text=True, check=False)
 
 
-def test_bundled_files_keep_their_events_apart_in_threads_and_in_forks(files, tmp_path):
+def test_files_of_one_task_keep_their_events_apart_in_threads_and_in_forks(files, tmp_path):
     paths, weights = files
     done = grid_command(paths, tmp_path / "grid.root")
     assert json.loads(done.stdout)["pairs"] == FILES * ROWS
@@ -41,6 +41,28 @@ def test_bundled_files_keep_their_events_apart_in_threads_and_in_forks(files, tm
     assert forked.sums.overall.weight == pytest.approx(weights.sum(), rel=1e-12)
     assert forked.sums.overall.variance == pytest.approx(np.sum(weights**2), rel=1e-12)
     np.testing.assert_array_equal(forked.sums.cells.moments, threaded.sums.cells.moments)
+
+
+def test_only_what_is_declared_safe_is_forked(files):
+    script = """
+import os, sys
+import partonic
+from partonic.histograms.results import Uncorrected
+from partonic.parallel.forks import fork_safe
+from partonic.pipeline.passes import sum_over_pairs
+from partonic.read.inputs import open_sources
+from partonic.read.mapping.matching import Need
+
+analysis = partonic.load_analysis("rhic")
+sources = open_sources(sys.argv[1:], analysis, Need.WEIGHTS)
+for declare, fork in ((fork_safe, True), (fork_safe, False), (lambda same: same, True)):
+    where = declare(lambda pairs: Uncorrected(ids=[os.getpid()]))
+    found, *_ = sum_over_pairs(where, sources, analysis, partonic.Runner(2, fork=fork), "")
+    print(len(set(found["ids"]) - {os.getpid()}))
+"""
+    command = [sys.executable, "-c", script, *files[0][:32]]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert done.stdout.split() == ["2", "0", "0"]
 
 
 def test_bad_input_in_a_fork_is_reported(files, tmp_path):

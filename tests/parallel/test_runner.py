@@ -69,24 +69,24 @@ def test_few_chunks_are_in_flight(toy_file):
     assert max(ahead) <= 5
 
 
-@pytest.mark.parametrize("portion", [1, 7, 150])
-def test_portions_keep_events_whole_and_apart(tmp_path, monkeypatch, portion):
-    monkeypatch.setattr("partonic.parallel.runner.LEAST_BUNDLES", 1)
+@pytest.mark.parametrize("size", [1, 7, 150])
+def test_new_chunks_keep_events_whole_and_apart(tmp_path, monkeypatch, size):
+    monkeypatch.setattr("partonic.parallel.runner.LEAST_TASKS", 1)
     columns = signed_toy_pairs(100, seed=1)
     analysis = partonic.load_analysis("rhic")
     sources = open_sources(split(columns, [2, 4, 4, 90], tmp_path), analysis, Need.WEIGHTS)
-    portions, *_ = sum_over_pairs(
+    chunks, *_ = sum_over_pairs(
         lambda pairs: Uncorrected(all=[pairs]),
         sources,
         analysis,
         partonic.Runner(),
         "",
-        portion=portion,
+        size,
     )
     found = [
         pairs.weight[pairs.event == event].sum()
-        for pairs in portions["all"]
+        for pairs in chunks["all"]
         for event in np.unique(pairs.event)
     ]
     np.testing.assert_allclose(found, columns["weight"].reshape(-1, 2).sum(axis=1))
-    assert len(portions["all"]) > 1 or portion == 150
+    assert len(chunks["all"]) > 1 or size == 150

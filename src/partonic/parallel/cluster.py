@@ -9,13 +9,14 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial, reduce
-from typing import Any, Self
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 
 from partonic.errors import InputError, require_extra
 from partonic.events.layout import Source
 from partonic.numeric.allocator import keep_freed_memory
+from partonic.parallel.executor import Executor, Tracker
 from partonic.parallel.work import Chunk, Result, Task, add
 
 # Results that one task adds.
@@ -25,83 +26,93 @@ LEAST_IN_FLIGHT = 64
 
 
 @dataclass(frozen=True)
-class Cluster:
-    client: Any
-    done: Callable[[list[Chunk]], None]
+class Cluster(Executor):
+    scheduler: Any
+    """A `Client`, which stays open, or a scheduler's address."""
 
-    @classmethod
     @contextmanager
-    def connect(cls, scheduler: Any, done: Callable[[list[Chunk]], None]) -> Iterator[Self]:
-        """A caller's client stays open."""
+    def map(
+        self, function: Callable[[Task], Result], tasks: Iterable[Task], tracker: Tracker
+    ) -> Iterator[Iterator[Result]]:
+        with tracker as done, self._connect() as client:
+            # Results come here one by one, so many in flight would only fill the workers.
+            futures = _finished(client, function, tasks, done, least_in_flight=8)
+            yield (future.result() for future in futures)
+
+    def sum(
+        self, function: Callable[[Task], Result], tasks: Iterable[Task], tracker: Tracker
+    ) -> Result:
+        """Added on the workers as a tree, so this process receives one result."""
+        with tracker as done, self._connect() as client:
+            levels: list[list[Any]] = [[]]
+            for future in _finished(client, function, tasks, done, LEAST_IN_FLIGHT):
+                levels[0].append(future)
+                for depth, level in enumerate(levels):
+                    if len(level) == FAN_IN:
+                        if level is levels[-1]:
+                            levels.append([])
+                        levels[depth + 1].append(client.submit(_add_all, *level, pure=False))
+                        level.clear()
+            rest = [future for level in reversed(levels) for future in level]
+            return client.submit(_add_all, *rest, pure=False).result()  # type: ignore[no-any-return]
+
+    @contextmanager
+    def _connect(self) -> Iterator[Any]:
         require_extra("dask", "a cluster")
         from distributed import Client, KilledWorker
 
         with ExitStack() as stack:
             try:
-                client = scheduler
-                if not isinstance(scheduler, Client):
-                    client = stack.enter_context(Client(scheduler, set_as_default=False))
+                client = self.scheduler
+                if not isinstance(client, Client):
+                    client = stack.enter_context(Client(client, set_as_default=False))
             except (OSError, ValueError, TypeError) as error:
                 raise InputError(
-                    f"{scheduler}: no Dask scheduler answers ({error}). Give its address, as in "
-                    "tcp://HOST:8786"
+                    f"{self.scheduler}: no Dask scheduler answers ({error}). Give its address, as "
+                    "in tcp://HOST:8786"
                 ) from None
             try:
-                yield cls(client, done)
+                yield client
             except KilledWorker as error:
                 raise InputError(
-                    f"{scheduler}: workers keep dying on the same task. Give them more memory, "
-                    "or lower the chunk size"
+                    f"{self.scheduler}: workers keep dying on the same task. Give them more "
+                    "memory, or lower the chunk size"
                 ) from error
 
-    def map(self, task: Task[Result], bundles: Iterable[list[Chunk]]) -> Iterator[Result]:
-        # Results come to this process one by one, so many in flight would only fill the workers.
-        return (future.result() for future in self._finished(task, bundles, least=8))
 
-    def sum(self, task: Task[Result], bundles: Iterable[list[Chunk]]) -> Result:
-        """Added on the workers as a tree, so this process receives one result."""
-        levels: list[list[Any]] = [[]]
-        for future in self._finished(task, bundles, LEAST_IN_FLIGHT):
-            levels[0].append(future)
-            for depth, level in enumerate(levels):
-                if len(level) == FAN_IN:
-                    if level is levels[-1]:
-                        levels.append([])
-                    levels[depth + 1].append(self.client.submit(_add_all, *level, pure=False))
-                    level.clear()
-        rest = [future for level in reversed(levels) for future in level]
-        return self.client.submit(_add_all, *rest, pure=False).result()  # type: ignore[no-any-return]
+def _finished(
+    client: Any,
+    function: Callable[[Task], Any],
+    tasks: Iterable[Task],
+    done: Callable[[Task], None],
+    least_in_flight: int,
+) -> Iterator[Any]:
+    """Each task's future, in order. A task's error is raised here."""
+    in_flight: deque[tuple[Task, Any]] = deque()
 
-    def _finished(
-        self, task: Task[Result], bundles: Iterable[list[Chunk]], least: int
-    ) -> Iterator[Any]:
-        """Each bundle's future, in order. A bundle's error is raised here."""
-        in_flight: deque[tuple[list[Chunk], Any]] = deque()
-
-        def drain(down_to: int) -> Iterator[Any]:
-            while len(in_flight) > down_to:
-                bundle, future = in_flight.popleft()
-                if future.exception() is not None:
-                    future.result()
-                self.done(bundle)
-                yield future
-
-        shared_task, room = self._share(task), least
-        shared: dict[int, Any] = {}
-        for bundle in bundles:
-            sources = {chunk.position: chunk.source for chunk in bundle}
-            shared = {key: shared.get(key) or self._share(item) for key, item in sources.items()}
-            ranges = [(chunk.position, chunk.start, chunk.stop) for chunk in bundle]
-            future = self.client.submit(_run, shared_task, shared, ranges, pure=False)
-            in_flight.append((bundle, future))
-            if len(in_flight) > room:
-                room = max(least, 3 * sum(self.client.nthreads().values()))
-                yield from drain(room)
-        yield from drain(0)
-
-    def _share(self, value: Any) -> Any:
+    def share(value: Any) -> Any:
         """Sent once. Unlike scattered data, a task's result outlives the workers that hold it."""
-        return self.client.submit(partial(_same, value), pure=False)
+        return client.submit(partial(_same, value), pure=False)
+
+    def drain(down_to: int) -> Iterator[Any]:
+        while len(in_flight) > down_to:
+            task, future = in_flight.popleft()
+            if future.exception() is not None:
+                future.result()
+            done(task)
+            yield future
+
+    shared_function, room = share(function), least_in_flight
+    shared: dict[int, Any] = {}
+    for task in tasks:
+        sources = {chunk.position: chunk.source for chunk in task}
+        shared = {key: shared.get(key) or share(item) for key, item in sources.items()}
+        ranges = [(chunk.position, chunk.start, chunk.stop) for chunk in task]
+        in_flight.append((task, client.submit(_run, shared_function, shared, ranges, pure=False)))
+        if len(in_flight) > room:
+            room = max(least_in_flight, 3 * sum(client.nthreads().values()))
+            yield from drain(room)
+    yield from drain(0)
 
 
 def _same(value: Any) -> Any:
@@ -109,11 +120,13 @@ def _same(value: Any) -> Any:
 
 
 def _run(
-    task: Task[Result], sources: dict[int, Source], ranges: list[tuple[int, int, int]]
+    function: Callable[[Task], Result],
+    sources: dict[int, Source],
+    ranges: list[tuple[int, int, int]],
 ) -> Result:
     keep_freed_memory(own_process=False)
     with threadpool_limits(1, "blas"):
-        return task([Chunk(position, sources[position], *ends) for position, *ends in ranges])
+        return function([Chunk(position, sources[position], *ends) for position, *ends in ranges])
 
 
 def _add_all(*results: Result) -> Result:

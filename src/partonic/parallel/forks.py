@@ -1,4 +1,4 @@
-"""Maps a function in copies of this process, for work that Python's lock keeps to one thread.
+"""Runs work in copies of this process, where Python's lock would keep it to one thread.
 
 A copy starts at once, and inherits the function. A process with other threads must not be copied.
 """
@@ -8,17 +8,64 @@ import pickle
 import signal
 import threading
 import traceback
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from itertools import chain
 from multiprocessing import get_context, parent_process
 from multiprocessing.connection import Connection
-from typing import Any
+from typing import Any, TypeVar
 
 import cloudpickle
+from threadpoolctl import threadpool_limits
 
 from partonic.errors import InputError
-from partonic.parallel.work import Item, Result
+from partonic.parallel.executor import Executor, Tracker
+from partonic.parallel.threads import thread_pool
+from partonic.parallel.work import Result, Task
+
+Item = TypeVar("Item")
+Declared = TypeVar("Declared", bound=Callable[..., Any])
+
+
+def fork_safe(function: Declared) -> Declared:
+    """Declare that a function, or a class's instances, may run in a fork. No other ever does.
+
+    It must use no library with threads of its own, as JAX is and a user's regressor may be.
+    """
+    function.is_fork_safe = True  # type: ignore[attr-defined]
+    return function
+
+
+def is_fork_safe(function: Callable[..., Any]) -> bool:
+    return getattr(function, "is_fork_safe", False)
+
+
+@dataclass(frozen=True)
+class Forks(Executor):
+    workers: int
+
+    @contextmanager
+    def map(
+        self, function: Callable[[Task], Result], tasks: Iterable[Task], tracker: Tracker
+    ) -> Iterator[Iterator[Result]]:
+        def tracked(results: Iterator[Result]) -> Iterator[Result]:
+            for task, result in zip([first, *others], results, strict=True):
+                done(task)
+                yield result
+
+        first, *others = tasks
+        # Loads the compiled loops once, for all to inherit. The main thread only waits, since it
+        # answers no signal from within such a loop.
+        with thread_pool(1) as pool:
+            first_result = pool.submit(function, first).result()
+        with (
+            threadpool_limits(1, "blas"),
+            forked_map(function, others, self.workers) as results,
+            tracker as done,
+        ):
+            yield tracked(chain([first_result], results))
 
 
 @contextmanager
@@ -27,9 +74,6 @@ def forked_map(
 ) -> Iterator[Iterator[Result]]:
     """The results in order. The copies exist on entry, so threads may start from then on."""
     workers = min(workers, len(items))
-    if workers < 2:
-        yield map(function, items)
-        return
     # Not a pool: its workers share one pipe, on which it waits for ever if one dies mid-message.
     context, pipes = get_context("fork"), []
     with ExitStack() as stack:

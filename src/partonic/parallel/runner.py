@@ -2,26 +2,25 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from functools import reduce
 from typing import Any
-
-from threadpoolctl import threadpool_limits
 
 from partonic.errors import InputError
 from partonic.events.layout import Events, Source
 from partonic.parallel.cluster import Cluster
-from partonic.parallel.forks import forked_map
+from partonic.parallel.executor import Executor
+from partonic.parallel.forks import Forks, Item, forked_map, is_fork_safe
 from partonic.parallel.progress import progress_bar
-from partonic.parallel.work import Chunk, Result, Task, Work, add, bundles, in_order, thread_pool
+from partonic.parallel.threads import Threads
+from partonic.parallel.work import Chunk, Result, Task, as_tasks
 
-BUNDLE_ENTRIES = 300_000
+MOST_TASK_ENTRIES = 300_000
 # Enough to keep many workers busy. It must not depend on them, or so would the rounding.
-LEAST_BUNDLES = 32
+LEAST_TASKS = 32
 # With chunks smaller than this, threads spend their time waiting for Python's lock.
 FEW_ENTRIES = 15_000
+FILES_AT_ONCE = 8
 
 
 def available_cores() -> int:
@@ -56,128 +55,70 @@ class Runner:
     def cores(self) -> int:
         return self.workers or available_cores()
 
-    @property
-    def processes(self) -> int:
-        """How many processes may share work that is bound by Python's lock."""
-        return self.cores if self.fork else 1
-
     def map(
         self, function: Callable[[Events], Result], sources: Sequence[Source], label: str
     ) -> AbstractContextManager[Iterator[tuple[int, Result]]]:
         """Give each chunk's result, in order, with the position of its source."""
-        return self.map_ranges(
-            lambda source, start, stop: function(source.read(start, stop)), sources, label
+        return self.map_unread(lambda chunk: function(chunk.read()), sources, label)
+
+    def map_unread(
+        self, function: Callable[[Chunk], Result], sources: Sequence[Source], label: str
+    ) -> AbstractContextManager[Iterator[tuple[int, Result]]]:
+        """As `map`, for a function that gets the chunk's entries by itself."""
+        return self._executor(function, sources).map(
+            lambda task: (task[0].position, function(task[0])),
+            ([chunk] for chunk in self._chunks(sources)),
+            self._tracker(sources, label),
         )
 
-    @contextmanager
-    def map_ranges(
-        self, work: Work[Result], sources: Sequence[Source], label: str
-    ) -> Iterator[Iterator[tuple[int, Result]]]:
-        def task(bundle: list[Chunk]) -> tuple[int, Result]:
-            [chunk] = bundle
-            return chunk.position, work(chunk.source, chunk.start, chunk.stop)
-
-        with self._start(sources, label) as (executor, chunks):
-            yield executor.map(task, ([chunk] for chunk in chunks))
-
     def sum(
-        self, function: Callable[[Events], Result], sources: Sequence[Source], label: str
+        self, function: Callable[[Iterator[Events]], Result], sources: Sequence[Source], label: str
     ) -> Result:
-        """Add the chunks' results."""
-        return self.sum_bundles(lambda chunks: reduce(add, map(function, chunks)), sources, label)
-
-    def sum_bundles(
-        self,
-        function: Callable[[Iterator[Events]], Result],
-        sources: Sequence[Source],
-        label: str,
-        *,
-        forkable: bool = False,
-    ) -> Result:
-        """Add results that each stand for a few chunks, which spreads a result's fixed cost.
-
-        A function is not `forkable` if it uses a library with threads of its own, as JAX is.
-        """
-
-        def task(bundle: list[Chunk]) -> Result:
-            return function(chunk.source.read(chunk.start, chunk.stop) for chunk in bundle)
-
+        """Add results that each stand for a few chunks, which spreads a result's fixed cost."""
         entries = sum(source.origin.entries for source in sources)
-        most = 0 if self.chunk_size else min(BUNDLE_ENTRIES, entries // LEAST_BUNDLES)
-        if forkable and self.processes > 1 and self.scheduler is None and _are_small_files(sources):
-            work = [*bundles(self._chunks(sources), most)]
-            if len(work) > 2:  # or `forked_map` would work in the main thread
-                return self._sum_in_forks(task, work, sources, label)
-        with self._start(sources, label) as (executor, chunks):
-            return executor.sum(task, bundles(chunks, most))
+        most = 0 if self.chunk_size else min(MOST_TASK_ENTRIES, entries // LEAST_TASKS)
+        return self._executor(function, sources).sum(
+            lambda task: function(chunk.read() for chunk in task),
+            as_tasks(self._chunks(sources), most),
+            self._tracker(sources, label),
+        )
 
-    def _sum_in_forks(
-        self, task: Task[Result], work: list[list[Chunk]], sources: Sequence[Source], label: str
-    ) -> Result:
-        first, *others = work
-        with threadpool_limits(1, "blas"):
-            # Loads the compiled loops once, for all to inherit. The main thread only waits, since
-            # it answers no signal from within such a loop.
-            with thread_pool(1) as pool:
-                total = pool.submit(task, first).result()
-            with (
-                forked_map(task, others, self.processes) as results,
-                self._bar(sources, label) as done,
-            ):
-                done(first)
-                for bundle, result in zip(others, results, strict=True):
-                    total = add(total, result)
-                    done(bundle)
-        return total
+    def open_files(
+        self, opener: Callable[[Item], Result], files: Sequence[Item], paths: Iterable[str]
+    ) -> list[Result]:
+        """uproot parses a tree's metadata in Python, so forks help here and threads would not."""
+        groups = [files[at : at + FILES_AT_ONCE] for at in range(0, len(files), FILES_AT_ONCE)]
+        if len(groups) < 2 or not self._may_fork(opener, paths):
+            return [*map(opener, files)]
+        with forked_map(lambda group: [*map(opener, group)], groups, self.cores) as opened:
+            return [item for group in opened for item in group]
+
+    def _executor(self, function: Callable[..., Any], sources: Sequence[Source]) -> Executor:
+        if self.scheduler is not None:
+            return Cluster(self.scheduler)
+        paths = (source.origin.name for source in sources)
+        forks = _are_small_files(sources) and self._may_fork(function, paths)
+        return Forks(self.cores) if forks else Threads(self.cores)
+
+    def _may_fork(self, function: Callable[..., Any], paths: Iterable[str]) -> bool:
+        # A connection to a server would not survive a fork.
+        are_local = not any("://" in path for path in paths)
+        return self.fork and self.cores > 1 and are_local and is_fork_safe(function)
 
     def _chunks(self, sources: Sequence[Source]) -> Iterator[Chunk]:
         for position, source in enumerate(sources):
             yield from (Chunk(position, source, *ends) for ends in source.chunks(self.chunk_size))
 
     @contextmanager
-    def _bar(
-        self, sources: Sequence[Source], label: str
-    ) -> Iterator[Callable[[list[Chunk]], None]]:
+    def _tracker(self, sources: Sequence[Source], label: str) -> Iterator[Callable[[Task], None]]:
         with progress_bar(shown=self.progress) as bar:
-            task = bar.add_task(label, total=sum(source.origin.entries for source in sources))
-            yield lambda bundle: bar.advance(task, sum(chunk.entries for chunk in bundle))
-
-    @contextmanager
-    def _start(
-        self, sources: Sequence[Source], label: str
-    ) -> Iterator[tuple["Threads | Cluster", Iterator[Chunk]]]:
-        chunks, workers = self._chunks(sources), self.cores
-        with self._bar(sources, label) as done:
-            if self.scheduler is not None:
-                with Cluster.connect(self.scheduler, done) as cluster:
-                    yield cluster, chunks
-                return
-            # Chunks are the unit of parallel work, so BLAS must not start threads of its own.
-            with threadpool_limits(1, "blas"), thread_pool(workers) as pool:
-                yield Threads(pool, workers, done), chunks
+            line = bar.add_task(label, total=sum(source.origin.entries for source in sources))
+            yield lambda task: bar.advance(line, sum(chunk.entries for chunk in task))
 
 
 def _are_small_files(sources: Sequence[Source]) -> bool:
-    """Many local trees with few entries each. A connection to a server would not survive a fork."""
+    """Many trees with few entries each."""
     origins = [source.origin for source in sources]
-    if len(origins) < LEAST_BUNDLES or any(not item.tree or "://" in item.name for item in origins):
+    if len(origins) < LEAST_TASKS or not all(item.tree for item in origins):
         return False
     return sum(item.entries for item in origins) < FEW_ENTRIES * len(origins)
-
-
-@dataclass(frozen=True)
-class Threads:
-    pool: ThreadPoolExecutor
-    workers: int
-    done: Callable[[list[Chunk]], None]
-
-    def map(self, task: Task[Result], bundles: Iterable[list[Chunk]]) -> Iterator[Result]:
-        def process(bundle: list[Chunk]) -> Result:
-            result = task(bundle)
-            self.done(bundle)
-            return result
-
-        return in_order(self.pool, process, bundles, self.workers)
-
-    def sum(self, task: Task[Result], bundles: Iterable[list[Chunk]]) -> Result:
-        return reduce(add, self.map(task, bundles))

@@ -1,20 +1,16 @@
 """The unit of work in a pass over data, and how its results add."""
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple, TypeVar
 
-from partonic.events.layout import Source
+from partonic.events.layout import Events, Source
 
-Item = TypeVar("Item")
 Result = TypeVar("Result")
-Work = Callable[[Source, int, int], Result]
-"""Turns a range of a source's entries into a result. It may run twice, so it changes nothing."""
 
 
 class Chunk(NamedTuple):
+    """A range of a source's entries, which is read at one go."""
+
     position: int
     """The source's place among the inputs."""
     source: Source
@@ -25,53 +21,30 @@ class Chunk(NamedTuple):
     def entries(self) -> int:
         return self.stop - self.start
 
+    def read(self) -> Events:
+        return self.source.read(self.start, self.stop)
 
-Task = Callable[[list[Chunk]], Result]
-"""What a worker does at one go, with consecutive chunks. It may run twice too."""
+
+Task = list[Chunk]
+"""The consecutive chunks that a worker turns into one result."""
 
 
-def bundles(chunks: Iterable[Chunk], most: int) -> Iterator[list[Chunk]]:
-    """Consecutive chunks of trees, up to `most` entries in all. Any other chunk stays alone.
+def as_tasks(chunks: Iterable[Chunk], most_entries: int) -> Iterator[Task]:
+    """Chunks of trees share a task, up to `most_entries` in all. Any other chunk is one alone.
 
-    Entries of text or of a generator cost too much each for bundling to pay.
+    Entries of text or of a generator cost too much each for sharing to pay.
     """
-    bundle: list[Chunk] = []
-    room = most
+    task: Task = []
+    room = most_entries
     for chunk in chunks:
-        size = max(chunk.entries, 1) if chunk.source.origin.tree else most + 1
-        if bundle and size > room:
-            yield bundle
-            bundle, room = [], most
-        bundle.append(chunk)
+        size = max(chunk.entries, 1) if chunk.source.origin.tree else most_entries + 1
+        if task and size > room:
+            yield task
+            task, room = [], most_entries
+        task.append(chunk)
         room -= size
-    if bundle:
-        yield bundle
-
-
-@contextmanager
-def thread_pool(workers: int) -> Iterator[ThreadPoolExecutor]:
-    """After an error, waiting tasks are dropped. An interruption does not wait for running ones."""
-    pool, interrupted = ThreadPoolExecutor(workers), False
-    try:
-        yield pool
-    except BaseException as error:
-        interrupted = not isinstance(error, Exception)
-        raise
-    finally:
-        pool.shutdown(wait=not interrupted, cancel_futures=True)
-
-
-def in_order(
-    pool: Executor, function: Callable[[Item], Result], items: Iterable[Item], workers: int
-) -> Iterator[Result]:
-    """Only a few items are in flight at once, so memory does not grow with the input."""
-    in_flight: deque[Future[Result]] = deque()
-    for item in items:
-        in_flight.append(pool.submit(function, item))
-        if len(in_flight) > workers + (workers + 1) // 2:
-            yield in_flight.popleft().result()
-    while in_flight:
-        yield in_flight.popleft().result()
+    if task:
+        yield task
 
 
 def add(first: Result, second: Result) -> Result:

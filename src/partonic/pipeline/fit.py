@@ -12,6 +12,7 @@ from partonic.analysis.loading import Config, load_analysis
 from partonic.errors import InputError
 from partonic.events.provenance import Provenance
 from partonic.histograms.results import Uncorrected
+from partonic.parallel.forks import fork_safe
 from partonic.parallel.runner import Runner
 from partonic.pipeline.grid import add_grid_files, grid_files, paths_of
 from partonic.pipeline.passes import DEFAULT_RUNNER, files_read, sum_over_pairs
@@ -28,8 +29,8 @@ from partonic.selection.pairs import Pairs
 from partonic.write.outputs import PathLike, staged
 
 FINGERPRINTS = 256
-# Summarising a pair takes several times the memory of filling it.
-TRAINING_PORTION = 40_000
+# In one chunk, since summarising a pair takes several times the memory of filling it.
+TRAINING_PAIRS = 40_000
 
 
 def fit(
@@ -54,19 +55,11 @@ def fit(
     if grids := grid_files(inputs, analysis.input):
         read, train = files_read([], config, *paths_of(grids)), partial(trainer.on_grids, grids)
     else:
-        sources = open_sources(inputs, analysis, Need.TRUTH, processes=runner.processes)
+        sources = open_sources(inputs, analysis, Need.TRUTH, runner=runner)
         read = files_read(sources, config)
 
         def train() -> Model:
-            sums = sum_over_pairs(
-                trainer,
-                sources,
-                analysis,
-                runner,
-                "Training",
-                portion=TRAINING_PORTION,
-                forkable=True,
-            )
+            sums = sum_over_pairs(trainer, sources, analysis, runner, "Training", TRAINING_PAIRS)
             return trainer.finish(*sums)
 
     with staged([] if output is None else [Path(output)], force=force, inputs=read) as drafts:
@@ -76,6 +69,7 @@ def fit(
     return model
 
 
+@fork_safe
 class ModelFit:
     def __init__(
         self, method: Any, points: str | None, analysis: Analysis, holdout: float, *, saved: bool

@@ -14,6 +14,7 @@ from partonic.generate.objects import check_positive
 from partonic.generate.source import Generated
 from partonic.histograms.trials import error_of_total
 from partonic.parallel.runner import Runner
+from partonic.parallel.work import Chunk
 from partonic.pipeline.passes import DEFAULT_RUNNER, files_read
 from partonic.read.generator_record import KEY, TREE, RunHeader
 from partonic.read.mapping.matching import Need
@@ -62,8 +63,8 @@ def generate_events(
     analysis = load_analysis(config).model_copy(update={"input": Input()})
     entries, total = 0, Tally(count=0, sum_weights=0.0, variance=0.0)
 
-    def process(_: object, start: int, stop: int) -> tuple[ak.Array, Tally]:
-        table = source.table(start, stop)
+    def process(chunk: Chunk) -> tuple[ak.Array, Tally]:
+        table = source.table(chunk.start, chunk.stop)
         pairs, cutflow = select_pairs(source.events(table), analysis)
         return table if source.engine.keeps_rejected_events else table[pairs.entry], cutflow.pairs
 
@@ -78,7 +79,7 @@ def generate_events(
         create_root(drafts[Path(output)]) as directory,
     ):
         source = request.open(analysis, Need.WEIGHTS)
-        with runner.map_ranges(process, [source], "Generating") as results:
+        with runner.map_unread(process, [source], "Generating") as results:
             write_tree(directory, TREE, keep_totals(results))
         run = source.run
         error = error_of_total(total.sum_weights, total.variance, run.points)

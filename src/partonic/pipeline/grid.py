@@ -18,6 +18,7 @@ from partonic.events.samples.pools import factors_of, given_cross_section, pools
 from partonic.grid.filling import check_size, fill, grid_targets
 from partonic.grid.result import Grid
 from partonic.grid.storage import is_grid_file, load_grid, write_grid
+from partonic.parallel.forks import fork_safe
 from partonic.parallel.runner import Runner
 from partonic.pipeline.passes import DEFAULT_RUNNER, files_read, sum_over_pairs
 from partonic.read.checks.repeats import thinned
@@ -49,7 +50,7 @@ def fill_grid(
         read = files_read([], config, *paths_of(grids))
         make = partial(add_grid_files, grids, analysis, distributions)
     else:
-        sources = open_sources(inputs, analysis, Need.WEIGHTS, processes=runner.processes)
+        sources = open_sources(inputs, analysis, Need.WEIGHTS, runner=runner)
         read = files_read(sources, config)
         make = partial(_fill, sources, analysis, distributions, runner)
     with staged(outputs, force=force, inputs=read) as drafts:
@@ -66,10 +67,8 @@ def _fill(
     check_size(analysis, targets, distributions=distributions)
     if missing := [name for name in analysis.targets if name not in sources[0].targets]:
         log.warning(f"{sources[0].origin.name}: has no truth for {', '.join(missing)}, so no means")
-    function = partial(fill, analysis=analysis, distributions=distributions)
-    sums, cutflow, provenance = sum_over_pairs(
-        function, sources, analysis, runner, "Filling", forkable=True
-    )
+    function = fork_safe(partial(fill, analysis=analysis, distributions=distributions))
+    sums, cutflow, provenance = sum_over_pairs(function, sources, analysis, runner, "Filling")
     return Grid(analysis, targets, cutflow, sums, provenance)
 
 

@@ -96,7 +96,7 @@ def open_for_model(
     inputs: Inputs, analysis: Analysis, need: Need, config: Config | None, runner: Runner
 ) -> list[Source]:
     with explaining_names(config):
-        return open_sources(inputs, analysis, need, of_model=True, processes=runner.processes)
+        return open_sources(inputs, analysis, need, of_model=True, runner=runner)
 
 
 def analysis_for_all(models: Mapping[str, Model], config: Config | None) -> Analysis:

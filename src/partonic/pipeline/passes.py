@@ -13,19 +13,20 @@ from partonic.events.layout import Events, Source
 from partonic.events.provenance import Provenance
 from partonic.events.samples.pools import pools_of
 from partonic.histograms.results import for_trials
+from partonic.parallel.forks import fork_safe, is_fork_safe
 from partonic.parallel.runner import Runner
 from partonic.parallel.work import Result, add
 from partonic.read.checks.verdict import judge
 from partonic.selection.cutflow import CutFlow
 from partonic.selection.pairs import Pairs, select_pairs
-from partonic.selection.portions import in_portions
+from partonic.selection.rechunking import rechunked
 from partonic.write.outputs import PathLike
 
 log = logging.getLogger(__name__)
 
 
 DEFAULT_RUNNER = Runner()
-PORTION = 100_000
+PAIRS_PER_CHUNK = 100_000
 
 
 def sum_over_pairs(
@@ -34,11 +35,9 @@ def sum_over_pairs(
     analysis: Analysis,
     runner: Runner,
     label: str,
-    *,
-    portion: int = PORTION,
-    forkable: bool = False,
+    pairs_per_chunk: int = PAIRS_PER_CHUNK,
 ) -> tuple[Result, CutFlow, Provenance]:
-    """Select each chunk's pairs, and add up what `function` makes of each `portion` or so."""
+    """Select the pairs, and add up what `function` makes of each chunk of them."""
 
     def process(chunks: Iterator[Events]) -> tuple[Result, CutFlow]:
         flows: list[CutFlow] = []
@@ -48,18 +47,17 @@ def sum_over_pairs(
             flows.append(cutflow)
             return pairs, len(events)
 
-        total = reduce(add, map(function, in_portions(map(select, chunks), portion)))
+        total = reduce(add, map(function, rechunked(map(select, chunks), pairs_per_chunk)))
         return total, reduce(add, flows)
 
+    if is_fork_safe(function):
+        fork_safe(process)
     # Each pool of trials has its own mean, and so its own correction to the variances.
     origins = [source.origin for source in sources]
     counted = [(list(pool.files), pool.trials) for pool in pools_of(origins) if pool.trials]
     others = sorted({*range(len(sources))}.difference(*(files for files, _ in counted)))
     sums = (
-        for_trials(
-            runner.sum_bundles(process, [sources[at] for at in files], label, forkable=forkable),
-            trials,
-        )
+        for_trials(runner.sum(process, [sources[at] for at in files], label), trials)
         for files, trials in [*counted, (others, None)]
         if files
     )

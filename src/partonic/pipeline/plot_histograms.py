@@ -125,7 +125,7 @@ class Dataset:
         if estimator:
             sources = open_for_model(self._inputs, wider, need, self._config, runner)
         else:
-            sources = open_sources(self._inputs, wider, need, processes=runner.processes)
+            sources = open_sources(self._inputs, wider, need, runner=runner)
         source = sources[0].origin.name
         for name in set(used) & analysis.targets.keys() - set(sources[0].targets):
             raise InputError(

@@ -12,9 +12,10 @@ from partonic.evaluation.scoring import Scorer
 from partonic.grid.filling import GridSums, check_size, fill, grid_targets
 from partonic.grid.result import Grid
 from partonic.grid.storage import write_grid
+from partonic.parallel.forks import fork_safe
 from partonic.parallel.runner import Runner
 from partonic.pipeline.evaluate import name_models, report_paths, write_report
-from partonic.pipeline.fit import TRAINING_PORTION, ModelFit
+from partonic.pipeline.fit import TRAINING_PAIRS, ModelFit
 from partonic.pipeline.passes import DEFAULT_RUNNER, files_read, sum_over_pairs
 from partonic.pipeline.predict import Friends, write_friends
 from partonic.read.inputs import Inputs, open_sources
@@ -63,7 +64,7 @@ def run(
         raise InputError("run needs held-out events to score on. To train on all events, use fit")
     analysis, folder = load_analysis(config), Path(output)
     trainer = ModelFit(method, points, analysis, holdout, saved=True)
-    sources = open_sources(inputs, analysis, Need.TRUTH, processes=runner.processes)
+    sources = open_sources(inputs, analysis, Need.TRUTH, runner=runner)
     in_grid = grid_targets(analysis, sources[0].targets)
     check_size(analysis, in_grid, distributions=distributions)
     grid_path, model_path = folder / "grid.root", folder / "model.json"
@@ -78,18 +79,13 @@ def run(
         )
     paths = [grid_path, model_path, *predictions, *report_paths(folder)]
 
+    @fork_safe
     def fill_and_train(pairs: Pairs) -> tuple[GridSums, Summary]:
         return fill(pairs, analysis, distributions=distributions), trainer(pairs)
 
     with staged(paths, force=force, inputs=files_read(sources, config)) as drafts:
         (sums, summary), cutflow, provenance = sum_over_pairs(
-            fill_and_train,
-            sources,
-            analysis,
-            runner,
-            "Filling and training",
-            portion=TRAINING_PORTION,
-            forkable=True,
+            fill_and_train, sources, analysis, runner, "Filling and training", TRAINING_PAIRS
         )
         grid = Grid(analysis, in_grid, cutflow, sums, provenance)
         model = trainer.finish(summary, cutflow, provenance)

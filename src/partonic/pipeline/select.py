@@ -49,7 +49,7 @@ def select(inputs: Inputs, config: Config, *, runner: Runner = DEFAULT_RUNNER) -
         which count from 0 through all inputs.
     """
     analysis = load_analysis(config)
-    sources = open_sources(inputs, analysis, Need.WEIGHTS, processes=runner.processes)
+    sources = open_sources(inputs, analysis, Need.WEIGHTS, runner=runner)
     tables = []
     for *_, pairs in selected(sources, analysis, runner, further=analysis.object_variables):
         columns: dict[str, Any] = pairs.observables | pairs.truth

@@ -12,7 +12,8 @@ from partonic.analysis.loading import from_tables
 from partonic.analysis.schema import Generator
 from partonic.errors import InputError, NameMismatch
 from partonic.events.layout import Events, Membership, Origin, Run, Source
-from partonic.parallel.forks import forked_map
+from partonic.parallel.forks import fork_safe
+from partonic.parallel.runner import Runner
 from partonic.read.checks.planning import plan_watch
 from partonic.read.checks.suitability import check_equal_beams, check_suitable
 from partonic.read.data_sets import Listed, listed_files
@@ -22,13 +23,12 @@ from partonic.read.mapping.derived import with_expressions
 from partonic.read.mapping.matching import Need, find_layout
 from partonic.read.memory import is_frame, table_of
 from partonic.read.normalisation import bookkeeping
-from partonic.read.paths import is_url
 from partonic.read.placed import place_all
 from partonic.read.recognition import open_text, open_trees, recognise, refuse_several
 from partonic.read.root.tables import share_root
 from partonic.read.source import PROCESS, TableSource
 
-FILES_AT_ONCE = 8
+_ONE_WORKER = Runner(workers=1)
 _KINDS = "an input is a path, an awkward array or a pandas data frame"
 
 
@@ -59,7 +59,7 @@ def open_sources(
     need: Need,
     *,
     of_model: bool = False,
-    processes: int = 1,
+    runner: Runner = _ONE_WORKER,
     opener: Callable[[Any, Analysis, Need], TableSource] | None = None,
 ) -> list[Source]:
     """The `[generator]` table of a model describes its training events, and binds no file.
@@ -78,9 +78,8 @@ def open_sources(
     listed = [item for item in items if isinstance(item, Listed)]
     by_sample = {own.sample: own for own in listed}
     analyses = {sample: _reading(own, for_files) for sample, own in by_sample.items()}
-    files = iter(
-        _open_files(listed, lambda own: opener(own, analyses[own.sample], need), processes)
-    )
+    open_file = fork_safe(lambda own: opener(own, analyses[own.sample], need))
+    files = iter(runner.open_files(open_file, listed, [own.location.path for own in listed]))
     sources: list[Source] = []
     for item in items:
         if isinstance(item, Listed):
@@ -127,17 +126,6 @@ def table_source(
         layout = replace(layout, branches=layout.branches | {PROCESS: PROCESS.strip()})
     watch = plan_watch(opened, origin, layout, analysis, need)
     return TableSource(table, layout, analysis, origin, watch)
-
-
-def _open_files(
-    files: list[Listed], opener: Callable[[Listed], TableSource], processes: int
-) -> list[TableSource]:
-    """uproot parses a tree's metadata in Python, so threads would not help."""
-    if any(is_url(file.location.path) for file in files):
-        processes = 1  # a connection would not survive a fork
-    groups = [files[start : start + FILES_AT_ONCE] for start in range(0, len(files), FILES_AT_ONCE)]
-    with forked_map(lambda group: [*map(opener, group)], groups, processes) as opened:
-        return [source for group in opened for source in group]
 
 
 def _open_table(item: Any, analysis: Analysis, need: Need) -> TableSource:

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import awkward as ak
-from threadpoolctl import threadpool_limits
 
 from partonic.analysis.description import Analysis
 from partonic.generate.source import Generated
@@ -19,7 +18,7 @@ from partonic.histograms.results import Uncorrected
 from partonic.histograms.variables import with_columns
 from partonic.parallel.progress import progress_bar
 from partonic.parallel.runner import Runner
-from partonic.parallel.work import thread_pool
+from partonic.parallel.threads import thread_pool
 from partonic.pipeline.evaluate import evaluate
 from partonic.pipeline.fit import ModelFit, fit
 from partonic.pipeline.passes import sum_over_pairs
@@ -159,7 +158,6 @@ def _in_threads(
     train: Callable[[str], Model], names: list[str], runner: Runner
 ) -> dict[str, Model]:
     with (
-        threadpool_limits(1, "blas"),
         thread_pool(runner.cores) as pool,
         progress_bar(shown=runner.progress and bool(names)) as bar,
     ):

@@ -1,4 +1,4 @@
-"""Regroups the pairs of consecutive chunks into portions of a handy size.
+"""Joins and divides consecutive chunks of pairs, so that each has a handy size.
 
 A result has all its bins however few pairs it holds, and making one takes memory for each pair.
 """
@@ -12,8 +12,8 @@ from partonic.numeric import Columns
 from partonic.selection.pairs import Pairs
 
 
-def in_portions(chunks: Iterable[tuple[Pairs, int]], size: int) -> Iterator[Pairs]:
-    """From each chunk's pairs and its number of entries. Portions hold whole events."""
+def rechunked(chunks: Iterable[tuple[Pairs, int]], size: int) -> Iterator[Pairs]:
+    """From each chunk's pairs and its number of entries. No event is divided."""
     waiting: list[tuple[Pairs, int]] = []
     for chunk in chunks:
         waiting.append(chunk)
