@@ -153,15 +153,13 @@ class Evaluation:
     def summary(self) -> dict[str, Any]:
         scores: dict[str, dict[str, dict[str, float]]] = {method: {} for method in self.methods}
         for method, target in self.scores:
-            closure, own = (
-                self.closure(method, target),
-                self.statistical_errors.get((method, target)),
-            )
+            closure = self.closure(method, target)
+            statistical = self.statistical_errors.get((method, target))
             measures = vars(self.score(method, target)) | {
                 "closure": closure.rms,
                 "closure_error": closure.rms_error,
                 "closure_weight_share": closure.weight_share,
-                "statistical_error": np.nan if own is None else own,
+                "statistical_error": np.nan if statistical is None else statistical,
             }
             scores[method][target] = {name: float(value) for name, value in measures.items()}
         return {

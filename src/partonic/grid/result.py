@@ -107,23 +107,23 @@ class Grid:
             raise InputError("only one of the grids was filled with weights")
         if shared := self.provenance.shared_input(other.provenance):
             raise InputError(f"both grids hold {shared.name}, which would count twice")
-        marks = [grid.own_marks() for grid in (self, other)]
+        marks = [grid.event_marks() for grid in (self, other)]
         refuse_repeated_events(marks)
         inputs = self.provenance.inputs, other.provenance.inputs
-        shares, (*own_trials, trials) = result_shares(*inputs), shared_trials(*inputs)
+        shares, (*trials_of_each, trials) = result_shares(*inputs), shared_trials(*inputs)
         parts: list[tuple[Any, ...]] = []
-        for grid, share, own in zip((self, other), shares, own_trials, strict=True):
+        for grid, share, grid_trials in zip((self, other), shares, trials_of_each, strict=True):
             # Grids of one pool have one mean between them, so each gives up its own first.
             offset = len(inputs[0]) if parts else 0
             moved = {offset + key: value for key, value in grid.cutflow.inputs.items()}
             flow = grid.cutflow.model_copy(update={"inputs": moved, "evidence": NO_EVIDENCE})
-            part = for_trials((flow, grid.sums), own, undo=True)
+            part = for_trials((flow, grid.sums), grid_trials, undo=True)
             parts.append(tuple(member.scaled(share) for member in part))
         cutflow, sums = for_trials(add(*parts), trials)
         provenance = Provenance.now(inputs[0] + inputs[1])
         together = thinned(marks, provenance.name)
         return Grid(self.analysis, self.targets, cutflow, sums, provenance, together)
 
-    def own_marks(self) -> Marks:
+    def event_marks(self) -> Marks:
         gathered = marks_by_input(self.cutflow.evidence.marks)
         return self.marks or thinned(gathered, self.provenance.name)

@@ -50,7 +50,7 @@ def save_grid(grid: Grid, path: PathLike, *, force: bool = False) -> None:
 
 
 def write_grid(grid: Grid, path: Path) -> None:
-    sums, marks = grid.sums, grid.own_marks()
+    sums, marks = grid.sums, grid.event_marks()
     header = GridHeader(
         analysis=grid.analysis,
         provenance=grid.provenance,

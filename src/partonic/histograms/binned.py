@@ -1,5 +1,6 @@
 """Histograms as figures take them: sums by events, with their scale variations and labels."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -9,7 +10,8 @@ import numpy as np
 
 from partonic.analysis.axes import Axis
 from partonic.errors import InputError, nearest
-from partonic.histograms.sums import Histogram, Sums, fill_with_flow
+from partonic.histograms.event_sums import SQUARES, TOTAL, EventSums
+from partonic.histograms.sums import Histogram, Sums, bins_with_flow
 from partonic.numeric import Floats, Ints
 
 CENTRAL = "weight"
@@ -91,7 +93,13 @@ def fill_weights(
     axes: Sequence[Axis], indices: Sequence[Ints], event: Ints, weights: Mapping[str, Floats]
 ) -> dict[str, Sums]:
     """The `sums` of a `Binned`, from each row's `bin_index`."""
-    return {name: fill_with_flow(axes, indices, event, weight) for name, weight in weights.items()}
+    bins, shape = bins_with_flow(axes, indices)
+    sums = EventSums.of(event, np.array([*weights.values()], np.float64), bins, math.prod(shape))
+    by_weight = np.moveaxis(Sums.of_events(sums, bins, shape).moments, -2, 0)
+    return {
+        name: Sums.of_weights(moments[..., TOTAL], moments[..., SQUARES])
+        for name, moments in zip(weights, by_weight, strict=True)
+    }
 
 
 def _axis_of(axis: Any, fallback: str) -> Axis:

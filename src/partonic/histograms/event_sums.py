@@ -85,16 +85,16 @@ def _moments(rows: Ints, terms: Floats, bins: Ints, size: int) -> Floats:
         cell, first = min(np.uint64(bins[row]), np.uint64(size)), terms[0, row]
         moments[cell, 0, TOTAL] += first
         moments[cell, 0, SQUARES] += first * first
-    for cell in range(size):
-        moments[cell, 0, PRODUCTS] = moments[cell, 0, SQUARES]
+    for index in range(size):
+        moments[index, 0, PRODUCTS] = moments[index, 0, SQUARES]
     if len(terms) > 1:
         for row in rows.view(np.uint64):
             cell, first = min(np.uint64(bins[row]), np.uint64(size)), terms[0, row]
             for term in range(1, len(terms)):
-                own = terms[term, row]
-                moments[cell, term, TOTAL] += own
-                moments[cell, term, SQUARES] += own * own
-                moments[cell, term, PRODUCTS] += own * first
+                value = terms[term, row]
+                moments[cell, term, TOTAL] += value
+                moments[cell, term, SQUARES] += value * value
+                moments[cell, term, PRODUCTS] += value * first
     return moments[:size]
 
 

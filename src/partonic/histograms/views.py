@@ -24,11 +24,8 @@ def fill_views(
     share their events' sums.
     """
     continues = ~starts_of_runs(event)
-    dividing = [
-        name
-        for name in index
-        if continues.any() and (starts_of_runs(index[name]) & continues).any()
-    ]
+    may_divide = index if continues.any() else {}
+    dividing = [name for name in may_divide if (starts_of_runs(index[name]) & continues).any()]
 
     @cache
     def event_sums(name: str | None = None) -> EventSums:

@@ -28,7 +28,7 @@ def compiled(function: Function, *, any_order: bool = False) -> Function:
     return cast(Function, compile_loop(function, fastmath=fastmath))
 
 
-def compiled_sums(function: Function) -> Function:
+def compiled_in_any_order(function: Function) -> Function:
     """Compile with sums taken in any order, so that the processor can add several terms at once."""
     return compiled(function, any_order=True)
 

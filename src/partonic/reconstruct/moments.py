@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 
 from partonic.analysis.mirror import Mirror
-from partonic.numeric import Floats, Ints, compiled, compiled_sums, starts_of_runs
+from partonic.numeric import Floats, Ints, compiled, compiled_in_any_order, starts_of_runs
 from partonic.reconstruct.least_squares import NormalEquations, Solution
 from partonic.reconstruct.polynomials import count_terms, fill_monomials, mirrored, recipe, terms
 from partonic.reconstruct.sampling import FOLDS
@@ -111,7 +111,7 @@ def _multiply(
     return products
 
 
-@compiled_sums
+@compiled_in_any_order
 def _add_four_rows(
     products: Floats, left: Floats, right: Floats, row: int, columns: int, size: int
 ) -> None:

@@ -114,7 +114,7 @@ class CutFlow(BaseModel, frozen=True, ser_json_inf_nan="constants"):
         return self.model_copy(update=map_sums(change, tallies))
 
     def scaled(self, factor: float) -> Self:
-        inputs = {key: (own * factor, pairs * factor) for key, (own, pairs) in self.inputs.items()}
+        inputs = {key: (read * factor, kept * factor) for key, (read, kept) in self.inputs.items()}
         return self.map_sums(lambda sums: sums.scaled(factor)).model_copy(update={"inputs": inputs})
 
     def after_preselection(self, origins: Sequence[Origin]) -> Self:

@@ -32,7 +32,7 @@ def _joined(chunks: list[tuple[Pairs, int]]) -> Pairs:
     shifted = list(zip(parts, np.cumsum([0, *entries[:-1]]), strict=True))
 
     def join(columns: list[Columns]) -> Columns:
-        return {name: np.concatenate([own[name] for own in columns]) for name in columns[0]}
+        return {name: np.concatenate([part[name] for part in columns]) for name in columns[0]}
 
     return Pairs(
         np.concatenate([part.entry + shift for part, shift in shifted]),
