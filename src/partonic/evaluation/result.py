@@ -51,8 +51,7 @@ class Score:
         mse, mse_error = sums.mean(SQUARED_RESIDUAL)
         with np.errstate(all="ignore"):
             rms, pull_width = _root(mse, mse_error), _root(*sums.mean(SQUARED_PULL))
-            effective = np.where(sums.weight > 0, sums.weight**2 / sums.variance, 0.0)
-        return cls(bias, bias_error, mse, *rms, *pull_width, effective)
+        return cls(bias, bias_error, mse, *rms, *pull_width, sums.effective_events)
 
 
 def is_well_filled(cells: Sums) -> Bools:
@@ -125,7 +124,7 @@ class Evaluation:
         filled = is_well_filled(cells)
         bias, error = cells.mean(RESIDUAL)
         # A cell's own scatter understates its error by this much.
-        effective = cells.weight[filled] ** 2 / cells.variance[filled]
+        effective = cells.effective_events[filled]
         return cells.weight[filled], bias[filled], error[filled] / np.sqrt(1 - 1 / effective)
 
     def closure(self, method: str, target: str) -> Closure:
@@ -154,15 +153,13 @@ class Evaluation:
     def summary(self) -> dict[str, Any]:
         scores: dict[str, dict[str, dict[str, float]]] = {method: {} for method in self.methods}
         for method, target in self.scores:
-            closure, own = (
-                self.closure(method, target),
-                self.statistical_errors.get((method, target)),
-            )
+            closure = self.closure(method, target)
+            statistical = self.statistical_errors.get((method, target))
             measures = vars(self.score(method, target)) | {
                 "closure": closure.rms,
                 "closure_error": closure.rms_error,
                 "closure_weight_share": closure.weight_share,
-                "statistical_error": np.nan if own is None else own,
+                "statistical_error": np.nan if statistical is None else statistical,
             }
             scores[method][target] = {name: float(value) for name, value in measures.items()}
         return {
