@@ -10,6 +10,26 @@ import partonic
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
+# The main chain on small inputs, without ROOT, generators or figures.
+QUICK = (
+    "analysis",
+    "grid/test_filling.py",
+    "grid/test_storage.py",
+    "histograms",
+    "pipeline/test_predict.py",
+    "read/checks/test_related_faults.py",
+    "read/test_source.py",
+    "reconstruct/test_model.py",
+    "selection",
+    "test_imports.py",
+    "write/test_outputs.py",
+)
+
+
+def pytest_itemcollected(item):
+    if item.nodeid.removeprefix("tests/").startswith(QUICK):
+        item.add_marker(pytest.mark.quick)
+
 
 @pytest.fixture(scope="session")
 def reference():
