@@ -6,7 +6,7 @@ from builders import rhic
 import partonic
 from partonic import Generated, InputError
 from partonic.generate.fixed_order import sampler
-from partonic.read.mapping.matching import Need
+from partonic.read.need import Need
 
 
 def total(analysis, order="lo", points=2000):

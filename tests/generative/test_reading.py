@@ -9,7 +9,7 @@ from event_files import born, lhe_event, lhe_text, save, write_trees
 
 import partonic
 from partonic import InputError, Runner
-from partonic.generative.reading import Wanted, plan_reading
+from partonic.generative.reading import Reading, Wanted, plan_reading
 from partonic.generative.rows import read_sample
 
 
@@ -134,3 +134,20 @@ def test_an_analysis_gives_its_pairs(toy_file):
 def test_faults_are_named(wanted, message, tmp_path):
     with pytest.raises(InputError, match=message):
         read(write_tree(tmp_path / "in.root", TABLE), **wanted)
+
+
+def test_columns_and_particles_leave_the_physics_as_it_is():
+    reading, _, _ = plan_reading(Wanted("n=vertices", "photon"), None, "rhic")
+    assert reading.analysis.differences(partonic.load_analysis("rhic")) == []
+    assert reading.added == ("n", "photon_px", "photon_py", "photon_pz")
+
+
+def test_a_column_of_format_1_stays_an_observable_only_for_a_cut():
+    reading, _, _ = plan_reading(Wanted("n", "photon"), None, "rhic")
+    stored = reading.model_dump(mode="json")
+    formulas = {"n": None, "photon_px": "photon_pt * cos(photon_phi)", "photon_py": "photon_pt"}
+    for name, text in formulas.items():
+        stored["analysis"]["observables"][name] = {"range": [0, 1], "expression": text}
+    stored["analysis"]["cuts"]["right"] = "photon_px > n"
+    observables = Reading.model_validate(stored).analysis.observables
+    assert [*observables] == [*reading.analysis.observables, "photon_px"]

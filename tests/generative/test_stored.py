@@ -64,3 +64,11 @@ def test_a_mass_beyond_the_training_is_out_of_range_though_its_momenta_are_not()
     model = partonic.load_generative(STORED / "generative_v1_unfolding.json")
     apart, parallel = [1, 20, 5, 5, -10, 10, 5], [1, 20, 5, 5, 20, 5, 5]
     assert model.in_range(np.array([apart, parallel], float)).tolist() == [True, False]
+
+
+def test_a_given_column_can_be_mapped_for_another_file():
+    name = "generative_v1_unfolding.json"
+    renamed = {"count" if key == "mn" else key: item for key, item in DRAWS[name]["given"].items()}
+    config = {"input": {"branches": {"mn": "count"}}}
+    found = partonic.sample(STORED / name, ak.Array(renamed), config=config, allow_failed=True)
+    assert found.mn.tolist() == renamed["count"]

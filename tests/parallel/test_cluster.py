@@ -14,7 +14,7 @@ from distributed import Client, LocalCluster
 import partonic
 from partonic import Generated, InputError, Runner
 from partonic.read.inputs import open_sources
-from partonic.read.mapping.matching import Need
+from partonic.read.need import Need
 
 
 @pytest.fixture(scope="module")

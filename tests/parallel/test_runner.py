@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import partonic
 from partonic.pipeline.passes import sum_over_pairs
 from partonic.read.inputs import open_sources
-from partonic.read.mapping.matching import Need
+from partonic.read.need import Need
 from partonic.reconstruct import sampling
 
 

@@ -25,7 +25,8 @@ def pairs_of(event, weight, half=None, **columns):
     values = {name: np.resize(own, len(event)).astype(float) for name, own in values.items()}
     truth = {name: values.pop(name) for name in RHIC.targets}
     varied = {"weight_scale_half": weight if half is None else half, "weight_scale_double": weight}
-    return Pairs(np.arange(len(event)), event, weight, {}, values, truth, varied)
+    further = {"part": values.pop("part")}
+    return Pairs(np.arange(len(event)), event, weight, {}, values, truth, varied, further)
 
 
 def recorded(arrays):

@@ -17,8 +17,6 @@ MAX_MEMBERS = {"objects": 12, "targets": 50} | dict.fromkeys(
 
 
 def check_consistent(tables: ParsedTables) -> None:
-    if not tables.observables:
-        raise ValueError("observables: give at least one")
     for table, limit in MAX_MEMBERS.items():
         if len(getattr(tables, table)) > limit:
             raise ValueError(f"{table}: there are more than the limit of {limit}")
@@ -28,9 +26,6 @@ def check_consistent(tables: ParsedTables) -> None:
     _check_observables(tables)
     tables.stand_in  # noqa: B018 - parses it
     _check_references(tables)
-    truth = [item for choices in tables.truth_expressions.values() for item in choices]
-    variables = [*tables.measured_variables, *(name for item in truth for name in item.variables)]
-    check_mapping(tables.input.branches, tables.objects, [*variables, *tables.training_variables])
     tables.formulas, tables.axes  # noqa: B018 - parses them, so that a fault shows before any work
     # An event and its counter-events must share their scale, and they differ in azimuth.
     shared = [name for name in tables.object_variables if not name.endswith("_phi")]
@@ -38,6 +33,16 @@ def check_consistent(tables: ParsedTables) -> None:
     cells = math.prod(len(axis) for axis in tables.grid_axes)
     if cells > MAX_CELLS:
         raise ValueError(f"the grid has {cells:,} cells, above the limit of {MAX_CELLS:,}")
+
+
+def check_what_is_read(tables: ParsedTables, further: Collection[str]) -> None:
+    """Apart from the rest, since a command may read `further` variables beside the analysis'."""
+    if not (tables.observables or further):
+        raise ValueError("observables: give at least one")
+    truth = [item for choices in tables.truth_expressions.values() for item in choices]
+    variables = [*tables.measured_variables, *(name for item in truth for name in item.variables)]
+    variables += [*tables.training_variables, *further]
+    check_mapping(tables.input.branches, tables.objects, variables)
 
 
 def _check_names(tables: ParsedTables) -> None:

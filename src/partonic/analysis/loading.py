@@ -2,12 +2,13 @@
 
 import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
+from partonic.analysis.consistency import check_what_is_read
 from partonic.analysis.description import Analysis
 from partonic.analysis.mapping import is_optional_branch
 from partonic.errors import InputError, explain, nearest
@@ -28,10 +29,13 @@ _NEEDED_KEYS = {
 }
 
 
-def load_analysis(config: Config, *, base: Analysis | None = None) -> Analysis:
+def load_analysis(
+    config: Config, *, base: Analysis | None = None, further: Collection[str] = ()
+) -> Analysis:
     """Load a preset by name, a TOML file, or a dict with the same tables.
 
-    A description that extends nothing starts from `base`, without its `input` table.
+    A description that extends nothing starts from `base`, without its `input` table. That
+    table may also map the `further` variables, which are read beside the analysis' own.
 
     >>> load_analysis({"extends": "rhic", "beams": {"sqrt_s": 200}}).beams.sqrt_s
     200.0
@@ -39,7 +43,7 @@ def load_analysis(config: Config, *, base: Analysis | None = None) -> Analysis:
     if isinstance(config, Analysis):
         return config
     start = base.model_dump(exclude={"input"}, exclude_none=True) if base else {}
-    return from_tables(*read_tables(config, start))
+    return from_tables(*read_tables(config, start), further)
 
 
 def read_tables(config: Config, start: dict[str, Any]) -> tuple[dict[str, Any], str]:
@@ -51,14 +55,17 @@ def read_tables(config: Config, start: dict[str, Any]) -> tuple[dict[str, Any], 
     return _read(os.fspath(config), Path(), start, ()), os.fspath(config)
 
 
-def from_tables(tables: dict[str, Any], origin: str) -> Analysis:
+def from_tables(tables: dict[str, Any], origin: str, further: Collection[str] = ()) -> Analysis:
     try:
-        return Analysis.model_validate(tables)
-    except ValidationError as error:
+        analysis = Analysis.model_validate(tables)
+        check_what_is_read(analysis, further)
+    except ValueError as error:
+        fault = explain(error) if isinstance(error, ValidationError) else error
         hint = (
             "" if "observables" in tables else '. To build on a preset, begin with extends = "rhic"'
         )
-        raise InputError(f"{origin}: {explain(error)}{hint}") from None
+        raise InputError(f"{origin}: {fault}{hint}") from None
+    return analysis
 
 
 def files_of(config: Config | None) -> list[Path]:

@@ -121,6 +121,8 @@ class Events:
     place: Place = UNPLACED
     evidence: Evidence = NO_EVIDENCE
     """What the checks of the input have found in these entries."""
+    further: tuple[str, ...] = ()
+    """The variables that were asked for beside the observables."""
 
     def __len__(self) -> int:
         return len(self.weight)

@@ -16,8 +16,9 @@ from partonic.numeric import MAX_SEED
 from partonic.read.format import Opened
 from partonic.read.generator_record import check_coverage
 from partonic.read.mapping.derived import with_expressions
-from partonic.read.mapping.matching import Need, find_layout
+from partonic.read.mapping.matching import find_layout
 from partonic.read.memory import ArrayTable
+from partonic.read.need import Need
 from partonic.read.source import TableSource
 from partonic.read.table import ColumnTable
 

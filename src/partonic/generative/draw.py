@@ -16,7 +16,6 @@ from partonic.analysis.loading import Config
 from partonic.errors import InputError, require_extra, whole_number
 from partonic.events.layout import Source
 from partonic.events.provenance import Provenance
-from partonic.generative.rows import table
 from partonic.generative.sample import Draws
 from partonic.generative.settings import random_stream
 from partonic.numeric import MAX_SEED, Bools, Floats
@@ -26,7 +25,7 @@ from partonic.pipeline.passes import DEFAULT_RUNNER, files_read
 from partonic.pipeline.select import Selected, selected
 from partonic.read.generator_record import TREE
 from partonic.read.inputs import Inputs
-from partonic.read.mapping.matching import Need
+from partonic.read.need import Need
 from partonic.write.friend import friend_outputs, pair_lists, write_friend
 from partonic.write.json_text import json_text
 from partonic.write.outputs import PathLike, Written, create_root, staged
@@ -190,7 +189,7 @@ class _Drawing:
 
     def chunks(self) -> Iterator[_Measured]:
         for chunk in selected(self.sources, self.analysis, self.runner, "Unfolding"):
-            given = table(chunk.pairs, self.given)
+            given = self.model.reading.table(chunk.pairs, self.given)
             in_range = self.model.in_range(given)
             self.counts["measured"] += len(given)
             self.counts["outside"] += int(np.sum(~in_range))

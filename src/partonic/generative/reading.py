@@ -1,22 +1,26 @@
-"""Turns the columns and particles that users name into an analysis that reads them."""
+"""Turns the columns and particles that users name into what to read from their inputs."""
 
 import logging
 import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
-from pydantic import ValidationError
+import numpy as np
+from pydantic import ValidationError, model_validator
 
 from partonic.analysis.description import Analysis
+from partonic.analysis.expressions import Expression, parse
 from partonic.analysis.loading import Config, from_tables, read_tables
 from partonic.analysis.mapping import MOMENTUM_SUFFIXES
-from partonic.analysis.schema import Table
+from partonic.analysis.schema import Generator, Table
 from partonic.errors import InputError, explain, nearest
 from partonic.events.layout import Source
 from partonic.generative.space import Space
+from partonic.numeric import Floats
 from partonic.read.inputs import Inputs, open_sources
-from partonic.read.mapping.matching import Need
+from partonic.read.need import Need
 from partonic.read.plain_columns import open_columns
+from partonic.selection.pairs import Pairs
 
 log = logging.getLogger(__name__)
 
@@ -45,26 +49,58 @@ class Wanted(NamedTuple):
 class Reading(Table):
     analysis: Analysis
     selects: bool
-    """Whether the analysis is the user's, and not a stand-in that lists the columns."""
+    """Whether the analysis has beams and objects, and not only cuts and `[input]`."""
     added: tuple[str, ...]
-    """The observables that were added to it for the model's sake."""
+    """The model's columns that are neither observables nor targets of the analysis."""
     objects: dict[str, str]
     """The file's object for each particle."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _from_first_format(cls, data: Any) -> Any:
+        """Format 1 also lists the added columns as observables. A cut may need one's definition."""
+        match data:
+            case {"added": added, "analysis": {"observables": {**listed}, "cuts": cuts} as tables}:
+                kept = {
+                    name: item
+                    for name, item in listed.items()
+                    if name not in added or (item["expression"] and name in repr(cuts))
+                }
+                return data | {"analysis": {**tables, "observables": kept}}
+        return data
+
     def open(self, inputs: Inputs, names: Sequence[str], need: Need = Need.WEIGHTS) -> list[Source]:
-        if not self.selects:
-            used = {key: item for key, item in self.objects.items() if f"{key}_px" in names}
-            return open_columns(inputs, self.analysis, need, used)
-        need = Need.TRUTH if self.analysis.targets.keys() & names else need
-        return open_sources(inputs, self.analysis, need)
+        """For the columns with these `names`."""
+        if self.selects and self.analysis.targets.keys() & names:
+            need = Need.TRUTH
+        for name in filter(self.added.__contains__, names):
+            need = need.with_variables(self._expression(name).variables)
+        if self.selects:
+            return open_sources(inputs, self.analysis, need)
+        used = {key: item for key, item in self.objects.items() if f"{key}_px" in names}
+        return open_columns(inputs, self.analysis, need, used)
+
+    def table(self, pairs: Pairs, names: Sequence[str]) -> Floats:
+        """A row for each pair."""
+        known = pairs.variables | pairs.observables | pairs.truth
+        columns = [self._expression(name)(known, len(pairs)) for name in names]
+        return np.reshape(columns, (len(names), len(pairs))).T
+
+    def _expression(self, name: str) -> Expression:
+        particle, _, axis = name.rpartition("_")
+        if self.selects and name in self.added and particle in self.objects and axis in _COMPONENTS:
+            return parse(_COMPONENTS[axis].format(self.objects[particle]), {})
+        return Expression(name)
 
     def without(self, names: Sequence[str]) -> Self:
         """For a file that lacks these columns, and that no generator's settings bind."""
-        tables = self.analysis.model_dump(exclude={"generator"}, exclude_none=True)
-        for name in set(self.added) & set(names) - set(self.analysis.cut_variables):
-            del tables["observables"][name]
-            tables["input"]["branches"].pop(name, None)
-        return self.model_copy(update={"analysis": from_tables(tables, "the model")})
+        analysis = self.analysis
+        stored = (name for name in self.added if self._expression(name).root == name)
+        unread = {*stored} & {*names} - {*analysis.measured_variables, *analysis.object_variables}
+        branches = {key: item for key, item in analysis.input.branches.items() if key not in unread}
+        settings = analysis.input.model_copy(update={"branches": branches})
+        analysis = analysis.model_copy(update={"input": settings, "generator": Generator()})
+        return self.model_copy(update={"analysis": analysis})
 
 
 def plan_reading(
@@ -75,7 +111,6 @@ def plan_reading(
     selects = "beams" in tables
     if selects:
         analysis = from_tables(tables, origin)
-        tables = analysis.model_dump(exclude_none=True)
         observables, targets = list(analysis.observables), list(analysis.targets)
         wanted = _or_else(wanted, observables if given is None else targets)
         given = given and _or_else(given, observables)
@@ -88,22 +123,18 @@ def plan_reading(
 
     known = {*tables.get("observables", ()), *tables.get("targets", ())}
     added = [name for name in (*space.names, *conditions.names) if name not in known]
-    more: dict[str, dict[str, Any]] = {name: {"range": [0, 1]} for name in added}
-    for name, owner in objects.items() if selects else ():
-        if owner not in tables["objects"]:
+    for owner in objects.values() if selects else ():
+        if owner not in analysis.objects:
             raise InputError(
-                f"{origin}: has no object {owner!r}. {nearest(owner, tables['objects'])}"
+                f"{origin}: has no object {owner!r}. {nearest(owner, analysis.objects)}"
             )
-        for axis, formula in _COMPONENTS.items():
-            more.get(f"{name}_{axis}", {})["expression"] = formula.format(owner)
-    if taken := known & branches.keys():
-        raise InputError(f"{origin}: already defines {min(taken)}. Give the column another name")
     reading = tables.get("input", {})
     if branches and isinstance(reading, dict) and isinstance(reading.get("branches", {}), dict):
         reading = reading | {"branches": reading.get("branches", {}) | branches}
-    whole = {"beams": {"sqrt_s": 1.0}} | tables | {"input": reading}
-    whole["observables"] = tables.get("observables", {}) | more
-    analysis = from_tables(whole, origin if config else "the columns")
+    whole = {"beams": {"sqrt_s": 1.0}, "observables": {}} | tables | {"input": reading}
+    analysis = from_tables(whole, origin if config else "the columns", [*added, *branches])
+    if taken := (known & branches.keys()) | (analysis.values.keys() & added):
+        raise InputError(f"{origin}: already defines {min(taken)}. Give the column another name")
     if not selects and (analysis.objects or "sqrt_s" in repr(tables)):
         raise InputError(f'{origin}: needs [beams]. To build on a preset, add extends = "rhic"')
     as_stored = [k for k in added if not k.endswith(MOMENTUM_SUFFIXES)]

@@ -8,17 +8,10 @@ from partonic.errors import InputError
 from partonic.events.layout import Source
 from partonic.generative.reading import Reading
 from partonic.generative.sample import Sample
-from partonic.numeric import Floats
 from partonic.parallel.runner import Runner
 from partonic.pipeline.select import selected
-from partonic.selection.pairs import Pairs
 
 MAX_NUMBERS = 100_000_000
-
-
-def table(pairs: Pairs, names: Sequence[str]) -> Floats:
-    columns = pairs.observables | pairs.truth
-    return np.reshape([columns[name] for name in names], (len(names), len(pairs))).T
 
 
 def read_sample(
@@ -31,7 +24,8 @@ def read_sample(
     parts, numbers = [], 0
     for *_, pairs in selected(sources, reading.analysis, runner, "Reading"):
         pairs = pairs.with_truth() if pairs.truth.keys() & {*values, *given} else pairs
-        part = Sample(table(pairs, values), table(pairs, given), pairs.weight, pairs.event).merged()
+        rows = reading.table(pairs, values), reading.table(pairs, given)
+        part = Sample(*rows, pairs.weight, pairs.event).merged()
         parts.append((part.values, part.given, part.weight, part.event))
         numbers += part.values.size + part.given.size + 2 * len(part)
         if numbers > MAX_NUMBERS:

@@ -8,7 +8,6 @@ import numpy as np
 from partonic.analysis.axes import DEFAULT_BINS, Axis
 from partonic.analysis.description import Analysis
 from partonic.analysis.expressions import Expression, parse
-from partonic.analysis.loading import load_analysis
 from partonic.analysis.schema import MAX_BINS
 from partonic.errors import InputError, nearest
 from partonic.numeric import Floats
@@ -103,11 +102,3 @@ def _named_axes(analysis: Analysis) -> dict[str, Axis]:
         latex = axis.latex and rf"{{{axis.latex}}}^\mathrm{{reco}}"
         predicted[name] = replace(axis, name=name, label=f"reco. {axis.label}", latex=latex)
     return predicted | analysis.axes
-
-
-def with_columns(analysis: Analysis, names: Sequence[str]) -> Analysis:
-    """The same selection, whose pairs also carry these branches, sums or objects' variables."""
-    tables = analysis.model_dump(exclude_none=True)
-    missing = [name for name in names if name not in analysis.axes]
-    tables["observables"] |= {name: {"range": [0, 1]} for name in missing}
-    return load_analysis(tables) if missing else analysis

@@ -16,7 +16,7 @@ from partonic.parallel.runner import Runner
 from partonic.pipeline.models import ModelLike, analysis_for_all, as_model, open_for_model
 from partonic.pipeline.passes import DEFAULT_RUNNER, files_read, sum_over_pairs
 from partonic.read.inputs import Inputs
-from partonic.read.mapping.matching import Need
+from partonic.read.need import Need
 from partonic.reconstruct.model import Model
 from partonic.selection.pairs import Pairs
 from partonic.write.json_text import json_text

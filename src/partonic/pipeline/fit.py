@@ -16,7 +16,7 @@ from partonic.pipeline.grid import add_grid_files, grid_files, paths_of
 from partonic.pipeline.passes import DEFAULT_RUNNER, files_read, sum_over_pairs
 from partonic.read.data_sets import Listed
 from partonic.read.inputs import Inputs, as_list, open_sources
-from partonic.read.mapping.matching import Need
+from partonic.read.need import Need
 from partonic.reconstruct.base import Summary
 from partonic.reconstruct.methods import DEFAULT_METHOD, make_estimator
 from partonic.reconstruct.model import Model, Training, stored_name, write_model

@@ -23,7 +23,7 @@ from partonic.pipeline.passes import DEFAULT_RUNNER, files_read, sum_over_pairs
 from partonic.read.checks.repeats import thinned
 from partonic.read.data_sets import Listed, listed_files
 from partonic.read.inputs import Input, Inputs, as_list, open_sources
-from partonic.read.mapping.matching import Need
+from partonic.read.need import Need
 from partonic.write.outputs import PathLike, staged
 
 log = logging.getLogger(__name__)

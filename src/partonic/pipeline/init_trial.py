@@ -21,7 +21,7 @@ from partonic.pipeline.passes import review
 from partonic.read.guessing.glimpse import spread
 from partonic.read.guessing.guess import Guess
 from partonic.read.inputs import open_sources
-from partonic.read.mapping.matching import Need
+from partonic.read.need import Need
 from partonic.read.paths import Location
 from partonic.selection.cutflow import CutFlow
 from partonic.selection.pairs import Pairs, select_pairs

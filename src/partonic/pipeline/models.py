@@ -13,7 +13,7 @@ from partonic.errors import InputError, NameMismatch
 from partonic.events.layout import Source
 from partonic.parallel.runner import Runner
 from partonic.read.inputs import Inputs, open_sources
-from partonic.read.mapping.matching import Need
+from partonic.read.need import Need
 from partonic.reconstruct.model import Model, load_model
 from partonic.write.outputs import PathLike
 
@@ -38,11 +38,11 @@ def analysis_for(
 ) -> Analysis:
     """The model's own analysis, or `config` if the model's numbers keep their meaning in it.
 
-    `given` are the observables that the model sees, if not all.
+    `given` are the observables or variables that the model sees, if not all its observables.
     """
     if config is None:
         return model.analysis
-    analysis = load_analysis(config, base=model.analysis)
+    analysis = load_analysis(config, base=model.analysis, further=given or ())
     differing = analysis.differences(model.analysis)
     name = os.fspath(config) if isinstance(config, str | os.PathLike) else "the analysis"
     if essential := [table for table in differing if table in ("beams", "observables", "targets")]:
@@ -99,6 +99,20 @@ def open_for_model(
         return open_sources(inputs, analysis, need, of_model=True, processes=runner.processes)
 
 
+def _with_observables_of(other: Analysis, analysis: Analysis) -> Analysis:
+    """They bring their sums and constants, but no bins, so that the grid stays as it is."""
+    tables, theirs = (item.model_dump(exclude_none=True) for item in (analysis, other))
+    for name in (name for name in other.observables if name not in analysis.observables):
+        unbinned = {"bins": None, "edges": None, "range": other.axes[name].edges[[0, -1]].tolist()}
+        tables["observables"][name] = theirs["observables"][name] | unbinned
+    tables["sums"] = theirs["sums"] | tables["sums"]
+    if other.sums and not analysis.sums:
+        tables["particles"] = theirs["particles"]
+    used = repr([tables["observables"], tables["sums"]])
+    constants = {key: value for key, value in other.constants.items() if key in used}
+    return load_analysis(tables | {"constants": constants | tables["constants"]})
+
+
 def analysis_for_all(models: Mapping[str, Model], config: Config | None) -> Analysis:
     """The first model's analysis, with the further observables that the others need."""
     (first_name, first), *others = models.items()
@@ -107,22 +121,10 @@ def analysis_for_all(models: Mapping[str, Model], config: Config | None) -> Anal
     )
     analysis = analysis_for(first, config, shared)
     for name, model in others:
-        own, tables = model.analysis, analysis.model_dump(exclude_none=True)
+        own = model.analysis
         differing = set(own.differences(first.analysis)) - {"bins", "formulas", "observables"}
-        for added in (key for key in own.observables if key not in analysis.observables):
-            # Without bins, so that the grid stays the first model's.
-            table = own.observables[added].model_dump(exclude={"bins", "edges"}, exclude_none=True)
-            tables["observables"][added] = table | {
-                "range": own.axes[added].edges[[0, -1]].tolist()
-            }
-        if own.sums:
-            theirs = own.model_dump(include={"sums", "particles"}, exclude_none=True)
-            tables["particles"] = tables["particles"] if analysis.sums else theirs["particles"]
-            tables["sums"] = theirs["sums"] | tables["sums"]
         if not differing:
-            used = repr([tables["observables"], tables["sums"]])
-            constants = {key: value for key, value in own.constants.items() if key in used}
-            analysis = load_analysis(tables | {"constants": constants | tables["constants"]})
+            analysis = _with_observables_of(own, analysis)
             differing = {
                 f"the observable {key}"
                 for key, expression in own.observable_expressions.items()

@@ -15,13 +15,13 @@ from partonic.grid.result import Grid
 from partonic.grid.storage import load_grid
 from partonic.histograms.binned import CENTRAL, Binned, fill_weights, unit_of
 from partonic.histograms.sums import Sums, bin_index
-from partonic.histograms.variables import RECONSTRUCTED, Variable, as_variable, with_columns
+from partonic.histograms.variables import RECONSTRUCTED, Variable, as_variable
 from partonic.parallel.runner import Runner
 from partonic.pipeline.grid import add_grid_files, grid_files
 from partonic.pipeline.models import ModelLike, analysis_for, as_model, open_for_model
 from partonic.pipeline.passes import DEFAULT_RUNNER, sum_over_pairs
 from partonic.read.inputs import Inputs, as_list, open_sources
-from partonic.read.mapping.matching import Need
+from partonic.read.need import Need
 from partonic.selection.cutflow import Tally
 from partonic.selection.pairs import Pairs
 
@@ -120,12 +120,14 @@ class Dataset:
         expressions = {text: Variable(text).parsed(analysis) for text in texts}
         used = list(dict.fromkeys(name for item in expressions.values() for name in item.variables))
         predicted = [RECONSTRUCTED + target for target in analysis.targets]
-        wider = with_columns(analysis, [name for name in used if name not in (CENTRAL, *predicted)])
-        need = Need.WEIGHTS if analysis.targets.keys() & used else Need.WEIGHTS_ALONE
+        known = {CENTRAL, *predicted, *analysis.axes}
+        shows_truth = bool(analysis.targets.keys() & used)
+        need = Need.WEIGHTS if shows_truth else Need.WEIGHTS_ALONE
+        need = need.with_variables(name for name in used if name not in known)
         if estimator:
-            sources = open_for_model(self._inputs, wider, need, self._config, runner)
+            sources = open_for_model(self._inputs, analysis, need, self._config, runner)
         else:
-            sources = open_sources(self._inputs, wider, need, processes=runner.processes)
+            sources = open_sources(self._inputs, analysis, need, processes=runner.processes)
         source = sources[0].origin.name
         for name in set(used) & analysis.targets.keys() - set(sources[0].targets):
             raise InputError(
@@ -134,8 +136,8 @@ class Dataset:
             )
 
         def fill(pairs: Pairs) -> tuple[dict[str, Sums], ...]:
-            pairs = pairs.with_truth() if need is Need.WEIGHTS else pairs
-            columns = pairs.observables | pairs.truth | {CENTRAL: pairs.weight}
+            pairs = pairs.with_truth() if shows_truth else pairs
+            columns = pairs.observables | pairs.variables | pairs.truth | {CENTRAL: pairs.weight}
             if estimator:
                 columns |= zip(predicted, estimator.predict(pairs.X(analysis)).T, strict=True)
             values = {text: item(columns, len(pairs)) for text, item in expressions.items()}
@@ -152,7 +154,7 @@ class Dataset:
                 for request in requests
             )
 
-        sums, cutflow, provenance = sum_over_pairs(fill, sources, wider, runner, "Filling")
+        sums, cutflow, provenance = sum_over_pairs(fill, sources, analysis, runner, "Filling")
         return list(sums), cutflow.pairs, provenance
 
 

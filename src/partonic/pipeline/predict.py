@@ -19,7 +19,7 @@ from partonic.parallel.work import add
 from partonic.pipeline.models import ModelLike, analysis_for, as_model, open_for_model
 from partonic.pipeline.passes import DEFAULT_RUNNER, files_read, review
 from partonic.read.inputs import Inputs
-from partonic.read.mapping.matching import Need
+from partonic.read.need import Need
 from partonic.reconstruct.model import Model
 from partonic.selection.cutflow import CutFlow
 from partonic.selection.pairs import Pairs, select_pairs

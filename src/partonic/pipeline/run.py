@@ -18,7 +18,7 @@ from partonic.pipeline.fit import TRAINING_PORTION, ModelFit
 from partonic.pipeline.passes import DEFAULT_RUNNER, files_read, sum_over_pairs
 from partonic.pipeline.predict import Friends, write_friends
 from partonic.read.inputs import Inputs, open_sources
-from partonic.read.mapping.matching import Need
+from partonic.read.need import Need
 from partonic.reconstruct.base import Summary
 from partonic.reconstruct.methods import DEFAULT_METHOD
 from partonic.reconstruct.model import Model, write_model

@@ -14,7 +14,7 @@ from partonic.events.provenance import Provenance
 from partonic.parallel.runner import Runner
 from partonic.pipeline.passes import DEFAULT_RUNNER, review
 from partonic.read.inputs import Inputs, open_sources
-from partonic.read.mapping.matching import Need
+from partonic.read.need import Need
 from partonic.selection.cutflow import CutFlow
 from partonic.selection.pairs import Pairs, select_pairs
 
@@ -49,9 +49,10 @@ def select(inputs: Inputs, config: Config, *, runner: Runner = DEFAULT_RUNNER) -
         which count from 0 through all inputs.
     """
     analysis = load_analysis(config)
-    sources = open_sources(inputs, analysis, Need.WEIGHTS, processes=runner.processes)
+    need = Need.WEIGHTS.with_variables(analysis.object_variables)
+    sources = open_sources(inputs, analysis, need, processes=runner.processes)
     tables = []
-    for *_, pairs in selected(sources, analysis, runner, further=analysis.object_variables):
+    for *_, pairs in selected(sources, analysis, runner):
         columns: dict[str, Any] = pairs.observables | pairs.truth
         columns |= {"weight": pairs.weight, "entry": pairs.entry, "event": pairs.event}
         indices = {f"{name}_index": index for name, index in pairs.indices.items()}
@@ -62,14 +63,10 @@ def select(inputs: Inputs, config: Config, *, runner: Runner = DEFAULT_RUNNER) -
 
 
 def selected(
-    sources: Sequence[Source],
-    analysis: Analysis,
-    runner: Runner,
-    label: str = "Selecting",
-    further: Sequence[str] = (),
+    sources: Sequence[Source], analysis: Analysis, runner: Runner, label: str = "Selecting"
 ) -> Iterator[Selected]:
     def process(events: Events) -> tuple[Pairs, CutFlow, int, int]:
-        pairs, cutflow = select_pairs(events, analysis, further)
+        pairs, cutflow = select_pairs(events, analysis)
         return pairs, cutflow, len(events), int(events.event.max(initial=-1)) + 1
 
     total, entry, event = None, 0, 0

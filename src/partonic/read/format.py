@@ -48,8 +48,6 @@ class Format:
     """How the columns begin of a list that holds it, unless someone has pruned it."""
     weights: tuple[str, ...] = ()
     """The further columns that `normalisation` knows as weights."""
-    checked_after_cuts: bool = False
-    """Whether an observable need not be finite in an entry that the cuts reject."""
     normalisation: Callable[[str], Normalisation | None] = lambda weight_branch: None
     """The file's own, for the branch that serves as the weight. None if it adds as stored."""
     likeness: Callable[[], Likeness | None] = lambda: None

@@ -19,8 +19,9 @@ from partonic.read.data_sets import Listed, listed_files
 from partonic.read.format import Opened
 from partonic.read.generator_record import read_run
 from partonic.read.mapping.derived import with_expressions
-from partonic.read.mapping.matching import Need, find_layout
+from partonic.read.mapping.matching import find_layout
 from partonic.read.memory import is_frame, table_of
+from partonic.read.need import Need
 from partonic.read.normalisation import bookkeeping
 from partonic.read.paths import is_url
 from partonic.read.placed import place_all
@@ -77,7 +78,9 @@ def open_sources(
     opener = opener or _open_table
     listed = [item for item in items if isinstance(item, Listed)]
     by_sample = {own.sample: own for own in listed}
-    analyses = {sample: _reading(own, for_files) for sample, own in by_sample.items()}
+    analyses = {
+        sample: _with_sample_input(own, for_files, need) for sample, own in by_sample.items()
+    }
     files = iter(
         _open_files(listed, lambda own: opener(own, analyses[own.sample], need), processes)
     )
@@ -94,15 +97,15 @@ def open_sources(
     _refuse_repeats(sources)
     sources = _fill_in_empty_texts(sources, need)
     _refuse_mixtures(sources)
-    return place_all(sources, weighted=need is not Need.NOTHING)
+    return place_all(sources, weighted=need.is_summed)
 
 
-def _reading(file: Listed, analysis: Analysis) -> Analysis:
-    """With the `[input]` of the file's sample."""
-    if not file.sample:
+def _with_sample_input(file: Listed, analysis: Analysis, need: Need) -> Analysis:
+    if not (sample := file.sample):
         return analysis
     tables = analysis.model_dump(exclude_none=True) | {"input": file.settings}
-    return from_tables(tables, f"{file.sample.data_set}: sample {file.sample.name!r}")
+    further = [*need.variables, *analysis.input.branches]
+    return from_tables(tables, f"{sample.data_set}: sample {sample.name!r}", further)
 
 
 def table_source(
@@ -114,18 +117,18 @@ def table_source(
 ) -> TableSource:
     table, format = opened = with_expressions(opened, analysis)
     check_suitable(table.origin.name, format, analysis)
-    if need in (Need.TRUTH, Need.NOTHING):
+    if need.truth == "required" or not need.is_summed:
         check_equal_beams(table.origin.name, format.beams, analysis)
     layout = find_layout(table, analysis, need, format)
     facts = layout.facts | {"run": run, "format": format.name, "sample": sample, "tree_weight": 1.0}
-    if need is not Need.NOTHING:
+    if need.is_summed:
         weight, event = layout.branches.get("weight"), layout.branches.get("event")
         format.check_weights(layout.branches)
         facts |= bookkeeping(opened, weight, event, analysis.input)
     origin = table.origin.model_copy(update=facts)
     if origin.normalisation and origin.normalisation.processes:
         layout = replace(layout, branches=layout.branches | {PROCESS: PROCESS.strip()})
-    watch = plan_watch(opened, origin, layout, analysis, need)
+    watch = plan_watch(opened, origin, layout, analysis)
     return TableSource(table, layout, analysis, origin, watch)
 
 
@@ -145,22 +148,22 @@ def _open_table(item: Any, analysis: Analysis, need: Need) -> TableSource:
         return table_source(recognise(table_of(item)), analysis, need)
     location, needs_closing = item.location, analysis.input.checks.closing_line
     if text := open_text(location, analysis.beams.sqrt_s, needs_closing=needs_closing):
-        need = need if text.table.origin.entries else Need.NOTHING
+        need = need if text.table.origin.entries else need.variables_alone
         return table_source(text, analysis, need, sample=item.sample)
     with share_root(location.path) as directory:
         trees = open_trees(location.path, directory, location.tree or analysis.input.tree)
-        opened = trees[0] if len(trees) == 1 else _only_fitting(trees, analysis)
+        opened = trees[0] if len(trees) == 1 else _only_fitting(trees, analysis, need)
         run = read_run(directory, opened.table.origin, analysis)
         return table_source(opened, analysis, need, run, item.sample)
 
 
-def _only_fitting(trees: list[Opened], analysis: Analysis) -> Opened:
+def _only_fitting(trees: list[Opened], analysis: Analysis, need: Need) -> Opened:
     """Judged without truth or weights, so that every stage picks the same tree."""
     path, fitting, faults = trees[0].table.origin.name, [], []
     for opened in trees:
         try:
             table, format = with_expressions(opened, analysis)
-            find_layout(table, analysis, Need.NOTHING, format)
+            find_layout(table, analysis, need.variables_alone, format)
             fitting.append(opened)
         except InputError as fault:
             faults.append(str(fault))
@@ -200,7 +203,7 @@ def _fill_in_empty_texts(sources: list[Source], need: Need) -> list[Source]:
 
     like = next((source for source in sources if not is_blank(source.origin)), None)
     if like is None:
-        if need is Need.TRUTH:
+        if need.truth == "required":
             raise InputError(f"{sources[0].origin.name}: holds no events. Give a file with some")
         return sources
     weights = like.origin.model_dump(include={"weight_branch", "varied_weights"})

@@ -15,9 +15,9 @@ from partonic.read.format import Opened
 from partonic.read.generator_record import read_header
 from partonic.read.inputs import Inputs, Opens, as_list, open_sources, table_source
 from partonic.read.mapping.derived import Derived, with_expressions
-from partonic.read.mapping.matching import Need
 from partonic.read.mapping.members import has_momentum, members_of, owners
 from partonic.read.memory import table_of
+from partonic.read.need import Need
 from partonic.read.recognition import open_text, open_trees, recognise, refuse_several
 from partonic.read.root.tables import share_root
 from partonic.read.source import TableSource
@@ -35,11 +35,13 @@ def open_columns(
 
 
 def _open(particles: Mapping[str, str], item: Any, analysis: Analysis, need: Need) -> TableSource:
+    need = replace(need, plain_columns=True)
+
     def source(opened: Opened, run: Run | None = None) -> TableSource:
         for name, owner in particles.items():
             if f"{name}_px" not in analysis.input.branches:
                 _require_momentum(opened.table, owner.partition("[")[0])
-        format = replace(opened.format, beams=None, final_ids=None, checked_after_cuts=True)
+        format = replace(opened.format, beams=None, final_ids=None)
         sample = item.sample if isinstance(item, Listed) else None
         return table_source(extended(Opened(opened.table, format)), analysis, need, run, sample)
 
@@ -54,7 +56,7 @@ def _open(particles: Mapping[str, str], item: Any, analysis: Analysis, need: Nee
     def lacking(opened: Opened) -> int:
         found = with_expressions(extended(opened), analysis).table.columns
         mapping = analysis.input.branches
-        return sum(mapping.get(name, name) not in found for name in analysis.measured_variables)
+        return sum(mapping.get(name, name) not in found for name in need.measured(analysis))
 
     if not isinstance(item, Listed):
         return source(recognise(table_of(item)))

@@ -26,6 +26,7 @@ from partonic.numeric import (
 from partonic.read.checks.values import angles_in_use, check_radians, check_weight
 from partonic.read.checks.watch import Watch
 from partonic.read.mapping.matching import Layout
+from partonic.read.need import STORED_WEIGHT
 from partonic.read.table import ColumnTable, Reader
 
 MAX_ROWS_PER_EVENT = 1000
@@ -66,13 +67,13 @@ class TableSource:
         return list(pairwise(self._boundaries))
 
     def read(self, start: int, stop: int) -> Events:
-        branches = self.layout.branches
+        branches, need = self.layout.branches, self.layout.need
         with self._table.reader() as read:
             start, stop, event, numbers = self._whole_events(read, start, stop)
             arrays = {
                 name: read(branch, start, stop)
                 for name, branch in branches.items()
-                if name != "event" or name in self._analysis.measured_variables
+                if name != "event" or name in need.measured(self._analysis)
             }
         screen = Screen(
             self.origin.name, start, stop - start, skip=self._analysis.input.invalid == "skip"
@@ -95,9 +96,18 @@ class TableSource:
             check_radians(self.origin.name, angles, branches)
         if self.watch and self.watch.checks.placeholders and "weight" in columns:
             check_weight(weight, event, branches["weight"], screen.require)
-        truth = self.layout.truth
         return Events(
-            particles, columns, weight, event, truth, branches, screen, collections, start, numbers
+            particles,
+            columns,
+            weight,
+            event,
+            self.layout.truth,
+            branches,
+            screen,
+            collections,
+            start,
+            numbers,
+            further=need.variables,
         )
 
     def _whole_events(
@@ -216,12 +226,12 @@ class TableSource:
 
         The range of each one's φ goes into `angles`.
         """
-        branches, analysis = self.layout.branches, self._analysis
+        branches, analysis, need = self.layout.branches, self._analysis, self.layout.need
         # Truth is checked once a pair is selected: rejected entries may hold placeholders.
-        measured = {*analysis.measured_variables, *analysis.object_variables}
-        late = self.layout.truth_variables - measured
-        if self.layout.checked_after_cuts:
-            late |= analysis.observables.keys()
+        measured = {*need.measured(analysis), *analysis.object_variables}
+        late = self.layout.truth_variables - measured | {STORED_WEIGHT}
+        if need.plain_columns:
+            late |= {*analysis.observables, *need.variables}
         for name, values in columns.items():
             is_checked = name not in late and values.dtype.kind == "f"
             if is_checked and not _lies_within(values, -LARGEST, LARGEST):

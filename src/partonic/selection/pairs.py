@@ -1,6 +1,5 @@
 """The selection of one chunk: objects, cuts, and the observables and truth of each pair."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -19,8 +18,9 @@ from partonic.selection.sizes import (
     truth_in_bins,
     units_in_bins,
     units_in_cut,
+    units_without_bins,
 )
-from partonic.selection.validity import check_observables, check_truth
+from partonic.selection.validity import check_measured, check_truth
 from partonic.selection.variables import Variables
 
 ROUNDING = 1e-5
@@ -97,10 +97,8 @@ def apply_cuts(
     return without_swaps(rows, analysis.objects), steps
 
 
-def select_pairs(
-    events: Events, analysis: Analysis, further: Sequence[str] = ()
-) -> tuple[Pairs, CutFlow]:
-    """The pairs also carry the `further` variables."""
+def select_pairs(events: Events, analysis: Analysis) -> tuple[Pairs, CutFlow]:
+    """The pairs also carry the truth and the further variables that the events were read for."""
     findings: Findings = {}
     rows, steps = apply_cuts(events, analysis, findings)
     variables = Variables(rows, analysis)
@@ -116,9 +114,9 @@ def select_pairs(
             for name, item in events.truth.items()
         },
         {name: values[rows.entry] for name, values in events.varied_weights.items()},
-        {name: variables[name] for name in further},
+        {name: variables[name] for name in events.further},
     )
-    check_observables(pairs.observables, variables)
+    check_measured(pairs.observables, variables)
     matched, of_matched = pairs.truth, variables
     if pairs.truth and (cuts := analysis.training_cut_expressions.values()):
         # A comparison with a NaN fails, since that is how many files mark a missing match.
@@ -131,6 +129,8 @@ def select_pairs(
         for name, item in {**analysis.observable_expressions, **events.truth}.items():
             axis = analysis.axes[name]
             keep_worst(findings, units_in_bins(item, axis, variables, events.place, len(rows)))
+        for name in events.further:
+            keep_worst(findings, units_without_bins(name, variables, events.place, len(rows)))
         for name, values in matched.items():
             findings |= truth_in_bins(name, values, analysis.axes[name])
 

@@ -44,6 +44,11 @@ def units_in_bins(
     return _units(expression, sizes[sizes > 0].min(), reach_of(axis), variables, place, rows)
 
 
+def units_without_bins(name: str, variables: Variables, place: Place, rows: int) -> Findings:
+    """Nothing says what size to expect, so every value above `LIKE_MEV` counts."""
+    return _units(Expression(name), 0.0, 0.0, variables, place, rows)
+
+
 def truth_in_bins(name: str, values: Floats, axis: Axis) -> Findings:
     message = (
         f"the true {name} is mostly over {FAR:g} times the end of its bins, so it seems to be in "

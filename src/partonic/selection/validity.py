@@ -16,12 +16,16 @@ OUTSIDE_BINS = 3
 """A truth may be a placeholder only if it is this many times the end of its bins."""
 
 
-def check_observables(observables: Mapping[str, Floats], variables: Variables) -> None:
+def check_measured(observables: Mapping[str, Floats], variables: Variables) -> None:
+    """The observables, and the further variables that were asked for."""
     rows, expressions = variables.rows, variables.analysis.observable_expressions
-    for name, values in observables.items():
-        what = _named(f"observable {name}", expressions[name], rows.events)
-        _require(rows, np.isfinite(values), values, what, "not finite")
-    _check_branches(expressions, variables)
+    further = {name: Expression(name) for name in rows.events.further}
+    for kind, group in (("observable", expressions), ("variable", further)):
+        for name, expression in group.items():
+            values = variables[name] if group is further else observables[name]
+            what = _named(f"{kind} {name}", expression, rows.events)
+            _require(rows, np.isfinite(values), values, what, "not finite")
+    _check_branches(further | expressions, variables)
 
 
 def check_truth(truth: Mapping[str, Floats], variables: Variables) -> None:

@@ -26,7 +26,7 @@ class OrderRows:
 
 def rows_by_order(pairs: Pairs) -> dict[str, OrderRows]:
     """Also the QED term alone, whose error is far below that of a difference of two orders."""
-    part, weights = pairs.observables[PART], {CENTRAL: pairs.weight} | pairs.varied_weights
+    part, weights = pairs.variables[PART], {CENTRAL: pairs.weight} | pairs.varied_weights
     chosen: dict[str, Ints | slice] = {
         LO: np.flatnonzero(part == Part.BORN),
         NLO: np.flatnonzero(part != Part.QED),

@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +14,13 @@ from partonic.generate.source import Generated
 from partonic.grid.filling import check_size, fill
 from partonic.grid.result import Grid
 from partonic.grid.storage import write_grid
-from partonic.histograms.variables import with_columns
 from partonic.parallel.progress import progress_bar
 from partonic.parallel.runner import Runner
 from partonic.parallel.work import thread_pool
 from partonic.pipeline.evaluate import evaluate
 from partonic.pipeline.fit import ModelFit, fit
 from partonic.pipeline.passes import sum_over_pairs
-from partonic.read.mapping.matching import Need
+from partonic.read.need import Need
 from partonic.reconstruct.methods import make_estimator
 from partonic.reconstruct.model import Model, load_model, write_model
 from partonic.selection.pairs import Pairs
@@ -55,8 +53,9 @@ class StudyRun:
         seed: int,
         methods: Sequence[str] = (),
     ) -> None:
-        self.name, self.analysis, self._wider = name, analysis, with_columns(analysis, [PART])
-        self._source = Generated(GENERATOR, points, seed).open(self._wider, Need.TRUTH)
+        self.name, self.analysis = name, analysis
+        need = Need.TRUTH.with_variables([PART])
+        self._source = Generated(GENERATOR, points, seed).open(analysis, need)
         self._trainers = {
             method: ModelFit(method, None, analysis, HOLDOUT, saved=True) for method in methods
         }
@@ -82,9 +81,6 @@ class StudyRun:
 
         def function(pairs: Pairs) -> tuple[Any, ...]:
             arrays = fill_distributions(pairs, analysis, maps=bool(leaders))
-            pairs = replace(
-                pairs, observables={n: pairs.observables[n] for n in analysis.observables}
-            )
             arrays |= fill_cells(pairs, analysis) if leaders else {}
             summaries = {name: trainer(pairs) for name, trainer in leaders.items()}
             return arrays, fill(pairs, analysis, distributions=False), summaries
@@ -129,7 +125,9 @@ class StudyRun:
         return _kept(self.folder / "scores_lo.npz", make)
 
     def _pass(self, function: Callable[[Pairs], Any], runner: Runner) -> tuple[Any, Any, Any]:
-        return sum_over_pairs(function, [self._source], self._wider, runner, f"Running {self.name}")
+        return sum_over_pairs(
+            function, [self._source], self.analysis, runner, f"Running {self.name}"
+        )
 
 
 def _scored(test: Generated, models: list[Model], runner: Runner) -> Record:

@@ -9,7 +9,7 @@ from event_files import COMPRESSORS, Showered, assert_same_pairs, hepmc_text, sa
 import partonic
 from partonic import InputError
 from partonic.read.inputs import open_sources
-from partonic.read.mapping.matching import Need
+from partonic.read.need import Need
 from partonic.read.text import tables as text
 
 SAMPLE = Showered(40, seed=5)

@@ -10,7 +10,7 @@ from event_files import DATA, total, write_trees
 import partonic
 from partonic import InputError
 from partonic.read.inputs import open_sources
-from partonic.read.mapping.matching import Need
+from partonic.read.need import Need
 
 WITHOUT_ISOLATION = {"extends": "isolated-photon", "objects": {"photon": {"isolation": False}}}
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import partonic
 from partonic import InputError
 from partonic.read.inputs import open_sources
-from partonic.read.mapping.matching import Need
+from partonic.read.need import Need
 from partonic.read.root.baskets import Baskets
 from partonic.read.root.tables import UPROOT_ONLY, RootTable, open_root
 

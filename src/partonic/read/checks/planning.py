@@ -10,18 +10,16 @@ from partonic.read.checks.suitability import is_parton, needing_whole_record
 from partonic.read.checks.watch import Watch, salt_of
 from partonic.read.format import Opened
 from partonic.read.mapping.derived import recipe_for, stored_behind
-from partonic.read.mapping.matching import Layout, Need
+from partonic.read.mapping.matching import Layout
 from partonic.read.table import ColumnTable, first_values
 
 
-def plan_watch(
-    opened: Opened, origin: Origin, layout: Layout, analysis: Analysis, need: Need
-) -> Watch:
-    (table, format), checks = opened, analysis.input.checks
-    if format.checked_after_cuts:  # plain columns are learned in any unit
+def plan_watch(opened: Opened, origin: Origin, layout: Layout, analysis: Analysis) -> Watch:
+    (table, format), checks, need = opened, analysis.input.checks, layout.need
+    if need.plain_columns:
         checks = checks.model_copy(update={"units": False, "placeholders": False})
     # Predictions are made entry by entry, and our generators' files are known to be right.
-    is_summed = need is not Need.NOTHING and not origin.run
+    is_summed = need.is_summed and not origin.run
     stated_independent = analysis.input.branches.get("event") is False
     lacks_events = not ("event" in layout.branches or format.one_entry_per_event)
     stated = origin.normalisation
@@ -37,7 +35,7 @@ def plan_watch(
             and not stated_independent
         ),
         seeks_shared_objects=(
-            is_summed and lacks_events and not stated_independent and not format.checked_after_cuts
+            is_summed and lacks_events and not stated_independent and not need.plain_columns
         ),
         salt=salt_of(origin.tree_weight, stated.scale if stated and stated.piece else None),
         unsafe=_unsafe(analysis, layout) if is_summed and checks.infrared_safety else "",
@@ -49,7 +47,7 @@ def _unconverted(
     table: ColumnTable, layout: Layout, analysis: Analysis
 ) -> tuple[tuple[str, str], ...]:
     """In a file in MeV, only a name tells that a branch is a momentum."""
-    in_expressions, found = {*analysis.measured_variables, *layout.truth_variables}, []
+    in_expressions, found = {*layout.need.measured(analysis), *layout.truth_variables}, []
     for name, branch in layout.branches.items():
         recipe = recipe_for(table, branch)
         if not name.endswith(MOMENTUM_SUFFIXES):
@@ -72,7 +70,7 @@ def _unsafe(analysis: Analysis, layout: Layout) -> str:
             return f"the {role}, a bare parton,"
         if 22 in item.pdg_ids and getattr(item.isolation, "kind", None) != "frixione":
             return f"the {role}, without Frixione isolation,"
-    for name in analysis.sums.keys() & analysis.measured_variables:
+    for name in layout.need.sums(analysis):
         # A sum is safe if it is linear in each particle's pT, down to the softest.
         term = analysis.sum_expressions[name]
         probe = dict.fromkeys(term.variables, 0.37) | {"particle_pt": np.array([0.01, 1.0, 100.0])}
@@ -89,4 +87,4 @@ def _needs_record(opened: Opened, layout: Layout, analysis: Analysis) -> str:
     stored = {own for branch in momenta if branch for own in stored_behind(table, branch)}
     if not format.whole_record or not any(own.startswith(format.whole_record) for own in stored):
         return ""
-    return " and ".join(needing_whole_record(analysis, layout.branches, {PARTICLE}))
+    return " and ".join(needing_whole_record(analysis, layout.need, layout.branches, {PARTICLE}))

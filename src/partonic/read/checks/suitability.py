@@ -9,6 +9,7 @@ from partonic.analysis.mapping import PARTICLE
 from partonic.analysis.schema import BEAM_IDS
 from partonic.errors import TRY_INIT, InputError
 from partonic.read.format import BEAM_TOLERANCE, Format, StatedBeams
+from partonic.read.need import Need
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +23,7 @@ def is_parton(code: int) -> bool:
 
 
 def needing_whole_record(
-    analysis: Analysis, read: Collection[str], pruned: Collection[str]
+    analysis: Analysis, need: Need, read: Collection[str], pruned: Collection[str]
 ) -> list[str]:
     """What cannot be had if the `pruned` lists keep only the hard process, leptons and photons."""
     lacking = []
@@ -35,7 +36,7 @@ def needing_whole_record(
         )
         if is_soft and (name if has_own else PARTICLE) in pruned:
             lacking.append(f"the {name}")
-    if PARTICLE in pruned and analysis.sums.keys() & analysis.measured_variables:
+    if PARTICLE in pruned and need.sums(analysis):
         lacking.append("sums over particles")
     return lacking
 
@@ -43,6 +44,7 @@ def needing_whole_record(
 def check_pruned(
     where: str,
     analysis: Analysis,
+    need: Need,
     format: Format,
     momenta: Mapping[str, set[str]],
     read: Collection[str],
@@ -50,7 +52,7 @@ def check_pruned(
     """`momenta` has the stored columns behind the pT or px of each list."""
     pruned = [name[:-3] for name, columns in momenta.items() if any(map(format.prunes, columns))]
     if analysis.input.checks.whole_record and (
-        lacking := needing_whole_record(analysis, read, pruned)
+        lacking := needing_whole_record(analysis, need, read, pruned)
     ):
         raise InputError(
             f"{where}: {format.name} prunes {format.pruned_record.rstrip('_')}, so "

@@ -2,36 +2,31 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from enum import Enum, auto
+from functools import reduce
+from operator import or_
 from typing import Any
 
 from partonic.analysis.description import Analysis
 from partonic.analysis.expressions import Expression
-from partonic.analysis.mapping import CARTESIAN, PARTICLE, POLAR, VARIED_WEIGHTS
+from partonic.analysis.mapping import PARTICLE, VARIED_WEIGHTS
 from partonic.errors import TRY_INIT, InputError, NameMismatch
 from partonic.read.checks.suitability import check_pruned
 from partonic.read.format import PLAIN, Format
+from partonic.read.mapping import refusals
 from partonic.read.mapping.members import owners
 from partonic.read.mapping.names import Names
-from partonic.read.table import ColumnTable, lists_among
+from partonic.read.need import STORED_WEIGHT, Need
+from partonic.read.table import ColumnTable, holds_numbers, lists_among
 
-
-class Need(Enum):
-    """What a stage reads beyond the variables of cuts and observables."""
-
-    NOTHING = auto()
-    WEIGHTS_ALONE = auto()
-    """Weights and event numbers, and truth only where it decides which events are skipped."""
-    WEIGHTS = auto()
-    """Weights, event numbers, and whatever truth the file has."""
-    TRUTH = auto()
-    """Weights, event numbers, and the truth of every target."""
+BranchMap = dict[str, str]
+"""The file's name for each of some native names."""
 
 
 @dataclass(frozen=True)
 class Layout:
-    branches: dict[str, str]
-    """The file's name for each native name that is read."""
+    need: Need
+    branches: BranchMap
+    """All that is read."""
     collections: dict[str, tuple[str, ...]]
     """The native names of the particle list, and of each object that has its own collection."""
     flat_objects: tuple[str, ...]
@@ -40,7 +35,6 @@ class Layout:
     truth_variables: set[str]
     """What the truth and the training cuts use."""
     in_mev: bool
-    checked_after_cuts: bool
     identities: dict[str, str]
     """A stored branch behind each collection. Objects that share it never share a member."""
 
@@ -60,175 +54,66 @@ class Layout:
 def find_layout(
     table: ColumnTable, analysis: Analysis, need: Need, format: Format = PLAIN
 ) -> Layout:
-    names = Names(table, analysis, format)
-    own, listed = _places(names)
-    provided = {*analysis.object_variables, *analysis.sums}
-    provided |= {f"{name}_pdgId" for name, item in listed.items() if item == "particle"}
-    momenta = [name for prefix in own for name in names.momentum(prefix)]
-    wanted = [*momenta, *(name for name in analysis.measured_variables if name not in provided)]
-    for name in wanted:
-        names.require(name)
-    wanted += _weights(names, need)
-    truth, in_truth = {}, set[str]()
-    alone = need is Need.WEIGHTS_ALONE
-    if need is not Need.NOTHING and (not alone or analysis.input.invalid == "skip"):
-        for target, choices in analysis.truth_expressions.items():
-            if choice := names.truth(target, choices, provided, required=need is Need.TRUTH):
-                of_target = (*choice.variables, *analysis.training_variables)
-                needed = [name for name in of_target if name not in provided]
-                if not alone or all(map(names.finds, needed)):
-                    truth[target] = choice
-                    wanted += needed
-                    in_truth.update(of_target)
-    ids = [f"{name}_pdgId" for name in own if analysis.objects[name].is_particle]
-    wanted += filter(names.offers, ids)
-    branches = {name: names.require(name) for name in wanted}
+    """Which columns to read, and what they are. It refuses a table that cannot serve."""
+    names = Names(table, analysis, need, format)
+    with_branches, reads_particles = _find_objects(names)
+    calculated = _calculated_variables(analysis, with_branches)
 
-    members = [name for name in branches if _owner(name, own)]
-    lists = lists_among(table, [branches[name] for name in members])
-    collections: dict[str, tuple[str, ...]] = {}
-    if listed or any(branches[name] in lists for name in momenta):
-        # Beside a collection, an object of plain numbers is a collection of one.
-        for prefix in own:
-            is_list = branches[names.momentum(prefix)[0]] in lists
-            fields = [
-                name
-                for name in members
-                if _owner(name, own) == prefix and (branches[name] in lists or not is_list)
-            ]
-            fields += [name for name in names.momentum(prefix) if name not in fields]
-            found = {name: branches[name] for name in fields} | _own_flags(names, prefix, branches)
-            collections[prefix], branches = tuple(found), branches | found
-    flags = (f"{name}_{flag}" for name in analysis.objects for flag in ("isolated", "status"))
-    for flag in flags:
-        if analysis.input.branches.get(flag) and flag not in branches:
-            raise InputError(
-                f"{names.where}: {flag} is mapped, but would not be applied in this layout. Use "
-                "it under [cuts], or remove it from [input]"
-            )
-    if listed:
-        found = _particle_list(names, needs_ids=bool({"particle", "jet"} & set(listed.values())))
-        if used := found.keys() & branches:
-            raise InputError(
-                f"{names.where}: {min(used)} is a list, and an expression needs one number. Use "
-                "an object's variable, or add it up under [sums]"
-            )
-        _check_copies(names, listed)
-        collections[PARTICLE], branches = tuple(found), branches | found
-    elif used := analysis.sums.keys() & {*analysis.measured_variables, *in_truth}:
-        raise InputError(
-            f"{names.where} is {'a set of collections' if collections else 'a pair table'}, but "
-            f"the sum {min(used)!r} needs the event's particles. Give a particle list, or an "
-            "analysis without sums"
-        )
-    for name in own:
-        names.check_ids(name, in_list=branches[names.momentum(name)[0]] in lists)
-    _check_jets(names, collections)
-    _check_components(names, [*own, *collections], branches)
-    transverse = (name for name in branches if name.endswith(("_pt", "_px")))
-    stored = {name: names.stored(name) for name in transverse}
-    check_pruned(names.where, analysis, format, stored, branches)
-    in_mev = analysis.input.units == "MeV" and not format.in_gev
+    momenta = [name for prefix in with_branches for name in names.momentum(prefix)]
+    measured = [name for name in need.measured(analysis) if name not in calculated]
+    branches = names.require_all([*momenta, *measured])
+    weights = _weights_and_event(names)
+    truth = _find_truth(names, calculated)
+    in_truth = [name for item in truth.values() for name in _truth_variables(analysis, item)]
+    stored_truth = [name for name in in_truth if name not in calculated]
+    branches |= names.require_all([*weights, *stored_truth, *_ids(names, with_branches)])
+    branches |= _stored_weight(names)
+
+    collections = _object_collections(names, with_branches, branches, reads_particles)
+    refusals.check_flags_apply(names, _with_members(branches, collections))
+    if reads_particles:
+        collections[PARTICLE] = _particle_list(names, with_branches, branches)
+    else:
+        _refuse_sums(names, in_truth, has_collections=bool(collections))
+    branches = _with_members(branches, collections)
+
+    _check_objects(names, with_branches, collections, branches)
     return Layout(
+        need,
         branches,
-        collections,
-        () if collections else own,
-        truth,
-        in_truth,
-        in_mev,
-        format.checked_after_cuts,
-        _identities(names, collections),
+        {prefix: tuple(members) for prefix, members in collections.items()},
+        flat_objects=() if collections else with_branches,
+        truth=truth,
+        truth_variables=set(in_truth),
+        in_mev=analysis.input.units == "MeV" and not format.in_gev,
+        identities=_identities(names, collections),
     )
 
 
-def _places(names: Names) -> tuple[tuple[str, ...], dict[str, str]]:
-    """The objects that have their own branches, and each object's use for the particle list."""
+def _find_objects(names: Names) -> tuple[tuple[str, ...], bool]:
+    """The objects that have their own branches, and whether the particle list is read.
+
+    The list supplies the other objects, and the surroundings of all.
+    """
     objects = names.analysis.objects
     if not objects:
-        return (), {}
-    as_list = names.support(names.momentum(PARTICLE))
-    as_table = names.support([name for prefix in objects for name in names.momentum(prefix)])
+        return (), False
+    as_list, as_table = names.support_for(PARTICLE), names.support_for(*objects)
     if not any(as_list + as_table):
         raise NameMismatch(_neither(names))
-    if as_table > as_list and not as_list[0]:
-        own = tuple(name for name in objects if any(names.support(names.momentum(name))))
-        if len(own) == len(objects) or as_list[1] < 1:
-            return tuple(objects), {}
+    if as_table > as_list and not as_list.is_mapped:
+        with_branches = tuple(name for name in objects if any(names.support_for(name)))
+        if len(with_branches) == len(objects) or as_list.share < 1:
+            return tuple(objects), False
     else:
-        own = tuple(name for name in objects if names.support(names.momentum(name))[0])
+        with_branches = tuple(name for name in objects if names.support_for(name).is_mapped)
     for name, item in objects.items():
-        if name not in own and not item.pdg_ids and not item.jets:
+        if name not in with_branches and not item.pdg_ids and not item.jets:
             raise InputError(
                 f"{names.where}: the {name} would come from the particle list, so [objects.{name}] "
                 f'needs pdg_ids or jets. Or set branches.{name} = "..." under [input]'
             )
-    uses = {name: "jet" if item.jets else "particle" for name, item in objects.items()}
-    return own, uses | dict.fromkeys(own, "surroundings")
-
-
-def _identities(names: Names, collections: Collection[str]) -> dict[str, str]:
-    behind = {prefix: names.stored(*names.momentum(prefix)) for prefix in collections}
-    for prefix in behind.keys() - {PARTICLE}:
-        recipes = filter(None, map(names.recipe, names.momentum(prefix)))
-        picked = {name for own in recipes for name, at in own.operands.values() if at is not None}
-        for other in behind.keys() - {prefix, PARTICLE}:
-            if picked & behind[other]:
-                raise InputError(
-                    f"{names.where}: the {prefix} is a member of the {other}'s collection, and "
-                    f'could pair with itself. Map both to that collection, with take = "leading"'
-                )
-    return {
-        prefix: next(min(other) for other in behind.values() if own & other)
-        for prefix, own in behind.items()
-    }
-
-
-def _check_components(names: Names, prefixes: Collection[str], read: Collection[str]) -> None:
-    for name in (f"{prefix}_{field}" for prefix in prefixes for field in (*POLAR, *CARTESIAN)):
-        if name in names.analysis.input.branches and name not in read and names.recipe(name):
-            raise InputError(
-                f"{names.where}: {name} is computed, but would not be used, since the momentum "
-                "comes from other lines of [input]. Give either pt, eta and phi, or px, py and pz"
-            )
-
-
-def _check_copies(names: Names, uses: dict[str, str]) -> None:
-    """An object with a collection of its own may be in the particle list a second time."""
-    analysis, objects = names.analysis, names.analysis.objects
-    in_list = names.stored(*names.momentum(PARTICLE))
-    for name, item in objects.items():
-        is_apart = uses[name] == "surroundings" and in_list.isdisjoint(
-            names.stored(*names.momentum(name))
-        )
-        if not is_apart or not item.is_particle:
-            continue
-        for other in objects:
-            if uses[other] == "particle" and set(item.pdg_ids) & set(objects[other].pdg_ids):
-                raise InputError(
-                    f"{names.where}: the {other} comes from the particle list, and could be the "
-                    f"{name}'s own copy there. Under [input], map both to one collection or neither"
-                )
-        has_sums = analysis.sums.keys() & analysis.measured_variables
-        if has_sums and not names.support(names.momentum(PARTICLE))[0]:
-            raise InputError(
-                f"{names.where} has the {name} in a collection of its own, so sums over another "
-                f'list could count it again. Under [input], set branches.{PARTICLE} = "..." to the '
-                "list that it was taken from"
-            )
-
-
-def _check_jets(names: Names, collections: Collection[str]) -> None:
-    """A file's own jets cannot leave out what `pdg_ids` would keep from the clustering."""
-    objects = names.analysis.objects
-    for name, jet in objects.items():
-        for other, item in objects.items() if name in collections and jet.jets else ():
-            if jet.pdg_ids and item.is_particle and not set(item.pdg_ids) <= set(jet.pdg_ids):
-                raise InputError(
-                    f"{names.where} has its own jets, to which pdg_ids cannot apply, so the {name} "
-                    f"could be the {other} itself. Under [objects.{name}], set pdg_ids = []. "
-                    f'Unless the jets are free of the {other}, also set take = "all" and add a cut '
-                    "that keeps the two apart"
-                )
+    return with_branches, True
 
 
 def _neither(names: Names) -> str:
@@ -245,12 +130,15 @@ def _neither(names: Names) -> str:
     )
 
 
-def _owner(name: str, objects: Collection[str]) -> str | None:
-    return max((item for item in objects if name.startswith(f"{item}_")), key=len, default=None)
+def _calculated_variables(analysis: Analysis, with_branches: Collection[str]) -> set[str]:
+    """Those that the selection works out, so that no branch of their name is needed."""
+    listed = (name for name in analysis.objects if name not in with_branches)
+    ids = (f"{name}_pdgId" for name in listed if not analysis.objects[name].jets)
+    return {*analysis.object_variables, *analysis.sums, *ids}
 
 
-def _weights(names: Names, need: Need) -> list[str]:
-    if need is Need.NOTHING:
+def _weights_and_event(names: Names) -> list[str]:
+    if not names.need.is_summed:
         # They decide which entries go with an invalid one.
         skips = names.analysis.input.invalid == "skip"
         return [name for name in ("weight", "event") if skips and names.finds(name)]
@@ -265,7 +153,65 @@ def _weights(names: Names, need: Need) -> list[str]:
     return wanted + varied
 
 
-def _own_flags(names: Names, prefix: str, branches: Collection[str]) -> dict[str, str]:
+def _stored_weight(names: Names) -> BranchMap:
+    is_wanted = names.need.weights == "as stored" and names.finds("weight")
+    weight = names.branch("weight")
+    return {STORED_WEIGHT: weight} if is_wanted and holds_numbers(names.table, weight) else {}
+
+
+def _find_truth(names: Names, calculated: set[str]) -> dict[str, Expression]:
+    """For each target whose truth is read, the way to get it that the table supports."""
+    analysis, wanted = names.analysis, names.need.truth
+    if wanted == "none" or (wanted == "for skipping" and analysis.input.invalid != "skip"):
+        return {}
+    truth = {}
+    for target, choices in analysis.truth_expressions.items():
+        if choice := names.truth(target, choices, calculated, required=wanted == "required"):
+            stored = set(_truth_variables(analysis, choice)) - calculated
+            if wanted != "for skipping" or all(map(names.finds, stored)):
+                truth[target] = choice
+    return truth
+
+
+def _truth_variables(analysis: Analysis, truth: Expression) -> tuple[str, ...]:
+    return *truth.variables, *analysis.training_variables
+
+
+def _ids(names: Names, with_branches: Collection[str]) -> list[str]:
+    ids = (f"{name}_pdgId" for name in with_branches if names.analysis.objects[name].is_particle)
+    return list(filter(names.offers, ids))
+
+
+def _object_collections(
+    names: Names, with_branches: Collection[str], branches: BranchMap, reads_particles: bool
+) -> dict[str, BranchMap]:
+    """Each object's members, or nothing for a pair table.
+
+    Beside a list, an object of plain numbers is a collection of one.
+    """
+    owned = {name: owner for name in branches if (owner := _owner(name, with_branches))}
+    lists = lists_among(names.table, [branches[name] for name in owned])
+    momenta = {prefix: names.momentum(prefix) for prefix in with_branches}
+    has_lists = any(branches[name] in lists for fields in momenta.values() for name in fields)
+    collections = {}
+    for prefix, momentum in momenta.items() if has_lists or reads_particles else ():
+        fields = [name for name in owned if owned[name] == prefix]
+        if branches[momentum[0]] in lists:  # a plain number of a like name belongs to the entry
+            fields = [name for name in fields if branches[name] in lists]
+        members = {name: branches[name] for name in (*fields, *momentum)}
+        collections[prefix] = members | _flags(names, prefix, branches)
+    return collections
+
+
+def _owner(name: str, objects: Collection[str]) -> str | None:
+    return max((item for item in objects if name.startswith(f"{item}_")), key=len, default=None)
+
+
+def _with_members(branches: BranchMap, collections: dict[str, BranchMap]) -> BranchMap:
+    return reduce(or_, collections.values(), branches)
+
+
+def _flags(names: Names, prefix: str, branches: BranchMap) -> BranchMap:
     """What marks the members of an object's own collection as final, and as isolated."""
     is_record = f"{prefix}_pdgId" in branches or f"{prefix}_status" in names.analysis.input.branches
     found = names.status(prefix) if is_record else {}
@@ -273,7 +219,7 @@ def _own_flags(names: Names, prefix: str, branches: Collection[str]) -> dict[str
         flag = f"{prefix}_isolated"
         if names.offers(flag):
             found[flag] = names.require(flag)
-        elif not names.support(names.momentum(PARTICLE))[0]:
+        elif not names.support_for(PARTICLE).is_mapped:
             raise InputError(
                 f"{names.where} has the {prefix} in a collection of its own, so its isolation "
                 f'cannot be tested. Under [input], set branches.{flag} = "..." to a flag of the '
@@ -283,9 +229,48 @@ def _own_flags(names: Names, prefix: str, branches: Collection[str]) -> dict[str
     return found
 
 
-def _particle_list(names: Names, *, needs_ids: bool) -> dict[str, str]:
-    found = {name: names.require(name) for name in names.momentum(PARTICLE)}
-    ids = f"{PARTICLE}_pdgId"
-    if needs_ids or names.offers(ids) or "particle_pdgId" in names.analysis.sum_variables:
+def _particle_list(names: Names, with_branches: Collection[str], branches: BranchMap) -> BranchMap:
+    found, ids = names.require_all(names.momentum(PARTICLE)), f"{PARTICLE}_pdgId"
+    supplies_objects = len(with_branches) < len(names.analysis.objects)
+    if supplies_objects or names.offers(ids) or "particle_pdgId" in names.analysis.sum_variables:
         found[ids] = names.require(ids)
-    return found | names.status(PARTICLE)
+    found |= names.status(PARTICLE)
+    if used := found.keys() & branches:
+        raise InputError(
+            f"{names.where}: {min(used)} is a list, and an expression needs one number. Use "
+            "an object's variable, or add it up under [sums]"
+        )
+    refusals.check_no_copies(names, with_branches)
+    return found
+
+
+def _refuse_sums(names: Names, in_truth: Collection[str], *, has_collections: bool) -> None:
+    """For a table without a particle list."""
+    if used := names.need.sums(names.analysis) | (names.analysis.sums.keys() & in_truth):
+        raise InputError(
+            f"{names.where} is {'a set of collections' if has_collections else 'a pair table'}, "
+            f"but the sum {min(used)!r} needs the event's particles. Give a particle list, or an "
+            "analysis without sums"
+        )
+
+
+def _check_objects(
+    names: Names, with_branches: Collection[str], collections: Collection[str], branches: BranchMap
+) -> None:
+    """That the columns give the objects which the analysis describes."""
+    for name in with_branches:
+        names.check_ids(name)
+    refusals.check_jets_apart(names, collections)
+    refusals.check_components_apply(names, [*with_branches, *collections], branches)
+    transverse = (name for name in branches if name.endswith(("_pt", "_px")))
+    stored = {name: names.stored(name) for name in transverse}
+    check_pruned(names.where, names.analysis, names.need, names.format, stored, branches)
+
+
+def _identities(names: Names, collections: Collection[str]) -> dict[str, str]:
+    stored = {prefix: names.stored(*names.momentum(prefix)) for prefix in collections}
+    refusals.check_members_apart(names, stored)
+    return {
+        prefix: next(min(other) for other in stored.values() if columns & other)
+        for prefix, columns in stored.items()
+    }

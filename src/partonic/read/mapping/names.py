@@ -1,7 +1,8 @@
 """Translates native names into one table's columns."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +15,14 @@ from partonic.read.mapping.derived import recipe_for, stored_behind
 from partonic.read.mapping.members import converted, has_momentum, is_hidden, members_of, owners
 from partonic.read.mapping.recipes import Recipe, recipe_of
 from partonic.read.mapping.weight_names import is_weight
-from partonic.read.table import ColumnTable, first_values, holds_among_others, same_lengths
+from partonic.read.need import Need
+from partonic.read.table import (
+    ColumnTable,
+    first_values,
+    holds_among_others,
+    lists_among,
+    same_lengths,
+)
 
 # A name only makes a column a candidate, and its values decide.
 _STATUS_LIKE = re.compile(r".*(status.*|stat(_?code)?|isthep|is_?(final|stable).*)", re.IGNORECASE)
@@ -26,13 +34,21 @@ _OWN_COLLECTIONS = ((22,), (-11, 11), (-13, 13), (-15, 15))
 _LAST_FIELD = re.compile(r"(pdg_?(id)?|p?id|pt|px)$", re.IGNORECASE)
 
 
+class Support(NamedTuple):
+    """Ranks alternative sets of names: what the user mapped first, then the most complete."""
+
+    is_mapped: bool
+    share: float
+    """Of the names, those that the table offers."""
+
+
 class Names:
     """The user's mapping comes first, then the format's, then the native name itself."""
 
-    def __init__(self, table: ColumnTable, analysis: Analysis, format: Format) -> None:
+    def __init__(self, table: ColumnTable, analysis: Analysis, need: Need, format: Format) -> None:
         self.columns = table.columns
-        self.analysis = analysis
-        self._table, self._format = table, format
+        self.analysis, self.need = analysis, need
+        self.table, self.format = table, format
         origin = table.origin
         self.where = f"{origin.name}: tree {origin.tree!r}" if origin.tree else origin.name
         prefixes = (PARTICLE, *analysis.objects)
@@ -43,7 +59,7 @@ class Names:
         self._defaults: dict[str, str] = {}
         # A format's particles step aside as a whole, so that two collections are never mixed.
         # They stay beside mapped objects, to supply the others.
-        support = [self.support(self.momentum(prefix)) for prefix in prefixes]
+        support = [self.support_for(prefix) for prefix in prefixes]
         has_own = any(support[0]) or any(share and not mapped for mapped, share in support)
         self._defaults = {
             name: branch
@@ -67,10 +83,10 @@ class Names:
 
     def stored(self, *names: str) -> set[str]:
         """Their branches or, for expressions, the lists that tell their collection."""
-        return {own for name in names for own in stored_behind(self._table, self.branch(name))}
+        return {own for name in names for own in stored_behind(self.table, self.branch(name))}
 
     def recipe(self, name: str) -> Recipe | None:
-        return recipe_for(self._table, self.branch(name))
+        return recipe_for(self.table, self.branch(name))
 
     def offers(self, name: str) -> bool:
         """A mapped name counts even if the file lacks it, so that `require` reports the slip."""
@@ -94,8 +110,11 @@ class Names:
             f'something else, set branches.{name} = "..." under [input]'
         )
 
+    def require_all(self, names: Iterable[str]) -> dict[str, str]:
+        return {name: self.require(name) for name in names}
+
     def _mapping_fault(self, name: str, text: str) -> str:
-        stored = [column for column in self.columns if not recipe_for(self._table, column)]
+        stored = [column for column in self.columns if not recipe_for(self.table, column)]
         divides = "/" in text and not any("/" in column for column in stored)
         if divides or _OPERATOR.search(text):
             try:
@@ -108,7 +127,7 @@ class Names:
             f"{nearest(text, stored)}{none}"
         )
 
-    def check_ids(self, prefix: str, *, in_list: bool) -> None:
+    def check_ids(self, prefix: str) -> None:
         """Hadrons must not silently be of any kind. Photons, leptons and jets need no ids."""
         name, item = f"{prefix}_pdgId", self.analysis.objects[prefix]
         if (
@@ -125,9 +144,9 @@ class Names:
             for start in starts - {""}
             if column.startswith(start)
             and _IDS_LIKE.fullmatch(column.removeprefix(start))
-            and holds_among_others(self._table, column, item.pdg_ids)
+            and holds_among_others(self.table, column, item.pdg_ids)
         ]
-        if similar or in_list:
+        if similar or lists_among(self.table, [self.branch(self.momentum(prefix)[0])]):
             others = f", but has {', '.join(similar[:5])}" if similar else ""
             raise NameMismatch(
                 f"{self.where} has no branch {name!r}{others}, so pdg_ids cannot be applied. Under "
@@ -139,7 +158,7 @@ class Names:
         forms = [[f"{prefix}_{field}" for field in form] for form in (POLAR, CARTESIAN)]
         # A line for one component comes before the object's own, unless it serves an expression.
         singly = self.analysis.input.branches.keys() - (
-            {*self.analysis.measured_variables} - {*self.analysis.object_variables}
+            {*self.need.measured(self.analysis)} - {*self.analysis.object_variables}
         )
         return max(forms, key=lambda form: (len(singly.intersection(form)), self.support(form)))
 
@@ -152,7 +171,7 @@ class Names:
         momentum = self.momentum(prefix)
         first, members = self.branch(momentum[0]), self.stored(*momentum)
         # Even against false, which a model may carry over from another kind of file.
-        record = self._format.branches
+        record = self.format.branches
         if members & {*record.values()} and record.get(f"{PARTICLE}_status") in self.columns:
             return {name: record[f"{PARTICLE}_status"]}
         if stated is False:
@@ -166,8 +185,8 @@ class Names:
             sure = [item.lower() for item in (self.branch(name), *siblings)]
         if found := [column for item in sure for column in similar if column.lower() == item]:
             return {name: found[0]}
-        similar = [column for column in similar if same_lengths(self._table, column, first)]
-        if similar := [own for own in similar if holds_among_others(self._table, own, [1])]:
+        similar = [column for column in similar if same_lengths(self.table, column, first)]
+        if similar := [own for own in similar if holds_among_others(self.table, own, [1])]:
             raise NameMismatch(
                 f"{self.where} has no branch {name!r}, but has {', '.join(similar[:5])}. Under "
                 f'[input], set branches.{name} = "{similar[0]}" to keep only the members with 1 '
@@ -189,7 +208,7 @@ class Names:
         """A file without a weight must not hold one under another name."""
         if self.offers("weight") or "weight" in self.mapping:
             return
-        used = {self.branch(name) for name in self.analysis.measured_variables}
+        used = {self.branch(name) for name in self.need.measured(self.analysis)}
         named = (column for column in self.columns if is_weight(column) and column not in used)
         if similar := [column for column in named if self._is_of_the_entry(column)]:
             raise NameMismatch(
@@ -202,23 +221,23 @@ class Names:
         for owner in owners(self.columns):
             members = members_of(owner, self.columns)
             own = members.get("pt") or members["px"]
-            if column in members.values() and same_lengths(self._table, column, own):
+            if column in members.values() and same_lengths(self.table, column, own):
                 return False
         try:
-            return np.asarray(first_values(self._table, column, 1)).dtype.kind in "iuf"
+            return np.asarray(first_values(self.table, column, 1)).dtype.kind in "iuf"
         except (TypeError, ValueError):
             return False
 
     def truth(
-        self, target: str, choices: list[Expression], provided: set[str], *, required: bool
+        self, target: str, choices: list[Expression], calculated: set[str], *, required: bool
     ) -> Expression | None:
         needs = {
-            choice: [name for name in choice.variables if name not in provided]
+            choice: [name for name in choice.variables if name not in calculated]
             for choice in choices
         }
         usable = [choice for choice in choices if all(map(self.offers, needs[choice]))]
         if usable:
-            return max(usable, key=lambda choice: self.support(needs[choice])[0])
+            return max(usable, key=lambda choice: self.support(needs[choice]).is_mapped)
         if not required:
             return None
         options = " or ".join(repr(", ".join(names)) for names in needs.values())
@@ -229,7 +248,10 @@ class Names:
             f"drop the target with {target} = false under [targets]"
         )
 
-    def support(self, names: Collection[str]) -> tuple[bool, float]:
-        """Ranks alternatives: what the user mapped comes first, then what is most complete."""
-        mapped = any(name in self.mapping for name in names)
-        return mapped, sum(map(self.offers, names)) / max(len(names), 1)
+    def support(self, names: Collection[str]) -> Support:
+        is_mapped = any(name in self.mapping for name in names)
+        return Support(is_mapped, sum(map(self.offers, names)) / max(len(names), 1))
+
+    def support_for(self, *prefixes: str) -> Support:
+        """That of the momenta of these objects, or of the particle list."""
+        return self.support([name for prefix in prefixes for name in self.momentum(prefix)])
