@@ -1,11 +1,14 @@
 """Grids and models of format 1 record their inputs without units, and must pool as they did."""
 
+from pathlib import Path
+
 import pytest
 
 from partonic import InputError
 from partonic.events.provenance import Provenance
 from partonic.events.samples.pools import factors_of
 from partonic.events.samples.refusals import check_samples
+from partonic.read.formats import lhe
 
 FIRST_FORMAT = {"rule": "", "scale": 1.0, "pool": "", "trials": False, "total": None}
 
@@ -43,3 +46,8 @@ def test_different_cross_sections_are_not_pooled():
     files = ({"kind": "LHE", "size": 10, "total": (value, 0.1)} for value in (5.0, 50.0))
     with pytest.raises(InputError, match="may not be runs of one process"):
         check_samples(stored(*files).inputs)
+
+
+def test_a_text_file_keeps_the_identity_that_format_1_recorded():
+    opened = lhe.open_file(str(Path(__file__).parents[1] / "cases/process_u.lhe"), 500.0, True)
+    assert opened.table.origin.uuid == "3b1da4398cf12e01593766c4cda4d545"

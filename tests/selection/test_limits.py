@@ -42,7 +42,7 @@ def test_a_heavy_ion_event_is_within_the_limits():
 
 
 def test_endless_text_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(text, "BLOCK_BYTES", 1000)
+    monkeypatch.setattr(text, "CHUNK_BYTES", 1000)
     monkeypatch.setattr(text, "MAX_EVENT_BYTES", 10_000)
     with pytest.raises(InputError, match="over 10,000 bytes without ending an event"):
         partonic.select(save(tmp_path / "a.lhe", lhe_text(["0" * 50_000], 1)), "isolated-photon")

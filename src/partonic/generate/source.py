@@ -13,8 +13,8 @@ from partonic.analysis.description import Analysis
 from partonic.errors import InputError, nearest, require_extra, whole_number
 from partonic.events.layout import Events, Origin, Run
 from partonic.numeric import MAX_SEED
-from partonic.read.format import Opened
-from partonic.read.generator_record import check_coverage
+from partonic.read.formats.format import Opened
+from partonic.read.formats.generator_record import check_coverage
 from partonic.read.mapping.derived import with_expressions
 from partonic.read.mapping.matching import find_layout
 from partonic.read.memory import ArrayTable

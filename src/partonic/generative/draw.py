@@ -23,7 +23,7 @@ from partonic.parallel.runner import Runner
 from partonic.pipeline.models import analysis_for, explaining_names
 from partonic.pipeline.passes import DEFAULT_RUNNER, files_read
 from partonic.pipeline.select import Selected, selected
-from partonic.read.generator_record import TREE
+from partonic.read.formats.generator_record import TREE
 from partonic.read.inputs import Inputs
 from partonic.read.need import Need
 from partonic.write.friend import friend_outputs, pair_lists, write_friend

@@ -59,15 +59,15 @@ class Reading(Table):
     @classmethod
     def _from_first_format(cls, data: Any) -> Any:
         """Format 1 also lists the added columns as observables. A cut may need one's definition."""
-        match data:
-            case {"added": added, "analysis": {"observables": {**listed}, "cuts": cuts} as tables}:
-                kept = {
-                    name: item
-                    for name, item in listed.items()
-                    if name not in added or (item["expression"] and name in repr(cuts))
-                }
-                return data | {"analysis": {**tables, "observables": kept}}
-        return data
+        tables = data.get("analysis") if isinstance(data, dict) else None
+        if not isinstance(tables, dict):
+            return data
+        kept = {
+            name: item
+            for name, item in tables["observables"].items()
+            if name not in data["added"] or (item["expression"] and name in repr(tables["cuts"]))
+        }
+        return data | {"analysis": tables | {"observables": kept}}
 
     def open(self, inputs: Inputs, names: Sequence[str], need: Need = Need.WEIGHTS) -> list[Source]:
         """For the columns with these `names`."""

@@ -15,7 +15,7 @@ from partonic.generate.objects import check_positive
 from partonic.generate.source import Generated
 from partonic.parallel.runner import Runner
 from partonic.pipeline.passes import DEFAULT_RUNNER, files_read
-from partonic.read.generator_record import KEY, TREE, RunHeader
+from partonic.read.formats.generator_record import KEY, TREE, RunHeader
 from partonic.read.need import Need
 from partonic.selection.cutflow import Tally
 from partonic.selection.pairs import select_pairs

@@ -19,8 +19,8 @@ from partonic.analysis.mapping import PARTICLE
 from partonic.analysis.schema import NEUTRINOS
 from partonic.pipeline.init_trial import try_out
 from partonic.read.checks.suitability import beam_names, is_parton
-from partonic.read.format import Opened
-from partonic.read.guessing.guess import Guess, guess_columns, promise
+from partonic.read.formats.format import Opened
+from partonic.read.guessing.guess import Guess, guess_columns, rank_tree
 from partonic.read.guessing.numbers import CROSS_SECTION, Choice
 from partonic.read.guessing.objects import PHOTON, meson_among
 from partonic.read.paths import Location, locate
@@ -135,7 +135,7 @@ def _open(location: Location, resources: ExitStack, todo: list[str]) -> tuple[Op
         return text, None
     directory = resources.enter_context(share_root(location.path))
     trees = open_trees(location.path, directory, location.tree)
-    ranks = list(map(promise, trees))
+    ranks = list(map(rank_tree, trees))
     best = trees[ranks.index(max(ranks))]
     alike = (item for item, rank in zip(trees, ranks, strict=True) if rank[:-1] == max(ranks)[:-1])
     if rivals := [item.table.origin.tree for item in alike if item is not best]:

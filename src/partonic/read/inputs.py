@@ -13,21 +13,21 @@ from partonic.analysis.schema import Generator
 from partonic.errors import InputError, NameMismatch
 from partonic.events.layout import Events, Membership, Origin, Run, Source
 from partonic.parallel.forks import forked_map
-from partonic.read.checks.planning import plan_watch
+from partonic.read.checks.planning import plan_chunk_checks
 from partonic.read.checks.suitability import check_equal_beams, check_suitable
 from partonic.read.data_sets import Listed, listed_files
-from partonic.read.format import Opened
-from partonic.read.generator_record import read_run
+from partonic.read.formats.format import Opened
+from partonic.read.formats.generator_record import read_run
 from partonic.read.mapping.derived import with_expressions
 from partonic.read.mapping.matching import find_layout
 from partonic.read.memory import is_frame, table_of
 from partonic.read.need import Need
-from partonic.read.normalisation import bookkeeping
+from partonic.read.normalisation import pooling_fields
 from partonic.read.paths import is_url
-from partonic.read.placed import place_all
+from partonic.read.pooled import pool_sources
 from partonic.read.recognition import open_text, open_trees, recognise, refuse_several
 from partonic.read.root.tables import share_root
-from partonic.read.source import PROCESS, TableSource
+from partonic.read.source import PROCESS_COLUMN, TableSource
 
 FILES_AT_ONCE = 8
 _KINDS = "an input is a path, an awkward array or a pandas data frame"
@@ -97,7 +97,7 @@ def open_sources(
     _refuse_repeats(sources)
     sources = _fill_in_empty_texts(sources, need)
     _refuse_mixtures(sources)
-    return place_all(sources, weighted=need.is_summed)
+    return pool_sources(sources, weighted=need.is_summed)
 
 
 def _with_sample_input(file: Listed, analysis: Analysis, need: Need) -> Analysis:
@@ -124,12 +124,14 @@ def table_source(
     if need.is_summed:
         weight, event = layout.branches.get("weight"), layout.branches.get("event")
         format.check_weights(layout.branches)
-        facts |= bookkeeping(opened, weight, event, analysis.input)
+        facts |= pooling_fields(opened, weight, event, analysis.input)
     origin = table.origin.model_copy(update=facts)
     if origin.normalisation and origin.normalisation.processes:
-        layout = replace(layout, branches=layout.branches | {PROCESS: PROCESS.strip()})
-    watch = plan_watch(opened, origin, layout, analysis)
-    return TableSource(table, layout, analysis, origin, watch)
+        layout = replace(
+            layout, branches=layout.branches | {PROCESS_COLUMN: PROCESS_COLUMN.strip()}
+        )
+    chunk_checks = plan_chunk_checks(opened, origin, layout, analysis)
+    return TableSource(table, layout, analysis, origin, chunk_checks)
 
 
 def _open_files(
@@ -225,9 +227,13 @@ def _refuse_repeats(sources: list[Source]) -> None:
         if place in places:
             raise InputError(f"{origin.name}: is given twice, and would count twice. Give it once")
         places.add(place)
-        is_watched = isinstance(source, TableSource) and source.watch and source.watch.seeks_repeats
+        is_checked = (
+            isinstance(source, TableSource)
+            and source.chunk_checks
+            and source.chunk_checks.seeks_repeats
+        )
         original = originals.setdefault(origin.identity, origin)
-        if is_watched and origin.identity and origin.entries and original is not origin:
+        if is_checked and origin.identity and origin.entries and original is not origin:
             raise InputError(
                 f"{origin.name}: is a copy of {original.name} or a link to it, so the same events "
                 "would count twice. Give one of them. If it is meant, set checks.repeated_events "

@@ -6,18 +6,20 @@ from typing import Any
 import awkward as ak
 import numpy as np
 
+from partonic.analysis.mapping import GENERATOR_WEIGHT
 from partonic.analysis.schema import Input
-from partonic.errors import InputError
+from partonic.errors import InputError, NameMismatch, nearest
 from partonic.events.layout import Normalisation
 from partonic.events.samples.pools import ADDED, GIVEN
 from partonic.events.samples.refusals import ALONE
 from partonic.numeric import starts_of_runs
-from partonic.read.format import Opened, UnknownScale
-from partonic.read.generator_weight import generator_weight
-from partonic.read.table import ColumnTable, sum_of, sweep
+from partonic.read.formats.format import Opened, UnknownScale
+from partonic.read.mapping.derived import DerivedTable, recipe_for
+from partonic.read.mapping.weight_names import is_generator_weight
+from partonic.read.table import ColumnTable, read_in_chunks, sum_of
 
 
-def bookkeeping(
+def pooling_fields(
     opened: Opened, weight: str | None, event: str | None, settings: Input
 ) -> dict[str, Any]:
     """The fields of an `Origin` that decide how it combines with others."""
@@ -68,10 +70,43 @@ def _with_cross_section(
         stated, scaled = None, scaled.model_copy(update={"kind": ALONE})
     stored: float = opened.table.origin.entries
     if weight:
-        stored = sum_of(*generator_weight(opened, weight, settings))
+        stored = sum_of(*_generator_weight(opened, weight, settings))
     if stated is None:
         return scaled.model_copy(update={"size": stored * tree_weight})
     return stated.model_copy(update={"given": given, "stored": stored})
+
+
+def _generator_weight(opened: Opened, weight: str, settings: Input) -> tuple[ColumnTable, str]:
+    """A table and column with the part of the weight that a cross section normalises."""
+    table, format = opened
+    if chosen := settings.branches.get(GENERATOR_WEIGHT):
+        if chosen not in table.columns:
+            raise NameMismatch(
+                f"{table.origin.name}: has no branch {chosen!r}, which [input] branches gives for "
+                f"{GENERATOR_WEIGHT}. {nearest(chosen, table.columns)}"
+            )
+        return table, chosen
+    if not (recipe := recipe_for(table, weight)):
+        return table, weight
+    operands = list(recipe.operands.values())
+    own = format.branches.get("weight", "weight")
+    choices = (
+        [item for item in operands if item.column == own],
+        [item for item in operands if is_generator_weight(item.column)],
+        operands,
+    )
+    found = next(choice for choice in choices if choice)
+    column, member = found[0]
+    text = column if member is None else f"{column}[{member}]"
+    if found[1:]:
+        raise InputError(
+            f"{table.origin.name}: cross_section normalises the generator's weight, and it is "
+            f"unclear which part of {weight!r} that is. Under [input], say so as in "
+            f'branches.{GENERATOR_WEIGHT} = "{text}"'
+        )
+    if member is None:
+        return table, column
+    return DerivedTable(table, {GENERATOR_WEIGHT: f"`{column}`[{member}]"}), GENERATOR_WEIGHT
 
 
 def _rule(
@@ -97,7 +132,7 @@ def _events_of(table: ColumnTable, event: str | None) -> int:
     if event is None:
         return table.origin.entries
     events, last = 0, None
-    for (array,) in sweep(table, [event]):
+    for (array,) in read_in_chunks(table, [event]):
         if len(numbers := ak.to_numpy(ak.ravel(array))):
             events += int(np.sum(starts_of_runs(numbers))) - int(numbers[0] == last)
             last = numbers[-1]

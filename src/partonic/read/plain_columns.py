@@ -1,6 +1,7 @@
 """Opens inputs for their plain columns, where no analysis describes beams or objects."""
 
 import math
+import os
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
@@ -11,10 +12,10 @@ from partonic.analysis.mapping import CARTESIAN
 from partonic.errors import InputError, nearest
 from partonic.events.layout import Run, Source
 from partonic.read.data_sets import Listed
-from partonic.read.format import Opened
-from partonic.read.generator_record import read_header
+from partonic.read.formats.format import Opened
+from partonic.read.formats.generator_record import read_header
 from partonic.read.inputs import Inputs, Opens, as_list, open_sources, table_source
-from partonic.read.mapping.derived import Derived, with_expressions
+from partonic.read.mapping.derived import DerivedTable, with_expressions
 from partonic.read.mapping.members import has_momentum, members_of, owners
 from partonic.read.memory import table_of
 from partonic.read.need import Need
@@ -29,7 +30,8 @@ def open_columns(
 ) -> list[Source]:
     """`particles` gives the file's object for each, such as `muon` or `Jet[0]`."""
     inputs = as_list(inputs)
-    if any(isinstance(item, Opens) for item in inputs):
+    # A Path has an `open` too.
+    if any(isinstance(item, Opens) and not isinstance(item, os.PathLike) for item in inputs):
         raise InputError("a generator needs an analysis. Give one with -c")
     return open_sources(inputs, analysis, need, opener=partial(_open, particles))
 
@@ -51,7 +53,7 @@ def _open(particles: Mapping[str, str], item: Any, analysis: Analysis, need: Nee
             for name, owner in particles.items()
             for field in CARTESIAN
         }
-        return opened._replace(table=Derived(opened.table, components))
+        return opened._replace(table=DerivedTable(opened.table, components))
 
     def lacking(opened: Opened) -> int:
         found = with_expressions(extended(opened), analysis).table.columns

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from partonic.errors import InputError, NameMismatch, nearest
-from partonic.read.format import Opened
 from partonic.read.formats import blackhat, delphes, hepmc, lhe, nanoaod
+from partonic.read.formats.format import Opened
 from partonic.read.paths import Location, is_url
 from partonic.read.root.tables import RootTable, tree_names
 from partonic.read.table import ColumnTable

@@ -23,8 +23,8 @@ from partonic.numeric import (
     read_only,
     starts_of_runs,
 )
+from partonic.read.checks.chunk_checks import ChunkChecks
 from partonic.read.checks.values import angles_in_use, check_radians, check_weight
-from partonic.read.checks.watch import Watch
 from partonic.read.mapping.matching import Layout
 from partonic.read.need import STORED_WEIGHT
 from partonic.read.table import ColumnTable, Reader
@@ -34,7 +34,7 @@ MAX_PARTICLES = 1_000_000
 SUSPICIOUS_ROWS = 50
 USUAL_ROWS = 16
 LARGEST = sys.float_info.max
-PROCESS = "process "
+PROCESS_COLUMN = "process "
 """The column of the process' number, where each is normalised alone. No variable has a space."""
 
 Angles = dict[str, tuple[float, float]]
@@ -47,10 +47,10 @@ class TableSource:
         layout: Layout,
         analysis: Analysis,
         origin: Origin | None = None,
-        watch: Watch | None = None,
+        chunk_checks: ChunkChecks | None = None,
     ) -> None:
-        """Without a `watch`, the values are known to be what they seem."""
-        self.origin, self.watch = origin or table.origin, watch
+        """Without `chunk_checks`, the values are known to be what they seem."""
+        self.origin, self.chunk_checks = origin or table.origin, chunk_checks
         self.targets = tuple(layout.truth)
         self.layout = layout
         self._table = table
@@ -92,9 +92,9 @@ class TableSource:
         }
         self._prepare(columns, self.layout.flat_objects, screen.require, angles)
         weight = columns.get("weight", np.ones(stop - start))
-        if self.watch and self.watch.checks.angles:
+        if self.chunk_checks and self.chunk_checks.enabled.angles:
             check_radians(self.origin.name, angles, branches)
-        if self.watch and self.watch.checks.placeholders and "weight" in columns:
+        if self.chunk_checks and self.chunk_checks.enabled.placeholders and "weight" in columns:
             check_weight(weight, event, branches["weight"], screen.require)
         return Events(
             particles,
@@ -249,7 +249,7 @@ class TableSource:
             if not _lies_within(pt, 0, beam):
                 require(pt >= 0, pt, what, "but pT cannot be negative")
                 require(pt <= beam, pt, what, beyond_the_beams(beam))
-            checks = self.watch and self.watch.checks
+            checks = self.chunk_checks and self.chunk_checks.enabled
             if checks and (span := angles_in_use(columns, prefix, branches, checks, require)):
                 angles[prefix] = span
 

@@ -76,7 +76,7 @@ def same_lengths(table: ColumnTable, first: str, second: str) -> bool:
 def holds_among_others(table: ColumnTable, column: str, wanted: Collection[int]) -> bool:
     """Whether it holds whole numbers, some of which are wanted and some not."""
     has_wanted = has_others = False
-    for (array,) in sweep(table, [column]):
+    for (array,) in read_in_chunks(table, [column]):
         values = np.asarray(ak.to_numpy(ak.drop_none(ak.ravel(array))))
         if values.dtype.kind not in "biuf" or (values != np.rint(values.astype(float))).any():
             return False
@@ -88,7 +88,7 @@ def holds_among_others(table: ColumnTable, column: str, wanted: Collection[int])
     return False
 
 
-def sweep(table: ColumnTable, columns: Sequence[str]) -> Iterator[list[ak.Array]]:
+def read_in_chunks(table: ColumnTable, columns: Sequence[str]) -> Iterator[list[ak.Array]]:
     """The columns of the whole table, chunk by chunk."""
     for start, stop in pairwise(table.boundaries(columns)):
         with table.reader() as read:
@@ -97,6 +97,6 @@ def sweep(table: ColumnTable, columns: Sequence[str]) -> Iterator[list[ak.Array]
 
 
 def sum_of(table: ColumnTable, column: str) -> float:
-    chunks = (ak.to_numpy(ak.ravel(values)) for (values,) in sweep(table, [column]))
+    chunks = (ak.to_numpy(ak.ravel(values)) for (values,) in read_in_chunks(table, [column]))
     # Values that are not finite are refused, or skipped, when their entries are read.
     return math.fsum(values[np.isfinite(values)].sum(dtype=np.float64) for values in chunks)

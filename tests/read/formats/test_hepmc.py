@@ -24,7 +24,7 @@ def test_versions_units_and_compressions_agree(tmp_path, version, unit, suffix):
 
 
 @pytest.mark.parametrize(("workers", "chunk_size"), [(1, None), (4, None), (3, 1), (2, 7)])
-def test_chunks_and_workers_change_nothing(tmp_path, blocks, workers, chunk_size):
+def test_chunks_and_workers_change_nothing(tmp_path, chunks, workers, chunk_size):
     numbers = np.arange(40) // 3
     contents = hepmc_text(SAMPLE, 3, numbers=numbers).replace("\n", "\r\n")
     runner = partonic.Runner(workers, chunk_size)
@@ -35,22 +35,22 @@ def test_chunks_and_workers_change_nothing(tmp_path, blocks, workers, chunk_size
 
 
 def test_a_pickled_source_reads_its_chunks_in_any_order(tmp_path, monkeypatch):
-    monkeypatch.setattr(text, "BLOCK_BYTES", 700)
-    monkeypatch.setattr(text, "KEPT_BLOCKS", 5)
+    monkeypatch.setattr(text, "CHUNK_BYTES", 700)
+    monkeypatch.setattr(text, "KEPT_CHUNKS", 5)
     save(tmp_path / "a.gz", hepmc_text(SAMPLE, 3))
     monkeypatch.chdir(tmp_path)
     (source,) = open_sources("a.gz", partonic.load_analysis("rhic"), Need.TRUTH)
     source = pickle.loads(pickle.dumps(source))
     monkeypatch.chdir(tmp_path.parent)  # as on a worker, which has no open stream either
     text._cursor.cache_clear()
-    assert len(source.chunks(None)) > 2 * text.KEPT_BLOCKS
+    assert len(source.chunks(None)) > 2 * text.KEPT_CHUNKS
     for start, stop in np.random.default_rng(1).permutation(source.chunks(None)):
         weights = SAMPLE.numbers["weight"][start:stop]
         assert source.read(start, stop).weight == pytest.approx(weights, rel=1e-14)
 
 
 def test_a_file_that_changes_is_noticed(tmp_path, monkeypatch):
-    monkeypatch.setattr(text, "BLOCK_BYTES", 700)
+    monkeypatch.setattr(text, "CHUNK_BYTES", 700)
     path = save(tmp_path / "a.hepmc", hepmc_text(SAMPLE, 3))
     (source,) = open_sources(path, partonic.load_analysis("rhic"), Need.TRUTH)
     save(path, hepmc_text(Showered(40, seed=6), 3))
@@ -83,7 +83,7 @@ def test_truth_that_the_file_lacks_is_not_invented(tmp_path):
 
 
 @pytest.mark.parametrize("version", [2, 3])
-def test_damage_is_refused(tmp_path, blocks, version):
+def test_damage_is_refused(tmp_path, chunks, version):
     whole = hepmc_text(SAMPLE, version)
     faults = {
         whole[: whole.rindex("\nE ") + 1]: "cut short",

@@ -44,7 +44,7 @@ def test_weights_that_fit_neither_way_need_a_choice(write):
 
 
 @pytest.mark.parametrize("chunk_size", [None, 1, 3])
-def test_a_group_is_one_event(write, blocks, chunk_size):
+def test_a_group_is_one_event(write, chunks, chunk_size):
     pairs = [(100, -99), (50, -47)] * 4
     events = [lhe_group(*map(lhe_event, pair)) for pair in pairs]
     events.insert(3, lhe_event(2))
@@ -84,7 +84,7 @@ def test_x_follows_from_the_incoming_pair(write, beams):
     assert pairs.x2[0] == pytest.approx(9 * (math.exp(-0.2) + math.exp(1)) / 500)
 
 
-def test_named_weights(write, blocks):
+def test_named_weights(write, chunks):
     def named(a, b):
         return f"<rwgt>\n<wgt id='1'> {a} </wgt>\n<wgt id=\"up 2\">{b}</wgt>\n</rwgt>\n"
 
@@ -97,7 +97,7 @@ def test_named_weights(write, blocks):
             total(write([*events, 4], 4, header=declared), up)
 
 
-def test_text_around_the_events_is_harmless(tmp_path, blocks):
+def test_text_around_the_events_is_harmless(tmp_path, chunks):
     events = [lhe_event(3, extra="#pdf 1 2\n"), f"<!-- {lhe_event(99) * 3} -->\n", lhe_event(3)]
     contents = lhe_text(events, 3, header="<!-- an <event> and an <init> -->\n")
     contents = contents.replace("<event>\n", '<event npLO=" 1 ">\n').replace("\n", "\r\n")
@@ -105,7 +105,7 @@ def test_text_around_the_events_is_harmless(tmp_path, blocks):
     assert partonic.select(path, photons()).weight.tolist() == [1.5, 1.5]
 
 
-def test_damage_is_refused(tmp_path, blocks):
+def test_damage_is_refused(tmp_path, chunks):
     good = lhe_event(1)
     lines = good.splitlines(keepends=True)
 
@@ -197,7 +197,7 @@ def test_public_files_agree_with_pylhe(reference, name, sqrt_s, second, cross_se
         ("9.\n", "9.\n\n"),
     ],
 )
-def test_valid_variants_read_alike(tmp_path, blocks, usual, variant):
+def test_valid_variants_read_alike(tmp_path, chunks, usual, variant):
     contents = lhe_text([lhe_event(3, born(pt)) for pt in (6, 7, 8)], 3)
     pairs = partonic.select(save(tmp_path / "a.lhe", contents.replace(usual, variant)), photons())
     assert pairs.photon_pt.tolist() == pytest.approx([6, 7, 8])

@@ -27,7 +27,7 @@ def frames(data, size, between=b""):
 
 @pytest.mark.parametrize(("size", "between"), [(10**9, b""), (5000, b""), (5000, SKIPPED_FRAME)])
 def test_any_frames_give_the_events(tmp_path, plain, monkeypatch, size, between):
-    monkeypatch.setattr(text, "BLOCK_BYTES", 4000)
+    monkeypatch.setattr(text, "CHUNK_BYTES", 4000)
     (path := tmp_path / "a.zst").write_bytes(frames(plain, size, between))
     assert_same_pairs(partonic.select(path, "rhic", runner=partonic.Runner(2, 7)), SAMPLE.pairs())
     with open_stream(str(path)) as stream:

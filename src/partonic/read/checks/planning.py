@@ -6,15 +6,17 @@ from partonic.analysis.description import Analysis
 from partonic.analysis.mapping import MOMENTUM_SUFFIXES, PARTICLE
 from partonic.errors import InputError
 from partonic.events.layout import Origin
+from partonic.read.checks.chunk_checks import ChunkChecks, sample_tag_of
 from partonic.read.checks.suitability import is_parton, needing_whole_record
-from partonic.read.checks.watch import Watch, salt_of
-from partonic.read.format import Opened
+from partonic.read.formats.format import Opened
 from partonic.read.mapping.derived import recipe_for, stored_behind
 from partonic.read.mapping.matching import Layout
 from partonic.read.table import ColumnTable, first_values
 
 
-def plan_watch(opened: Opened, origin: Origin, layout: Layout, analysis: Analysis) -> Watch:
+def plan_chunk_checks(
+    opened: Opened, origin: Origin, layout: Layout, analysis: Analysis
+) -> ChunkChecks:
     (table, format), checks, need = opened, analysis.input.checks, layout.need
     if need.plain_columns:
         checks = checks.model_copy(update={"units": False, "placeholders": False})
@@ -23,7 +25,7 @@ def plan_watch(opened: Opened, origin: Origin, layout: Layout, analysis: Analysi
     stated_independent = analysis.input.branches.get("event") is False
     lacks_events = not ("event" in layout.branches or format.one_entry_per_event)
     stated = origin.normalisation
-    return Watch(
+    return ChunkChecks(
         checks.model_copy(update={"varied_weights": checks.varied_weights and is_summed}),
         layout.flat_objects,
         _unconverted(table, layout, analysis) if checks.units and layout.in_mev else (),
@@ -37,8 +39,12 @@ def plan_watch(opened: Opened, origin: Origin, layout: Layout, analysis: Analysi
         seeks_shared_objects=(
             is_summed and lacks_events and not stated_independent and not need.plain_columns
         ),
-        salt=salt_of(origin.tree_weight, stated.scale if stated and stated.piece else None),
-        unsafe=_unsafe(analysis, layout) if is_summed and checks.infrared_safety else "",
+        sample_tag=sample_tag_of(
+            origin.tree_weight, stated.scale if stated and stated.piece else None
+        ),
+        infrared_unsafe=_infrared_unsafe(analysis, layout)
+        if is_summed and checks.infrared_safety
+        else "",
         needs_whole_record=_needs_record(opened, layout, analysis) if checks.whole_record else "",
     )
 
@@ -62,7 +68,7 @@ def _unconverted(
     return tuple(found)
 
 
-def _unsafe(analysis: Analysis, layout: Layout) -> str:
+def _infrared_unsafe(analysis: Analysis, layout: Layout) -> str:
     for role, item in analysis.objects.items():
         if role in layout.collections or item.jets:
             continue

@@ -50,8 +50,8 @@ def is_round(values: NDArray[Any]) -> Bools:
     return np.asarray(np.abs(hundredths - np.rint(hundredths)) <= 2e-7 * np.abs(hundredths))
 
 
-def mark(events: Events, flat_objects: Sequence[str], salt: float) -> NDArray[Any]:
-    """`salt` tells apart files that say themselves that they are different samples."""
+def mark(events: Events, flat_objects: Sequence[str], sample_tag: float) -> NDArray[Any]:
+    """`sample_tag` tells apart files that say themselves that they are different samples."""
     lists = [own for own in (*events.collections.values(), events.particles) if own]
     names = [f"{name}_{field}" for name in flat_objects for field in POLAR]
     if lists:  # an entry is drawn by its last member
@@ -75,7 +75,7 @@ def mark(events: Events, flat_objects: Sequence[str], salt: float) -> NDArray[An
     marks["draw"], marks["entry"] = draws[picked] / 2.0**32, events.first_entry + own
     start = sum((_of_members(item, own) for item in lists), np.zeros(len(own), np.uint64))
     columns = (events.columns[name][own] for name in names)
-    marks["content"] = _mixed(start, *columns, events.weight[own], np.full(len(own), salt))
+    marks["content"] = _mixed(start, *columns, events.weight[own], np.full(len(own), sample_tag))
     marks["is_round"] = np.all([is_round(values[picked]) for values in drawn_by], axis=0)
     if events.numbers is not None:
         marks["context"] = events.numbers[own].astype(np.int64).view(np.uint64)

@@ -8,7 +8,7 @@ from partonic.analysis.description import Analysis
 from partonic.analysis.mapping import PARTICLE
 from partonic.analysis.schema import BEAM_IDS
 from partonic.errors import TRY_INIT, InputError
-from partonic.read.format import BEAM_TOLERANCE, Format, StatedBeams
+from partonic.read.formats.format import BEAM_TOLERANCE, Format, StatedBeams
 from partonic.read.need import Need
 
 log = logging.getLogger(__name__)

@@ -9,9 +9,9 @@ import numpy as np
 from partonic.errors import InputError
 from partonic.events.layout import Likeness, Normalisation
 from partonic.numeric import Ints, starts_of_runs
-from partonic.read.format import Format, Opened, UnknownScale
-from partonic.read.formats.record import incoming_channels
-from partonic.read.table import ColumnTable, sweep
+from partonic.read.formats.event_record import incoming_channels
+from partonic.read.formats.format import Format, Opened, UnknownScale
+from partonic.read.table import ColumnTable, read_in_chunks
 
 BRANCHES = {
     **{f"Particle_{name}": name for name in ("px", "py", "pz")},
@@ -50,7 +50,7 @@ def _normalisation(table: ColumnTable, weight: str) -> Normalisation:
     trials, parts, changes, restarts = 0, set(), 0, False
     last_id = last_part = np.empty(0, dtype=np.int64)
     columns = ["id", "part", *(["ncount"] if "ncount" in table.columns else [])]
-    for numbers, letters, *counts in sweep(table, columns):
+    for numbers, letters, *counts in read_in_chunks(table, columns):
         ids = np.append(last_id, ak.to_numpy(numbers))
         starts = starts_of_runs(ids)[len(last_id) :]
         counted = ak.to_numpy(counts[0])[starts] if counts else starts
@@ -76,7 +76,7 @@ def _likeness(table: ColumnTable) -> Likeness | None:
     if not {"id1", "id2"} <= {*table.columns}:
         return None
     channels: Counter[int] = Counter()
-    for numbers, *ids in sweep(table, ["id", "id1", "id2"]):
+    for numbers, *ids in read_in_chunks(table, ["id", "id1", "id2"]):
         incoming = np.stack([ak.to_numpy(own) for own in ids], axis=1)
         channels.update(incoming_channels(incoming[starts_of_runs(ak.to_numpy(numbers))]))
     return Likeness(channels={"incoming partons": dict(channels)})

@@ -5,8 +5,8 @@ from functools import partial
 import awkward as ak
 
 from partonic.events.layout import Likeness
-from partonic.read.format import Format, Opened, StatedBeams
-from partonic.read.formats.record import stated_beams, with_truth
+from partonic.read.formats.event_record import stated_beams, with_truth
+from partonic.read.formats.format import Format, Opened, StatedBeams
 from partonic.read.table import ColumnTable
 
 _PARTICLE = {"pt": "PT", "eta": "Eta", "phi": "Phi", "pdgId": "PID", "status": "Status"}

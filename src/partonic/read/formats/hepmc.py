@@ -11,9 +11,7 @@ from numpy.typing import NDArray
 
 from partonic.errors import InputError
 from partonic.numeric import Floats, Ints
-from partonic.read.format import Format, Opened
-from partonic.read.formats.hepmc_run import HepmcRun, nominal_weight, refuse_unclear_nominal
-from partonic.read.formats.record import (
+from partonic.read.formats.event_record import (
     PARTICLE_COLUMNS,
     PARTON_PT,
     TEXT_RECORD,
@@ -21,6 +19,8 @@ from partonic.read.formats.record import (
     stated_beams,
     text_columns,
 )
+from partonic.read.formats.format import Format, Opened
+from partonic.read.formats.hepmc_run import HepmcRun, nominal_weight, refuse_unclear_nominal
 from partonic.read.text.fields import Text, per_entry
 from partonic.read.text.tables import Parsed, Scan
 
@@ -101,7 +101,7 @@ def _with_first_event(parser: "HepmcParser", header: bytes, event: bytes) -> "He
 
 
 class _Lines:
-    """One block's lines, by the letter that begins them."""
+    """One chunk's lines, by the letter that begins them."""
 
     def __init__(self, text: Text, version: int) -> None:
         self.text = text

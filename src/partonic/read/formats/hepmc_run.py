@@ -11,8 +11,8 @@ import numpy as np
 from partonic.errors import InputError
 from partonic.events.layout import Likeness, Normalisation, Piece
 from partonic.numeric import Floats, Ints, starts_of_runs
-from partonic.read.format import UnknownScale
-from partonic.read.formats.record import incoming_channels, nominal_among
+from partonic.read.formats.event_record import incoming_channels, nominal_among
+from partonic.read.formats.format import UnknownScale
 from partonic.read.table import ColumnTable, sum_of
 
 _UNIT_SCALE = r"(mu[rf]|scale)[a-z_]*?[=_:]?(1(\.0*)?|0\.10*e\+01)(?![\d.])"
@@ -37,7 +37,7 @@ def nominal_weight(names: Sequence[str]) -> str | None:
 
 @dataclass
 class HepmcRun:
-    """Filled block by block."""
+    """Filled chunk by chunk."""
 
     path: str
     weight: float = 0.0

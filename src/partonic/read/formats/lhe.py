@@ -9,10 +9,10 @@ import numpy as np
 
 from partonic.errors import InputError
 from partonic.numeric import Floats, Ints, starts_of_runs
-from partonic.read.format import BEAM_TOLERANCE, Format, Opened, StatedBeams
+from partonic.read.formats.event_record import PARTICLE_COLUMNS, TEXT_RECORD, text_columns
+from partonic.read.formats.format import BEAM_TOLERANCE, Format, Opened, StatedBeams
 from partonic.read.formats.lhe_totals import FINAL, INCOMING, TRIALS, Totals
 from partonic.read.formats.lhe_weights import XWGTUP, Init, LheWeights
-from partonic.read.formats.record import PARTICLE_COLUMNS, TEXT_RECORD, text_columns
 from partonic.read.text.fields import Text, per_entry
 from partonic.read.text.tables import Parsed, Scan
 
@@ -54,7 +54,7 @@ def open_file(path: str, sqrt_s: float, needs_closing: bool) -> Opened:
             has_x |= bool(np.isfinite(column("x1").to_numpy()).any())
             scan.count(len(event))
         columns = (*COLUMNS, *(("x1", "x2") if has_x else ()), *parser.names)
-        table = scan.table(columns, parser, [block.first_entry for block in scan.blocks])
+        table = scan.table(columns, parser, [chunk.first_entry for chunk in scan.chunks])
     weights = LheWeights(table, parser.names, init, totals)
     format = Format(
         "LHE",

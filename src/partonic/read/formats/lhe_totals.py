@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from partonic.numeric import Bools, Floats
-from partonic.read.formats.record import counts_of, incoming_channels
+from partonic.read.formats.event_record import counts_of, incoming_channels
 from partonic.read.text.tables import Parsed
 
 INCOMING, FINAL = -1, 1

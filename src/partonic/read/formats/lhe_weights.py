@@ -17,10 +17,10 @@ from partonic.events.layout import Expectation, Likeness, Normalisation
 from partonic.events.samples.likeness import agree
 from partonic.events.samples.refusals import unknown_scale
 from partonic.numeric import Floats
-from partonic.read.checks.watch import GROSS
-from partonic.read.format import StatedBeams, UnknownScale
+from partonic.read.checks.chunk_checks import GROSS_FACTOR
+from partonic.read.formats.event_record import nominal_among
+from partonic.read.formats.format import StatedBeams, UnknownScale
 from partonic.read.formats.lhe_totals import Totals
-from partonic.read.formats.record import nominal_among
 from partonic.read.table import PROBED_ENTRIES, ColumnTable, first_values
 
 XWGTUP = "XWGTUP"
@@ -117,7 +117,7 @@ def _weight_ratios(table: ColumnTable, weight: str, reference: str) -> Floats:
 
 
 def _is_gross(ratios: Floats) -> bool:
-    return bool(len(ratios) and np.median(np.maximum(ratios, 1 / ratios)) > GROSS)
+    return bool(len(ratios) and np.median(np.maximum(ratios, 1 / ratios)) > GROSS_FACTOR)
 
 
 def _is_close(first: float, second: float) -> bool:

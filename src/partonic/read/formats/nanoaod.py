@@ -9,11 +9,11 @@ import numpy as np
 
 from partonic.errors import InputError
 from partonic.events.layout import Likeness, Normalisation, Origin
-from partonic.read.format import Format, Opened, StatedBeams
-from partonic.read.formats.record import with_truth
+from partonic.read.formats.event_record import with_truth
+from partonic.read.formats.format import Format, Opened, StatedBeams
 from partonic.read.guessing.glimpse import Glimpse, flat
 from partonic.read.root.tables import RootTable, open_root, tree_names
-from partonic.read.table import ColumnTable, sweep
+from partonic.read.table import ColumnTable, read_in_chunks
 
 WEIGHT = "genWeight"
 SUM, SQUARES, COUNT = "genEventSumw", "genEventSumw2", "genEventCount"
@@ -107,7 +107,7 @@ def _run_sums(origin: Origin) -> dict[str, float]:
     for key in (SUM, SQUARES, COUNT):
         # Merging files of both spellings leaves each run's sum in one of them, and 0 in the other.
         if columns := [column for column in (key, f"{key}_") if column in runs.columns]:
-            chunks = (ak.Array(arrays).tolist() for arrays in sweep(runs, columns))
+            chunks = (ak.Array(arrays).tolist() for arrays in read_in_chunks(runs, columns))
             rows = (run for chunk in chunks for run in zip(*chunk, strict=True))
             sums[key] = math.fsum(max(run, key=abs) for run in rows)
     return sums

@@ -8,8 +8,8 @@ import numpy as np
 from partonic.analysis.mapping import PARTICLE
 from partonic.numeric import Floats
 from partonic.read.checks.suitability import is_parton
-from partonic.read.format import Format, Opened, StatedBeams
-from partonic.read.formats.record import stated_beams
+from partonic.read.formats.event_record import stated_beams
+from partonic.read.formats.format import Format, Opened, StatedBeams
 from partonic.read.guessing.glimpse import Glimpse
 from partonic.read.guessing.numbers import Choice, guess_numbers
 from partonic.read.guessing.objects import (
@@ -66,7 +66,7 @@ class Guess:
         return "hadron" in self.objects or bool(meson_among(self.ids))
 
 
-def promise(opened: Opened) -> tuple[bool, bool, bool, int]:
+def rank_tree(opened: Opened) -> tuple[bool, bool, bool, int]:
     """Ranks a file's trees by how likely each is to hold the events."""
     objects, entries = objects_among(opened.table.columns), opened.table.origin.entries
     has_role = any(any(named_for(role, objects)) for role in (PARTICLE, "photon"))

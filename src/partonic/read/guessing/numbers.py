@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from partonic.numeric import starts_of_runs
-from partonic.read.format import Format
+from partonic.read.formats.format import Format
 from partonic.read.guessing.glimpse import Glimpse, are_whole, flat
 from partonic.read.guessing.objects import Candidate
 from partonic.read.mapping.members import is_hidden

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from partonic.analysis.mapping import CARTESIAN, PARTICLE, POLAR
 from partonic.read.checks.suitability import is_parton
-from partonic.read.format import Format
+from partonic.read.formats.format import Format
 from partonic.read.guessing.glimpse import Glimpse, are_whole, flat
 from partonic.read.mapping.members import is_hidden, members_of, owners
 

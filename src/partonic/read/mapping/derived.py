@@ -14,7 +14,7 @@ from partonic.analysis.mapping import PARTICLE
 from partonic.errors import InputError
 from partonic.events.layout import Normalisation
 from partonic.numeric import offsets_of
-from partonic.read.format import Format, Opened, UnknownScale
+from partonic.read.formats.format import Format, Opened, UnknownScale
 from partonic.read.mapping.members import converted, has_momentum, members_of
 from partonic.read.mapping.recipes import Operand, Recipe, recipe_of
 from partonic.read.table import ColumnTable, Reader, as_array, lists_among
@@ -34,11 +34,11 @@ def with_expressions(opened: Opened, analysis: Analysis) -> Opened:
             texts[text] = text
     if not texts:
         return opened
-    derived = Derived(table, texts)
+    derived = DerivedTable(table, texts)
     return Opened(derived, _for_computed_weights(opened.format, derived))
 
 
-def _for_computed_weights(format: Format, table: "Derived") -> Format:
+def _for_computed_weights(format: Format, table: "DerivedTable") -> Format:
     """A product is normalised as the generator's weight in it is. Of others, nothing is known."""
     own, total = format.branches.get("weight", "weight"), format.total_weight
 
@@ -69,7 +69,7 @@ def _for_computed_weights(format: Format, table: "Derived") -> Format:
 
 
 def recipe_for(table: ColumnTable, column: str) -> Recipe | None:
-    return table.recipes.get(column) if isinstance(table, Derived) else None
+    return table.recipes.get(column) if isinstance(table, DerivedTable) else None
 
 
 def stored_behind(table: ColumnTable, column: str) -> set[str]:
@@ -80,7 +80,7 @@ def stored_behind(table: ColumnTable, column: str) -> set[str]:
     return lists_among(table, whole) or {column}
 
 
-class Derived:
+class DerivedTable:
     """A text that cannot be computed is no error yet, since no stage reads every mapped name."""
 
     def __init__(self, table: ColumnTable, texts: Mapping[str, str]) -> None:

@@ -11,10 +11,10 @@ from partonic.analysis.expressions import Expression
 from partonic.analysis.mapping import PARTICLE, VARIED_WEIGHTS
 from partonic.errors import TRY_INIT, InputError, NameMismatch
 from partonic.read.checks.suitability import check_pruned
-from partonic.read.format import PLAIN, Format
+from partonic.read.formats.format import PLAIN, Format
 from partonic.read.mapping import refusals
 from partonic.read.mapping.members import owners
-from partonic.read.mapping.names import Names
+from partonic.read.mapping.names import BranchNames
 from partonic.read.need import STORED_WEIGHT, Need
 from partonic.read.table import ColumnTable, holds_numbers, lists_among
 
@@ -55,7 +55,7 @@ def find_layout(
     table: ColumnTable, analysis: Analysis, need: Need, format: Format = PLAIN
 ) -> Layout:
     """Which columns to read, and what they are. It refuses a table that cannot serve."""
-    names = Names(table, analysis, need, format)
+    names = BranchNames(table, analysis, need, format)
     with_branches, reads_particles = _find_objects(names)
     calculated = _calculated_variables(analysis, with_branches)
 
@@ -90,7 +90,7 @@ def find_layout(
     )
 
 
-def _find_objects(names: Names) -> tuple[tuple[str, ...], bool]:
+def _find_objects(names: BranchNames) -> tuple[tuple[str, ...], bool]:
     """The objects that have their own branches, and whether the particle list is read.
 
     The list supplies the other objects, and the surroundings of all.
@@ -116,7 +116,7 @@ def _find_objects(names: Names) -> tuple[tuple[str, ...], bool]:
     return with_branches, True
 
 
-def _neither(names: Names) -> str:
+def _neither(names: BranchNames) -> str:
     analysis, columns = names.analysis, list(names.columns)
     first = next(iter(analysis.objects))
     cure = f'as in branches.{first}_pt = "..."'
@@ -137,7 +137,7 @@ def _calculated_variables(analysis: Analysis, with_branches: Collection[str]) ->
     return {*analysis.object_variables, *analysis.sums, *ids}
 
 
-def _weights_and_event(names: Names) -> list[str]:
+def _weights_and_event(names: BranchNames) -> list[str]:
     if not names.need.is_summed:
         # They decide which entries go with an invalid one.
         skips = names.analysis.input.invalid == "skip"
@@ -153,13 +153,13 @@ def _weights_and_event(names: Names) -> list[str]:
     return wanted + varied
 
 
-def _stored_weight(names: Names) -> BranchMap:
+def _stored_weight(names: BranchNames) -> BranchMap:
     is_wanted = names.need.weights == "as stored" and names.finds("weight")
     weight = names.branch("weight")
     return {STORED_WEIGHT: weight} if is_wanted and holds_numbers(names.table, weight) else {}
 
 
-def _find_truth(names: Names, calculated: set[str]) -> dict[str, Expression]:
+def _find_truth(names: BranchNames, calculated: set[str]) -> dict[str, Expression]:
     """For each target whose truth is read, the way to get it that the table supports."""
     analysis, wanted = names.analysis, names.need.truth
     if wanted == "none" or (wanted == "for skipping" and analysis.input.invalid != "skip"):
@@ -177,13 +177,13 @@ def _truth_variables(analysis: Analysis, truth: Expression) -> tuple[str, ...]:
     return *truth.variables, *analysis.training_variables
 
 
-def _ids(names: Names, with_branches: Collection[str]) -> list[str]:
+def _ids(names: BranchNames, with_branches: Collection[str]) -> list[str]:
     ids = (f"{name}_pdgId" for name in with_branches if names.analysis.objects[name].is_particle)
     return list(filter(names.offers, ids))
 
 
 def _object_collections(
-    names: Names, with_branches: Collection[str], branches: BranchMap, reads_particles: bool
+    names: BranchNames, with_branches: Collection[str], branches: BranchMap, reads_particles: bool
 ) -> dict[str, BranchMap]:
     """Each object's members, or nothing for a pair table.
 
@@ -211,7 +211,7 @@ def _with_members(branches: BranchMap, collections: dict[str, BranchMap]) -> Bra
     return reduce(or_, collections.values(), branches)
 
 
-def _flags(names: Names, prefix: str, branches: BranchMap) -> BranchMap:
+def _flags(names: BranchNames, prefix: str, branches: BranchMap) -> BranchMap:
     """What marks the members of an object's own collection as final, and as isolated."""
     is_record = f"{prefix}_pdgId" in branches or f"{prefix}_status" in names.analysis.input.branches
     found = names.status(prefix) if is_record else {}
@@ -229,7 +229,9 @@ def _flags(names: Names, prefix: str, branches: BranchMap) -> BranchMap:
     return found
 
 
-def _particle_list(names: Names, with_branches: Collection[str], branches: BranchMap) -> BranchMap:
+def _particle_list(
+    names: BranchNames, with_branches: Collection[str], branches: BranchMap
+) -> BranchMap:
     found, ids = names.require_all(names.momentum(PARTICLE)), f"{PARTICLE}_pdgId"
     supplies_objects = len(with_branches) < len(names.analysis.objects)
     if supplies_objects or names.offers(ids) or "particle_pdgId" in names.analysis.sum_variables:
@@ -244,7 +246,7 @@ def _particle_list(names: Names, with_branches: Collection[str], branches: Branc
     return found
 
 
-def _refuse_sums(names: Names, in_truth: Collection[str], *, has_collections: bool) -> None:
+def _refuse_sums(names: BranchNames, in_truth: Collection[str], *, has_collections: bool) -> None:
     """For a table without a particle list."""
     if used := names.need.sums(names.analysis) | (names.analysis.sums.keys() & in_truth):
         raise InputError(
@@ -255,7 +257,10 @@ def _refuse_sums(names: Names, in_truth: Collection[str], *, has_collections: bo
 
 
 def _check_objects(
-    names: Names, with_branches: Collection[str], collections: Collection[str], branches: BranchMap
+    names: BranchNames,
+    with_branches: Collection[str],
+    collections: Collection[str],
+    branches: BranchMap,
 ) -> None:
     """That the columns give the objects which the analysis describes."""
     for name in with_branches:
@@ -267,7 +272,7 @@ def _check_objects(
     check_pruned(names.where, names.analysis, names.need, names.format, stored, branches)
 
 
-def _identities(names: Names, collections: Collection[str]) -> dict[str, str]:
+def _identities(names: BranchNames, collections: Collection[str]) -> dict[str, str]:
     stored = {prefix: names.stored(*names.momentum(prefix)) for prefix in collections}
     refusals.check_members_apart(names, stored)
     return {

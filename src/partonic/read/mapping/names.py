@@ -10,7 +10,7 @@ from partonic.analysis.description import Analysis
 from partonic.analysis.expressions import Expression
 from partonic.analysis.mapping import CARTESIAN, PARTICLE, POLAR, is_optional_branch
 from partonic.errors import NameMismatch, nearest
-from partonic.read.format import Format
+from partonic.read.formats.format import Format
 from partonic.read.mapping.derived import recipe_for, stored_behind
 from partonic.read.mapping.members import converted, has_momentum, is_hidden, members_of, owners
 from partonic.read.mapping.recipes import Recipe, recipe_of
@@ -42,7 +42,7 @@ class Support(NamedTuple):
     """Of the names, those that the table offers."""
 
 
-class Names:
+class BranchNames:
     """The user's mapping comes first, then the format's, then the native name itself."""
 
     def __init__(self, table: ColumnTable, analysis: Analysis, need: Need, format: Format) -> None:

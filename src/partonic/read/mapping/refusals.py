@@ -4,10 +4,10 @@ from collections.abc import Collection, Mapping
 
 from partonic.analysis.mapping import CARTESIAN, PARTICLE, POLAR
 from partonic.errors import InputError
-from partonic.read.mapping.names import Names
+from partonic.read.mapping.names import BranchNames
 
 
-def check_flags_apply(names: Names, read: Collection[str]) -> None:
+def check_flags_apply(names: BranchNames, read: Collection[str]) -> None:
     analysis = names.analysis
     for flag in (f"{name}_{end}" for name in analysis.objects for end in ("isolated", "status")):
         if analysis.input.branches.get(flag) and flag not in read:
@@ -17,7 +17,9 @@ def check_flags_apply(names: Names, read: Collection[str]) -> None:
             )
 
 
-def check_components_apply(names: Names, prefixes: Collection[str], read: Collection[str]) -> None:
+def check_components_apply(
+    names: BranchNames, prefixes: Collection[str], read: Collection[str]
+) -> None:
     for name in (f"{prefix}_{field}" for prefix in prefixes for field in (*POLAR, *CARTESIAN)):
         if name in names.analysis.input.branches and name not in read and names.recipe(name):
             raise InputError(
@@ -26,7 +28,7 @@ def check_components_apply(names: Names, prefixes: Collection[str], read: Collec
             )
 
 
-def check_no_copies(names: Names, with_branches: Collection[str]) -> None:
+def check_no_copies(names: BranchNames, with_branches: Collection[str]) -> None:
     """An object with a collection of its own may be in the particle list a second time."""
     objects = names.analysis.objects
     in_list = names.stored(*names.momentum(PARTICLE))
@@ -48,7 +50,7 @@ def check_no_copies(names: Names, with_branches: Collection[str]) -> None:
             )
 
 
-def check_jets_apart(names: Names, collections: Collection[str]) -> None:
+def check_jets_apart(names: BranchNames, collections: Collection[str]) -> None:
     """A file's own jets cannot leave out what `pdg_ids` would keep from the clustering."""
     objects = names.analysis.objects
     for name, jet in objects.items():
@@ -62,7 +64,7 @@ def check_jets_apart(names: Names, collections: Collection[str]) -> None:
                 )
 
 
-def check_members_apart(names: Names, stored: Mapping[str, set[str]]) -> None:
+def check_members_apart(names: BranchNames, stored: Mapping[str, set[str]]) -> None:
     """`stored` has the columns behind the momentum of each collection."""
     for prefix in stored.keys() - {PARTICLE}:
         recipes = filter(None, map(names.recipe, names.momentum(prefix)))

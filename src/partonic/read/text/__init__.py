@@ -1,1 +1,1 @@
-"""Reads text files of events in blocks."""
+"""Reads text files of events in chunks."""

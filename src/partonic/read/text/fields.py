@@ -1,4 +1,4 @@
-"""Reads numbers from lines of text, a whole block at a time."""
+"""Reads numbers from lines of text, a whole chunk at a time."""
 
 import re
 
@@ -13,7 +13,7 @@ _POWERS = np.array([float(f"1e{exponent}") for exponent in range(309)])
 
 
 class Text:
-    """One block of a file."""
+    """One chunk of a file."""
 
     def __init__(self, path: str, text: bytes, first_entry: int) -> None:
         self.path, self.raw, self.first_entry = path, text, first_entry

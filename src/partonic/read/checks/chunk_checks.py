@@ -12,7 +12,7 @@ from partonic.numeric import AnyFloats, Bools
 from partonic.read.checks.cancellation import kept_events
 from partonic.read.checks.repeats import is_round, mark
 
-GROSS = 3.0
+GROSS_FACTOR = 3.0
 """No variation of a scale or a PDF changes most weights by this factor."""
 UNBALANCED = 1e-3
 """Of the summed pT. A whole final state in single precision balances to a millionth."""
@@ -22,15 +22,16 @@ PARTONS = (*range(-5, 0), *range(1, 6), 21)
 
 
 @dataclass(frozen=True)
-class Watch:
-    checks: Checks
+class ChunkChecks:
+    enabled: Checks
     flat_objects: tuple[str, ...] = ()
     unconverted: tuple[tuple[str, str], ...] = ()
     seeks_repeats: bool = False
     seeks_cancellation: bool = False
     seeks_shared_objects: bool = False
-    salt: float = 1.0
-    unsafe: str = ""
+    sample_tag: float = 1.0
+    """Tells apart files that say themselves that they are different samples."""
+    infrared_unsafe: str = ""
     """What is not infrared safe in the analysis."""
     needs_whole_record: str = ""
     """What needs it, if the record may have been pruned."""
@@ -38,24 +39,24 @@ class Watch:
     def examine(self, events: Events, sample: str, factor: float) -> Evidence:
         """Before the weights are multiplied by `factor`."""
         findings = _final_states(events)
-        if self.checks.varied_weights:
+        if self.enabled.varied_weights:
             findings |= _varied_weights(events)
         if self.seeks_shared_objects:
             findings |= _shared_objects(events, self.flat_objects)
-        if self.unsafe:
-            findings |= _counter_events(events, self.unsafe)
+        if self.infrared_unsafe:
+            findings |= _counter_events(events, self.infrared_unsafe)
         if self.needs_whole_record and events.particles:
             findings |= _balance(events.particles, self.needs_whole_record)
         marks, kept = {}, {}
         if self.seeks_repeats:
-            marks[events.place] = (mark(events, self.flat_objects, self.salt),)
+            marks[events.place] = (mark(events, self.flat_objects, self.sample_tag),)
         if self.seeks_cancellation:
             selections = kept_events(events, self.flat_objects, factor)
             kept = {(sample, way): own for way, own in selections.items()}
         return Evidence(Evidence.counting(events.place, findings).counts, marks, kept)
 
 
-def salt_of(tree_weight: float, cross_section: float | None) -> float:
+def sample_tag_of(tree_weight: float, cross_section: float | None) -> float:
     """Pieces of one run state nearly the same cross section, and slices do not."""
     return tree_weight * (2.0 ** round(math.log2(cross_section)) if cross_section else 1.0)
 
@@ -84,12 +85,12 @@ def _varied_weights(events: Events) -> Findings:
         own, weight = np.abs(varied[some]), np.abs(events.weight[some])
         has_both = (own > 0) & (weight > 0)
         message = (
-            f"{events.branches[name]!r} is mostly over {GROSS:g} times the weight "
+            f"{events.branches[name]!r} is mostly over {GROSS_FACTOR:g} times the weight "
             f"{events.branches['weight']!r} or under a third of it, so it is no variation of it. "
             f"Under [input], set branches.weight and .{name} to whole weights in the same units, "
             "or set checks.varied_weights = false"
         )
-        is_gross = (own > GROSS * weight) | (weight > GROSS * own)
+        is_gross = (own > GROSS_FACTOR * weight) | (weight > GROSS_FACTOR * own)
         findings[Suspicion(message)] = int(np.sum(is_gross & has_both)), int(has_both.sum())
     return findings
 

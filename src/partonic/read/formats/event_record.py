@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from partonic.events.layout import Origin
 from partonic.numeric import Floats, Ints, offsets_of
-from partonic.read.format import StatedBeams
+from partonic.read.formats.format import StatedBeams
 from partonic.read.table import PROBED_ENTRIES, ColumnTable, Reader, as_array
 
 BEAM_STATUS = 4
@@ -41,7 +41,7 @@ def counts_of(kinds: Ints) -> dict[int, int]:
 def text_columns(
     counts: Ints, particles: Sequence[NDArray[Any]], numbers: Mapping[str, NDArray[Any]]
 ) -> dict[str, ak.Array]:
-    """A block's columns, from the flat `PARTICLE_COLUMNS` and the numbers of each entry."""
+    """A chunk's columns, from the flat `PARTICLE_COLUMNS` and the numbers of each entry."""
     offsets, lists = offsets_of(counts), zip(PARTICLE_COLUMNS, particles, strict=True)
     columns = {name: as_array(values, offsets) for name, values in lists}
     return columns | {name: as_array(values) for name, values in numbers.items()}

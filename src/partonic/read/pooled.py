@@ -9,16 +9,16 @@ from partonic.events.evidence import Place
 from partonic.events.layout import Events, Origin, Source
 from partonic.events.samples.pools import samples_of
 from partonic.events.samples.refusals import check_samples
+from partonic.read.checks.chunk_checks import ChunkChecks
 from partonic.read.checks.repeats import marked_share
-from partonic.read.checks.watch import Watch
-from partonic.read.source import PROCESS, TableSource
+from partonic.read.source import PROCESS_COLUMN, TableSource
 
 
 @dataclass(frozen=True)
-class Placed:
+class PooledSource:
     source: Source
     place: Place
-    watch: Watch | None = None
+    chunk_checks: ChunkChecks | None = None
     sample: str = ""
     factor: float = 1.0
     process_factors: dict[int, float] = field(default_factory=dict)
@@ -36,21 +36,23 @@ class Placed:
 
     def read(self, start: int, stop: int) -> Events:
         events = replace(self.source.read(start, stop), place=self.place)
-        if self.watch:
-            events = replace(events, evidence=self.watch.examine(events, self.sample, self.factor))
+        if checks := self.chunk_checks:
+            events = replace(events, evidence=checks.examine(events, self.sample, self.factor))
         if self.factor == 1 and not self.process_factors:
             return events
         factor = np.full(len(events), self.factor)
         for process, own in self.process_factors.items():
-            factor[events.columns[PROCESS] == process] *= own
+            factor[events.columns[PROCESS_COLUMN] == process] *= own
         varied = {name: values * factor for name, values in events.varied_weights.items()}
         return replace(events, weight=events.weight * factor, columns={**events.columns, **varied})
 
 
-def place_all(sources: Sequence[Source], *, weighted: bool) -> list[Source]:
+def pool_sources(sources: Sequence[Source], *, weighted: bool) -> list[Source]:
     """If `weighted`, the sources' sums add to a cross section."""
     origins = [source.origin for source in sources]
-    placed = [_placed(source, position, len(sources)) for position, source in enumerate(sources)]
+    pooled = [
+        _at_position(source, position, len(sources)) for position, source in enumerate(sources)
+    ]
     if weighted:
         check_samples(origins)
     for sample in samples_of(origins) if weighted else ():
@@ -58,25 +60,25 @@ def place_all(sources: Sequence[Source], *, weighted: bool) -> list[Source]:
         for pool in sample.pools:
             by_process = pool.process_factors()
             for position in pool.files:
-                placed[position] = replace(
-                    placed[position],
+                pooled[position] = replace(
+                    pooled[position],
                     sample=name,
                     factor=factors[position],
                     process_factors=by_process,
                 )
-    return list(placed)
+    return list(pooled)
 
 
-def _placed(source: Source, position: int, inputs: int) -> Placed:
+def _at_position(source: Source, position: int, inputs: int) -> PooledSource:
     origin = source.origin
     place = Place(position, origin.name, origin.entries)
-    if not isinstance(source, TableSource) or not source.watch:
-        return Placed(source, place)
-    watch = source.watch
+    if not isinstance(source, TableSource) or not source.chunk_checks:
+        return PooledSource(source, place)
+    chunk_checks = source.chunk_checks
     place = place._replace(
         marked_share=marked_share(origin.entries, inputs),
-        unconverted=watch.unconverted,
-        checks_units=watch.checks.units,
-        checks_placeholders=watch.checks.placeholders,
+        unconverted=chunk_checks.unconverted,
+        checks_units=chunk_checks.enabled.units,
+        checks_placeholders=chunk_checks.enabled.placeholders,
     )
-    return Placed(source, place, watch)
+    return PooledSource(source, place, chunk_checks)
