@@ -226,7 +226,10 @@ def test_data_need_no_truth_and_can_be_points(table, tmp_path):
     model = partonic.fit(simulation, tmp_path / "mc.toml")
     with pytest.raises(InputError, match="set branches.weight = false"):
         partonic.fill_histogram(data, None, "reco_z", model=model)
-    unweighted = {"extends": str(tmp_path / "mc.toml"), "input": {"branches": {"weight": False}}}
+    unweighted = {
+        "extends": str(tmp_path / "mc.toml"),
+        "input": {"branches": {"weight": False, "event": False}},
+    }
     made = partonic.spectrum_figure(
         [simulation, data],
         [tmp_path / "mc.toml", unweighted],

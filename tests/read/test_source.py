@@ -2,6 +2,7 @@ import awkward as ak
 import numpy as np
 import pytest
 from builders import particle_list, random_events, rhic, rows, write_tree
+from event_files import assert_same_pairs
 
 import partonic
 from partonic import InputError
@@ -34,8 +35,7 @@ def test_cartesian_mev_under_other_names(select):
     expected, found = select(polar), select(other, units="MeV", branches=branches)
     assert len(expected) > 10
     assert "z" in expected.fields
-    for field in expected.fields:
-        np.testing.assert_allclose(found[field], expected[field], rtol=1e-9)
+    assert_same_pairs(found, expected)
 
 
 def test_particles_along_the_beam_are_harmless(select):

@@ -1,5 +1,6 @@
 """Opens inputs as sources, checking all of them before any is read."""
 
+import math
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -42,6 +43,7 @@ class Opens(Protocol):
 
 Input: TypeAlias = str | os.PathLike[str] | ak.Array | Opens
 Inputs: TypeAlias = Input | Iterable[Input]
+Adapter: TypeAlias = Callable[[Opened], Opened]
 
 
 def as_list(inputs: Inputs) -> list[Input]:
@@ -75,7 +77,7 @@ def open_sources(
             listed_files(item, analysis.input) if isinstance(item, str | os.PathLike) else [item]
         )
     ]
-    opener = opener or _open_table
+    opener = opener or open_table
     listed = [item for item in items if isinstance(item, Listed)]
     by_sample = {own.sample: own for own in listed}
     analyses = {
@@ -108,7 +110,7 @@ def _with_sample_input(file: Listed, analysis: Analysis, need: Need) -> Analysis
     return from_tables(tables, f"{sample.data_set}: sample {sample.name!r}", further)
 
 
-def table_source(
+def _table_source(
     opened: Opened,
     analysis: Analysis,
     need: Need,
@@ -145,26 +147,31 @@ def _open_files(
         return [source for group in opened for source in group]
 
 
-def _open_table(item: Any, analysis: Analysis, need: Need) -> TableSource:
+def open_table(
+    item: Any, analysis: Analysis, need: Need, adapt: Adapter = lambda opened: opened
+) -> TableSource:
+    """A `Listed` file or a table in memory. `adapt` may change or refuse what is found in it."""
     if not isinstance(item, Listed):
-        return table_source(recognise(table_of(item)), analysis, need)
+        return _table_source(adapt(recognise(table_of(item))), analysis, need)
     location, needs_closing = item.location, analysis.input.checks.closing_line
-    if text := open_text(location, analysis.beams.sqrt_s, needs_closing=needs_closing):
+    # For plain columns the beams are unknown, so a file that states none has no x1 and x2.
+    sqrt_s = math.nan if need.plain_columns else analysis.beams.sqrt_s
+    if text := open_text(location, sqrt_s, needs_closing=needs_closing):
         need = need if text.table.origin.entries else need.variables_alone
-        return table_source(text, analysis, need, sample=item.sample)
+        return _table_source(adapt(text), analysis, need, sample=item.sample)
     with share_root(location.path) as directory:
         trees = open_trees(location.path, directory, location.tree or analysis.input.tree)
-        opened = trees[0] if len(trees) == 1 else _only_fitting(trees, analysis, need)
-        run = read_run(directory, opened.table.origin, analysis)
-        return table_source(opened, analysis, need, run, item.sample)
+        opened = _only_fitting(trees, analysis, need, adapt) if trees[1:] else trees[0]
+        run = read_run(directory, opened.table.origin, None if need.plain_columns else analysis)
+        return _table_source(adapt(opened), analysis, need, run, item.sample)
 
 
-def _only_fitting(trees: list[Opened], analysis: Analysis, need: Need) -> Opened:
+def _only_fitting(trees: list[Opened], analysis: Analysis, need: Need, adapt: Adapter) -> Opened:
     """Judged without truth or weights, so that every stage picks the same tree."""
     path, fitting, faults = trees[0].table.origin.name, [], []
     for opened in trees:
         try:
-            table, format = with_expressions(opened, analysis)
+            table, format = with_expressions(adapt(opened), analysis)
             find_layout(table, analysis, need.variables_alone, format)
             fitting.append(opened)
         except InputError as fault:

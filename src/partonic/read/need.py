@@ -22,7 +22,8 @@ class Need:
     variables: tuple[str, ...] = ()
     """Branches, sums or objects' variables for `Pairs.variables`, checked as observables are."""
     plain_columns: bool = False
-    """Whether columns may be in any unit, and need to be finite only where the cuts pass."""
+    """Whether no beams or objects are described. Columns may then be in any unit, and need to be
+    finite only where the cuts pass."""
 
     NOTHING: ClassVar["Need"]
     STORED_WEIGHT: ClassVar["Need"]

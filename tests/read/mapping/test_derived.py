@@ -18,7 +18,12 @@ def mapped(**branches):
 def assert_same(first, second):
     assert len(first) == len(second) > 0
     for name in second.fields:
-        np.testing.assert_allclose(first[name], second[name], rtol=1e-12, atol=1e-14)
+        # An azimuth that is worked out from px and py lies in another range.
+        found, expected = (
+            np.exp(1j * np.asarray(item[name])) if name.endswith("_phi") else item[name]
+            for item in (first, second)
+        )
+        np.testing.assert_allclose(found, expected, rtol=1e-12, atol=1e-14)
 
 
 @pytest.mark.parametrize("chunk_size", [None, 7])

@@ -25,6 +25,8 @@ def plan_chunk_checks(
     stated_independent = analysis.input.branches.get("event") is False
     lacks_events = not ("event" in layout.branches or format.one_entry_per_event)
     stated = origin.normalisation
+    cross_section = stated.scale if stated and stated.piece else None
+    seeks_unsafe = is_summed and checks.infrared_safety
     return ChunkChecks(
         checks.model_copy(update={"varied_weights": checks.varied_weights and is_summed}),
         layout.flat_objects,
@@ -39,12 +41,8 @@ def plan_chunk_checks(
         seeks_shared_objects=(
             is_summed and lacks_events and not stated_independent and not need.plain_columns
         ),
-        sample_tag=sample_tag_of(
-            origin.tree_weight, stated.scale if stated and stated.piece else None
-        ),
-        infrared_unsafe=_infrared_unsafe(analysis, layout)
-        if is_summed and checks.infrared_safety
-        else "",
+        sample_tag=sample_tag_of(origin.tree_weight, cross_section),
+        infrared_unsafe=_infrared_unsafe(analysis, layout) if seeks_unsafe else "",
         needs_whole_record=_needs_record(opened, layout, analysis) if checks.whole_record else "",
     )
 

@@ -29,17 +29,16 @@ class RunHeader(BaseModel):
     provenance: Provenance
 
 
-def read_run(directory: Any, origin: Origin, analysis: Analysis) -> Run | None:
-    """The run that made this tree, once it is clear that the tree can serve the analysis."""
-    header = read_header(directory, origin)
-    if header is None:
-        return None
-    check_coverage(origin.name, header.analysis, analysis, header.run.generator)
-    _check_settings(origin.name, header, analysis.generator)
-    return header.run
+def read_run(directory: Any, origin: Origin, analysis: Analysis | None) -> Run | None:
+    """The run that made this tree, once it is clear that it can serve the `analysis`, if any."""
+    header = _read_header(directory, origin)
+    if header and analysis:
+        check_coverage(origin.name, header.analysis, analysis, header.run.generator)
+        _check_settings(origin.name, header, analysis.generator)
+    return header.run if header else None
 
 
-def read_header(directory: Any, origin: Origin) -> RunHeader | None:
+def _read_header(directory: Any, origin: Origin) -> RunHeader | None:
     if KEY not in directory or origin.tree.partition(";")[0] != TREE:
         return None
     document = json.loads(str(directory[KEY]))
