@@ -55,13 +55,18 @@ def pool_sources(sources: Sequence[Source], *, weighted: bool) -> list[Source]:
     ]
     if weighted:
         check_samples(origins)
-    for sample in samples_of(origins) if weighted else ():
+    samples = samples_of(origins) if weighted else []
+    some_in_pb = any(sample.pools[0].in_pb for sample in samples)
+    for sample in samples:
         factors, name = sample.factors(), sample.name_of(sample.pools[0])
         for pool in sample.pools:
             by_process = pool.process_factors()
             for position in pool.files:
+                checks = pooled[position].chunk_checks
                 pooled[position] = replace(
                     pooled[position],
+                    chunk_checks=checks
+                    and replace(checks, must_be_in_pb=some_in_pb and not pool.in_pb),
                     sample=name,
                     factor=factors[position],
                     process_factors=by_process,

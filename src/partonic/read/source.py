@@ -14,6 +14,7 @@ from partonic.analysis.description import Analysis
 from partonic.analysis.mapping import MOMENTUM_SUFFIXES, PARTICLE, POLAR
 from partonic.errors import InputError
 from partonic.events.layout import Events, Origin, Particles, Screen, beyond_the_beams, entries_of
+from partonic.events.placeholders import PLACEHOLDER
 from partonic.numeric import (
     AnyFloats,
     Columns,
@@ -24,7 +25,7 @@ from partonic.numeric import (
     starts_of_runs,
 )
 from partonic.read.checks.chunk_checks import ChunkChecks
-from partonic.read.checks.values import angles_in_use, check_radians, check_weight
+from partonic.read.checks.values import angles_in_use, check_radians, placeholder_weights
 from partonic.read.mapping.matching import Layout
 from partonic.read.need import STORED_WEIGHT
 from partonic.read.table import ColumnTable, Reader
@@ -92,10 +93,12 @@ class TableSource:
         }
         self._prepare(columns, self.layout.flat_objects, screen.require, angles)
         weight = columns.get("weight", np.ones(stop - start))
-        if self.chunk_checks and self.chunk_checks.enabled.angles:
+        checks = self.chunk_checks and self.chunk_checks.enabled
+        if checks and checks.angles:
             check_radians(self.origin.name, angles, branches)
-        if self.chunk_checks and self.chunk_checks.enabled.placeholders and "weight" in columns:
-            check_weight(weight, event, branches["weight"], screen.require)
+        is_checked = checks and checks.placeholders and "weight" in columns
+        if is_checked and (absent := placeholder_weights(weight, event)) is not None:
+            screen.require(~absent, weight, f"branch {branches['weight']!r}", PLACEHOLDER)
         return Events(
             particles,
             columns,

@@ -14,7 +14,7 @@ from partonic.read.formats.format import Format
 from partonic.read.mapping.derived import recipe_for, stored_behind
 from partonic.read.mapping.members import converted, has_momentum, is_hidden, members_of, owners
 from partonic.read.mapping.recipes import Recipe, recipe_of
-from partonic.read.mapping.weight_names import is_weight
+from partonic.read.mapping.weight_names import is_generator_weight, is_weight
 from partonic.read.need import Need
 from partonic.read.table import (
     ColumnTable,
@@ -211,9 +211,12 @@ class BranchNames:
         used = {self.branch(name) for name in self.need.measured(self.analysis)}
         named = (column for column in self.columns if is_weight(column) and column not in used)
         if similar := [column for column in named if self._is_of_the_entry(column)]:
+            likely = list(filter(is_generator_weight, similar)) or similar
+            member = "[0]" if lists_among(self.table, likely[:1]) else ""
+            advice = "..." if likely[1:] else likely[0] + member
             raise NameMismatch(
                 f"{self.where} has no branch 'weight', but has {', '.join(similar[:5])}. Under "
-                f'[input], set branches.weight = "{similar[0]}" to use it, or false to use none'
+                f'[input], set branches.weight = "{advice}" to use it, or false to use none'
             )
 
     def _is_of_the_entry(self, column: str) -> bool:
