@@ -121,7 +121,7 @@ def _sum_of_real(table: ColumnTable, weight: str, event: str | None) -> float:
         stored, *numbers = (ak.to_numpy(ak.ravel(array)) for array in arrays)
         weights = np.where(np.isfinite(stored), stored, 0).astype(np.float64)
         events = np.cumsum(starts_of_runs(numbers[0])) if numbers else np.arange(len(weights))
-        absent = placeholder_weights(weights, events)
+        absent = placeholder_weights(weights, events.astype(np.int64))
         total += math.fsum(weights if absent is None else weights[~absent])
     return total
 

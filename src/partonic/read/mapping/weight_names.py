@@ -13,7 +13,7 @@ WEIGHT_NAMES = frozenset(
 )
 """Whole names, in any case."""
 # A part that makes any name that of a weight, as in `pileupWeight` and `totweight`.
-_WEIGHT_PART = re.compile("weight|wgh?t|xsec|dsigma", re.IGNORECASE)
+_WEIGHT_PART = re.compile("weight(?!ed)|wgh?t|xsec|dsigma", re.IGNORECASE)
 # The mass of a hadronic system, and the transverse mass of a W boson.
 _MASSES = ("W", "Wt", "WT")
 
