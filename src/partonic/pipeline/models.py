@@ -96,7 +96,7 @@ def open_for_model(
     inputs: Inputs, analysis: Analysis, need: Need, config: Config | None, runner: Runner
 ) -> list[Source]:
     with explaining_names(config):
-        return open_sources(inputs, analysis, need, of_model=True, processes=runner.processes)
+        return open_sources(inputs, analysis, need, of_model=True, runner=runner)
 
 
 def _with_observables_of(other: Analysis, analysis: Analysis) -> Analysis:

@@ -50,7 +50,7 @@ def select(inputs: Inputs, config: Config, *, runner: Runner = DEFAULT_RUNNER) -
     """
     analysis = load_analysis(config)
     need = Need.WEIGHTS.with_variables(analysis.object_variables)
-    sources = open_sources(inputs, analysis, need, processes=runner.processes)
+    sources = open_sources(inputs, analysis, need, runner=runner)
     tables = []
     for *_, pairs in selected(sources, analysis, runner):
         columns: dict[str, Any] = pairs.observables | pairs.truth

@@ -13,7 +13,8 @@ from partonic.analysis.loading import from_tables
 from partonic.analysis.schema import Generator
 from partonic.errors import InputError, NameMismatch
 from partonic.events.layout import Events, Membership, Origin, Run, Source
-from partonic.parallel.forks import forked_map
+from partonic.parallel.forks import fork_safe
+from partonic.parallel.runner import Runner
 from partonic.read.checks.planning import plan_chunk_checks
 from partonic.read.checks.suitability import check_equal_beams, check_suitable
 from partonic.read.data_sets import Listed, listed_files
@@ -24,13 +25,12 @@ from partonic.read.mapping.matching import find_layout
 from partonic.read.memory import is_frame, table_of
 from partonic.read.need import Need
 from partonic.read.normalisation import pooling_fields
-from partonic.read.paths import is_url
 from partonic.read.pooled import pool_sources
 from partonic.read.recognition import open_text, open_trees, recognise, refuse_several
 from partonic.read.root.tables import share_root
 from partonic.read.source import PROCESS_COLUMN, TableSource
 
-FILES_AT_ONCE = 8
+_ONE_WORKER = Runner(workers=1)
 _KINDS = "an input is a path, an awkward array or a pandas data frame"
 
 
@@ -62,7 +62,7 @@ def open_sources(
     need: Need,
     *,
     of_model: bool = False,
-    processes: int = 1,
+    runner: Runner = _ONE_WORKER,
     opener: Callable[[Any, Analysis, Need], TableSource] | None = None,
 ) -> list[Source]:
     """The `[generator]` table of a model describes its training events, and binds no file.
@@ -83,9 +83,8 @@ def open_sources(
     analyses = {
         sample: _with_sample_input(own, for_files, need) for sample, own in by_sample.items()
     }
-    files = iter(
-        _open_files(listed, lambda own: opener(own, analyses[own.sample], need), processes)
-    )
+    open_file = fork_safe(lambda own: opener(own, analyses[own.sample], need))
+    files = iter(runner.open_files(open_file, listed, [own.location.path for own in listed]))
     sources: list[Source] = []
     for item in items:
         if isinstance(item, Listed):
@@ -129,22 +128,10 @@ def _table_source(
         facts |= pooling_fields(opened, weight, event, analysis.input)
     origin = table.origin.model_copy(update=facts)
     if origin.normalisation and origin.normalisation.processes:
-        layout = replace(
-            layout, branches=layout.branches | {PROCESS_COLUMN: PROCESS_COLUMN.strip()}
-        )
+        process = {PROCESS_COLUMN: PROCESS_COLUMN.strip()}
+        layout = replace(layout, branches=layout.branches | process)
     chunk_checks = plan_chunk_checks(opened, origin, layout, analysis)
     return TableSource(table, layout, analysis, origin, chunk_checks)
-
-
-def _open_files(
-    files: list[Listed], opener: Callable[[Listed], TableSource], processes: int
-) -> list[TableSource]:
-    """uproot parses a tree's metadata in Python, so threads would not help."""
-    if any(is_url(file.location.path) for file in files):
-        processes = 1  # a connection would not survive a fork
-    groups = [files[start : start + FILES_AT_ONCE] for start in range(0, len(files), FILES_AT_ONCE)]
-    with forked_map(lambda group: [*map(opener, group)], groups, processes) as opened:
-        return [source for group in opened for source in group]
 
 
 def open_table(

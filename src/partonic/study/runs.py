@@ -7,16 +7,16 @@ from pathlib import Path
 from typing import Any
 
 import awkward as ak
-from threadpoolctl import threadpool_limits
 
 from partonic.analysis.description import Analysis
 from partonic.generate.source import Generated
 from partonic.grid.filling import check_size, fill
 from partonic.grid.result import Grid
 from partonic.grid.storage import write_grid
+from partonic.histograms.results import Uncorrected
 from partonic.parallel.progress import progress_bar
 from partonic.parallel.runner import Runner
-from partonic.parallel.work import thread_pool
+from partonic.parallel.threads import thread_pool
 from partonic.pipeline.evaluate import evaluate
 from partonic.pipeline.fit import ModelFit, fit
 from partonic.pipeline.passes import sum_over_pairs
@@ -69,7 +69,10 @@ class StudyRun:
         check_size(self.analysis, self._source.targets, distributions=False)
 
     def sums(self, function: Callable[[Pairs], Arrays], runner: Runner) -> Record:
-        return _kept(self.folder / SUMS, lambda: Record(*self._pass(function, runner)))
+        def arrays(pairs: Pairs) -> Arrays:
+            return Uncorrected(function(pairs))  # our generators state no trials
+
+        return _kept(self.folder / SUMS, lambda: Record(*self._pass(arrays, runner)))
 
     def distributions(self, runner: Runner) -> Record:
         """The spectra and the grid. With methods, also the correlations and the models."""
@@ -83,7 +86,7 @@ class StudyRun:
             arrays = fill_distributions(pairs, analysis, maps=bool(leaders))
             arrays |= fill_cells(pairs, analysis) if leaders else {}
             summaries = {name: trainer(pairs) for name, trainer in leaders.items()}
-            return arrays, fill(pairs, analysis, distributions=False), summaries
+            return Uncorrected(arrays), fill(pairs, analysis, distributions=False), summaries
 
         def make() -> Record:
             (arrays, sums, summaries), cutflow, provenance = self._pass(function, runner)
@@ -153,7 +156,6 @@ def _in_threads(
     train: Callable[[str], Model], names: list[str], runner: Runner
 ) -> dict[str, Model]:
     with (
-        threadpool_limits(1, "blas"),
         thread_pool(runner.cores) as pool,
         progress_bar(shown=runner.progress and bool(names)) as bar,
     ):
