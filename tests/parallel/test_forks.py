@@ -51,7 +51,7 @@ from partonic.histograms.results import Uncorrected
 from partonic.parallel.forks import fork_safe
 from partonic.pipeline.passes import sum_over_pairs
 from partonic.read.inputs import open_sources
-from partonic.read.mapping.matching import Need
+from partonic.read.need import Need
 
 analysis = partonic.load_analysis("rhic")
 sources = open_sources(sys.argv[1:], analysis, Need.WEIGHTS)

@@ -12,7 +12,7 @@ import partonic
 from partonic.histograms.results import Uncorrected
 from partonic.pipeline.passes import sum_over_pairs
 from partonic.read.inputs import open_sources
-from partonic.read.mapping.matching import Need
+from partonic.read.need import Need
 from partonic.reconstruct import sampling
 
 

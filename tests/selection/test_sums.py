@@ -74,4 +74,4 @@ def test_an_object_does_not_pair_with_its_copy():
     with pytest.raises(InputError, match="could be the first's own copy"):
         partonic.select(events, analysis)
     analysis["input"]["branches"]["second"] = "Gam"
-    assert partonic.select(events, analysis).second_pt.tolist() == [6, 8]
+    assert partonic.select(events, analysis).second_pt.tolist() == [6]

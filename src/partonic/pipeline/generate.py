@@ -16,8 +16,8 @@ from partonic.histograms.trials import error_of_total
 from partonic.parallel.runner import Runner
 from partonic.parallel.work import Chunk
 from partonic.pipeline.passes import DEFAULT_RUNNER, files_read
-from partonic.read.generator_record import KEY, TREE, RunHeader
-from partonic.read.mapping.matching import Need
+from partonic.read.formats.generator_record import KEY, TREE, RunHeader
+from partonic.read.need import Need
 from partonic.selection.cutflow import Tally
 from partonic.selection.pairs import select_pairs
 from partonic.write.outputs import PathLike, create_root, staged

@@ -1,5 +1,6 @@
 """Opens inputs as sources, checking all of them before any is read."""
 
+import math
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -14,19 +15,20 @@ from partonic.errors import InputError, NameMismatch
 from partonic.events.layout import Events, Membership, Origin, Run, Source
 from partonic.parallel.forks import fork_safe
 from partonic.parallel.runner import Runner
-from partonic.read.checks.planning import plan_watch
+from partonic.read.checks.planning import plan_chunk_checks
 from partonic.read.checks.suitability import check_equal_beams, check_suitable
 from partonic.read.data_sets import Listed, listed_files
-from partonic.read.format import Opened
-from partonic.read.generator_record import read_run
+from partonic.read.formats.format import Opened
+from partonic.read.formats.generator_record import read_run
 from partonic.read.mapping.derived import with_expressions
-from partonic.read.mapping.matching import Need, find_layout
+from partonic.read.mapping.matching import find_layout
 from partonic.read.memory import is_frame, table_of
-from partonic.read.normalisation import bookkeeping
-from partonic.read.placed import place_all
+from partonic.read.need import Need
+from partonic.read.normalisation import pooling_fields
+from partonic.read.pooled import pool_sources
 from partonic.read.recognition import open_text, open_trees, recognise, refuse_several
 from partonic.read.root.tables import share_root
-from partonic.read.source import PROCESS, TableSource
+from partonic.read.source import PROCESS_COLUMN, TableSource
 
 _ONE_WORKER = Runner(workers=1)
 _KINDS = "an input is a path, an awkward array or a pandas data frame"
@@ -41,6 +43,7 @@ class Opens(Protocol):
 
 Input: TypeAlias = str | os.PathLike[str] | ak.Array | Opens
 Inputs: TypeAlias = Input | Iterable[Input]
+Adapter: TypeAlias = Callable[[Opened], Opened]
 
 
 def as_list(inputs: Inputs) -> list[Input]:
@@ -74,10 +77,12 @@ def open_sources(
             listed_files(item, analysis.input) if isinstance(item, str | os.PathLike) else [item]
         )
     ]
-    opener = opener or _open_table
+    opener = opener or open_table
     listed = [item for item in items if isinstance(item, Listed)]
     by_sample = {own.sample: own for own in listed}
-    analyses = {sample: _reading(own, for_files) for sample, own in by_sample.items()}
+    analyses = {
+        sample: _with_sample_input(own, for_files, need) for sample, own in by_sample.items()
+    }
     open_file = fork_safe(lambda own: opener(own, analyses[own.sample], need))
     files = iter(runner.open_files(open_file, listed, [own.location.path for own in listed]))
     sources: list[Source] = []
@@ -93,18 +98,18 @@ def open_sources(
     _refuse_repeats(sources)
     sources = _fill_in_empty_texts(sources, need)
     _refuse_mixtures(sources)
-    return place_all(sources, weighted=need is not Need.NOTHING)
+    return pool_sources(sources, weighted=need.is_summed)
 
 
-def _reading(file: Listed, analysis: Analysis) -> Analysis:
-    """With the `[input]` of the file's sample."""
-    if not file.sample:
+def _with_sample_input(file: Listed, analysis: Analysis, need: Need) -> Analysis:
+    if not (sample := file.sample):
         return analysis
     tables = analysis.model_dump(exclude_none=True) | {"input": file.settings}
-    return from_tables(tables, f"{file.sample.data_set}: sample {file.sample.name!r}")
+    further = [*need.variables, *analysis.input.branches]
+    return from_tables(tables, f"{sample.data_set}: sample {sample.name!r}", further)
 
 
-def table_source(
+def _table_source(
     opened: Opened,
     analysis: Analysis,
     need: Need,
@@ -113,42 +118,48 @@ def table_source(
 ) -> TableSource:
     table, format = opened = with_expressions(opened, analysis)
     check_suitable(table.origin.name, format, analysis)
-    if need in (Need.TRUTH, Need.NOTHING):
+    if need.truth == "required" or not need.is_summed:
         check_equal_beams(table.origin.name, format.beams, analysis)
     layout = find_layout(table, analysis, need, format)
     facts = layout.facts | {"run": run, "format": format.name, "sample": sample, "tree_weight": 1.0}
-    if need is not Need.NOTHING:
+    if need.is_summed:
         weight, event = layout.branches.get("weight"), layout.branches.get("event")
         format.check_weights(layout.branches)
-        facts |= bookkeeping(opened, weight, event, analysis.input)
+        facts |= pooling_fields(opened, weight, event, analysis.input)
     origin = table.origin.model_copy(update=facts)
     if origin.normalisation and origin.normalisation.processes:
-        layout = replace(layout, branches=layout.branches | {PROCESS: PROCESS.strip()})
-    watch = plan_watch(opened, origin, layout, analysis, need)
-    return TableSource(table, layout, analysis, origin, watch)
+        process = {PROCESS_COLUMN: PROCESS_COLUMN.strip()}
+        layout = replace(layout, branches=layout.branches | process)
+    chunk_checks = plan_chunk_checks(opened, origin, layout, analysis)
+    return TableSource(table, layout, analysis, origin, chunk_checks)
 
 
-def _open_table(item: Any, analysis: Analysis, need: Need) -> TableSource:
+def open_table(
+    item: Any, analysis: Analysis, need: Need, adapt: Adapter = lambda opened: opened
+) -> TableSource:
+    """A `Listed` file or a table in memory. `adapt` may change or refuse what is found in it."""
     if not isinstance(item, Listed):
-        return table_source(recognise(table_of(item)), analysis, need)
+        return _table_source(adapt(recognise(table_of(item))), analysis, need)
     location, needs_closing = item.location, analysis.input.checks.closing_line
-    if text := open_text(location, analysis.beams.sqrt_s, needs_closing=needs_closing):
-        need = need if text.table.origin.entries else Need.NOTHING
-        return table_source(text, analysis, need, sample=item.sample)
+    # For plain columns the beams are unknown, so a file that states none has no x1 and x2.
+    sqrt_s = math.nan if need.plain_columns else analysis.beams.sqrt_s
+    if text := open_text(location, sqrt_s, needs_closing=needs_closing):
+        need = need if text.table.origin.entries else need.variables_alone
+        return _table_source(adapt(text), analysis, need, sample=item.sample)
     with share_root(location.path) as directory:
         trees = open_trees(location.path, directory, location.tree or analysis.input.tree)
-        opened = trees[0] if len(trees) == 1 else _only_fitting(trees, analysis)
-        run = read_run(directory, opened.table.origin, analysis)
-        return table_source(opened, analysis, need, run, item.sample)
+        opened = _only_fitting(trees, analysis, need, adapt) if trees[1:] else trees[0]
+        run = read_run(directory, opened.table.origin, None if need.plain_columns else analysis)
+        return _table_source(adapt(opened), analysis, need, run, item.sample)
 
 
-def _only_fitting(trees: list[Opened], analysis: Analysis) -> Opened:
+def _only_fitting(trees: list[Opened], analysis: Analysis, need: Need, adapt: Adapter) -> Opened:
     """Judged without truth or weights, so that every stage picks the same tree."""
     path, fitting, faults = trees[0].table.origin.name, [], []
     for opened in trees:
         try:
-            table, format = with_expressions(opened, analysis)
-            find_layout(table, analysis, Need.NOTHING, format)
+            table, format = with_expressions(adapt(opened), analysis)
+            find_layout(table, analysis, need.variables_alone, format)
             fitting.append(opened)
         except InputError as fault:
             faults.append(str(fault))
@@ -188,7 +199,7 @@ def _fill_in_empty_texts(sources: list[Source], need: Need) -> list[Source]:
 
     like = next((source for source in sources if not is_blank(source.origin)), None)
     if like is None:
-        if need is Need.TRUTH:
+        if need.truth == "required":
             raise InputError(f"{sources[0].origin.name}: holds no events. Give a file with some")
         return sources
     weights = like.origin.model_dump(include={"weight_branch", "varied_weights"})
@@ -210,9 +221,13 @@ def _refuse_repeats(sources: list[Source]) -> None:
         if place in places:
             raise InputError(f"{origin.name}: is given twice, and would count twice. Give it once")
         places.add(place)
-        is_watched = isinstance(source, TableSource) and source.watch and source.watch.seeks_repeats
+        is_checked = (
+            isinstance(source, TableSource)
+            and source.chunk_checks
+            and source.chunk_checks.seeks_repeats
+        )
         original = originals.setdefault(origin.identity, origin)
-        if is_watched and origin.identity and origin.entries and original is not origin:
+        if is_checked and origin.identity and origin.entries and original is not origin:
             raise InputError(
                 f"{origin.name}: is a copy of {original.name} or a link to it, so the same events "
                 "would count twice. Give one of them. If it is meant, set checks.repeated_events "

@@ -8,18 +8,19 @@ import numpy as np
 
 from partonic.analysis.mapping import GENERATOR_WEIGHT
 from partonic.analysis.schema import Input
-from partonic.errors import InputError
+from partonic.errors import InputError, NameMismatch, nearest
 from partonic.events.layout import Normalisation
 from partonic.events.samples.pools import ADDED, GIVEN
 from partonic.events.samples.refusals import ALONE
 from partonic.numeric import starts_of_runs
 from partonic.read.checks.values import placeholder_weights
-from partonic.read.format import Opened, UnknownScale
-from partonic.read.generator_weight import generator_weight
-from partonic.read.table import ColumnTable, sum_of, sweep
+from partonic.read.formats.format import Opened, UnknownScale
+from partonic.read.mapping.derived import DerivedTable, recipe_for
+from partonic.read.mapping.weight_names import is_generator_weight
+from partonic.read.table import ColumnTable, read_in_chunks, sum_of
 
 
-def bookkeeping(
+def pooling_fields(
     opened: Opened, weight: str | None, event: str | None, settings: Input
 ) -> dict[str, Any]:
     """The fields of an `Origin` that decide how it combines with others."""
@@ -70,7 +71,7 @@ def _with_cross_section(
         stated, scaled = None, scaled.model_copy(update={"kind": ALONE})
     stored: float = opened.table.origin.entries
     if weight and settings.branches.get(GENERATOR_WEIGHT) is not False:
-        table, column = generator_weight(opened, weight, settings)
+        table, column = _generator_weight(opened, weight, settings)
         skips = settings.invalid == "skip" and settings.checks.placeholders
         stored = _sum_of_real(table, column, event) if skips else sum_of(table, column)
     elif counted := opened.format.total_events():
@@ -80,16 +81,47 @@ def _with_cross_section(
     return stated.model_copy(update={"given": given, "stored": stored})
 
 
+def _generator_weight(opened: Opened, weight: str, settings: Input) -> tuple[ColumnTable, str]:
+    """A table and column with the part of the weight that a cross section normalises."""
+    table, format = opened
+    if chosen := settings.branches.get(GENERATOR_WEIGHT):
+        if chosen not in table.columns:
+            raise NameMismatch(
+                f"{table.origin.name}: has no branch {chosen!r}, which [input] branches gives for "
+                f"{GENERATOR_WEIGHT}. {nearest(chosen, table.columns)}"
+            )
+        return table, chosen
+    if not (recipe := recipe_for(table, weight)):
+        return table, weight
+    operands = list(recipe.operands.values())
+    own = format.branches.get("weight", "weight")
+    choices = (
+        [item for item in operands if item.column == own],
+        [item for item in operands if is_generator_weight(item.column)],
+        operands,
+    )
+    found = next(choice for choice in choices if choice)
+    column, member = found[0]
+    text = column if member is None else f"{column}[{member}]"
+    if found[1:]:
+        raise InputError(
+            f"{table.origin.name}: cross_section normalises the generator's weight, and it is "
+            f"unclear which part of {weight!r} that is. Under [input], say so as in "
+            f'branches.{GENERATOR_WEIGHT} = "{text}"'
+        )
+    if member is None:
+        return table, column
+    return DerivedTable(table, {GENERATOR_WEIGHT: f"`{column}`[{member}]"}), GENERATOR_WEIGHT
+
+
 def _sum_of_real(table: ColumnTable, weight: str, event: str | None) -> float:
     """Without the weights that will be skipped as placeholders."""
     total = 0.0
-    for arrays in sweep(table, [weight, *filter(None, [event])]):
+    for arrays in read_in_chunks(table, [weight, *filter(None, [event])]):
         stored, *numbers = (ak.to_numpy(ak.ravel(array)) for array in arrays)
         weights = np.where(np.isfinite(stored), stored, 0).astype(np.float64)
-        events = np.cumsum(
-            starts_of_runs(numbers[0] if numbers else np.arange(len(weights))), dtype=int
-        )
-        absent = placeholder_weights(weights, events)
+        events = np.cumsum(starts_of_runs(numbers[0])) if numbers else np.arange(len(weights))
+        absent = placeholder_weights(weights, events.astype(np.int64))
         total += math.fsum(weights if absent is None else weights[~absent])
     return total
 
@@ -117,7 +149,7 @@ def _events_of(table: ColumnTable, event: str | None) -> int:
     if event is None:
         return table.origin.entries
     events, last = 0, None
-    for (array,) in sweep(table, [event]):
+    for (array,) in read_in_chunks(table, [event]):
         if len(numbers := ak.to_numpy(ak.ravel(array))):
             events += int(np.sum(starts_of_runs(numbers))) - int(numbers[0] == last)
             last = numbers[-1]

@@ -24,9 +24,10 @@ from partonic.numeric import (
     read_only,
     starts_of_runs,
 )
+from partonic.read.checks.chunk_checks import ChunkChecks
 from partonic.read.checks.values import angles_in_use, check_radians, placeholder_weights
-from partonic.read.checks.watch import Watch
 from partonic.read.mapping.matching import Layout
+from partonic.read.need import STORED_WEIGHT
 from partonic.read.table import ColumnTable, Reader
 
 MAX_ROWS_PER_EVENT = 1000
@@ -34,7 +35,7 @@ MAX_PARTICLES = 1_000_000
 SUSPICIOUS_ROWS = 50
 USUAL_ROWS = 16
 LARGEST = sys.float_info.max
-PROCESS = "process "
+PROCESS_COLUMN = "process "
 """The column of the process' number, where each is normalised alone. No variable has a space."""
 
 Angles = dict[str, tuple[float, float]]
@@ -47,10 +48,10 @@ class TableSource:
         layout: Layout,
         analysis: Analysis,
         origin: Origin | None = None,
-        watch: Watch | None = None,
+        chunk_checks: ChunkChecks | None = None,
     ) -> None:
-        """Without a `watch`, the values are known to be what they seem."""
-        self.origin, self.watch = origin or table.origin, watch
+        """Without `chunk_checks`, the values are known to be what they seem."""
+        self.origin, self.chunk_checks = origin or table.origin, chunk_checks
         self.targets = tuple(layout.truth)
         self.layout = layout
         self._table = table
@@ -67,13 +68,13 @@ class TableSource:
         return list(pairwise(self._boundaries))
 
     def read(self, start: int, stop: int) -> Events:
-        branches = self.layout.branches
+        branches, need = self.layout.branches, self.layout.need
         with self._table.reader() as read:
             start, stop, event, numbers = self._whole_events(read, start, stop)
             arrays = {
                 name: read(branch, start, stop)
                 for name, branch in branches.items()
-                if name != "event" or name in self._analysis.measured_variables
+                if name != "event" or name in need.measured(self._analysis)
             }
         screen = Screen(
             self.origin.name, start, stop - start, skip=self._analysis.input.invalid == "skip"
@@ -92,14 +93,24 @@ class TableSource:
         }
         self._prepare(columns, self.layout.flat_objects, screen.require, angles)
         weight = columns.get("weight", np.ones(stop - start))
-        if self.watch and self.watch.checks.angles:
+        checks = self.chunk_checks and self.chunk_checks.enabled
+        if checks and checks.angles:
             check_radians(self.origin.name, angles, branches)
-        is_checked = self.watch and self.watch.checks.placeholders and "weight" in columns
+        is_checked = checks and checks.placeholders and "weight" in columns
         if is_checked and (absent := placeholder_weights(weight, event)) is not None:
             screen.require(~absent, weight, f"branch {branches['weight']!r}", PLACEHOLDER)
-        truth = self.layout.truth
         return Events(
-            particles, columns, weight, event, truth, branches, screen, collections, start, numbers
+            particles,
+            columns,
+            weight,
+            event,
+            self.layout.truth,
+            branches,
+            screen,
+            collections,
+            start,
+            numbers,
+            further=need.variables,
         )
 
     def _whole_events(
@@ -218,12 +229,12 @@ class TableSource:
 
         The range of each one's φ goes into `angles`.
         """
-        branches, analysis = self.layout.branches, self._analysis
+        branches, analysis, need = self.layout.branches, self._analysis, self.layout.need
         # Truth is checked once a pair is selected: rejected entries may hold placeholders.
-        measured = {*analysis.measured_variables, *analysis.object_variables}
-        late = self.layout.truth_variables - measured
-        if self.layout.checked_after_cuts:
-            late |= analysis.observables.keys()
+        measured = {*need.measured(analysis), *analysis.object_variables}
+        late = self.layout.truth_variables - measured | {STORED_WEIGHT}
+        if need.plain_columns:
+            late |= {*analysis.observables, *need.variables}
         for name, values in columns.items():
             is_checked = name not in late and values.dtype.kind == "f"
             if is_checked and not _lies_within(values, -LARGEST, LARGEST):
@@ -241,7 +252,7 @@ class TableSource:
             if not _lies_within(pt, 0, beam):
                 require(pt >= 0, pt, what, "but pT cannot be negative")
                 require(pt <= beam, pt, what, beyond_the_beams(beam))
-            checks = self.watch and self.watch.checks
+            checks = self.chunk_checks and self.chunk_checks.enabled
             if checks and (span := angles_in_use(columns, prefix, branches, checks, require)):
                 angles[prefix] = span
 

@@ -6,26 +6,28 @@ from partonic.analysis.description import Analysis
 from partonic.analysis.mapping import MOMENTUM_SUFFIXES, PARTICLE
 from partonic.errors import InputError
 from partonic.events.layout import Origin
+from partonic.read.checks.chunk_checks import ChunkChecks, sample_tag_of
 from partonic.read.checks.suitability import is_parton, needing_whole_record
-from partonic.read.checks.watch import Watch, salt_of
-from partonic.read.format import Opened
+from partonic.read.formats.format import Opened
 from partonic.read.mapping.derived import recipe_for, stored_behind
-from partonic.read.mapping.matching import Layout, Need
+from partonic.read.mapping.matching import Layout
 from partonic.read.table import ColumnTable, first_values
 
 
-def plan_watch(
-    opened: Opened, origin: Origin, layout: Layout, analysis: Analysis, need: Need
-) -> Watch:
-    (table, format), checks = opened, analysis.input.checks
-    if format.checked_after_cuts:  # plain columns are learned in any unit
+def plan_chunk_checks(
+    opened: Opened, origin: Origin, layout: Layout, analysis: Analysis
+) -> ChunkChecks:
+    (table, format), checks, need = opened, analysis.input.checks, layout.need
+    if need.plain_columns:
         checks = checks.model_copy(update={"units": False, "placeholders": False})
     # Predictions are made entry by entry, and our generators' files are known to be right.
-    is_summed = need is not Need.NOTHING and not origin.run
+    is_summed = need.is_summed and not origin.run
     stated_independent = analysis.input.branches.get("event") is False
     lacks_events = not ("event" in layout.branches or format.one_entry_per_event)
     stated = origin.normalisation
-    return Watch(
+    cross_section = stated.scale if stated and stated.piece else None
+    seeks_unsafe = is_summed and checks.infrared_safety
+    return ChunkChecks(
         checks.model_copy(update={"varied_weights": checks.varied_weights and is_summed}),
         layout.flat_objects,
         _unconverted(table, layout, analysis) if checks.units and layout.in_mev else (),
@@ -37,10 +39,10 @@ def plan_watch(
             and not stated_independent
         ),
         seeks_shared_objects=(
-            is_summed and lacks_events and not stated_independent and not format.checked_after_cuts
+            is_summed and lacks_events and not stated_independent and not need.plain_columns
         ),
-        salt=salt_of(origin.tree_weight, stated.scale if stated and stated.piece else None),
-        unsafe=_unsafe(analysis, layout) if is_summed and checks.infrared_safety else "",
+        sample_tag=sample_tag_of(origin.tree_weight, cross_section),
+        infrared_unsafe=_infrared_unsafe(analysis, layout) if seeks_unsafe else "",
         needs_whole_record=_needs_record(opened, layout, analysis) if checks.whole_record else "",
     )
 
@@ -49,7 +51,7 @@ def _unconverted(
     table: ColumnTable, layout: Layout, analysis: Analysis
 ) -> tuple[tuple[str, str], ...]:
     """In a file in MeV, only a name tells that a branch is a momentum."""
-    in_expressions, found = {*analysis.measured_variables, *layout.truth_variables}, []
+    in_expressions, found = {*layout.need.measured(analysis), *layout.truth_variables}, []
     for name, branch in layout.branches.items():
         recipe = recipe_for(table, branch)
         if not name.endswith(MOMENTUM_SUFFIXES):
@@ -64,7 +66,7 @@ def _unconverted(
     return tuple(found)
 
 
-def _unsafe(analysis: Analysis, layout: Layout) -> str:
+def _infrared_unsafe(analysis: Analysis, layout: Layout) -> str:
     for role, item in analysis.objects.items():
         if item.is_particle and any(map(is_parton, item.pdg_ids)):
             return f"the {role}, a bare parton,"
@@ -72,7 +74,7 @@ def _unsafe(analysis: Analysis, layout: Layout) -> str:
             continue
         if 22 in item.pdg_ids and getattr(item.isolation, "kind", None) != "frixione":
             return f"the {role}, without Frixione isolation,"
-    for name in analysis.sums.keys() & analysis.measured_variables:
+    for name in layout.need.sums(analysis):
         # A sum is safe if it is linear in each particle's pT, down to the softest.
         term = analysis.sum_expressions[name]
         probe = dict.fromkeys(term.variables, 0.37) | {"particle_pt": np.array([0.01, 1.0, 100.0])}
@@ -89,4 +91,4 @@ def _needs_record(opened: Opened, layout: Layout, analysis: Analysis) -> str:
     stored = {own for branch in momenta if branch for own in stored_behind(table, branch)}
     if not format.whole_record or not any(own.startswith(format.whole_record) for own in stored):
         return ""
-    return " and ".join(needing_whole_record(analysis, layout.branches, {PARTICLE}))
+    return " and ".join(needing_whole_record(analysis, layout.need, layout.branches, {PARTICLE}))
