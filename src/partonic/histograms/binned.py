@@ -1,6 +1,5 @@
 """Histograms as figures take them: sums by events, with their scale variations and labels."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -11,7 +10,7 @@ import numpy as np
 from partonic.analysis.axes import Axis
 from partonic.errors import InputError, nearest
 from partonic.histograms.event_sums import SQUARES, TOTAL, EventSums
-from partonic.histograms.sums import Histogram, Sums, bins_with_flow
+from partonic.histograms.sums import Histogram, Sums, shape_with_flow
 from partonic.numeric import Floats, Ints
 
 CENTRAL = "weight"
@@ -93,9 +92,9 @@ def fill_weights(
     axes: Sequence[Axis], indices: Sequence[Ints], event: Ints, weights: Mapping[str, Floats]
 ) -> dict[str, Sums]:
     """The `sums` of a `Binned`, from each row's `bin_index`."""
-    bins, shape = bins_with_flow(axes, indices)
-    sums = EventSums.of(event, np.array([*weights.values()], np.float64), bins, math.prod(shape))
-    by_weight = np.moveaxis(Sums.of_events(sums, bins, shape).moments, -2, 0)
+    terms, shape = np.array([*weights.values()], np.float64), shape_with_flow(axes)
+    sums = EventSums.of(event, terms, indices, shape)
+    by_weight = np.moveaxis(sums.moments(indices, shape), -2, 0)
     return {
         name: Sums.of_weights(moments[..., TOTAL], moments[..., SQUARES])
         for name, moments in zip(weights, by_weight, strict=True)

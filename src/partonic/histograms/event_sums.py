@@ -3,99 +3,131 @@
 The rows of one event are correlated, and different events are independent. So with s an event's sum
 in a bin, the variance of the bin's total is Σs², and the covariance of two bins is Σ s·s′.
 
-Throughout, the rows of an event are adjacent, and a row with a negative bin is left out.
+Throughout, events count from 0, and the rows of each are adjacent. `indices` holds each row's flat
+bin, where −1 leaves the row out, or else its bins on two axes.
 """
 
-from dataclasses import dataclass
-from typing import Self
+import math
+from collections.abc import Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from partonic.numeric import Bools, Floats, Ints, compiled
+from partonic.numeric import Bools, Floats, Ints, compiled, starts_of_runs
 
 TOTAL, SQUARES, PRODUCTS = range(3)
 
 
-def total_and_variance(event: Ints, weight: Floats) -> tuple[float, float]:
-    """Σs and Σs² without any bins, for events that are counted from 0."""
-    sums = np.bincount(event, weight)
-    return float(sums.sum()), float(np.square(sums).sum())
+class EventSums(NamedTuple):
+    """The sums s of any number of terms. A term is a weight, or a weight times a quantity."""
 
-
-@dataclass(frozen=True, eq=False)
-class EventSums:
-    """The sums s of any number of terms, such as several weights or a weight times quantities."""
-
-    rows: Ints
-    """Each event's last row in each of its bins."""
+    is_last: Bools
+    """Whether a row is the last of its event in its bin."""
     terms: Floats
-    """By term and row. At those `rows` it holds the sums."""
+    """By term and row. Those last rows hold the sums, and all others 0."""
 
     @classmethod
-    def of(cls, event: Ints, terms: Floats, bins: Ints, size: int) -> Self:
+    def of(
+        cls, event: Ints, terms: Floats, indices: Sequence[Ints], shape: tuple[int, ...]
+    ) -> Self:
         """Add up `terms` in place. The rows are matched once, however many terms there are."""
-        following, is_last = _following_rows(event, bins, size)
+        if (starts := starts_of_runs(event)).all():
+            return cls(starts, terms)
+        following, is_last = _following_rows(event, *_bins(indices, shape))
         _carry(terms, np.flatnonzero(~is_last), following)
-        return cls(np.flatnonzero(is_last), terms)
+        return cls(is_last, terms)
 
-    def moments(self, bins: Ints, size: int) -> Floats:
+    def moments(self, indices: Sequence[Ints], shape: tuple[int, ...]) -> Floats:
         """By bin and term: Σs, Σs², and Σ s·(the first term's s).
 
         Other bins than those given to `of` will do, if they divide each event's rows alike.
         """
-        return _moments(self.rows, self.terms, bins, size)
+        return _moments(*self, *_bins(indices, shape)).reshape(*shape, len(self.terms), 3)
 
 
 def covariance(event: Ints, weight: Floats, bins: Ints, size: int) -> Floats:
     """Of the weights' totals in every two bins."""
-    sums = EventSums.of(event, np.array([weight], np.float64), bins, size)
-    rows = sums.rows[bins[sums.rows] >= 0]
-    return _outer_products(event[rows], sums.terms[0, rows], bins[rows], size)
+    is_last, [sums] = EventSums.of(event, np.array([weight], np.float64), [bins], (size,))
+    rows = is_last & (bins >= 0)
+    return _outer_products(event[rows], sums[rows], bins[rows], size)
 
 
-# These loops do not branch on the data, and their indices are unsigned, which makes them several
+def total_and_variance(
+    event: Ints, weight: Floats, rows: Ints | None = None
+) -> tuple[float, float]:
+    """Σs and Σs² of all or some rows. It needs no bins, and so no copy of the weights."""
+    return _total_and_variance(event, weight, np.arange(len(event)) if rows is None else rows)
+
+
+def _bins(indices: Sequence[Ints], shape: tuple[int, ...]) -> tuple[Ints, int, Ints, int]:
+    """A row's flat bin is major · stride + minor. The loops form it, which saves an array."""
+    return indices[0], shape[1] if indices[1:] else 0, indices[-1], math.prod(shape)
+
+
+# These loops avoid branching on the data, and their indices are unsigned, which makes them several
 # times faster. As an unsigned number a negative bin is huge, and so lands in a spare last bin.
 
 
 @compiled
-def _following_rows(event: Ints, bins: Ints, size: int) -> tuple[Ints, Bools]:
+def _following_rows(
+    event: Ints, major: Ints, stride: int, minor: Ints, size: int
+) -> tuple[NDArray[np.uint32], Bools]:
     """The next row in each row's bin, and whether the event has no such row."""
-    following, is_last = np.empty(len(event), np.int64), np.empty(len(event), np.bool_)
-    upcoming = np.zeros(size + 1, np.int64)
-    for row in range(len(event) - 1, -1, -1):
-        cell = min(np.uint64(bins[np.uint64(row)]), np.uint64(size))
-        following[np.uint64(row)], upcoming[cell] = upcoming[cell], row
-    for row in range(len(event)):
-        is_last[row] = (following[row] == 0) | (event[np.uint64(following[row])] != event[row])
+    following, is_last = np.empty(len(event), np.uint32), np.empty(len(event), np.bool_)
+    upcoming, its_event = np.zeros(size + 1, np.uint32), np.full(size + 1, -1)
+    for step in range(len(event)):
+        row = np.uint64(len(event) - 1 - step)
+        cell = min(np.uint64(major[row] * stride + minor[row]), np.uint64(size))
+        following[row], is_last[row] = upcoming[cell], its_event[cell] != event[row]
+        upcoming[cell], its_event[cell] = row, event[row]
     return following, is_last
 
 
 @compiled
-def _carry(terms: Floats, rows: Ints, following: Ints) -> None:
+def _carry(terms: Floats, rows: Ints, following: NDArray[np.uint32]) -> None:
     for term in terms:
         for row in rows.view(np.uint64):
-            term[np.uint64(following[row])] += term[row]
+            term[following[row]] += term[row]
+            term[row] = 0.0
 
 
 @compiled
-def _moments(rows: Ints, terms: Floats, bins: Ints, size: int) -> Floats:
-    moments = np.zeros((size + 1, len(terms), 3))
-    # Most histograms have only the first term, which is quicker in a loop of its own.
-    for row in rows.view(np.uint64):
-        cell, first = min(np.uint64(bins[row]), np.uint64(size)), terms[0, row]
-        moments[cell, 0, TOTAL] += first
-        moments[cell, 0, SQUARES] += first * first
-    for index in range(size):
-        moments[index, 0, PRODUCTS] = moments[index, 0, SQUARES]
-    if len(terms) > 1:
-        for row in rows.view(np.uint64):
-            cell, first = min(np.uint64(bins[row]), np.uint64(size)), terms[0, row]
-            for term in range(1, len(terms)):
-                value = terms[term, row]
-                moments[cell, term, TOTAL] += value
-                moments[cell, term, SQUARES] += value * value
-                moments[cell, term, PRODUCTS] += value * first
+def _moments(
+    is_last: Bools, sums: Floats, major: Ints, stride: int, minor: Ints, size: int
+) -> Floats:
+    moments = np.zeros((size + 1, len(sums), 3))
+    if len(sums) == 1:  # as in most histograms, where the products are the squares
+        flat, weight = moments.reshape(-1), sums[0]
+        for row in range(len(weight)):
+            at = np.uint64(3) * min(np.uint64(major[row] * stride + minor[row]), np.uint64(size))
+            flat[at + np.uint64(TOTAL)] += weight[row]
+            flat[at + np.uint64(SQUARES)] += weight[row] ** 2
+        for index in range(size):
+            moments[index, 0, PRODUCTS] = moments[index, 0, SQUARES]
+        return moments[:size]
+    for row in range(len(is_last)):
+        if not is_last[row]:
+            continue
+        cell = min(np.uint64(major[row] * stride + minor[row]), np.uint64(size))
+        first = sums[0, row]
+        for term in range(len(sums)):
+            value = sums[term, row]
+            moments[cell, term, TOTAL] += value
+            moments[cell, term, SQUARES] += value * value
+            moments[cell, term, PRODUCTS] += value * first
     return moments[:size]
+
+
+@compiled
+def _total_and_variance(event: Ints, weight: Floats, rows: Ints) -> tuple[float, float]:
+    latest, total, variance, open_sum = -1, 0.0, 0.0, 0.0
+    for row in rows:
+        closes = event[np.uint64(row)] != latest
+        closed = open_sum * closes
+        total, variance = total + closed, variance + closed * closed
+        open_sum, latest = open_sum * (not closes) + weight[np.uint64(row)], event[np.uint64(row)]
+    return total + open_sum, variance + open_sum * open_sum
 
 
 @compiled

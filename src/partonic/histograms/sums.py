@@ -1,7 +1,6 @@
 """Binned sums of signed weights, with errors that respect events."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -12,7 +11,7 @@ from numpy.typing import NDArray
 from partonic.analysis.axes import Axis
 from partonic.histograms.event_sums import PRODUCTS, SQUARES, TOTAL, EventSums
 from partonic.histograms.trials import about_mean
-from partonic.numeric import Floats, Ints, compiled
+from partonic.numeric import Floats, Ints
 from partonic.numeric.intervals import edges_passed
 
 Histogram = hist.Hist[Any]
@@ -39,16 +38,7 @@ class Sums:
     ) -> Self:
         """Sum rows into flat `bins`, leaving out negative ones. An event's rows are adjacent."""
         bins = np.zeros_like(event) if bins is None else bins
-        terms = np.empty((1 + len(quantities), len(event)))
-        terms[0] = weight
-        with np.errstate(all="ignore"):  # a quantity may be infinite, and its mean is then NaN
-            for term, values in zip(terms[1:], quantities, strict=True):
-                np.multiply(terms[0], values, out=term)
-        return cls.of_events(EventSums.of(event, terms, bins, math.prod(shape)), bins, shape)
-
-    @classmethod
-    def of_events(cls, sums: EventSums, bins: Ints, shape: tuple[int, ...]) -> Self:
-        return cls(sums.moments(bins, math.prod(shape)).reshape(*shape, len(sums.terms), 3))
+        return cls(_moments(event, weight, quantities, [bins], shape))
 
     @classmethod
     def of_weights(cls, weight: Floats, variance: Floats) -> Self:
@@ -113,13 +103,11 @@ def fill_with_flow(
     quantities: Sequence[Floats] = (),
 ) -> Sums:
     """Sums on one or two axes that have an underflow and an overflow bin, from each `bin_index`."""
-    return Sums.fill(event, weight, quantities, *bins_with_flow(axes, indices))
+    return Sums(_moments(event, weight, quantities, indices, shape_with_flow(axes)))
 
 
-def bins_with_flow(axes: Sequence[Axis], indices: Sequence[Ints]) -> tuple[Ints, tuple[int, ...]]:
-    """Each row's flat bin on one or two axes, and the shape of the bins."""
-    shape = tuple(len(axis) + 2 for axis in axes)
-    return _flat_bins(indices[0], indices[1], shape[1]) if shape[1:] else indices[0], shape
+def shape_with_flow(axes: Iterable[Axis]) -> tuple[int, ...]:
+    return tuple(len(axis) + 2 for axis in axes)
 
 
 def bin_index(axis: Axis, values: Floats) -> Ints:
@@ -129,6 +117,16 @@ def bin_index(axis: Axis, values: Floats) -> Ints:
     return edges_passed(edges, values)
 
 
-@compiled
-def _flat_bins(major: Ints, minor: Ints, stride: int) -> Ints:
-    return major * stride + minor
+def _moments(
+    event: Ints,
+    weight: Floats,
+    quantities: Sequence[NDArray[Any]],
+    indices: Sequence[Ints],
+    shape: tuple[int, ...],
+) -> Floats:
+    terms = np.empty((1 + len(quantities), len(event)))
+    terms[0] = weight
+    with np.errstate(all="ignore"):  # a quantity may be infinite, and its mean is then NaN
+        for term, values in zip(terms[1:], quantities, strict=True):
+            np.multiply(terms[0], values, out=term)
+    return EventSums.of(event, terms, indices, shape).moments(indices, shape)

@@ -1,14 +1,18 @@
 """Fills many histograms of one or two axes from the same rows."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
+from typing import Any
 
 import numpy as np
 
 from partonic.analysis.axes import Axis
 from partonic.histograms.event_sums import EventSums
-from partonic.histograms.sums import Sums, bins_with_flow, fill_with_flow
+from partonic.histograms.sums import Sums, shape_with_flow
 from partonic.numeric import Floats, Ints, starts_of_runs
+
+# Copying the rows that hold sums pays if they are less than this share of all.
+WORTH_PACKING = 0.7
 
 
 def fill_views(
@@ -23,19 +27,31 @@ def fill_views(
     On most axes all rows of an event share their bin. So views that differ only in such axes
     share their events' sums.
     """
+    # An axis has at most MAX_BINS bins, and short numbers are quicker to read many times over.
+    index = {name: bins.astype(np.uint16) for name, bins in index.items()}
     continues = ~starts_of_runs(event)
     may_divide = index if continues.any() else {}
     dividing = [name for name in may_divide if (starts_of_runs(index[name]) & continues).any()]
 
+    def event_sums(names: Sequence[str]) -> EventSums:
+        indices: list[Any] = [index[name] for name in names] or [np.zeros(len(event), np.uint16)]
+        shape = shape_with_flow(axes[name] for name in names)
+        return EventSums.of(event, np.array([weight], np.float64), indices, shape)
+
     @cache
-    def event_sums(name: str | None = None) -> EventSums:
-        bins, size = (index[name], len(axes[name]) + 2) if name else (np.zeros_like(event), 1)
-        return EventSums.of(event, np.array([weight], np.float64), bins, size)
+    def shared(*by: str) -> tuple[EventSums, Mapping[str, Ints]]:
+        """Without the rows that are no longer needed, since many views will read them."""
+        sums = event_sums(by)
+        if len(rows := np.flatnonzero(sums.is_last)) > WORTH_PACKING * len(event):
+            return sums, index
+        needed = (name for name in index if name in by or name not in dividing)
+        packed = EventSums(np.ones(len(rows), bool), sums.terms.take(rows, axis=1))
+        return packed, {name: index[name].take(rows) for name in needed}
 
     def view(names: tuple[str, ...]) -> Sums:
-        view_axes, indices = [axes[name] for name in names], [index[name] for name in names]
-        if len(divided_by := [name for name in names if name in dividing]) > 1:
-            return fill_with_flow(view_axes, indices, event, weight)
-        return Sums.of_events(event_sums(*divided_by), *bins_with_flow(view_axes, indices))
+        by = [name for name in names if name in dividing]
+        sums, bins = (event_sums(by), index) if by[1:] else shared(*by)
+        shape = shape_with_flow(axes[name] for name in names)
+        return Sums(sums.moments([bins[name] for name in names], shape))
 
     return {names: view(names) for names in views}

@@ -28,7 +28,7 @@ class Tally(BaseModel, frozen=True, ser_json_inf_nan="constants"):
         """Count the entries' weights, `once` or for each time an entry is listed."""
         if once and not (is_new := starts_of_runs(entry)).all():
             entry = entry.compress(is_new)
-        total, variance = total_and_variance(events.event.take(entry), events.weight.take(entry))
+        total, variance = total_and_variance(events.event, events.weight, entry)
         return cls(count=len(entry), sum_weights=total, variance=variance)
 
     @classmethod
@@ -82,7 +82,9 @@ class CutFlow(BaseModel, frozen=True, ser_json_inf_nan="constants"):
         # A step that loses nothing hands on the same array.
         distinct = {id(entry): entry for entry in steps.values()}
         tallies = {key: Tally.of(events, entry, once=True) for key, entry in distinct.items()}
-        first, last = next(iter(tallies.values())), Tally.of(events, pairs)
+        first, last = next(iter(tallies.values())), tallies.get(id(pairs))
+        if last is None or last.count < len(pairs):  # as an entry counts once for each pair
+            last = Tally.of(events, pairs)
         return cls(
             entries=len(events),
             skipped=int(skipped.sum()),
