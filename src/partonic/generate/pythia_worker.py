@@ -18,17 +18,17 @@ SURVIVAL = 0.05
 # The share of a block that Pythia may give up, beyond a few events.
 FAILED_SHARE, FEW_FAILURES = 0.01, 3
 # Settings under which no weight gives the cross section: the value that each needs, and why.
-FIXED = {
-    "ProcessLevel:all": ("on", "there is no hard process without it"),
+FIXED: dict[str, tuple[bool | int | float, str]] = {
+    "ProcessLevel:all": (True, "there is no hard process without it"),
     "PartonLevel:all": (
-        "on",
+        True,
         "the events are empty without it. For bare partons, switch off PartonLevel:ISR, "
         "PartonLevel:FSR and HadronLevel:all",
     ),
-    "SecondHard:generate": ("off", "two hard processes have no single x1 and x2"),
-    "HeavyIon:mode": ("1", "the heavy-ion model gives no cross section of the hard process"),
+    "SecondHard:generate": (False, "two hard processes have no single x1 and x2"),
+    "HeavyIon:mode": (1, "the heavy-ion model gives no cross section of the hard process"),
     "WeakShower:enhancement": (
-        "1",
+        1.0,
         "no weight makes up for it. Enhancements:doEnhance can enhance weak emissions instead",
     ),
 }
@@ -132,10 +132,12 @@ def run_block(job: PythiaJob, seed: int, events: int) -> Block:
 
 
 def _check_settings(settings: Any) -> None:
+    # By value, since Pythia may print a flag as "on" or as "true".
+    readers = {bool: settings.flag, int: settings.mode, float: settings.parm}
     for name, (needed, reason) in FIXED.items():
-        value = settings.output(name, False).strip()
-        if value != needed and not (needed.isdigit() and float(value) == float(needed)):
-            raise InputError(f"generator.pythia.settings: {name} must be {needed}, since {reason}")
+        if readers[type(needed)](name) != needed:
+            word = ("off", "on")[needed] if isinstance(needed, bool) else f"{needed:g}"
+            raise InputError(f"generator.pythia.settings: {name} must be {word}, since {reason}")
     for flag in settings.getFlagMap("Merging:do").values():
         if flag.valNow and not flag.valDefault:
             raise InputError(
