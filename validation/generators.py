@@ -172,7 +172,12 @@ def fragmentation_scale(points):
 
 def pythia(points):
     """Against Pythia 8.312 normalised without bias or veto, on 288,000 stored events."""
-    stored = {"particle_pt_min": 0.2, "particle_eta_max": 1.2}
+    # That sample has no multi-parton interactions.
+    stored = {
+        "settings": ["PartonLevel:MPI = off"],
+        "particle_pt_min": 0.2,
+        "particle_eta_max": 1.2,
+    }
     grid = fill("pythia", points, {"extends": "rhic", "generator": {"pythia": stored}})
     yield Comparison("pairs", *total(grid), 2563.2, 8.8)
     summary = grid.summary()

@@ -3,6 +3,7 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import awkward as ak
 import generators
@@ -17,6 +18,10 @@ import partonic
 from partonic import Generated, InputError
 from partonic.generate import pythia
 
+NO_MPI = "PartonLevel:MPI = off"
+# Runs of 200 and 400 events for `rhic`, from when multi-parton interactions were off by default.
+EARLIER = [Path(__file__).parents[1] / f"stored/pythia_v1_seed{seed}.root" for seed in (1, 2)]
+
 
 def test_the_cross_section_and_the_truth():
     for item in generators.pythia(20_000):
@@ -24,9 +29,30 @@ def test_the_cross_section_and_the_truth():
         assert item.error < 0.1 * item.reference
 
 
+def test_events_have_an_underlying_event_unless_it_is_switched_off(tmp_path):
+    def mean_multiplicity(*settings):
+        analysis, path = rhic(generator={"pythia": {"settings": settings}}), tmp_path / "a.root"
+        partonic.generate_events("pythia", analysis, path, points=600, force=True)
+        with uproot.open(path) as file:
+            return ak.mean(file["events"]["nParticle"].array())
+
+    # Large samples have means of 88 and 40.
+    assert mean_multiplicity() > 60 > mean_multiplicity(NO_MPI)
+
+
+def test_files_of_the_earlier_default_pool_only_with_each_other():
+    def total(inputs):
+        return partonic.fill_grid(inputs, "rhic").cutflow.pairs.sum_weights
+
+    first, second = map(total, EARLIER)
+    assert total(EARLIER) == pytest.approx((200 * first + 400 * second) / 600)
+    with pytest.raises(InputError, match="defaults of another version"):
+        total([*EARLIER, Generated("pythia", 100, seed=3)])
+
+
 def test_the_early_veto_and_the_bias_change_nothing(monkeypatch):
     """Without showers every hard photon in acceptance counts, so few events give the rate."""
-    off = ["PartonLevel:ISR = off", "PartonLevel:FSR = off", "HadronLevel:all = off"]
+    off = [NO_MPI, "PartonLevel:ISR = off", "PartonLevel:FSR = off", "HadronLevel:all = off"]
 
     def rate(*settings):
         generator = {"pythia": {"settings": [*off, "PhaseSpace:pTHatMin = 5", *settings]}}
@@ -80,7 +106,7 @@ def test_the_number_of_particles_is_the_same_from_a_file_and_a_source(tmp_path):
     assert min(stored) > 10
 
 
-BARE = ["PartonLevel:ISR = off", "HadronLevel:all = off", "PhaseSpace:bias2Selection = off"]
+BARE = [NO_MPI, "PartonLevel:ISR = off", "HadronLevel:all = off", "PhaseSpace:bias2Selection = off"]
 QUARKS = [
     "PromptPhoton:qg2qgamma = off",
     "PromptPhoton:qqbar2ggamma = off",
@@ -102,7 +128,7 @@ def photons_with(settings, points, **generator):
 def plain_loop(settings, events):
     """The photons' cross section and its error, as Pythia's manual says to take them."""
     plain = pythia8mc.Pythia("", False)
-    for line in ("Print:quiet = on", "Beams:eCM = 500", "PartonLevel:MPI = off", *settings):
+    for line in ("Print:quiet = on", "Beams:eCM = 500", *settings):
         assert plain.readString(line)
     assert plain.init()
     counts = [

@@ -53,7 +53,7 @@ class PythiaEngine:
             "PhaseSpace:pTHatMin": lowest,
             "PhaseSpace:bias2Selection": "on",
             "PhaseSpace:bias2SelectionPow": 2,
-            "PartonLevel:MPI": "off",
+            "PartonLevel:MPI": "on",
             "111:mayDecay": "off",
         }
         self._job = PythiaJob(

@@ -130,8 +130,9 @@ def _check_runs(pool: FilePool) -> None:
         if (own.generator, own.settings) != (run.generator, run.settings):
             raise InputError(
                 f"{origin.name} and {first.name}: were generated at another order or with other "
-                "settings, so they have no common cross section. Give them separately or, if "
-                f"they are to be added, {_as_samples(first, origin)}"
+                "settings, which include the defaults of another version of partonic, so they have "
+                "no common cross section. Give them separately or, if they are to be added, "
+                f"{_as_samples(first, origin)}"
             )
         if own.seed in seeds:
             raise InputError(
