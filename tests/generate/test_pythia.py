@@ -60,7 +60,7 @@ def test_the_early_veto_and_the_bias_change_nothing(monkeypatch):
         return partonic.fill_grid(Generated("pythia", 10_000), analysis).cutflow.pairs
 
     vetoed = rate()
-    monkeypatch.setattr(pythia, "PHOTON_MARGIN", 100)
+    monkeypatch.setattr(pythia, "PHOTON_FALLOFF", math.inf)
     plain = rate("PhaseSpace:bias2Selection = off")
     assert vetoed.sum_weights == pytest.approx(plain.sum_weights, abs=3 * (vetoed + plain).error)
     assert (vetoed + plain).error < 0.04 * plain.sum_weights

@@ -14,10 +14,11 @@ from partonic.analysis.tables import BEAM_IDS
 from partonic.errors import InputError
 from partonic.generate.objects import photon_and_hadron
 from partonic.generate.pythia_process import block_from_process
-from partonic.generate.pythia_worker import PythiaJob, Required, Window
+from partonic.generate.pythia_worker import Aim, PythiaJob, Required
 
-# How far showers commonly move the photon and the recoiling parton in rapidity.
-PHOTON_MARGIN, RECOIL_MARGIN = 0.35, 0.6
+# The error is least if a hard process is showered with the root of its chance to be selected.
+# For `rhic`, that root falls by a factor of e over these rapidities beyond the acceptance.
+PHOTON_FALLOFF, RECOIL_FALLOFF = 0.2, 0.6
 # The beams and seeds are ours to set, and a setting must not load a library or another file.
 _ALLOWED = re.compile(r"(?!beams:|random:|init:plugins)\w+(:\w+)+ *=.+", re.IGNORECASE)
 LARGEST_SEED = 900_000_000
@@ -59,8 +60,8 @@ class PythiaEngine:
         self._job = PythiaJob(
             (*(f"{key} = {value}" for key, value in defaults.items()), *user.settings),
             tuple(Required(item.pdg_ids, item.pt, item.eta) for item in analysis.objects.values()),
-            _widened(photon.eta, PHOTON_MARGIN),
-            _widened(hadron.eta, RECOIL_MARGIN) if hadron else (-math.inf, math.inf),
+            Aim(photon.eta, PHOTON_FALLOFF),
+            Aim(hadron.eta if hadron else (-math.inf, math.inf), RECOIL_FALLOFF),
             1.5 * photon.pt[1] + 3.0,
             user.particle_pt_min,
             user.particle_eta_max,
@@ -82,7 +83,3 @@ class PythiaEngine:
         columns["weight"] *= points / total
         columns["event"] += first_event
         return ak.Array({PARTICLE: lists} | columns)
-
-
-def _widened(window: Window, margin: float) -> Window:
-    return window[0] - margin, window[1] + margin

@@ -1,5 +1,6 @@
 """Runs Pythia for one block of events. It lives in a worker process, so it imports little."""
 
+import math
 import random
 from collections import defaultdict
 from dataclasses import dataclass
@@ -12,9 +13,9 @@ from numpy.typing import NDArray
 from partonic.errors import InputError
 
 PICOBARN_PER_MILLIBARN = 1e9
-# An unpromising hard process is showered with this probability and weighs more in return, so
-# the early veto costs precision but never biases.
-SURVIVAL = 0.05
+# An unpromising hard process is showered less often, down to this probability, and weighs more
+# in return. So the early veto costs precision but never biases.
+LEAST_SURVIVAL = 0.05
 # The share of a block that Pythia may give up, beyond a few events.
 FAILED_SHARE, FEW_FAILURES = 0.01, 3
 # Settings under which no weight gives the cross section: the value that each needs, and why.
@@ -48,13 +49,25 @@ class Required:
 
 
 @dataclass(frozen=True)
+class Aim:
+    """Where a particle of the hard process must go for the event to be showered for certain."""
+
+    eta: Window
+    falloff: float
+    """The distance in rapidity over which the chance falls by a factor of e."""
+
+    def chance(self, eta: float) -> float:
+        return math.exp(-max(self.eta[0] - eta, eta - self.eta[1], 0) / self.falloff)
+
+
+@dataclass(frozen=True)
 class PythiaJob:
     settings: tuple[str, ...]
     wanted: tuple[Required, ...]
-    photon_eta: Window
-    recoil_eta: Window
+    photon: Aim
+    recoil: Aim
     highest_pt: float
-    """With the two windows: the hard processes that are always showered."""
+    """A harder process has the least chance to be showered."""
     particle_pt_min: float
     particle_eta_max: float
     checks_failures: bool
@@ -79,21 +92,18 @@ class _Roulette(pythia8mc.UserHooks):  # type: ignore[misc]
         self.hard_weights[info.code()] += info.weight()
         # The two outgoing particles. A soft process has yet to choose them.
         self.truth = _truth(info) if process.size() >= 7 else None
-        if self.truth is None or self._is_promising(process[5], process[6]):
-            self.factor = 1.0
-            return False
-        self.factor = 1 / SURVIVAL
-        return self._random.random() >= SURVIVAL
+        survival = 1.0 if self.truth is None else self._survival(process[5], process[6])
+        self.factor = 1 / survival
+        return self._random.random() >= survival
 
-    def _is_promising(self, photon: Any, recoil: Any) -> bool:
+    def _survival(self, photon: Any, recoil: Any) -> float:
         job = self._job
         if photon.id() != 22:
             photon, recoil = recoil, photon
-        return bool(
-            job.photon_eta[0] <= photon.eta() <= job.photon_eta[1]
-            and job.recoil_eta[0] <= recoil.eta() <= job.recoil_eta[1]
-            and photon.pT() <= job.highest_pt
-        )
+        if photon.pT() > job.highest_pt:
+            return LEAST_SURVIVAL
+        chance = job.photon.chance(photon.eta()) * job.recoil.chance(recoil.eta())
+        return max(chance, LEAST_SURVIVAL)
 
 
 def run_block(job: PythiaJob, seed: int, events: int) -> Block:
