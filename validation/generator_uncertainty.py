@@ -1,4 +1,6 @@
-"""Prints the tables of docs/generator-uncertainty.md: python validation/generator_uncertainty.py FOLDER
+"""Prints the tables of docs/generator-uncertainty.md, and the accuracy on Pythia events.
+
+    python validation/generator_uncertainty.py FOLDER
 
 Models from the built-in sample are scored on Pythia with other showers, tunes and underlying
 events. FOLDER keeps the samples and models, and those that it already holds are used again.
@@ -8,11 +10,16 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 import partonic
 from partonic import Generated
+from partonic.sums import Sums
 
 PRESETS = ("rhic", "rhic-event")
 DIGITS = {"x1": 4, "z": 3}
+MEASURES = [f"{measure} in {target}" for target in DIGITS for measure in ("Bias", "RMS")]
+NLO_POINTS = 5e5
 
 
 @dataclass(frozen=True)
@@ -20,7 +27,7 @@ class Variation:
     label: str
     settings: tuple[str, ...]
     seeds: tuple[int, ...]
-    events: int = 50_000
+    events: int = 40_000
     """For each seed."""
 
 
@@ -34,7 +41,7 @@ def screening(pt0):
 
 
 VARIATIONS = {
-    "mpi": Variation("The default, as in training", (), (101, 102), 100_000),
+    "mpi": Variation("The default, as in training", (), (102,), 100_000),
     "vincia": Variation("Vincia shower", ("PartonShowers:model = 2",), (118,)),
     "more_radiation": Variation("More radiation", shower_scales(0.25), (115,)),
     "less_radiation": Variation("Less radiation", shower_scales(4), (116,)),
@@ -42,7 +49,7 @@ VARIATIONS = {
     "a14": Variation("A14 tune", ("Tune:pp = 21",), (117,)),
     "more_ue": Variation("More underlying event", screening(1.9), (112,)),
     "less_ue": Variation("Less underlying event", screening(2.7), (113,)),
-    "no_mpi": Variation("No multi-parton interactions", ("PartonLevel:MPI = off",), (114,)),
+    "no_mpi": Variation("No underlying event", ("PartonLevel:MPI = off",), (119,), 100_000),
 }
 
 
@@ -56,10 +63,21 @@ def sample(folder, name):
     return paths
 
 
-def model(path, inputs, preset):
+def trained(path, inputs, preset, **options):
     if not path.exists():
-        partonic.fit(inputs, preset, path)
-    return path
+        partonic.fit(inputs, preset, path, **options)
+    return partonic.load_model(path)
+
+
+def bias_and_rms(model, pairs):
+    """From the estimator itself, which does not refuse events unlike those of its training."""
+    predicted = dict(zip(model.analysis.targets, model.estimator.predict(pairs).T, strict=True))
+    for target, digits in DIGITS.items():
+        residual = predicted[target] - np.asarray(pairs[target])
+        sums = Sums.fill(np.asarray(pairs.event), np.asarray(pairs.weight), [residual, residual**2])
+        (bias, bias_error), (mse, mse_error) = sums.mean(0), sums.mean(1)
+        yield f"{bias:+.{digits}f} ± {bias_error:.{digits}f}".replace("-", "−")
+        yield f"{mse**0.5:.{digits}f} ± {mse_error / (2 * mse**0.5):.{digits}f}"
 
 
 def row(*cells):
@@ -72,32 +90,38 @@ def header(*cells):
     print("|---" * len(cells) + "|")
 
 
-def bias_and_rms(evaluation, method):
-    for target, digits in DIGITS.items():
-        score = evaluation.score(method, target)
-        yield f"{score.bias:+.{digits}f} ± {score.bias_error:.{digits}f}".replace("-", "−")
-        yield f"{score.rms:.{digits}f} ± {score.rms_error:.{digits}f}"
+def print_variations(models, pairs):
+    for preset in PRESETS:
+        header(f"`{preset}`, applied to", "Pairs", *MEASURES)
+        for name, variation in VARIATIONS.items():
+            own = pairs[name]
+            row(variation.label, f"{len(own):,}", *bias_and_rms(models[preset], own))
+
+
+def print_methods(title, models, pairs):
+    header(title, *MEASURES)
+    for name, model in models.items():
+        row(name, *bias_and_rms(model, pairs))
 
 
 def main(folder):
     folder.mkdir(parents=True, exist_ok=True)
-    measures = [f"{measure} in {target}" for target in DIGITS for measure in ("Bias", "RMS")]
     built_in = partonic.demo_sample()
-    models = {name: model(folder / f"{name}.json", built_in, name) for name in PRESETS}
     samples = {name: sample(folder, name) for name in VARIATIONS}
-    for preset, path in models.items():
-        header(f"`{preset}`, applied to", "Pairs", *measures)
-        for name, variation in VARIATIONS.items():
-            evaluation = partonic.evaluate(samples[name], path)
-            row(variation.label, f"{evaluation.pairs:,}", *bias_and_rms(evaluation, path.stem))
+    pairs = {name: partonic.select(paths, "rhic-event") for name, paths in samples.items()}
+    models = {name: trained(folder / f"{name}.json", built_in, name) for name in PRESETS}
+    print_variations(models, pairs)
 
-    nlo = model(folder / "nlo.json", Generated("nlo", 1e6, seed=1), "rhic")
-    methods = {"leading-order": "Formulas", "rhic": "Trained on Pythia", "nlo": "Trained at NLO"}
-    header("Truth", "Method", *measures)
-    for truth, inputs in (("Pythia", samples["mpi"]), ("NLO", Generated("nlo", 1e6, seed=2))):
-        evaluation = partonic.evaluate(inputs, [models["rhic"], nlo])
-        for method, label in methods.items():
-            row(truth, label, *bias_and_rms(evaluation, method))
+    both = {
+        "leading-order": partonic.fit(built_in, "rhic", method="leading-order"),
+        "rhic": models["rhic"],
+        "rhic at NLO": trained(folder / "nlo.json", Generated("nlo", NLO_POINTS, seed=1), "rhic"),
+    }
+    without = trained(folder / "no_mpi.json", samples["no_mpi"], "rhic-event")
+    with_sums = {"rhic-event": models["rhic-event"], "rhic-event without MPI": without}
+    print_methods("On Pythia events", both | with_sums, pairs["mpi"])
+    fixed_order = partonic.select(Generated("nlo", NLO_POINTS, seed=2), "rhic")
+    print_methods("On NLO events", both, fixed_order)
 
 
 if __name__ == "__main__":
