@@ -1,0 +1,128 @@
+"""Prints the tables of docs/generator-uncertainty.md, and the accuracy on Pythia events.
+
+    python validation/generator_uncertainty.py FOLDER
+
+Models from the built-in sample are scored on Pythia with other showers, tunes and underlying
+events. FOLDER keeps the samples and models, and those that it already holds are used again.
+"""
+
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+import partonic
+from partonic import Generated
+from partonic.histograms.sums import Sums
+
+PRESETS = ("rhic", "rhic-event")
+DIGITS = {"x1": 4, "z": 3}
+MEASURES = [f"{measure} in {target}" for target in DIGITS for measure in ("Bias", "RMS")]
+NLO_POINTS = 5e5
+
+
+@dataclass(frozen=True)
+class Variation:
+    label: str
+    settings: tuple[str, ...]
+    seeds: tuple[int, ...]
+    events: int = 40_000
+    """For each seed."""
+
+
+def shower_scales(factor):
+    return tuple(f"{shower}Shower:renormMultFac = {factor}" for shower in ("Time", "Space"))
+
+
+def screening(pt0):
+    """Multi-parton interactions are damped below this pT. Monash has 2.28 GeV."""
+    return (f"MultipartonInteractions:pT0Ref = {pt0}",)
+
+
+VARIATIONS = {
+    "mpi": Variation("The default, as in training", (), (102,), 100_000),
+    "vincia": Variation("Vincia shower", ("PartonShowers:model = 2",), (118,)),
+    "more_radiation": Variation("More radiation", shower_scales(0.25), (115,)),
+    "less_radiation": Variation("Less radiation", shower_scales(4), (116,)),
+    "detroit": Variation("Detroit tune", ("Tune:pp = 33",), (111,)),
+    "a14": Variation("A14 tune", ("Tune:pp = 21",), (117,)),
+    "more_ue": Variation("More underlying event", screening(1.9), (112,)),
+    "less_ue": Variation("Less underlying event", screening(2.7), (113,)),
+    "no_mpi": Variation("No underlying event", ("PartonLevel:MPI = off",), (119,), 100_000),
+}
+
+
+def sample(folder, name):
+    variation = VARIATIONS[name]
+    analysis = {"extends": "rhic", "generator": {"pythia": {"settings": variation.settings}}}
+    paths = [folder / f"{name}_{seed}.root" for seed in variation.seeds]
+    for path, seed in zip(paths, variation.seeds, strict=True):
+        if not path.exists():
+            partonic.generate_events("pythia", analysis, path, points=variation.events, seed=seed)
+    return paths
+
+
+def trained(path, inputs, preset, **options):
+    if not path.exists():
+        partonic.fit(inputs, preset, path, **options)
+    return partonic.load_model(path)
+
+
+def bias_and_rms(model, pairs):
+    """From the estimator itself, which does not refuse events unlike those of its training."""
+    predicted = dict(zip(model.analysis.targets, model.estimator.predict(pairs).T, strict=True))
+    for target, digits in DIGITS.items():
+        residual = predicted[target] - np.asarray(pairs[target])
+        sums = Sums.fill(np.asarray(pairs.event), np.asarray(pairs.weight), [residual, residual**2])
+        (bias, bias_error), (mse, mse_error) = sums.mean(0), sums.mean(1)
+        yield f"{bias:+.{digits}f} ± {bias_error:.{digits}f}".replace("-", "−")
+        yield f"{mse**0.5:.{digits}f} ± {mse_error / (2 * mse**0.5):.{digits}f}"
+
+
+def row(*cells):
+    print("|", " | ".join(cells), "|", flush=True)
+
+
+def header(*cells):
+    print()
+    row(*cells)
+    print("|---" * len(cells) + "|")
+
+
+def print_variations(models, pairs):
+    for preset in PRESETS:
+        header(f"`{preset}`, applied to", "Pairs", *MEASURES)
+        for name, variation in VARIATIONS.items():
+            own = pairs[name]
+            row(variation.label, f"{len(own):,}", *bias_and_rms(models[preset], own))
+
+
+def print_methods(title, models, pairs):
+    header(title, *MEASURES)
+    for name, model in models.items():
+        row(name, *bias_and_rms(model, pairs))
+
+
+def main(folder):
+    folder.mkdir(parents=True, exist_ok=True)
+    built_in = partonic.demo_sample()
+    samples = {name: sample(folder, name) for name in VARIATIONS}
+    pairs = {name: partonic.select(paths, "rhic-event") for name, paths in samples.items()}
+    models = {name: trained(folder / f"{name}.json", built_in, name) for name in PRESETS}
+    print_variations(models, pairs)
+
+    both = {
+        "leading-order": partonic.fit(built_in, "rhic", method="leading-order"),
+        "rhic": models["rhic"],
+        "rhic at NLO": trained(folder / "nlo.json", Generated("nlo", NLO_POINTS, seed=1), "rhic"),
+    }
+    without = trained(folder / "no_mpi.json", samples["no_mpi"], "rhic-event")
+    with_sums = {"rhic-event": models["rhic-event"], "rhic-event without MPI": without}
+    print_methods("On Pythia events", both | with_sums, pairs["mpi"])
+    fixed_order = partonic.select(Generated("nlo", NLO_POINTS, seed=2), "rhic")
+    print_methods("On NLO events", both, fixed_order)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
