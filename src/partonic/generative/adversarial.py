@@ -13,6 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from partonic.generative.networks import Perceptron, Weights, built
+from partonic.generative.space import from_log_polar
 from partonic.generative.training import Batches, Objective
 
 PENALTY = 1e-3
@@ -61,12 +62,6 @@ def mmd_squared(true: jax.Array, generated: jax.Array, widths: Any, kernel: str)
     return mean(true, true) + mean(generated, generated) - 2 * mean(true, generated)
 
 
-def cartesian(polar: Any, library: Any) -> Any:
-    """px, py and pz along the last axis, from log pT, η and φ, with NumPy or JAX."""
-    directions = library.cos(polar[..., 2]), library.sin(polar[..., 2]), library.sinh(polar[..., 1])
-    return library.exp(polar[..., :1]) * library.stack(directions, axis=-1)
-
-
 def _affine(rows: jax.Array, matrix: Any) -> Any:
     return rows @ matrix[:-1] + matrix[-1]
 
@@ -88,20 +83,16 @@ class View(eqx.Module):
         return logit
 
 
-class Resonances(eqx.Module):
-    to_polar: Any
-    masses: Any
-    members: Any
-    """Per resonance, 1 for each of its particles."""
+class Peaks(eqx.Module):
+    """Resonances whose masses are among a row's values."""
+
+    restoring: Any
+    """From a row to those values."""
     widths: Any
     kernel: str = eqx.field(static=True, kw_only=True)
 
-    def _masses(self, rows: jax.Array) -> jax.Array:
-        polar = _affine(rows, self.to_polar).reshape(len(rows), -1, 3)
-        momenta = cartesian(polar, jnp)
-        energies = jnp.sqrt(jnp.sum(momenta**2, axis=-1) + self.masses**2)
-        squared = (energies @ self.members.T) ** 2 - jnp.sum((self.members @ momenta) ** 2, axis=-1)
-        return jnp.sqrt(jnp.maximum(squared, 1e-6)).T
+    def _masses(self, rows: jax.Array) -> Any:
+        return _affine(rows, self.restoring).T
 
     def discrepancy(self, true: jax.Array, generated: jax.Array, done: Any) -> Any:
         widening = FIRST_WIDENING ** jnp.maximum(1 - 2 * done, 0)
@@ -112,11 +103,25 @@ class Resonances(eqx.Module):
         )
 
 
+class Resonances(Peaks):
+    """Their masses follow from the particles' log pT, η and φ, which `restoring` gives."""
+
+    masses: Any
+    members: Any
+    """Per resonance, 1 for each of its particles."""
+
+    def _masses(self, rows: jax.Array) -> Any:
+        momenta = from_log_polar(_affine(rows, self.restoring).reshape(len(rows), -1, 3), jnp)
+        energies = jnp.sqrt(jnp.sum(momenta**2, axis=-1) + self.masses**2)
+        squared = (energies @ self.members.T) ** 2 - jnp.sum((self.members @ momenta) ** 2, axis=-1)
+        return jnp.sqrt(jnp.maximum(squared, 1e-6)).T
+
+
 class EventGame(Objective):
     generator: Perceptron = eqx.field(static=True)
     discriminator: Perceptron = eqx.field(static=True)
     view: View
-    resonances: Resonances | None
+    resonances: Peaks | None
     mmd: float
     """λ_G"""
 

@@ -51,9 +51,7 @@ def to_coordinates(space: Space, rows: Floats) -> Floats:
         return plain
     tree, momenta = decay_tree(space), space.momenta(rows)
     total = momenta.sum(axis=1)
-    px, py = total[:, X], total[:, Y]
-    if np.all(np.hypot(px, py) < BALANCED * total[:, E]):
-        px = py = np.zeros(len(rows))
+    px, py = imbalance(momenta).T
     rapidity = _rapidity(total, Z)
     masses: dict[Node, Floats] = {}
     columns = [px, py, rapidity]
@@ -72,8 +70,8 @@ def to_coordinates(space: Space, rows: Floats) -> Floats:
         theta = np.arctan2(np.hypot(first[:, X], first[:, Y]), first[:, Z])
         phi = np.arctan2(first[:, Y], first[:, X])
         columns += [np.cos(theta), phi]
-        _rotate(momenta, node.members, X, Y, -phi)
-        _rotate(momenta, node.members, Z, X, -theta)
+        rotate(momenta, node.members, X, Y, -phi)
+        rotate(momenta, node.members, Z, X, -theta)
         for child, momentum in zip(node.children, _breakup(node, masses), strict=True):
             if child.children:
                 _boost(momenta, child.members, Z, -np.arcsinh(momentum / masses[child]))
@@ -105,11 +103,24 @@ def to_rows(space: Space, coordinates: Floats) -> Floats:
             else:
                 momenta[:, child.members[0], Z] = momentum
                 momenta[:, child.members[0], E] = np.hypot(momentum, masses[child])
-        _rotate(momenta, node.members, Z, X, np.arccos(cos_theta))
-        _rotate(momenta, node.members, X, Y, phi)
+        rotate(momenta, node.members, Z, X, np.arccos(cos_theta))
+        rotate(momenta, node.members, X, Y, phi)
     _boost_across(momenta, px, py, masses[tree])
     _boost(momenta, tree.members, Z, rapidity)
     return np.column_stack([plain, momenta[..., :E].reshape(len(plain), 3 * len(tree.members))])
+
+
+def imbalance(momenta: Floats) -> Floats:
+    """Each row's total px and py. They are exactly 0 if all rows are balanced."""
+    total = momenta.sum(axis=1)
+    is_balanced = np.all(np.hypot(total[:, X], total[:, Y]) < BALANCED * total[:, E])
+    return np.zeros((len(total), 2)) if is_balanced else total[:, :Z]
+
+
+def cosine_columns(space: Space) -> list[int]:
+    """The coordinates that are a decay's cos θ. Its azimuth follows each."""
+    decays = max(len(space.particles) - 1, 0)
+    return list(range(len(space.names) - 2 * decays, len(space.names), 2))
 
 
 def peak_columns(space: Space) -> list[int]:
@@ -164,12 +175,12 @@ def _to_rest_frame(momenta: Floats, px: Floats, py: Floats, rapidity: Floats, ma
 
 def _boost_across(momenta: Floats, px: Floats, py: Floats, mass: Floats) -> None:
     everything, phi = tuple(range(momenta.shape[1])), np.arctan2(py, px)
-    _rotate(momenta, everything, X, Y, -phi)
+    rotate(momenta, everything, X, Y, -phi)
     _boost(momenta, everything, X, np.arcsinh(np.hypot(px, py) / mass))
-    _rotate(momenta, everything, X, Y, phi)
+    rotate(momenta, everything, X, Y, phi)
 
 
-def _rotate(momenta: Floats, members: tuple[int, ...], start: int, end: int, angle: Floats) -> None:
+def rotate(momenta: Floats, members: tuple[int, ...], start: int, end: int, angle: Floats) -> None:
     """Turn the axis `start` towards the axis `end`."""
     cos, sin = np.cos(angle)[:, np.newaxis], np.sin(angle)[:, np.newaxis]
     one, other = momenta[:, members, start], momenta[:, members, end]

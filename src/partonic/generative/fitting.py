@@ -1,6 +1,6 @@
 """From weighted rows to an ensemble: signs, iterated reweighting, and the members."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingRegressor
@@ -9,6 +9,7 @@ from partonic.generative.decays import to_coordinates
 from partonic.generative.flow import Flow, features
 from partonic.generative.gan import Gan
 from partonic.generative.model import Ensemble
+from partonic.generative.residuals import Residuals
 from partonic.generative.sample import Sample
 from partonic.generative.settings import Task
 from partonic.generative.signs import Classifier, classify_signs
@@ -48,19 +49,29 @@ class Fitter:
         return np.hstack([to_coordinates(*side) for side in sides])
 
     def ensemble(self, sample: Sample, signs: Classifier | None, size: int) -> Ensemble:
+        residuals = Residuals.choose(self.space, self.given, sample.values, sample.given)
         replicas = (sample.resampled(self.trainer.random) for _ in range(size))
-        members = [self._member(item, signs) for item in (replicas if size > 1 else [sample])]
-        return Ensemble(space=self.space, given=self.given, members=tuple(members))
+        members = tuple(
+            self._member(item, signs, residuals) for item in (replicas if size > 1 else [sample])
+        )
+        return Ensemble(space=self.space, given=self.given, members=members, residuals=residuals)
 
-    def _member(self, sample: Sample, signs: Classifier | None) -> Flow | Gan:
-        is_gan = self.trainer.settings.method == "gan"
+    def _member(
+        self, sample: Sample, signs: Classifier | None, residuals: Residuals | None
+    ) -> Flow | Gan:
+        is_gan, space, given = self.trainer.settings.method == "gan", self.space, self.given
         if is_gan and self.task == "difference":
-            return Gan.fit(self.trainer, self.space, self.given, sample)
-        sample, share = _evened(sample, self.given), self._positive_share(signs, sample)
-        positive = np.abs(sample.weight) * share
+            return Gan.fit(self.trainer, space, given, sample, [])
+        sample, share = _evened(sample, given), self._positive_share(signs, sample)
+        positive, peaks = np.abs(sample.weight) * share, []
+        if residuals:
+            values = residuals.coordinates(space, given, sample.values, sample.given)
+            conditions = residuals.conditions(space, given, sample.given)
+            sample, peaks = replace(sample, values=values, given=conditions), residuals.peaks(space)
+            space, given = Space.plain(values.shape[1]), Space.plain(conditions.shape[1])
         if is_gan:
-            return Gan.fit(self.trainer, self.space, self.given, sample.weighted(positive))
-        return Flow.fit(self.trainer, self.space, self.given, sample, positive)
+            return Gan.fit(self.trainer, space, given, sample.weighted(positive), peaks)
+        return Flow.fit(self.trainer, space, given, sample, positive, peaks)
 
     def towards(
         self, data: Sample, training: Sample, held_out: Sample, signs: Classifier | None

@@ -18,6 +18,7 @@ from partonic.generative.decays import peak_columns, to_coordinates, to_rows
 from partonic.generative.marginal import (
     Marginal,
     Marginals,
+    among_varying,
     dimensions,
     fit_marginals,
     from_normals,
@@ -84,11 +85,22 @@ class Flow(Table):
 
     @classmethod
     def fit(
-        cls, trainer: Trainer, space: Space, given: Space, sample: Sample, positive: Floats
+        cls,
+        trainer: Trainer,
+        space: Space,
+        given: Space,
+        sample: Sample,
+        positive: Floats,
+        peaks: list[int],
     ) -> Self:
-        """`positive` are weights without signs that describe the same distribution."""
+        """`positive` are weights without signs that describe the same distribution.
+
+        `peaks` are the plain columns that stand for a resonance's mass.
+        """
         coordinates = to_coordinates(space, sample.values)
-        marginals = fit_marginals(coordinates, sample.weight, sample.event)
+        # Weights that were evened out by their conditions no longer cancel within an event.
+        weight = positive if given.names else sample.weight
+        marginals = fit_marginals(coordinates, weight, sample.event)
         normals = to_normals(marginals, coordinates, trainer.random)
         inputs = features(given, sample.given)
         conditions = fit_marginals(inputs, positive, sample.event)
@@ -107,9 +119,9 @@ class Flow(Table):
             residuals=residuals,
             network=network,
         )
-        varying = [column for column, item in enumerate(marginals) if item.varies]
         # A measured coordinate may be sharper than a calibration is precise. A resonance is not.
-        chosen = np.isin(varying, peak_columns(space) if inputs.shape[1] else varying)
+        columns = [*peaks, *peak_columns(space)] if inputs.shape[1] else range(len(marginals))
+        chosen = among_varying(marginals, columns)
         return flow._calibrated(chosen, inputs, positive, trainer.random) if chosen.any() else flow
 
     def _calibrated(

@@ -1,7 +1,7 @@
 """GANs as models: what their networks see of a row, their training, and their samples.
 
 A generator gives each particle's own momentum, so it has to find resonances and momentum
-conservation itself.
+conservation itself. Only an unfolding in residuals has them among its columns.
 """
 
 from typing import Literal, Self
@@ -10,9 +10,10 @@ import numpy as np
 from scipy.special import expit, ndtr
 
 from partonic.analysis.tables import Table
-from partonic.generative.adversarial import EventGame, Resonances, SubtractionGame, View, cartesian
+from partonic.generative.adversarial import EventGame, Peaks, Resonances, SubtractionGame, View
 from partonic.generative.marginal import (
     Marginals,
+    among_varying,
     dimensions,
     fit_marginals,
     from_normals,
@@ -20,7 +21,7 @@ from partonic.generative.marginal import (
 )
 from partonic.generative.networks import JaxNetwork, Perceptron, first_weights
 from partonic.generative.sample import Sample, quantiles
-from partonic.generative.space import Space
+from partonic.generative.space import Space, from_log_polar, to_log_polar
 from partonic.generative.training import Objective, Plan, Pool, Trainer
 from partonic.generative.whitening import Whitening
 from partonic.numeric import Bools, Floats, Ints
@@ -28,7 +29,7 @@ from partonic.numeric import Bools, Floats, Ints
 PLAN = Plan(steps=30_000, batch=256, rate=2e-3, momenta=(0.5, 0.9))
 SUBTRACTION_RATE = 4e-4
 SPARE_NOISE = 2
-LEAST_PT = 1e-6
+NORMAL_INTERQUARTILE = 1.349
 WIDTH, DEPTH = 64, 3
 
 
@@ -39,14 +40,12 @@ class Scaling(Table):
 
     def scale(self, rows: Floats, random: np.random.Generator | None = None) -> Floats:
         plain, momenta = np.hsplit(rows, [len(self.marginals)])
-        px, py, pz = momenta.reshape(-1, 3).T
-        pt = np.maximum(np.hypot(px, py), LEAST_PT)
-        polar = np.column_stack([np.log(pt), np.arcsinh(pz / pt), np.arctan2(py, px)])
+        polar = to_log_polar(momenta.reshape(-1, 3))
         return np.hstack([to_normals(self.marginals, plain, random), polar.reshape(momenta.shape)])
 
     def restore(self, scaled: Floats) -> Floats:
         normals, polar = np.hsplit(scaled, [dimensions(self.marginals)])
-        momenta = np.asarray(cartesian(polar.reshape(-1, 3), np)).reshape(polar.shape)
+        momenta = np.asarray(from_log_polar(polar.reshape(-1, 3))).reshape(polar.shape)
         return np.hstack([from_normals(self.marginals, normals), momenta])
 
     def azimuths(self, particles: int) -> Ints:
@@ -62,8 +61,13 @@ class Gan(Table):
     subtracts: bool
 
     @classmethod
-    def fit(cls, trainer: Trainer, space: Space, given: Space, sample: Sample) -> Self:
-        """With signed weights this is the subtraction GAN, which takes no conditions."""
+    def fit(
+        cls, trainer: Trainer, space: Space, given: Space, sample: Sample, peaks: list[int]
+    ) -> Self:
+        """With signed weights this is the subtraction GAN, which takes no conditions.
+
+        `peaks` are the plain columns that stand for a resonance's mass.
+        """
         size, settings = np.abs(sample.weight), trainer.settings
         values, conditions = (
             Scaling(marginals=fit_marginals(rows[:, : len(side.columns)], size, sample.event))
@@ -102,10 +106,16 @@ class Gan(Table):
             share = np.asarray(pools[1].weight.sum() / pools[0].weight.sum(), np.float32)
             game = SubtractionGame(generator, discriminator, view, share)
         else:
-            resonances = None
+            resonances: Peaks | None = None
+            is_peak = among_varying(values.marginals, peaks)
             if space.resonances and settings.mmd:
                 to_polar = restoring[:, dimensions(values.marginals) :]
                 resonances = _resonances(space, sample, to_polar, settings.kernel)
+            elif is_peak.any() and settings.mmd:
+                widths = np.full(is_peak.sum(), NORMAL_INTERQUARTILE, np.float32)
+                resonances = Peaks(
+                    np.float32(restoring[:, is_peak]), widths, kernel=settings.kernel
+                )
             game = EventGame(generator, discriminator, view, resonances, settings.mmd)
         shapes = [generator, *len(pools) * [discriminator]]
         start = [first_weights(shape, trainer.random, 0.5) for shape in shapes]
@@ -145,5 +155,5 @@ def _resonances(space: Space, sample: Sample, to_polar: Floats, kernel: str) -> 
         for masses in space.resonance_masses(sample.values).values()
     ]
     widths = [max(upper - lower, 1e-3 * upper) for lower, upper in quartiles]
-    arrays = (np.asarray(item, np.float32) for item in (to_polar, space.masses, members, widths))
+    arrays = (np.asarray(item, np.float32) for item in (to_polar, widths, space.masses, members))
     return Resonances(*arrays, kernel=kernel)

@@ -9,7 +9,7 @@ from scipy.special import ndtr, ndtri
 
 from partonic.analysis.tables import Table
 from partonic.generative.log_spline import smooth_shares, without_negatives
-from partonic.numeric import Floats, Ints
+from partonic.numeric import Bools, Floats, Ints
 from partonic.reconstruct.state import Array
 
 LARGEST_NORMAL = 5.0
@@ -91,6 +91,11 @@ def fit_marginals(columns: Floats, weight: Floats, event: Ints) -> Marginals:
 
 def dimensions(marginals: Marginals) -> int:
     return sum(item.varies for item in marginals)
+
+
+def among_varying(marginals: Marginals, columns: Sequence[int]) -> Bools:
+    """Which of the columns that `to_normals` gives are these."""
+    return np.isin([k for k, item in enumerate(marginals) if item.varies], columns)
 
 
 def to_normals(

@@ -173,12 +173,23 @@ def classifier_auc(truth: Sample, model: Sample) -> tuple[float, float]:
     trees.set_params(min_samples_leaf=max(20, len(weight) // 500))
     features = np.concatenate([item.values for item in trains])
     trees.fit(features, weight > 0, np.abs(weight) / np.abs(weight).mean())
-    true, generated = (trees.decision_function(item.values) for item in tests)
-    order = np.argsort(generated)
-    running = np.append(0, np.cumsum(tests[1].weight[order])) / tests[1].weight.sum()
-    below = sum(
-        running[np.searchsorted(generated[order], true, side)] for side in ("left", "right")
+    true, generated = (
+        Column(trees.decision_function(item.values), item.weight / item.weight.sum(), item.event)
+        for item in tests
     )
-    error = np.sqrt(sum(1 / max(item.effective_events, 1) for item in tests) / 12)
-    auc = tests[0].weight @ below / (2 * tests[0].weight.sum())
-    return float(np.clip(auc, 0, 1)), float(error)
+    (auc, one), (_, other) = _mean_rank(true, generated), _mean_rank(generated, true)
+    # The measured error sees weights that cancel within events, but is unreliable for few events.
+    by_chance = np.sqrt(sum(1 / max(item.effective_events, 1) for item in tests) / 12)
+    return float(np.clip(auc, 0, 1)), float(np.maximum(np.hypot(one, other), by_chance))
+
+
+def _mean_rank(column: Column, among: Column) -> tuple[float, float]:
+    """The mean weight of `among` below a value of `column`, and its error from `column` alone."""
+    order = np.argsort(among.values)
+    running = np.append(0, np.cumsum(among.weight[order]))
+    below, up_to = (
+        running[np.searchsorted(among.values[order], column.values, side)]
+        for side in ("left", "right")
+    )
+    mean, error = Sums.fill(column.event, column.weight, [(below + up_to) / 2]).mean(0)
+    return float(mean), float(error)

@@ -14,6 +14,7 @@ from partonic.errors import InputError
 from partonic.generative.flow import Flow, features
 from partonic.generative.gan import Gan
 from partonic.generative.reading import Reading
+from partonic.generative.residuals import Residuals
 from partonic.generative.sample import Draws
 from partonic.generative.settings import LearnSettings, Task
 from partonic.generative.space import Space
@@ -25,7 +26,7 @@ from partonic.reconstruct.state import Array
 
 log = logging.getLogger(__name__)
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CHUNK_ROWS = 65_536
 
 Member = Annotated[Flow | Gan, Field(discriminator="kind")]
@@ -35,6 +36,8 @@ class Ensemble(Table):
     space: Space
     given: Space
     members: Annotated[tuple[Member, ...], Field(min_length=1)]
+    residuals: Residuals | None = None
+    """With these, the members give its coordinates as plain columns. Format 1 has none."""
 
     def _attempt(self, given: Floats, random: np.random.Generator) -> tuple[Draws, Bools]:
         # Row by row from one stream, so that the draws do not depend on the chunks.
@@ -42,11 +45,17 @@ class Ensemble(Table):
         member = np.minimum(ndtr(noise[:, 0]) * len(self.members), len(self.members) - 1)
         member = member.astype(np.int64)
         values, keep = np.empty((len(given), len(self.space.names))), np.empty(len(given), bool)
+        spaces, rows = (self.space, self.given), given
+        if self.residuals:
+            rows = self.residuals.conditions(self.space, self.given, given)
+            spaces = Space.plain(values.shape[1]), Space.plain(rows.shape[1])
         for position, item in enumerate(self.members):
             own = member == position
             values[own], keep[own] = item.generate(
-                self.space, self.given, given[own], noise[own, 1 : 1 + item.noise]
+                *spaces, rows[own], noise[own, 1 : 1 + item.noise]
             )
+        if self.residuals:
+            values = self.residuals.values(self.space, self.given, values, given)
         if not np.isfinite(values).all():
             raise InputError("the model gives numbers that are not finite. Try another seed")
         return Draws(values, member), keep
@@ -125,7 +134,7 @@ def probes_of(ensemble: Ensemble) -> tuple[Floats, ...]:
 
 def read_generative(path: PathLike) -> GenerativeModel:
     with read_document(path, "generative", FORMAT_VERSION, "learn") as document:
-        model = GenerativeModel.model_validate(document)
+        model = GenerativeModel.model_validate(document | {"format_version": FORMAT_VERSION})
         # One trial shows whether all the shapes fit together.
         rows = model.given_ranges[:, : len(model.ensemble.given.names)].repeat(16, axis=0)
         model.in_range(rows)

@@ -13,6 +13,8 @@ LEVELS = np.array([0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.68, 0.8, 0.9, 0.95])
 STATED_LEVELS = (0.68, 0.95)
 PRIOR_BINS = 10
 ITERATIONS = 3
+# What is measured exactly comes back with a relative error below this.
+ROUNDING = 1e-11
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,12 +30,15 @@ class Posterior:
         """`draws` has a row for each true value."""
         true = truth.values[:, np.newaxis]
         # For a right posterior this is uniform, however few the draws are and however many tie.
-        places = random.random(len(draws)) * (1 + np.sum(draws == true, axis=1))
-        rank = (np.sum(draws < true, axis=1) + places) / (draws.shape[1] + 1)
+        ties = np.isclose(draws, true, rtol=ROUNDING, atol=ROUNDING * np.median(np.abs(true)))
+        places = random.random(len(draws)) * (1 + np.sum(ties, axis=1))
+        rank = (np.sum((draws < true) & ~ties, axis=1) + places) / (draws.shape[1] + 1)
         covered = [1.0 * (np.abs(rank - 0.5) < level / 2) for level in LEVELS]
         sums = Sums.fill(truth.event, truth.weight, covered)
         coverage, errors = np.transpose([sums.mean(level) for level in range(len(LEVELS))])
-        return cls(coverage, errors, _prior_left(truth, draws))
+        # The measured errors are too small if the few heaviest events happen to agree.
+        by_chance = np.sqrt(LEVELS * (1 - LEVELS) * sums.variance) / sums.weight
+        return cls(coverage, np.maximum(errors, by_chance), _prior_left(truth, draws))
 
     def at(self, level: float) -> tuple[float, float]:
         position = LEVELS.tolist().index(level)

@@ -25,8 +25,41 @@ WORST_TRIANGULAR = 0.005
 WORST_WIDTH = 0.2
 WORST_COVERAGE = 0.05
 WORST_NEGATIVE = 0.01
-WORST_NEGATIVE_ERROR = 0.25
 STANDARD_ERRORS = 3
+# A check decides nothing if chance alone would excuse a fault as gross as this.
+GROSS_AUC = 0.7
+GROSS_TRIANGULAR = 0.05
+GROSS_WIDTH = 0.4
+GROSS_COVERAGE = 0.1
+GROSS_NEGATIVE = 0.1
+# Classifiers take each row by itself, and with fewer effective ones they find no fault.
+LEAST_CLASSIFIED_ROWS = 75
+MOST_NAMED_CHECKS = 3
+
+
+class Check(NamedTuple):
+    """Each comparison is written so that a NaN does not pass."""
+
+    name: str
+    fault: float
+    """How far the model is from the truth."""
+    allowed: float
+    """The limit, or what chance explains if that is more."""
+    gross: float
+    finding: str
+    """What is wrong if it fails."""
+
+    @property
+    def fails(self) -> bool:
+        return self.fault > self.allowed
+
+    @property
+    def passes(self) -> bool:
+        return self.fault <= self.allowed <= self.gross
+
+
+def _allowed(limit: float, error: float) -> float:
+    return float(np.maximum(limit, STANDARD_ERRORS * error))
 
 
 class Negative(NamedTuple):
@@ -42,6 +75,7 @@ class Negative(NamedTuple):
 class Report:
     rows: int
     effective_events: float
+    effective_rows: float
     spectra: dict[str, Spectrum]
     maps: list[Map]
     auc: float
@@ -56,37 +90,79 @@ class Report:
 
     @property
     def failures(self) -> list[str]:
-        return list(self._failures())
+        """Why the model did not pass: the faults that were found, and the undecided checks."""
+        found = [check.finding for check in self._checks() if check.fails]
+        if names := self.undecided:
+            more = len(names) - MOST_NAMED_CHECKS
+            listed = ", ".join(names[:MOST_NAMED_CHECKS]) + (more > 0) * f" and {more} more"
+            cure = "Give more events, or a larger --holdout"
+            if self.effective_rows < self.effective_events / 100:
+                cure = (
+                    "The weights cancel too finely, so leave out, or cut on, a column that "
+                    "resolves a singular limit"
+                )
+            found.append(f"the held-out events are too few to check {listed}. {cure}")
+        return found
 
-    def _failures(self) -> Iterator[str]:
-        share, error, _ = self.negative or (0, 0, {})
-        if error > WORST_NEGATIVE_ERROR:
-            yield (
-                f"its weights cancel too finely, with a negative part of {share:.2g} ± {error:.2g} "
-                "times the total. Leave out, or cut on, a column that resolves a singular limit"
+    @property
+    def undecided(self) -> list[str]:
+        """The checks that found no fault, but could not have found even a gross one."""
+        return [check.name for check in self._checks() if not (check.fails or check.passes)]
+
+    def _checks(self) -> Iterator[Check]:
+        can_classify = self.effective_rows >= LEAST_CLASSIFIED_ROWS
+        if self.negative:
+            share, error, _ = self.negative
+            yield Check(
+                "the negative part",
+                -share,
+                _allowed(WORST_NEGATIVE, error),
+                GROSS_NEGATIVE if can_classify else 0,
+                f"{-share:.1%} of the total is negative, which no positive events can show",
             )
-        elif -share > max(WORST_NEGATIVE, STANDARD_ERRORS * error):
-            yield f"{-share:.1%} of the total is negative, which no positive events can show"
-        if self.auc > max(WORST_AUC, 0.5 + STANDARD_ERRORS * self.auc_error):
-            yield f"a classifier tells its events from true ones, with an AUC of {self.auc:.2f}"
+        yield Check(
+            "the AUC",
+            abs(self.auc - 0.5),
+            _allowed(WORST_AUC - 0.5, self.auc_error),
+            GROSS_AUC - 0.5 if can_classify else 0,
+            f"a classifier tells its events from true ones, with an AUC of {self.auc:.2f}",
+        )
         for name, spectrum in self.spectra.items():
-            if spectrum.triangular > WORST_TRIANGULAR + 2 * spectrum.noise:
-                yield f"{name} has a triangular distance of {spectrum.triangular:.2g}"
-            true, width = spectrum.widths
-            # A Breit-Wigner's interquartile range has a relative error of π / (2 √n).
-            allowed = max(WORST_WIDTH, STANDARD_ERRORS * np.pi / 2 / self.effective_events**0.5)
-            if spectrum.is_peak and abs(width - true) > allowed * true + 1e-6 * spectrum.medians[0]:
-                yield f"the peak in {name} is {width:.3g} wide, and should be {true:.3g}"
+            yield Check(
+                f"the spectrum of {name}",
+                spectrum.triangular,
+                WORST_TRIANGULAR + 2 * spectrum.noise,
+                GROSS_TRIANGULAR,
+                f"{name} has a triangular distance of {spectrum.triangular:.2g}",
+            )
+            if spectrum.is_peak:
+                true, width = spectrum.widths
+                # A mass without a width still has its rounding.
+                unit = true + 1e-6 * spectrum.medians[0] / WORST_WIDTH
+                yield Check(
+                    f"the peak in {name}",
+                    abs(width - true) / (unit or 1),
+                    # A Breit-Wigner's interquartile range has a relative error of π / (2 √n).
+                    _allowed(WORST_WIDTH, np.pi / 2 / self.effective_events**0.5),
+                    GROSS_WIDTH,
+                    f"the peak in {name} is {width:.3g} wide, and should be {true:.3g}",
+                )
         for name, posterior in self.posteriors.items():
             for level in STATED_LEVELS:
                 covered, error = posterior.at(level)
-                if abs(covered - level) > max(WORST_COVERAGE, STANDARD_ERRORS * error):
-                    yield f"the {level:.0%} interval of {name} covers {covered:.0%}"
+                yield Check(
+                    f"the {level:.0%} interval of {name}",
+                    abs(covered - level),
+                    _allowed(WORST_COVERAGE, error),
+                    GROSS_COVERAGE,
+                    f"the {level:.0%} interval of {name} covers {covered:.0%}",
+                )
 
     def summary(self) -> dict[str, Any]:
         return {
             "held_out": self.rows,
             "failures": self.failures,
+            "undecided": self.undecided,
             "auc": self.auc,
             "auc_error": self.auc_error,
             "triangular": self.triangular,
@@ -129,7 +205,8 @@ def assess(
     maps = correlation_maps(true | true_given, generated | generated_given, len(true))
     # One row for each true one, or the trees could tell the samples by their repeated conditions.
     auc = _auc(space, given, truth, model[::per_row] if given.names else model[: len(truth)])
-    return Report(len(truth), truth.effective_events, spectra, maps, *auc, posteriors, negative)
+    sizes = len(truth), truth.effective_events, truth.effective_rows
+    return Report(*sizes, spectra, maps, *auc, posteriors, negative)
 
 
 def _generated(

@@ -54,6 +54,11 @@ class Sample:
         total, error = self.total
         return (total / error) ** 2 if error else 0.0
 
+    @property
+    def effective_rows(self) -> float:
+        """As if the rows were independent, which is how networks and trees train on them."""
+        return float(self.weight.sum() ** 2 / (self.weight @ self.weight)) if len(self) else 0.0
+
     def weighted(self, weight: Floats) -> Self:
         return replace(self, weight=weight)
 
@@ -70,8 +75,15 @@ class Sample:
         return merged[merged.weight != 0]
 
     def at_most(self, rows: int, random: np.random.Generator) -> "Sample":
-        """Random events, with about this many rows if there are more."""
-        return self.split(rows / len(self), random)[1]
+        """Random events, with about this many rows if there are more.
+
+        Heavy events are kept more often and weigh less for it, so that little precision is lost.
+        """
+        if len(self) <= rows:
+            return self
+        size = np.abs(np.bincount(self.event, self.weight))[self.event]
+        chance = np.minimum(rows * (1 / len(self) + size / size.sum()) / 2, 1)
+        return self.weighted(self.weight / chance)[random.random(self.events)[self.event] < chance]
 
     def repeated(self, draws: int, values: Floats) -> "Sample":
         """With each row's draws as the values. They share its weight."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import combinations
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from pydantic import model_validator
@@ -13,6 +13,7 @@ from partonic.io.source import to_polar
 from partonic.numeric import Floats
 
 MAX_DIMENSIONS = 100
+LEAST_PT = 1e-6
 
 
 class Space(Table):
@@ -32,6 +33,11 @@ class Space(Table):
         if len(self.names) > MAX_DIMENSIONS:
             raise ValueError(f"there are {len(self.names)} columns; the limit is {MAX_DIMENSIONS}")
         return self
+
+    @classmethod
+    def plain(cls, columns: int) -> Self:
+        """Of nameless columns. They are derived ones, so there may be more than the limit."""
+        return cls.model_construct(columns=tuple(f"column_{k}" for k in range(columns)))
 
     @property
     def names(self) -> list[str]:
@@ -82,6 +88,19 @@ class Space(Table):
             polar = to_polar(*momenta[:, position, :3].T)
             found |= {f"{name}_pt": polar["pt"], f"{name}_eta": np.nan_to_num(polar["eta"])}
         return found
+
+
+def to_log_polar(momenta: Floats) -> Floats:
+    """log pT, η and φ along the last axis, from px, py and pz."""
+    px, py, pz = np.moveaxis(momenta, -1, 0)
+    pt = np.maximum(np.hypot(px, py), LEAST_PT)
+    return np.stack([np.log(pt), np.arcsinh(pz / pt), np.arctan2(py, px)], axis=-1)
+
+
+def from_log_polar(polar: Any, library: Any = np) -> Any:
+    """The inverse of `to_log_polar`, with NumPy or JAX."""
+    directions = library.cos(polar[..., 2]), library.sin(polar[..., 2]), library.sinh(polar[..., 1])
+    return library.exp(polar[..., :1]) * library.stack(directions, axis=-1)
 
 
 def mass_of(momenta: Floats) -> Floats:

@@ -183,6 +183,13 @@ class LearningJob:
                     f"{name}: leaves {effective:.0f} effective events, (Σw)² / Σw², to {role}, and "
                     f"{least} are needed. Give more events"
                 )
+        if self.task == "unfolding" and training.effective_rows < LEAST_TRAINING_EVENTS:
+            raise InputError(
+                f"{name}: its weights cancel to {total / np.abs(sample.weight).sum():.2g} of Σ|w| "
+                "between rows that differ, as a fixed-order calculation's do, so no probabilities "
+                "of the truth can be learned from them. Train on showered events, such as "
+                "generate:pythia. For the mean truth of a calculation, use 'partonic run'"
+            )
         if self.task == "difference" and not training.signed:
             raise InputError(
                 f"{name}: has no negative weights. Give a sample to subtract, or use learn events"
