@@ -88,7 +88,7 @@ def test_noise_where_the_samples_cancel_is_not_kept_as_signal(decimals):
     assert ak.mean(abs(partonic.sample(learned.model, events=50_000).x - 91) < 16) > 0.94
 
 
-def test_weights_that_cancel_too_finely_give_the_spectrum_or_fail():
+def test_weights_that_cancel_too_finely_give_the_spectrum_but_no_pass():
     """A Born row, and a pair of huge opposite weights at nearly the same place."""
     random = np.random.default_rng(6)
     x, huge = random.normal(size=5000), random.uniform(1e3, 1e4, 5000)
@@ -97,8 +97,10 @@ def test_weights_that_cancel_too_finely_give_the_spectrum_or_fail():
     table["event"] = np.arange(5000).repeat(3)
     learned = partonic.learn_difference(ak.Array(table), columns="x", settings=QUICK)
     events = partonic.sample(learned.model, events=20_000, allow_failed=True)
-    assert stats.kstest(events.x, stats.norm.cdf).statistic < 0.03 or learned.report.failures
-    assert 0 <= learned.report.auc <= 1
+    assert stats.kstest(events.x, stats.norm.cdf).statistic < 0.03
+    assert {"the negative part", "the AUC"} <= set(learned.report.undecided)
+    [failure] = learned.report.failures
+    assert "The weights cancel too finely" in failure
 
 
 def test_the_commands_learn_a_sample_and_a_difference(tmp_path):

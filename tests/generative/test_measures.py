@@ -51,6 +51,28 @@ def test_negative_weights_cancel_in_the_auc():
     assert classifier_auc(signed, sample(model))[0] == pytest.approx(0.5, abs=0.02)
 
 
+def test_the_error_of_the_auc_sees_weights_that_cancel_within_events():
+    """Each event sums to 1, so all look alike to (Σw)² / Σw²."""
+    results = []
+    for seed in range(12):
+        true, model = RANDOM(seed).normal(size=(2, 3000))
+        weight, event = np.tile([1.0, 3, -3], 1000), np.arange(1000).repeat(3)
+        signed = Sample(true[:, None], np.empty((3000, 0)), weight, event)
+        results.append(classifier_auc(signed, sample(model)))
+    aucs, errors = np.transpose(results)
+    assert errors.mean() == pytest.approx(np.sqrt((19 / 500 + 1 / 1500) / 12), rel=0.15)
+    assert np.sqrt(np.mean((aucs - 0.5) ** 2)) == pytest.approx(errors.mean(), rel=0.5)
+
+
+def test_a_subsample_keeps_the_heavy_events_and_the_mean():
+    x = RANDOM(9).uniform(0, 200, 10 * ROWS)
+    whole = sample(x, np.exp(-x))
+    part = whole.at_most(ROWS, RANDOM(10))
+    assert len(part) <= ROWS
+    assert part.effective_events > 0.9 * whole.effective_events
+    assert np.average(part.values[:, 0], weights=part.weight) == pytest.approx(1, abs=0.05)
+
+
 @pytest.mark.parametrize("narrowing", [1.0, 0.5])
 def test_the_coverage_of_right_and_of_narrow_posteriors(narrowing):
     random = RANDOM(5)

@@ -62,6 +62,28 @@ def test_the_posterior_is_the_known_one(method, model):
     assert draws.std(axis=1) == pytest.approx([SPREAD] * 3, abs=0.04 if method == "flow" else 0.12)
 
 
+def test_negative_weights_are_subtracted_from_the_posterior():
+    """Rows with a false truth come once with each sign, and have 40% of Σ|w|."""
+    parts = [smeared(30_000, 4), smeared(10_000, 5), smeared(10_000, 6)]
+    table = {key: np.concatenate([part[key] for part in parts]) for key in "tm"}
+    table["t"][30_000:] += 1
+    table["weight"] = np.repeat([1.0, 1.0, -1.0], [30_000, 10_000, 10_000])
+    learned = partonic.learn_unfolding(ak.Array(table), given="m", columns="t", settings=QUICK)
+    rows = partonic.sample(learned.model, ak.Array({"m": [-1.0, 1.0]}), draws=5000)
+    draws = rows.t.to_numpy().reshape(2, -1)
+    assert draws.mean(axis=1) == pytest.approx([-0.5, 0.5], abs=0.07)
+    assert draws.std(axis=1) == pytest.approx([SPREAD] * 2, abs=0.06)
+
+
+@pytest.mark.parametrize("given", [(), "photon_pt,hadron_pt,photon_eta,hadron_eta"])
+def test_a_fixed_order_calculation_is_refused_before_training(given, tmp_path):
+    with pytest.raises(InputError, match=r"weights cancel to .* Train on showered events"):
+        partonic.learn_unfolding(
+            "generate:nlo,n=3e3", tmp_path / "model.json", given=given, config="rhic"
+        )
+    assert list(tmp_path.iterdir()) == []
+
+
 def test_each_entry_keeps_its_place_and_its_weight(model, tmp_path):
     data = write_tree(tmp_path / "data.root", {"m": [0.5, -1.0, 2.0], "weight": [2.0, 4.0, -6.0]})
     command("sample", model, data, "--draws", 2, "-o", tmp_path / "out.root")

@@ -1,6 +1,7 @@
 """Opens inputs for their plain columns, where no analysis describes beams or objects."""
 
 import math
+import os
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
@@ -29,7 +30,8 @@ def open_columns(
 ) -> list[Source]:
     """`particles` gives the file's object for each, such as `muon` or `Jet[0]`."""
     inputs = as_list(inputs)
-    if any(isinstance(item, Opens) for item in inputs):
+    # A Path has an `open` too.
+    if any(isinstance(item, Opens) and not isinstance(item, os.PathLike) for item in inputs):
         raise InputError("a generator needs an analysis. Give one with -c")
     return open_sources(inputs, analysis, need, opener=partial(_open, particles))
 
