@@ -1,7 +1,7 @@
 """Z W → ℓℓ jj from a smearing back to partons, with the flow and the fully conditional GAN.
 
 python examples/generative/samples/dibosons.py FOLDER
-python examples/generative/unfolding.py FOLDER
+python examples/generative/unfolding.py FOLDER [SEED [METHOD...]]
 """
 
 import sys
@@ -46,7 +46,15 @@ def unfolded(model, events, draws):
     return observables({field: rows[field].to_numpy() for field in rows.fields}, TRUE)
 
 
-def main(folder: Path) -> None:
+def verdict(report):
+    covered = [item["coverage"]["68%"] for item in report["posteriors"].values()]
+    return (
+        f"{'; '.join(report['failures']) or 'passed'}. The AUC is {report['auc']:.3f}, and the "
+        f"68% intervals cover {min(covered):.1%} to {max(covered):.1%}"
+    )
+
+
+def main(folder: Path, seed: str = "1", *methods: str) -> None:
     test, prime = read(folder / "zw_test.root"), read(folder / "zw_prime.root")
     jets = observables(test, MEASURED)
     first, second = jets["leading quark pT"], jets["second quark pT"]
@@ -57,16 +65,17 @@ def main(folder: Path) -> None:
         title: [observables(events, particles) for events in (sliced, test, prime)]
         for title, particles in (("partons", TRUE), ("smeared", MEASURED))
     }
-    for method in METHODS:
+    for method in methods or METHODS:
         learn = partial(
             partonic.learn_unfolding,
             folder / "zw.root",
             given_particles=MEASURED,
             particles=TRUE,
             resonances="Z=lp+lm,W=q1+q2",
-            settings=partonic.LearnSettings(method=method),
+            settings=partonic.LearnSettings(method=method, seed=int(seed)),
         )
-        trained(model := folder / f"zw_{method}.json", learn)
+        report = trained(model := folder / f"zw_{method}_{seed}.json", learn)
+        print(f"{method}: {verdict(report)}")
         parts = (sliced, DRAWS), (test, 1), (prime, 1)
         curves[method] = [unfolded(model, *part) for part in parts]
     for title, (result, _, signal) in list(curves.items())[1:]:
@@ -108,4 +117,4 @@ def draw(curves, test_weight, prime_weight):
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), *sys.argv[2:])

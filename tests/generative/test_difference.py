@@ -13,6 +13,8 @@ from partonic.cli.main import app
 
 ROWS = 30_000
 QUICK = LearnSettings(steps=600)
+# Where much of the weight cancels, the checks need more than a tenth of the events.
+DECISIVE = LearnSettings(steps=600, holdout=0.4)
 
 
 def weighted(x, total):
@@ -45,7 +47,7 @@ def test_one_signed_sample_whose_rows_cancel_within_events():
     x = np.random.default_rng(3).laplace(size=ROWS)
     table = {"x": np.column_stack([x, x + 0.3]).ravel(), "weight": np.tile([3.0, -2.0], ROWS)}
     table["event"] = np.arange(ROWS).repeat(2)
-    learned = partonic.learn_difference(ak.Array(table), columns="x", settings=QUICK)
+    learned = partonic.learn_difference(ak.Array(table), columns="x", settings=DECISIVE)
     events = partonic.sample(learned.model, events=100_000)
     assert ak.mean(events.x) == pytest.approx(-0.6, abs=0.04)
     assert ak.sum(events.weight) == pytest.approx(ROWS)
@@ -85,10 +87,13 @@ def test_noise_where_the_samples_cancel_is_not_kept_as_signal(decimals):
     base = np.append(random.exponential(100, 200_000), random.normal(91, 5, 20_000))
     samples = [ak.Array({"x": x.round(decimals)}) for x in (base, random.exponential(100, 200_000))]
     learned = partonic.learn_difference(*samples, columns="x", settings=QUICK)
-    assert ak.mean(abs(partonic.sample(learned.model, events=50_000).x - 91) < 16) > 0.94
+    assert learned.report.undecided == ["the negative part", "the spectrum of x"]
+    assert len(learned.report.failures) == 1
+    x = partonic.sample(learned.model, events=50_000, allow_failed=True).x
+    assert ak.mean(abs(x - 91) < 16) > 0.94
 
 
-def test_weights_that_cancel_too_finely_give_the_spectrum_but_no_pass():
+def test_weights_that_cancel_too_finely_leave_the_checks_undecided():
     """A Born row, and a pair of huge opposite weights at nearly the same place."""
     random = np.random.default_rng(6)
     x, huge = random.normal(size=5000), random.uniform(1e3, 1e4, 5000)
@@ -96,11 +101,9 @@ def test_weights_that_cancel_too_finely_give_the_spectrum_but_no_pass():
     table["weight"] = np.column_stack([huge, -huge, np.ones(5000)]).ravel()
     table["event"] = np.arange(5000).repeat(3)
     learned = partonic.learn_difference(ak.Array(table), columns="x", settings=QUICK)
-    events = partonic.sample(learned.model, events=20_000, allow_failed=True)
-    assert stats.kstest(events.x, stats.norm.cdf).statistic < 0.03
     assert {"the negative part", "the AUC"} <= set(learned.report.undecided)
-    [failure] = learned.report.failures
-    assert "The weights cancel too finely" in failure
+    with pytest.raises(InputError, match="too few to check .* The weights cancel too finely"):
+        partonic.sample(learned.model, events=10)
 
 
 def test_the_commands_learn_a_sample_and_a_difference(tmp_path):

@@ -38,6 +38,20 @@ def test_equal_distributions_are_as_far_apart_as_the_stated_noise():
     assert np.mean([item.triangular / item.noise for item in spectra]) == pytest.approx(1, abs=0.2)
 
 
+@pytest.mark.parametrize("resolution", [0.03, 1.0])
+def test_draws_for_the_true_events_share_their_noise(resolution):
+    """A right posterior of a sharp measurement repeats the truth's fluctuations."""
+    ratios, draws, shrinking = [], 5, 1 / (1 + resolution**2)
+    for random in map(RANDOM, range(20)):
+        truth = random.normal(size=2000)
+        centres = shrinking * random.normal(truth, resolution).repeat(draws)
+        drawn = column(random.normal(centres, resolution * shrinking**0.5))
+        model = Column(drawn.values, drawn.weight, drawn.event // draws)
+        spectrum = Spectrum.compare(column(truth), model, [], is_peak=False, is_paired=True)
+        ratios.append(spectrum.triangular / spectrum.noise)
+    assert np.mean(ratios) == pytest.approx(1, abs=0.2)
+
+
 def test_the_auc_of_shifted_normals():
     true, model = RANDOM(3).normal(size=(2, ROWS))
     auc, error = classifier_auc(sample(true), sample(model + 1))

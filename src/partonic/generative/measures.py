@@ -46,6 +46,13 @@ class Column:
     def shares(self, edges: Floats) -> Sums:
         return Sums.fill(self.event, self.weight, bins=self.bins(edges), shape=(len(edges) + 1,))
 
+    def __sub__(self, other: Self) -> "Column":
+        """The rows of both, joined by their events, with the other's weights negated."""
+        event = np.append(self.event, other.event)
+        order = np.argsort(event, kind="stable")
+        values, weight = np.append(self.values, other.values), np.append(self.weight, -other.weight)
+        return Column(values[order], weight[order], event[order])
+
 
 def _edges(column: Column, bins: int, *, is_peak: bool = False) -> Floats:
     lower, first, median, third, upper = column.quantiles(0.001, 0.25, 0.5, 0.75, 0.999)
@@ -64,6 +71,8 @@ class Spectrum:
     edges: Floats
     truth: Sums
     model: Sums
+    variance: Floats
+    """Of the difference between the truth and the model."""
     band: Floats | None
     """The standard deviation among an ensemble's members."""
     is_peak: bool
@@ -75,8 +84,15 @@ class Spectrum:
 
     @classmethod
     def compare(
-        cls, truth: Column, model: Column, members: Sequence[Column], *, is_peak: bool
+        cls,
+        truth: Column,
+        model: Column,
+        members: Sequence[Column],
+        *,
+        is_peak: bool,
+        is_paired: bool = False,
     ) -> Self:
+        """With `is_paired`, the model's rows are draws for the truth's events, and share noise."""
         edges = _edges(truth, BINS, is_peak=is_peak)
         band = (
             np.std([item.shares(edges).weight for item in members], 0, ddof=1) if members else None
@@ -87,7 +103,9 @@ class Spectrum:
         high = model.within(upper, np.inf) / truth.within(upper, np.inf)
         widths = one[2] - one[0], other[2] - other[0]
         shares = truth.shares(edges), model.shares(edges)
-        return cls(edges, *shares, band, is_peak, (one[1], other[1]), widths, (low, high))
+        noisy = [(truth - model).shares(edges)] if is_paired else shares
+        variance = np.sum([item.variance for item in noisy], axis=0)
+        return cls(edges, *shares, variance, band, is_peak, (one[1], other[1]), widths, (low, high))
 
     def _triangular(self, squares: Floats) -> float:
         size = np.abs(self.truth.weight) + np.abs(self.model.weight)
@@ -101,7 +119,7 @@ class Spectrum:
     @property
     def noise(self) -> float:
         """The triangular distance that two samples of these sizes have from chance alone."""
-        return self._triangular(self.truth.variance + self.model.variance)
+        return self._triangular(self.variance)
 
     def summary(self) -> dict[str, Any]:
         return {

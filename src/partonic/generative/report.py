@@ -194,7 +194,11 @@ def assess(
     peaks = {f"{name}_mass" for name in space.resonances}
     spectra = {
         name: Spectrum.compare(
-            true[name], generated[name], [item[name] for item in members], is_peak=name in peaks
+            true[name],
+            generated[name],
+            [item[name] for item in members],
+            is_peak=name in peaks,
+            is_paired=bool(given.names),
         )
         for name in true
     }
