@@ -38,6 +38,20 @@ def test_equal_distributions_are_as_far_apart_as_the_stated_noise():
     assert np.mean([item.triangular / item.noise for item in spectra]) == pytest.approx(1, abs=0.2)
 
 
+@pytest.mark.parametrize("resolution", [0.03, 1.0])
+def test_draws_for_the_true_events_share_their_noise(resolution):
+    """A right posterior of a sharp measurement repeats the truth's fluctuations."""
+    ratios, draws, shrinking = [], 5, 1 / (1 + resolution**2)
+    for random in map(RANDOM, range(20)):
+        truth = random.normal(size=2000)
+        centres = shrinking * random.normal(truth, resolution).repeat(draws)
+        drawn = column(random.normal(centres, resolution * shrinking**0.5))
+        model = Column(drawn.values, drawn.weight, drawn.event // draws)
+        spectrum = Spectrum.compare(column(truth), model, [], is_peak=False, is_paired=True)
+        ratios.append(spectrum.triangular / spectrum.noise)
+    assert np.mean(ratios) == pytest.approx(1, abs=0.2)
+
+
 def test_the_auc_of_shifted_normals():
     true, model = RANDOM(3).normal(size=(2, ROWS))
     auc, error = classifier_auc(sample(true), sample(model + 1))
@@ -49,6 +63,28 @@ def test_negative_weights_cancel_in_the_auc():
     plain, extra, minus, model = RANDOM(4).normal(size=(4, ROWS))
     signed = sample(plain) + sample(extra + 2, 0.5) + sample(minus + 2, -0.5)
     assert classifier_auc(signed, sample(model))[0] == pytest.approx(0.5, abs=0.02)
+
+
+def test_the_error_of_the_auc_sees_weights_that_cancel_within_events():
+    """Each event sums to 1, so all look alike to (Σw)² / Σw²."""
+    results = []
+    for seed in range(12):
+        true, model = RANDOM(seed).normal(size=(2, 3000))
+        weight, event = np.tile([1.0, 3, -3], 1000), np.arange(1000).repeat(3)
+        signed = Sample(true[:, None], np.empty((3000, 0)), weight, event)
+        results.append(classifier_auc(signed, sample(model)))
+    aucs, errors = np.transpose(results)
+    assert errors.mean() == pytest.approx(np.sqrt((19 / 500 + 1 / 1500) / 12), rel=0.15)
+    assert np.sqrt(np.mean((aucs - 0.5) ** 2)) == pytest.approx(errors.mean(), rel=0.5)
+
+
+def test_a_subsample_keeps_the_heavy_events_and_the_mean():
+    x = RANDOM(9).uniform(0, 200, 10 * ROWS)
+    whole = sample(x, np.exp(-x))
+    part = whole.at_most(ROWS, RANDOM(10))
+    assert len(part) <= ROWS
+    assert part.effective_events > 0.9 * whole.effective_events
+    assert np.average(part.values[:, 0], weights=part.weight) == pytest.approx(1, abs=0.05)
 
 
 @pytest.mark.parametrize("narrowing", [1.0, 0.5])
