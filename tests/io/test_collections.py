@@ -30,7 +30,7 @@ def select(columns, branches, **tables):
 
 def test_separate_collections_give_the_pairs_of_one_list(tmp_path, toy_model):
     path = write_tree(tmp_path / "a.root", RECONSTRUCTED)
-    analysis = rhic(input={"branches": MAPPING, "other_selection": True}, objects=UNISOLATED)
+    analysis = rhic(input={"branches": MAPPING}, objects=UNISOLATED)
     expected = select(particle_list(EVENTS), {}, objects=UNISOLATED)
     assert_same_pairs(partonic.select(path, analysis, runner=partonic.Runner(2, 7)), expected)
     found = partonic.predict(path, toy_model, analysis)

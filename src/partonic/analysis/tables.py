@@ -157,8 +157,6 @@ class Input(Table):
     combine: Annotated[Literal["auto", "pool", "add"], _one_of("auto", "pool", "add")] = "auto"
     """`add` for files of different processes, `pool` for runs of the same. `auto` follows the
     format."""
-    other_selection: bool = False
-    """Apply a model although these objects or cuts differ from those that it was trained with."""
     tree_weight: StrictBool = True
     """Whether the weight that `TTree::SetWeight` gave a whole tree is applied."""
     checks: Checks = Checks()
@@ -167,7 +165,7 @@ class Input(Table):
     @model_serializer(mode="wrap")
     def _without_unused_keys(self, serialise: SerializerFunctionWrapHandler) -> dict[str, Any]:
         """A saved model that uses none of these keys stays within format 1."""
-        optional = ("other_selection", "sum_of_weights", "tree_weight", "checks")
+        optional = ("sum_of_weights", "tree_weight", "checks")
         unused = [key for key in optional if getattr(self, key) == Input.model_fields[key].default]
         return {key: value for key, value in serialise(self).items() if key not in unused}
 

@@ -175,6 +175,17 @@ def predict(
         ),
     ],
     config: options.OtherConfig = None,
+    alternatives: Annotated[
+        list[str] | None,
+        Option(
+            "--alternative",
+            metavar="MODEL",
+            help="A model from another generator, for the modelErr branches. May be repeated.",
+        ),
+    ] = None,
+    allow_mismatch: Annotated[
+        bool, Option("--allow-mismatch", help="Predict even where the model does not hold.")
+    ] = False,
     copy: Annotated[
         bool, Option("--copy", help="Write a copy of the input whose tree has the new branches.")
     ] = False,
@@ -187,7 +198,15 @@ def predict(
     """Write predictions as a friend tree. Needs no truth."""
     runner = make_runner(workers, scheduler, chunk_size)
     friends = partonic.write_predictions(
-        inputs, model, output, config, copy=copy, force=force, runner=runner
+        inputs,
+        model,
+        output,
+        config,
+        alternatives=alternatives or (),
+        allow_mismatch=allow_mismatch,
+        copy=copy,
+        force=force,
+        runner=runner,
     )
     show(friends.summary(), json, report.print_predict)
 

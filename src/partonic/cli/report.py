@@ -18,6 +18,11 @@ _SAMPLES = {
     "held-out": "held-out pairs",
     "training": "pairs, TRAINING EVENTS among them",
 }
+_LEVELS = {"lo": "leading-order", "nlo": "NLO", "showered": "showered or measured"}
+_TRUTHS = {
+    "hard-process": "that of the hard process",
+    "nlo-pdf-arguments": "the arguments of the PDFs at NLO, so the model is not for data",
+}
 
 
 def print_init(draft: Summary) -> None:
@@ -80,6 +85,8 @@ def print_fit(fit: Summary) -> None:
 
 def _print_model(fit: Summary) -> None:
     print(f"Fitted {fit['method']} on {fit['pairs']:,} pairs")
+    if fit["truth"] in _TRUTHS:
+        print(f"Truth: {_TRUTHS[fit['truth']]}")
     for name, value in fit["details"].items():
         if name == "formulas":
             for target, formula in value.items():
@@ -95,7 +102,27 @@ def print_predict(friends: Summary) -> None:
         f"Predicted {friends['pairs']:,} pairs in {friends['entries']:,} entries; "
         f"{friends['out_of_range']:,} outside the training range"
     )
+    if friends["distance"]:
+        _print_distance(friends["distance"])
     print_outputs(friends)
+
+
+def _print_distance(distance: Summary) -> None:
+    if distance["trained_on"] and distance["applied_to"]:
+        trained, applied = (_LEVELS[distance[key]] for key in ("trained_on", "applied_to"))
+        print(f"The model was trained on {trained} events, and these are {applied}")
+    if not distance["pairs"]:
+        print("No distance from the training events: only the spectrum could be compared")
+        return
+    shifts = (
+        f"{name} {measured(value, distance['shift_error'][name])}"
+        for name, value in distance["shift"].items()
+    )
+    print(
+        "Distance from the training events, apart from their spectrum: "
+        f"{measured(distance['unexplained'], distance['unexplained_error'])} standard deviations"
+    )
+    print(f"Shift of the predictions, in units of their resolution: {', '.join(shifts)}")
 
 
 def print_evaluate(evaluation: Summary) -> None:

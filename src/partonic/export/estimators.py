@@ -12,6 +12,7 @@ from partonic.analysis.description import Analysis
 from partonic.errors import InputError
 from partonic.export.expressions import trace_expressions
 from partonic.export.graph import Value, apply, as_value, join, where
+from partonic.numeric import Floats
 from partonic.reconstruct import bases, polynomials
 from partonic.reconstruct.base import Reconstructor, physical_spans
 from partonic.reconstruct.correction import Correction, baseline_formulas
@@ -56,9 +57,33 @@ def trace_estimator(estimator: Reconstructor) -> dict[str, Value]:
     if estimator.has_scale_spread:
         numbers["scaleErr"] = by_side(_largest_shifts) * apply("abs", value)
     valid = X.is_finite().all() * value.is_finite().all()
-    inside = apply("equal", X.clip(list(estimator.state_.ranges.values())), X).all()
     outputs = {name: where(valid, item, math.nan) for name, item in numbers.items()}
-    return outputs | {"inRange": valid * inside}
+    return outputs | {"inRange": valid * _in_range(estimator, X, u, value)}
+
+
+def _in_range(estimator: Reconstructor, X: Value, u: Value, prediction: Value) -> Value:
+    analysis = estimator.analysis_
+    inside = apply("equal", X.clip(list(estimator.state_.ranges.values())), X).all()
+    inside *= _strictly_inside(prediction, physical_spans(analysis))
+    if isinstance(estimator, Correction):
+        inside *= _strictly_inside(prediction / _baseline(analysis, X), estimator.parameters_.free)
+    if estimator.domain_ and (near := estimator.domain_.neighbourhood):
+        squares = _squared_distances(u @ near.whitening, near.centres)
+        inside *= apply("less", 0, apply("less", squares, near.radius**2).sum())
+    return inside
+
+
+def _strictly_inside(values: Value, spans: Sequence[tuple[float, float]]) -> Value:
+    lower, upper = np.transpose(spans)
+    return (apply("less", lower, values) * apply("less", values, upper)).all()
+
+
+def _squared_distances(point: Value, centres: Floats) -> Value:
+    return point @ (-2 * centres.T) + (point * point).sum() + np.sum(centres**2, axis=1)
+
+
+def _baseline(analysis: Analysis, X: Value) -> Value:
+    return trace_expressions(baseline_formulas(analysis).values(), analysis.observables, X)
 
 
 def _formulas(estimator: Formulas, X: Value) -> Value:
@@ -68,7 +93,7 @@ def _formulas(estimator: Formulas, X: Value) -> Value:
 
 def _correction(estimator: Correction, X: Value) -> Value:
     analysis = estimator.analysis_
-    baseline = trace_expressions(baseline_formulas(analysis).values(), analysis.observables, X)
+    baseline = _baseline(analysis, X)
     held = X.clip(estimator.state_.resolved)
     stand_in = trace_expressions([analysis.stand_in], analysis.observables, held).clip([(-1, 1)])
     factor = _factor(estimator.parameters_, _scaled(estimator, X), stand_in)
@@ -106,8 +131,7 @@ def _kernel(estimator: Kernel, X: Value, target: str) -> Value:
             f"{rounding:.0e}, in Python too. The exported model agrees with predict only that well"
         )
     design = _design(estimator.basis, target, X, estimator.analysis_)
-    point, centres = (design - fitted.mean) / fitted.spread, fitted.centres
-    squares = point @ (-2 * centres.T) + (point * point).sum() + np.sum(centres**2, axis=1)
+    squares = _squared_distances((design - fitted.mean) / fitted.spread, fitted.centres)
     kernels = apply("exp", apply("max", squares, 0) * (-1 / (2 * fitted.width**2)))
     return kernels @ np.reshape(fitted.weights, (-1, 1)) + float(fitted.offset)
 

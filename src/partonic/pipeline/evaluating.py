@@ -5,9 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from partonic.analysis.description import LEADING_ORDER
 from partonic.analysis.loading import Config
-from partonic.errors import InputError
 from partonic.evaluation.filling import fill_spectra
 from partonic.evaluation.result import Evaluation
 from partonic.evaluation.scoring import Scorer
@@ -15,9 +13,14 @@ from partonic.io.inputs import Inputs
 from partonic.io.json_text import json_text
 from partonic.io.layout import Need
 from partonic.io.outputs import PathLike, staged
-from partonic.pipeline.models import ModelLike, analysis_for_all, as_model, open_for_model
+from partonic.pipeline.models import (
+    ModelLike,
+    analysis_for_all,
+    as_models,
+    name_models,
+    open_for_model,
+)
 from partonic.pipeline.passes import DEFAULT_RUNNER, files_read, sum_over_pairs
-from partonic.reconstruct.model import Model
 from partonic.runner import Runner
 from partonic.selection.pairs import Pairs
 from partonic.sums import Sums
@@ -38,7 +41,7 @@ def evaluate(
 
     If the input holds a model's training events, only those it held out are scored.
     """
-    given = [models] if isinstance(models, str) or not isinstance(models, Sequence) else models
+    given = as_models(models)
     named = name_models(given)
     analysis = analysis_for_all(named, config)
     sources = open_for_model(inputs, analysis, Need.TRUTH, config, runner)
@@ -59,22 +62,6 @@ def evaluate(
             "scores are optimistic. Evaluate on another sample, or fit with --holdout 0.2"
         )
     return evaluation
-
-
-def name_models(models: Sequence[ModelLike]) -> dict[str, Model]:
-    """Name each model after its file, or else its method, and number any that clash."""
-    if not models:
-        raise InputError("no model was given")
-    named: dict[str, Model] = {}
-    for item in models:
-        model = as_model(item)
-        name = stem = item.method if isinstance(item, Model) else Path(item).stem
-        copies = 1
-        while name in (LEADING_ORDER, *named):
-            copies += 1
-            name = f"{stem} ({copies})"
-        named[name] = model
-    return named
 
 
 def report_paths(folder: Path) -> list[Path]:

@@ -109,7 +109,7 @@ class ModelFit:
         training = Training(
             pairs=summary["pairs"], holdout=self._holdout, fingerprints=fingerprints
         )
-        return Model(self._estimator, training, provenance)
+        return self._model(training, provenance)
 
     def on_grids(self, files: list[Listed]) -> Model:
         paths = paths_of(files)
@@ -124,4 +124,9 @@ class ModelFit:
         except InputError as error:
             raise InputError(f"{paths[0]}: {error}") from None
         training = Training(pairs=grid.cutflow.pairs.count, holdout=0.0, fingerprints=())
-        return Model(self._estimator, training, Provenance.now(grid.provenance.inputs))
+        return self._model(training, Provenance.now(grid.provenance.inputs))
+
+    def _model(self, training: Training, provenance: Provenance) -> Model:
+        estimator = self._estimator
+        estimator.domain_ = estimator.domain_ and estimator.domain_.knowing(provenance.inputs)
+        return Model(estimator, training, provenance)

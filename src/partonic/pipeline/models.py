@@ -2,11 +2,12 @@
 
 import logging
 import os
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Protocol
 
-from partonic.analysis.description import Analysis
+from partonic.analysis.description import LEADING_ORDER, Analysis
 from partonic.analysis.expressions import parse
 from partonic.analysis.loading import Config, load_analysis
 from partonic.errors import InputError, NameMismatch
@@ -26,6 +27,26 @@ def as_model(model: ModelLike) -> Model:
     if not isinstance(model, Model | str | os.PathLike):
         raise InputError(f"expected a model from fit, or its file, not {type(model).__name__}")
     return model if isinstance(model, Model) else load_model(model)
+
+
+def as_models(models: ModelLike | Sequence[ModelLike]) -> Sequence[ModelLike]:
+    return [models] if isinstance(models, str) or not isinstance(models, Sequence) else models
+
+
+def name_models(models: Sequence[ModelLike]) -> dict[str, Model]:
+    """Name each model after its file, or else its method, and number any that clash."""
+    if not models:
+        raise InputError("no model was given")
+    named: dict[str, Model] = {}
+    for item in models:
+        model = as_model(item)
+        name = stem = item.method if isinstance(item, Model) else Path(item).stem
+        copies = 1
+        while name in (LEADING_ORDER, *named):
+            copies += 1
+            name = f"{stem} ({copies})"
+        named[name] = model
+    return named
 
 
 class HasAnalysis(Protocol):
@@ -50,30 +71,28 @@ def analysis_for(
             f"{name}: its {' and '.join(essential)} differ from the model's. Fit a model for "
             "this analysis. To name another file's branches, give only an [input] table"
         )
-    selection = [table for table in differing if table in ("objects", "cuts")]
-    if _only_narrows(analysis, model.analysis, analysis.observables if given is None else given):
+    selection = [table for table in differing if table in ("objects", "cuts", "truth")]
+    seen = set(analysis.observables if given is None else given)
+    further = new_cuts(analysis, model.analysis).values()
+    # Further cuts on what a model is given leave the truth at each of its values as it was.
+    if not new_cuts(model.analysis, analysis) and all(names <= seen for names in further):
         selection = [table for table in selection if table != "cuts"]
-    if selection and not analysis.input.other_selection:
-        raise InputError(
-            f"{name}: its {' and '.join(selection)} differ from those that the model was trained "
-            "with, which biases the predictions. Train a model with this selection. To apply "
-            "this one anyway, set other_selection = true under [input]"
+    if selection:
+        log.warning(
+            f"{name}: its {' and '.join(selection)} differ from those the model was trained "
+            "with, which can bias the predictions"
         )
-    if "truth" in differing:
-        log.warning(f"{name}: defines the truth otherwise. The model still predicts its own")
     return analysis
 
 
-def _only_narrows(analysis: Analysis, trained: Analysis, given: Collection[str]) -> bool:
-    """Further cuts on what a model is given leave the truth at each of its values as it was."""
-    own = [trained.meaning(cut) for cut in trained.cut_expressions.values()]
-    cuts = {name: analysis.meaning(cut) for name, cut in analysis.cut_expressions.items()}
-    further = (analysis.cuts[name] for name, cut in cuts.items() if cut not in own)
-    return all(cut in cuts.values() for cut in own) and all(
-        variable in given
-        for text in further
-        for variable in parse(text, analysis.values, condition=True).variables
-    )
+def new_cuts(analysis: Analysis, other: Analysis) -> dict[str, set[str]]:
+    """The cuts that the other analysis lacks, with the names that they are written in."""
+    known = [other.meaning(cut) for cut in other.cut_expressions.values()]
+    return {
+        name: set(parse(analysis.cuts[name], analysis.values, condition=True).variables)
+        for name, cut in analysis.cut_expressions.items()
+        if analysis.meaning(cut) not in known
+    }
 
 
 @contextmanager
@@ -131,6 +150,6 @@ def analysis_for_all(models: Mapping[str, Model], config: Config | None) -> Anal
         if differing:
             raise InputError(
                 f"the models {first_name} and {name} differ in {', '.join(sorted(differing))}, so "
-                "their scores cannot be compared. Evaluate them separately"
+                "they cannot be compared. Train them with one analysis, or use them separately"
             )
     return analysis

@@ -1,7 +1,8 @@
 """Applies a model, giving one list of pairs per input entry."""
 
+import logging
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import groupby
 from operator import itemgetter
@@ -9,8 +10,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import awkward as ak
+import numpy as np
 
-from partonic.analysis.description import Analysis
 from partonic.analysis.loading import Config
 from partonic.events import Events, Source
 from partonic.io.copy import check_copyable, write_copy
@@ -19,14 +20,24 @@ from partonic.io.inputs import Inputs
 from partonic.io.json_text import json_text
 from partonic.io.layout import Need
 from partonic.io.outputs import PathLike, Written, staged
-from partonic.pipeline.models import ModelLike, analysis_for, as_model, open_for_model
+from partonic.numeric import Floats
+from partonic.pipeline.matching import Matcher
+from partonic.pipeline.models import (
+    ModelLike,
+    analysis_for_all,
+    as_models,
+    name_models,
+    open_for_model,
+)
 from partonic.pipeline.passes import DEFAULT_RUNNER, files_read, review
 from partonic.provenance import Provenance
-from partonic.reconstruct.model import Model
+from partonic.reconstruct.domain import Distance, Tallies
 from partonic.runner import Runner
 from partonic.selection.cutflow import CutFlow
 from partonic.selection.pairs import Pairs, select_pairs
 from partonic.work import add
+
+log = logging.getLogger(__name__)
 
 Extra = TypeVar("Extra")
 
@@ -39,6 +50,65 @@ class Friends(Written):
     skipped: int
     pairs: int
     out_of_range: int
+    distance: Distance | None = None
+    """From the model's training events. None for closed formulas and models of format 1."""
+
+    def summary(self) -> dict[str, Any]:
+        return super().summary() | {"distance": self.distance and self.distance.summary()}
+
+
+class Predictor:
+    """A model with its alternatives, and the analysis to apply them with."""
+
+    def __init__(
+        self,
+        model: ModelLike,
+        config: Config | None = None,
+        alternatives: Sequence[ModelLike] = (),
+        *,
+        allow_mismatch: bool = False,
+    ) -> None:
+        named = name_models([model, *alternatives])
+        self.model, *self.alternatives = named.values()
+        self.analysis = analysis_for_all(named, config)
+        self.matcher = Matcher(self.model, self.analysis, allow_mismatch=allow_mismatch)
+        if {"hard-process", "nlo-pdf-arguments"} <= {item.truth for item in named.values()}:
+            log.warning(
+                "Some of the models predict the hard process and some the arguments of the PDFs at "
+                "NLO. So modelErr holds a difference of definitions, and not only an uncertainty"
+            )
+
+    def __call__(self, events: Events) -> tuple[ak.Array, Pairs, CutFlow, Tallies]:
+        """A chunk's branches, and what they came from."""
+        pairs, cutflow = select_pairs(events, self.analysis)
+        prediction = self.model.estimator.predict(pairs.X(self.model.analysis))
+        columns = self._columns(pairs, prediction)
+        branches = pair_lists(columns, pairs.indices, pairs.entry, len(events))
+        return branches, pairs, cutflow, self.matcher.tally(events, pairs, prediction)
+
+    @property
+    def record(self) -> dict[str, Any]:
+        """What an output says of its making."""
+        nominal, *others = (
+            {"method": item.method, "truth": item.truth, "provenance": item.provenance}
+            for item in (self.model, *self.alternatives)
+        )
+        return {"analysis": self.analysis, "model": nominal, "alternatives": others}
+
+    def _columns(self, pairs: Pairs, prediction: Floats) -> list[tuple[str, Any]]:
+        def named(suffix: str, values: Floats) -> list[tuple[str, Any]]:
+            names = (name + suffix for name in self.model.analysis.targets)
+            return list(zip(names, values.T, strict=True))
+
+        estimator, X = self.model.estimator, pairs.X(self.model.analysis)
+        columns = named("", prediction) + named("_err", estimator.resolution(X))
+        columns.append(("inRange", estimator.in_range(X, prediction)))
+        if estimator.has_scale_spread:
+            columns += named("_scaleErr", estimator.scale_spread(X))
+        if self.alternatives:
+            others = [item.estimator.predict(pairs.X(item.analysis)) for item in self.alternatives]
+            columns += named("_modelErr", np.abs(np.array(others) - prediction).max(axis=0))
+        return columns
 
 
 def predict(
@@ -46,21 +116,50 @@ def predict(
     model: ModelLike,
     config: Config | None = None,
     *,
+    alternatives: ModelLike | Sequence[ModelLike] = (),
+    allow_mismatch: bool = False,
     runner: Runner = DEFAULT_RUNNER,
 ) -> ak.Array:
-    """The predictions in memory: per entry, a list of records with the friend tree's fields."""
-    model = as_model(model)
-    analysis = analysis_for(model, config)
-    sources = open_for_model(inputs, analysis, Need.NOTHING, config, runner)
+    """The predictions in memory.
 
-    def process(events: Events) -> tuple[ak.Array, CutFlow]:
-        pairs, cutflow = select_pairs(events, analysis)
-        return _branches(model, pairs, len(events)), cutflow
+    Parameters
+    ----------
+    inputs
+        Files, arrays or data frames.
+    model
+        A model from `fit`, or its file.
+    config
+        Changes to the model's analysis, such as these inputs' branch names.
+    alternatives
+        Models of the same analysis from other generators. Each target's `modelErr` is then the
+        largest distance of their predictions from that of `model`.
+    allow_mismatch
+        Warn, instead of raising `InputError`, if `model` does not hold for these inputs.
+    runner
+        The workers to use.
 
+    Returns
+    -------
+    awkward.Array
+        Per entry, a list of records with the friend tree's fields. Its `attrs["distance"]` holds
+        the inputs' distance from the training events.
+    """
+    predictor = Predictor(model, config, as_models(alternatives), allow_mismatch=allow_mismatch)
+    sources = open_for_model(inputs, predictor.analysis, Need.NOTHING, config, runner)
+
+    def process(events: Events) -> tuple[ak.Array, CutFlow, Tallies]:
+        branches, _, cutflow, tallies = predictor(events)
+        return branches, cutflow, tallies
+
+    arrays, cutflows, by_source = [], [], []
     with runner.map(process, sources, "Predicting") as results:
-        arrays, cutflows = zip(*(result for _, result in results), strict=True)
-    review(reduce(add, cutflows), Provenance.now(source.origin for source in sources))
-    return ak.concatenate(arrays)
+        for _, chunks in groupby(results, itemgetter(0)):
+            branches, flows, tallies = zip(*(result for _, result in chunks), strict=True)
+            arrays += branches
+            cutflows += flows
+            by_source.append(reduce(add, tallies))
+    distance = _review(predictor, sources, reduce(add, cutflows), by_source)
+    return ak.Array(ak.concatenate(arrays), attrs={"distance": distance and distance.summary()})
 
 
 def write_predictions(
@@ -69,82 +168,88 @@ def write_predictions(
     output: PathLike,
     config: Config | None = None,
     *,
+    alternatives: ModelLike | Sequence[ModelLike] = (),
+    allow_mismatch: bool = False,
     copy: bool = False,
     force: bool = False,
     runner: Runner = DEFAULT_RUNNER,
 ) -> Friends:
-    """Write a friend tree or, with `copy`, a copy of the input whose tree has the new branches.
+    """Write the predictions as a friend tree, in bounded memory.
 
-    For several inputs, `output` is a folder with one file each.
+    Parameters
+    ----------
+    inputs, model, config, alternatives, allow_mismatch, runner
+        As for `predict`. After a refusal there is no output.
+    output
+        A file or, for several inputs, a folder with one file each.
+    copy
+        Write a copy of the input whose tree has the new branches, instead of a friend.
+    force
+        Replace existing outputs.
+
+    Returns
+    -------
+    Friends
+        The paths, some counts, and the inputs' distance from the training events.
     """
-    loaded = as_model(model)
-    analysis = analysis_for(loaded, config)
-    sources = open_for_model(inputs, analysis, Need.NOTHING, config, runner)
+    others = as_models(alternatives)
+    predictor = Predictor(model, config, others, allow_mismatch=allow_mismatch)
+    sources = open_for_model(inputs, predictor.analysis, Need.NOTHING, config, runner)
     if copy:
         for source in sources:
             check_copyable(source.origin)
     paths = friend_outputs([source.origin for source in sources], output)
-    with staged(paths, force=force, inputs=files_read(sources, config, model)) as drafts:
-        friends, cutflow, _ = write_friends(
-            sources, loaded, analysis, drafts, runner, len, copy=copy
+    with staged(paths, force=force, inputs=files_read(sources, config, model, *others)) as drafts:
+        friends, cutflow, tallies, _ = write_friends(
+            sources, predictor, drafts, runner, len, copy=copy
         )
-        review(cutflow, Provenance.now(source.origin for source in sources))
-    return friends
+        return replace(friends, distance=_review(predictor, sources, cutflow, tallies))
 
 
 def write_friends(
     sources: Sequence[Source],
-    model: Model,
-    analysis: Analysis,
+    predictor: Predictor,
     drafts: dict[Path, Path],
     runner: Runner,
     also_sum: Callable[[Pairs], Extra],
     *,
     copy: bool = False,
-) -> tuple[Friends, CutFlow, Extra]:
-    """Write a draft per source. `also_sum` lets another stage share the pass."""
+) -> tuple[Friends, CutFlow, list[Tallies], Extra]:
+    """Write a draft per source, and give its tallies. `also_sum` lets a stage share the pass."""
 
-    def process(events: Events) -> tuple[ak.Array, tuple[CutFlow, int, Extra]]:
-        pairs, cutflow = select_pairs(events, analysis)
-        branches = _branches(model, pairs, len(events))
-        return branches, (cutflow, len(pairs) - int(ak.sum(branches.inRange)), also_sum(pairs))
+    def process(events: Events) -> tuple[ak.Array, Tallies, tuple[CutFlow, int, Extra]]:
+        branches, pairs, cutflow, tallies = predictor(events)
+        outside = len(pairs) - int(ak.sum(branches.inRange))
+        return branches, tallies, (cutflow, outside, also_sum(pairs))
 
     total = None
+    by_source: dict[int, Tallies] = {}
 
     def keep_totals(results: Iterator[tuple[int, Any]]) -> Iterator[ak.Array]:
         nonlocal total
-        for _, (branches, sums) in results:
+        for position, (branches, tallies, sums) in results:
             total = sums if total is None else add(total, sums)
+            earlier = by_source.get(position)
+            by_source[position] = earlier + tallies if earlier else tallies
             yield branches
 
     with runner.map(process, sources, "Predicting") as results:
-        by_source = groupby(results, itemgetter(0))
-        for (position, chunks), draft in zip(by_source, drafts.values(), strict=True):
+        groups = groupby(results, itemgetter(0))
+        for (position, chunks), draft in zip(groups, drafts.values(), strict=True):
             origin = sources[position].origin
             # The macros take the first input in this record for the friend's own.
-            record = {
-                "provenance": Provenance.now([origin]),
-                "analysis": analysis,
-                "model": {"method": model.method, "provenance": model.provenance},
-            }
-            if copy:
-                write_copy(draft, origin, keep_totals(chunks), json_text(record))
-            else:
-                write_friend(draft, origin, keep_totals(chunks), json_text(record))
+            record = json_text({"provenance": Provenance.now([origin])} | predictor.record)
+            (write_copy if copy else write_friend)(draft, origin, keep_totals(chunks), record)
     assert total is not None  # every source has a chunk
     cutflow, out_of_range, extra = total
     counts = cutflow.entries, cutflow.skipped, cutflow.pairs.count, out_of_range
-    return Friends(list(drafts), *counts), cutflow, extra
+    return Friends(list(drafts), *counts), cutflow, list(by_source.values()), extra
 
 
-def _branches(model: Model, pairs: Pairs, entries: int) -> ak.Array:
-    estimator, X, targets = model.estimator, pairs.X(model.analysis), model.analysis.targets
-    columns: list[tuple[str, Any]] = [
-        *zip(targets, estimator.predict(X).T, strict=True),
-        *zip((f"{name}_err" for name in targets), estimator.resolution(X).T, strict=True),
-        ("inRange", estimator.in_range(X)),
-    ]
-    if estimator.has_scale_spread:
-        names = (f"{name}_scaleErr" for name in targets)
-        columns += zip(names, estimator.scale_spread(X).T, strict=True)
-    return pair_lists(columns, pairs.indices, pairs.entry, entries)
+def _review(
+    predictor: Predictor, sources: Sequence[Source], cutflow: CutFlow, tallies: Sequence[Tallies]
+) -> Distance | None:
+    """Faults of the input come first, since a wrong unit would also show as a distance."""
+    origins = [source.origin for source in sources]
+    review(cutflow, Provenance.now(origins))
+    return predictor.matcher.finish(origins, tallies)

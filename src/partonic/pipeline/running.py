@@ -16,10 +16,11 @@ from partonic.io.friend import friend_paths
 from partonic.io.inputs import Inputs, open_sources
 from partonic.io.layout import Need
 from partonic.io.outputs import PathLike, staged
-from partonic.pipeline.evaluating import name_models, report_paths, write_report
+from partonic.pipeline.evaluating import report_paths, write_report
 from partonic.pipeline.fitting import TRAINING_PORTION, ModelFit
+from partonic.pipeline.models import name_models
 from partonic.pipeline.passes import DEFAULT_RUNNER, files_read, sum_over_pairs
-from partonic.pipeline.predicting import Friends, write_friends
+from partonic.pipeline.predicting import Friends, Predictor, write_friends
 from partonic.reconstruct.base import Summary
 from partonic.reconstruct.methods import DEFAULT_METHOD
 from partonic.reconstruct.model import Model, write_model
@@ -95,7 +96,7 @@ def run(
         scorer = Scorer(name_models([model]), analysis)
         if in_files:
             targets = {path: drafts[path] for path in predictions}
-            friends, _, scores = write_friends(sources, model, analysis, targets, runner, scorer)
+            friends, *_, scores = write_friends(sources, Predictor(model), targets, runner, scorer)
         else:
             friends, scores = None, sum_over_pairs(scorer, sources, analysis, runner, "Scoring")[0]
         spectra = {name: sums.views[name,] for name in analysis.observables}

@@ -18,8 +18,13 @@ from partonic.analysis.expressions import Expression
 from partonic.analysis.loading import Config, load_analysis
 from partonic.analysis.mirror import Mirror
 from partonic.errors import InputError
-from partonic.numeric import Bools, Floats, starts_of_runs
+from partonic.numeric import Bools, Floats, Ints, starts_of_runs
 from partonic.reconstruct import arrays, polynomials
+from partonic.reconstruct.domain import Distance, Domain, Tallies
+from partonic.reconstruct.factor import image
+from partonic.reconstruct.levels import EdgeCount, Level
+from partonic.reconstruct.neighbourhood import Neighbourhood
+from partonic.reconstruct.reference import Applied, Reference, hard_columns
 from partonic.reconstruct.residuals import Residuals
 from partonic.reconstruct.sampling import Batch, Reservoir, event_keys
 from partonic.reconstruct.state import Polynomial, State, Uncertainty, clip_columns
@@ -28,6 +33,8 @@ log = logging.getLogger(__name__)
 
 # Events on which predictions of refitted models are compared.
 REPLICA_EVENTS = 10_000
+# Pairs from which the reference for inputs is fitted.
+REFERENCE_PAIRS = 50_000
 
 Summary = dict[str, Any]
 """All that a fit needs to know of some pairs, in bounded memory. Its members add."""
@@ -83,6 +90,8 @@ class Reconstructor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):  # ty
     analysis_: Analysis
     parameters_: Any
     state_: State
+    domain_: Domain | None
+    """None for a model from a file of format 1."""
 
     def fit(
         self,
@@ -162,7 +171,28 @@ class Reconstructor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):  # ty
         self.state_ = State(ranges=ranges, floors=floors, uncertainties={})
         uncertainties = self._uncertainties(fitted, sample)
         self.state_ = self.state_.model_copy(update={"uncertainties": uncertainties})
+        self.domain_ = self._domain(fitted, sample)
         return self
+
+    def _domain(self, fitted: Fit, sample: Batch) -> Domain:
+        if not len(sample):
+            return Domain()
+        points = self._scaled(sample.X).T
+        if mirror := fitted.mirror:
+            points = np.hstack([points, image(points, mirror)]).reshape(-1, points.shape[1])
+        level, reference = EdgeCount.of(sample.X, self.analysis_).level, None
+        # Inputs are compared without weights, and at fixed order a row alone means nothing.
+        if self.learns and level in (None, "showered") and not hard_columns(self.analysis_).all():
+            part = sample[np.arange(min(len(sample), REFERENCE_PAIRS))]
+            pairs = self._applied(part.X, self._predict(part.X, self.parameters_), part.event)
+            resolution = self._resolution(part.X)
+            reference = Reference.of(self.analysis_, pairs, resolution, np.abs(part.weight))
+        return Domain(level=level, neighbourhood=Neighbourhood.of(points), reference=reference)
+
+    @property
+    def learns(self) -> bool:
+        """Whether its predictions depend on the training events."""
+        return self.parameters_ is not None
 
     def predict(self, X: ArrayLike) -> Floats:
         """The targets, one column each."""
@@ -170,12 +200,14 @@ class Reconstructor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):  # ty
 
     def resolution(self, X: ArrayLike) -> Floats:
         """The expected RMS of prediction − truth for each pair. NaN where it is undefined."""
+        return self._shaped(self._resolution(self._observables(X)))
 
+    def _resolution(self, X: Floats) -> Floats:
         def on_side(fitted: list[Uncertainty], X: Floats) -> Floats:
             rms = np.array([item.rms for item in fitted], dtype=np.float64)
             return rms * np.exp(self._evaluate([item.shape for item in fitted], X) / 2)
 
-        return self._shaped(self._by_side(on_side, self._observables(X)))
+        return self._by_side(on_side, X)
 
     @property
     def has_scale_spread(self) -> bool:
@@ -196,10 +228,56 @@ class Reconstructor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):  # ty
         X = self._observables(X)
         return self._shaped(self._by_side(on_side, X) * np.abs(self._predict(X, self.parameters_)))
 
-    def in_range(self, X: ArrayLike) -> Bools:
-        """Whether every observable lies within what training covered."""
+    def in_range(self, X: ArrayLike, prediction: Floats | None = None) -> Bools:
+        """Whether training had pairs nearby, and no limit holds the prediction.
+
+        `prediction` is that of `predict`, for callers that have it already.
+        """
         X = self._observables(X)
-        return np.asarray((clip_columns(X, [*self.state_.ranges.values()]) == X).all(axis=1))
+        prediction = self._predict(X, self.parameters_) if prediction is None else prediction
+        prediction = prediction.reshape(len(X), len(self.analysis_.targets))
+        inside = self._within_ranges(X).all(axis=1) & self._is_free(X, prediction)
+        if self.domain_ and self.domain_.neighbourhood:
+            inside &= self.domain_.neighbourhood.holds(self._scaled(X).T)
+        return np.asarray(inside)
+
+    def distance(self, X: ArrayLike, groups: ArrayLike | None = None) -> Distance | None:
+        """Compare pairs in memory with the training pairs, as `partonic.predict` does.
+
+        Parameters
+        ----------
+        X
+            The observables of a whole sample.
+        groups
+            Event numbers, with the same default as in `fit`.
+
+        Returns
+        -------
+        Distance or None
+            Its `mismatch` is true if the model does not hold. It is None for closed formulas and
+            for a model from a file of format 1.
+        """
+        groups, X = self._or_column(groups, "event", X, None), self._observables(X)
+        event = np.arange(len(X)) if groups is None else np.asarray(groups)
+        check_consistent_length(X, event)
+        rows = np.argsort(event, kind="stable")
+        found = self.tally(X[rows], self._predict(X[rows], self.parameters_), event[rows])
+        return self.distance_of(found)
+
+    def tally(self, X: Floats, prediction: Floats, event: Ints) -> Tallies:
+        """Reduce a chunk of an input. Add the chunks' tallies and pass them to `distance_of`."""
+        deviations = None
+        if self.domain_ and self.domain_.reference:
+            known = self._within_ranges(X)[:, hard_columns(self.analysis_)].all(axis=1)
+            pairs = self._applied(X[known], prediction[known], event[known])
+            deviations = self.domain_.reference.deviations(self.analysis_, pairs)
+        return Tallies(EdgeCount.of(X, self.analysis_), deviations)
+
+    def distance_of(self, found: Tallies, stated: Level | None = None) -> Distance | None:
+        """`stated` is the level that the input's records give."""
+        if not self.domain_ or not self.learns:
+            return None
+        return self.domain_.distance(self.analysis_, found, stated)
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """R², averaged over the targets. NaN if signed weights make a variance negative.
@@ -247,7 +325,7 @@ class Reconstructor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):  # ty
         prediction = self._predict(sample.X, fitted.parameters)
         residuals = Residuals(sample, prediction, unseen, fitted.mirror)
         below = self._is_singular(sample.X) if self.state_.floors else None
-        found = residuals.uncertainties(self._scaled, below, learns=fitted.parameters is not None)
+        found = residuals.uncertainties(self._scaled, below, learns=self.learns)
         for target, item in zip(targets, found, strict=True):
             if item.rms is None and not item.sides:
                 log.warning(
@@ -308,6 +386,16 @@ class Reconstructor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):  # ty
         values = polynomials.evaluate(self._scaled(X), [item.coefficients for item in fitted])
         return clip_columns(values, [item.limits for item in fitted])
 
+    def _applied(self, X: Floats, prediction: Floats, event: Ints) -> Applied:
+        return Applied(X, self._scaled(X).T, prediction, event)
+
+    def _within_ranges(self, X: Floats) -> Bools:
+        return np.asarray(clip_columns(X, [*self.state_.ranges.values()]) == X)
+
+    def _is_free(self, X: Floats, prediction: Floats) -> Bools:
+        """Whether no limit holds any of a pair's predictions."""
+        return strictly_inside(prediction, physical_spans(self.analysis_))
+
     def _physical(self, prediction: Floats) -> Floats:
         return clip_columns(prediction, physical_spans(self.analysis_))
 
@@ -317,6 +405,11 @@ def physical_spans(analysis: Analysis) -> list[tuple[float, float]]:
     # The lower limit is open. This close to it, a value stays inside even as a float32.
     limits = (target.limits for target in analysis.targets.values())
     return [(lower + 1e-30, upper) for lower, upper in limits]
+
+
+def strictly_inside(values: Floats, spans: Sequence[tuple[float, float]]) -> Bools:
+    lower, upper = np.transpose(spans)
+    return np.asarray(((lower < values) & (values < upper)).all(axis=1))
 
 
 def apply_formulas(formulas: dict[str, Expression], X: Floats, analysis: Analysis) -> Floats:

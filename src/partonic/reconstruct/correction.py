@@ -19,9 +19,11 @@ from partonic.reconstruct.base import (
     Reconstructor,
     Summary,
     apply_formulas,
+    strictly_inside,
 )
 from partonic.reconstruct.factor import Blind, Factor, blinded, image
 from partonic.reconstruct.least_squares import Solution
+from partonic.reconstruct.levels import on_edge
 from partonic.reconstruct.moments import Moments
 from partonic.reconstruct.network import Network, train_network
 from partonic.reconstruct.regions import Solved, Split, solve
@@ -129,9 +131,8 @@ class Correction(Reconstructor):
     def _refuse_to_resolve(self, sample: Batch) -> None:
         """At fixed order, the counter-events lie exactly on the singular observable's edge."""
         [singular] = self.analysis_.singular_limits
-        values = sample.X[sample.weight < 0, self._singular_column]
-        on_edge = np.abs(values - self.analysis_.axes[singular].edges[0]) < 1e-9
-        if on_edge.sum() <= len(values) / 10:
+        counter_events = on_edge(sample.X[sample.weight < 0], self.analysis_)
+        if counter_events.sum() <= len(counter_events) / 10:
             return
         expressions = self.analysis_.observable_expressions
         shared = set(expressions[singular].variables)
@@ -200,6 +201,11 @@ class Correction(Reconstructor):
         if parameters.blind:
             stand_in = self._stand_in(clip_columns(X, self.state_.resolved))
         return self._physical(self._baseline(X) * parameters(self._scaled(X), stand_in))
+
+    def _is_free(self, X: Floats, prediction: Floats) -> Bools:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            factor = prediction / self._baseline(X)
+        return super()._is_free(X, prediction) & strictly_inside(factor, self.parameters_.free)
 
 
 def baseline_formulas(analysis: Analysis) -> dict[str, Expression]:

@@ -10,6 +10,9 @@ from partonic.reconstruct import polynomials
 from partonic.reconstruct.network import Network
 from partonic.reconstruct.state import Polynomial, clip_columns
 
+# Limits this close differ by the truth's rounding alone: the factor is constant, and not held.
+EXACT = 1e-4
+
 
 class Blind(Table):
     """Polynomials for where the scaled observable `column` is ≤ `limit`, with its stand-in."""
@@ -26,6 +29,18 @@ class Factor(Table):
     blind: Blind | None = None
     network: Network | None = None
     mirror: Mirror | None = None
+
+    @property
+    def free(self) -> list[tuple[float, float]]:
+        """By target, the open span in which no limit holds it, with room for rounding."""
+        spans = []
+        for lower, upper in (item.limits for item in self.polynomials):
+            size = max(abs(lower), abs(upper))
+            if upper - lower <= EXACT * size:
+                spans.append((-np.inf, np.inf))
+            else:
+                spans.append((lower + 1e-12 * size, upper - 1e-12 * size))
+        return spans
 
     def __call__(self, u: Floats, stand_in: Floats) -> Floats:
         if self.network:

@@ -15,13 +15,14 @@ from partonic.io.outputs import PathLike, staged
 from partonic.provenance import Provenance
 from partonic.reconstruct.base import Reconstructor
 from partonic.reconstruct.correction import Correction
+from partonic.reconstruct.domain import Domain, Truth
 from partonic.reconstruct.formulas import Formulas
 from partonic.reconstruct.kernel import Kernel
 from partonic.reconstruct.linear import Linear
 from partonic.reconstruct.mlp import MLP
 from partonic.reconstruct.state import State
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 ESTIMATORS: dict[str, type[Reconstructor]] = {
     "correction": Correction,
     "formulas": Formulas,
@@ -53,6 +54,11 @@ class Model:
     def method(self) -> str:
         return self.estimator.method
 
+    @property
+    def truth(self) -> Truth:
+        """What its training events meant by the targets."""
+        return self.estimator.domain_.truth if self.estimator.domain_ else "unknown"
+
     def summary(self) -> dict[str, Any]:
         fitted = self.estimator.state_.uncertainties
         return {
@@ -61,6 +67,7 @@ class Model:
             "holdout": self.training.holdout,
             "rms": {target: item.rms for target, item in fitted.items()},
             "statistical_error": {target: item.statistical for target, item in fitted.items()},
+            "truth": self.truth,
             "details": self.estimator.details(),
             "normalisation": self.provenance.normalisation,
         }
@@ -75,6 +82,8 @@ class ModelFile(BaseModel):
     provenance: Provenance
     training: Training
     state: State
+    domain: Domain | None = None
+    """Format 1 has none."""
     parameters: JsonValue
 
 
@@ -111,7 +120,8 @@ def write_model(model: Model, path: Path) -> None:
         analysis=model.analysis,
         provenance=model.provenance,
         training=model.training,
-        state=model.estimator.state_,
+        state=estimator.state_,
+        domain=estimator.domain_,
     )
     write_document(document, path)
 
@@ -128,7 +138,7 @@ def _restore(stored: ModelFile) -> Reconstructor:
         raise ValueError(f"unknown estimator {stored.estimator!r}")
     analysis, state, kind = stored.analysis, stored.state, ESTIMATORS[stored.estimator]
     estimator = kind(analysis=analysis, **stored.settings).prepare(analysis)
-    estimator.state_ = state
+    estimator.state_, estimator.domain_ = state, stored.domain
     estimator.parameters_ = TypeAdapter(kind.PARAMETERS).validate_python(stored.parameters)
     names = [list(state.ranges), list(state.uncertainties)]
     # One trial shows whether all the shapes fit together.
@@ -136,4 +146,6 @@ def _restore(stored: ModelFile) -> Reconstructor:
     fits = estimator.predict(middle).shape == (1, len(analysis.targets))
     if not fits or names != [list(analysis.observables), list(analysis.targets)]:
         raise ValueError("its parameters do not match its analysis")
+    estimator.in_range(middle)
+    estimator.distance(middle)
     return estimator

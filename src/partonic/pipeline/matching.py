@@ -1,0 +1,119 @@
+"""Judges whether a model holds for an input, and says why not."""
+
+import logging
+from collections.abc import Sequence
+from functools import reduce
+
+from partonic.analysis.description import Analysis
+from partonic.errors import InputError
+from partonic.events import Events, Origin
+from partonic.numeric import Floats
+from partonic.pipeline.models import new_cuts
+from partonic.provenance import Provenance
+from partonic.reconstruct.domain import Distance, Tallies
+from partonic.reconstruct.levels import stated_level
+from partonic.reconstruct.model import Model
+from partonic.selection.pairs import Pairs, select_pairs
+from partonic.work import add
+
+log = logging.getLogger(__name__)
+
+_OVERRIDE = "To apply the model anyway, add --allow-mismatch (allow_mismatch=True in Python)"
+_EVENTS = {
+    "lo": "leading-order events, in which nothing is radiated",
+    "nlo": "NLO events, whose x are the arguments of the PDFs and so include the emission",
+    "showered": "showered or measured events, whose x are those of the hard process",
+}
+
+
+class Matcher:
+    """Compares inputs with a model's training events, within the pass that predicts."""
+
+    def __init__(self, model: Model, analysis: Analysis, *, allow_mismatch: bool) -> None:
+        self._model, self._allow = model, allow_mismatch
+        self._uncut = None
+        if model.estimator.domain_ and model.estimator.learns:
+            if cause := _unseen_selection(analysis, model.analysis):
+                self._object(f"{cause}. Train a model with this selection")
+            further = _further_cuts(analysis, model.analysis)
+            if model.estimator.domain_.reference and further:
+                # They only shape the spectrum, but in ways that the comparison cannot know.
+                cuts = {name: text for name, text in analysis.cuts.items() if name not in further}
+                self._uncut = _with_cuts(analysis, cuts)
+
+    def tally(self, events: Events, pairs: Pairs, prediction: Floats) -> Tallies:
+        """An addable result for one chunk, from its selected pairs and their predictions."""
+        estimator, analysis = self._model.estimator, self._model.analysis
+        if self._uncut:
+            pairs = select_pairs(events, self._uncut)[0]
+            prediction = estimator.predict(pairs.X(analysis))
+        return estimator.tally(pairs.X(analysis), prediction, pairs.event)
+
+    def finish(self, origins: Sequence[Origin], tallies: Sequence[Tallies]) -> Distance | None:
+        """The distance of all inputs. Each is also judged alone, since the others would hide it."""
+        total = self._model.estimator.distance_of(reduce(add, tallies), stated_level(origins))
+        judged = [(Provenance.now(origins).name, total)]
+        for origin, own in zip(origins, tallies, strict=True) if origins[1:] else ():
+            alone = self._model.estimator.distance_of(own, stated_level([origin]))
+            judged.append((origin.name, alone))
+        for name, distance in judged:
+            if distance and distance.mismatch:
+                self._object(f"{name}: {_explained(distance, self._model)}")
+                return distance if total and not total.mismatch else total
+        return total
+
+    def _object(self, message: str) -> None:
+        if not self._allow:
+            raise InputError(f"{message}. {_OVERRIDE}")
+        log.warning(message)
+
+
+def _explained(distance: Distance, model: Model) -> str:
+    if distance.trained_on and distance.applied_to and distance.other_level:
+        cure = "showered events, such as those of 'partonic generate pythia'"
+        return (
+            f"holds {_EVENTS[distance.applied_to]}, but the model was trained on "
+            f"{_EVENTS[distance.trained_on]}. The two differ in how "
+            f"{', '.join(model.analysis.singular_limits) or 'the observables'} and the truth are "
+            "distributed, which biases the predictions. Train on "
+            f"{cure if distance.applied_to == 'showered' else 'events of this order'}"
+        )
+    shifts = ", ".join(f"{name} by {distance.shift[name]:+.2f}" for name in distance.biased)
+    differing = ", ".join(f"{name} ({value:+.2f})" for name, value in distance.differing.items())
+    return (
+        f"differs from the model's training events, which would bias {shifts} times the "
+        "resolution. For the same momenta of the pair, these observables differ most, in standard "
+        f"deviations: {differing}. Train on a simulation with this input's underlying event, "
+        "detector response and acceptance, or use a model without these observables"
+    )
+
+
+def _further_cuts(analysis: Analysis, trained: Analysis) -> list[str]:
+    """The cuts that training lacked, and that are written in the model's observables alone."""
+    return [
+        name
+        for name, variables in new_cuts(analysis, trained).items()
+        if variables <= set(trained.observables)
+    ]
+
+
+def _with_cuts(analysis: Analysis, cuts: dict[str, str]) -> Analysis:
+    """Not validated, since a constant may have served only a cut that is gone."""
+    tables = {name: getattr(analysis, name) for name in Analysis.model_fields}
+    return Analysis.model_construct(**tables | {"cuts": cuts})
+
+
+def _unseen_selection(analysis: Analysis, trained: Analysis) -> str | None:
+    """A change of the selection that moves the truth at fixed observables, which cannot show it."""
+    for name in analysis.objects.keys() & trained.objects.keys():
+        own, theirs = analysis.objects[name], trained.objects[name]
+        if own.jets != theirs.jets or not (own.jets or set(own.pdg_ids) <= set(theirs.pdg_ids)):
+            return f"the {name} of -c is another kind of object than the model was trained on"
+    for first, second in ((analysis, trained), (trained, analysis)):
+        for name, variables in new_cuts(first, second).items():
+            if unseen := variables & first.sums.keys() - trained.observables.keys():
+                return (
+                    f"-c and the model differ in the cut {name}, whose sum {min(unseen)} is none "
+                    "of the model's observables, so that the predictions would be biased"
+                )
+    return None
