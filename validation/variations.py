@@ -11,7 +11,7 @@ CHARGED = (11, 13, 211, 321, 2212, 3112, 3222, 3312, 3334)
 
 
 def read(path):
-    """The events, with z's parton and without the particles that no sum of rhic-event counts."""
+    """The events, without the particles that are far outside the acceptance of rhic-event."""
     tree = uproot.open(path)["events"]
     fields = ("pt", "eta", "phi", "pdgId")
     particles = ak.zip({name: tree[f"Particle_{name}"].array() for name in fields})
@@ -58,6 +58,11 @@ def unweighted(events, rng):
     return ak.with_field(kept, np.maximum(kept.weight, limit), "weight")
 
 
+def without_weights(events, rng):
+    """The generator's sampling, which favours a hard scattering, is left in."""
+    return ak.with_field(events, 1.0, "weight")
+
+
 def photon_trigger(events, rng):
     return _kept(events, rng, 1 + np.tanh(_leading_pt(events, 22) - 8))
 
@@ -70,12 +75,23 @@ def hadron_threshold(events, rng):
     return events[_leading_pt(events, 211) > 4]
 
 
+def jet_trigger(events, rng):
+    """It turns on at 8 GeV in a cone of 0.4 about the leading pion."""
+    own = events.Particle
+    pions = own[(abs(own.pdgId) == 211) & (abs(own.eta) < 0.35)]
+    axis = ak.firsts(pions[ak.argmax(pions.pt, axis=1, keepdims=True)])
+    apart = np.hypot(own.eta - axis.eta, np.arccos(np.cos(own.phi - axis.phi)))
+    pt = ak.fill_none(ak.sum(own.pt * (apart < 0.4), axis=1), 0).to_numpy()
+    return _kept(events, rng, 1 + np.tanh(pt - 8))
+
+
 def harder_pdfs(events, rng):
-    """Each density times x^0.3, which is a factor of 2 from x = 0.01 to 0.1."""
-    return _kept(events, rng, (events.x1 * events.x2) ** 0.3)
+    """Each density times x^0.3, which is a factor of 2 from x = 0.01 to 0.1, by weights."""
+    return ak.with_field(events, events.weight * (events.x1 * events.x2) ** 0.3, "weight")
 
 
 def softer_pdfs(events, rng):
+    """The opposite, by dropping events."""
     return _kept(events, rng, (events.x1 * events.x2) ** -0.3)
 
 
@@ -106,8 +122,15 @@ def higher_threshold(events, rng, pt=0.5):
     return _with_particles(events, events.Particle[events.Particle.pt > pt])
 
 
-def miscalibrated(events, rng, factor=0.9):
-    """The neutral hadrons' pT is too low."""
-    own = events.Particle
-    scale = ak.where(_is_track(own) | _is_photon(own), 1.0, factor)
-    return _with_particles(events, ak.with_field(own, own.pt * scale, "pt"))
+def underlying_event(events, rng, mean=8.0):
+    """A stand-in for multi-parton interactions: soft pions, whose number varies widely."""
+    counts = rng.poisson(rng.gamma(2, mean / 2, len(events)))
+    size = counts.sum()
+    soft = {
+        "pt": 0.2 + rng.exponential(0.35, size),
+        "eta": rng.uniform(-1.3, 1.3, size),
+        "phi": rng.uniform(-np.pi, np.pi, size),
+        "pdgId": rng.choice([211, -211, 111], size),
+    }
+    added = ak.unflatten(ak.zip(soft), counts)
+    return _with_particles(events, ak.concatenate([events.Particle, added], axis=1))

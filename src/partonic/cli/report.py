@@ -112,7 +112,7 @@ def _print_distance(distance: Summary) -> None:
         trained, applied = (_LEVELS[distance[key]] for key in ("trained_on", "applied_to"))
         print(f"The model was trained on {trained} events, and these are {applied}")
     if not distance["pairs"]:
-        print("No distance from the training events: only the spectrum could be compared")
+        print("No distance from the training events: that needs sums over enough events' particles")
         return
     shifts = (
         f"{name} {measured(value, distance['shift_error'][name])}"
@@ -122,7 +122,8 @@ def _print_distance(distance: Summary) -> None:
         "Distance from the training events, apart from their spectrum: "
         f"{measured(distance['unexplained'], distance['unexplained_error'])} standard deviations"
     )
-    print(f"Shift of the predictions, in units of their resolution: {', '.join(shifts)}")
+    kind = "Expected bias" if distance["differs"] or distance["biased"] else "Shift of the spectrum"
+    print(f"{kind}, in units of the resolution: {', '.join(shifts)}")
 
 
 def print_evaluate(evaluation: Summary) -> None:

@@ -94,7 +94,7 @@ def open_sources(
     _refuse_repeats(sources)
     sources = _fill_in_empty_texts(sources, need)
     _refuse_mixtures(sources)
-    return place_all(sources, weighted=need is not Need.NOTHING)
+    return place_all(sources, weighted=need.is_summed)
 
 
 def _reading(file: Listed, analysis: Analysis) -> Analysis:
@@ -114,11 +114,11 @@ def table_source(
 ) -> TableSource:
     table, format = opened = with_expressions(opened, analysis)
     check_suitable(table.origin.name, format, analysis)
-    if need in (Need.TRUTH, Need.NOTHING):
+    if need is Need.TRUTH or not need.is_summed:
         check_equal_beams(table.origin.name, format.beams, analysis)
     layout = find_layout(table, analysis, need, format)
     facts = layout.facts | {"run": run, "format": format.name, "sample": sample, "tree_weight": 1.0}
-    if need is not Need.NOTHING:
+    if need.is_summed:
         weight, event = layout.branches.get("weight"), layout.branches.get("event")
         format.check_weights(layout.branches)
         facts |= bookkeeping(opened, weight, event, analysis.input)

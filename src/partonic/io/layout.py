@@ -13,19 +13,29 @@ from partonic.io.format import PLAIN, Format
 from partonic.io.members import owners
 from partonic.io.names import Names
 from partonic.io.suitability import check_pruned
-from partonic.io.table import ColumnTable, lists_among
+from partonic.io.table import ColumnTable, holds_numbers, lists_among
+
+STORED_WEIGHT = "stored weight"
+"""The column that `Need.STORED_WEIGHT` reads. No variable has a space."""
 
 
 class Need(Enum):
     """What a stage reads beyond the variables of cuts and observables."""
 
     NOTHING = auto()
+    STORED_WEIGHT = auto()
+    """The weight as it is stored, if that is a plain number. No input is refused because of it."""
     WEIGHTS_ALONE = auto()
     """Weights and event numbers, and truth only where it decides which events are skipped."""
     WEIGHTS = auto()
     """Weights, event numbers, and whatever truth the file has."""
     TRUTH = auto()
     """Weights, event numbers, and the truth of every target."""
+
+    @property
+    def is_summed(self) -> bool:
+        """Whether the results rest on the weights, so that those are checked and normalised."""
+        return self not in (Need.NOTHING, Need.STORED_WEIGHT)
 
 
 @dataclass(frozen=True)
@@ -71,7 +81,7 @@ def find_layout(
     wanted += _weights(names, need)
     truth, in_truth = {}, set[str]()
     alone = need is Need.WEIGHTS_ALONE
-    if need is not Need.NOTHING and (not alone or analysis.input.invalid == "skip"):
+    if need.is_summed and (not alone or analysis.input.invalid == "skip"):
         for target, choices in analysis.truth_expressions.items():
             if choice := names.truth(target, choices, provided, required=need is Need.TRUTH):
                 of_target = (*choice.variables, *analysis.training_variables)
@@ -83,6 +93,9 @@ def find_layout(
     ids = [f"{name}_pdgId" for name in own if not analysis.objects[name].jets]
     wanted += filter(names.offers, ids)
     branches = {name: names.require(name) for name in wanted}
+    if need is Need.STORED_WEIGHT and names.finds("weight"):
+        weight = names.require("weight")
+        branches |= {STORED_WEIGHT: weight} if holds_numbers(table, weight) else {}
 
     members = [name for name in branches if _owner(name, own)]
     lists = lists_among(table, [branches[name] for name in members])
@@ -244,7 +257,7 @@ def _owner(name: str, objects: Collection[str]) -> str | None:
 
 
 def _weights(names: Names, need: Need) -> list[str]:
-    if need is Need.NOTHING:
+    if not need.is_summed:
         # They decide which entries go with an invalid one.
         skips = names.analysis.input.invalid == "skip"
         return [name for name in ("weight", "event") if skips and names.finds(name)]

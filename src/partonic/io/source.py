@@ -16,7 +16,7 @@ from partonic.errors import InputError
 from partonic.events import Events, Origin, Particles, Screen, beyond_the_beams, entries_of
 from partonic.io.checks.values import angles_in_use, check_radians, check_weight
 from partonic.io.checks.watch import Watch
-from partonic.io.layout import Layout
+from partonic.io.layout import STORED_WEIGHT, Layout
 from partonic.io.table import ColumnTable, Reader
 from partonic.numeric import (
     AnyFloats,
@@ -219,7 +219,7 @@ class TableSource:
         branches, analysis = self.layout.branches, self._analysis
         # Truth is checked once a pair is selected: rejected entries may hold placeholders.
         measured = {*analysis.measured_variables, *analysis.object_variables}
-        late = self.layout.truth_variables - measured
+        late = self.layout.truth_variables - measured | {STORED_WEIGHT}
         if self.layout.checked_after_cuts:
             late |= analysis.observables.keys()
         for name, values in columns.items():

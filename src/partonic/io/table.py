@@ -53,6 +53,12 @@ def lists_among(table: ColumnTable, columns: Collection[str]) -> set[str]:
         return {name for name in columns if read(name, 0, 0).ndim > 1}
 
 
+def holds_numbers(table: ColumnTable, column: str) -> bool:
+    """Whether it holds one plain number per entry."""
+    with table.reader() as read:
+        return isinstance(read(column, 0, 0).type.content, ak.types.NumpyType)
+
+
 def first_values(table: ColumnTable, column: str, entries: int) -> ak.Array:
     """Those of the first entries, with any lists flattened."""
     with table.reader() as read:

@@ -21,7 +21,7 @@ from partonic.reconstruct.base import Summary
 from partonic.reconstruct.methods import DEFAULT_METHOD, make_estimator
 from partonic.reconstruct.model import Model, Training, stored_name, write_model
 from partonic.reconstruct.points import PointsReconstructor
-from partonic.reconstruct.sampling import Batch, event_keys, is_held_out
+from partonic.reconstruct.sampling import Batch, Reservoir, event_keys, is_held_out
 from partonic.runner import Runner
 from partonic.selection.cutflow import CutFlow
 from partonic.selection.pairs import Pairs
@@ -88,12 +88,19 @@ class ModelFit:
 
     def __call__(self, pairs: Pairs) -> Summary:
         """An addable result for one chunk."""
-        pairs = pairs.with_truth()
+        summary = self._estimator.summarise(self._batch(pairs.with_truth()))
+        if self._analysis.training_cuts:
+            pairs = pairs[pairs.weight != 0]
+            X = pairs.X(self._analysis)
+            keys, weights = event_keys(X, X, pairs.event), pairs.weight[:, np.newaxis]
+            summary["selected"] = Reservoir((Batch(keys, X, X[:, :0], weights),))
+        return summary
+
+    def _batch(self, pairs: Pairs) -> Batch:
         X, y = pairs.X(self._analysis), pairs.y
         weights = np.array([pairs.weight, *pairs.varied_weights.values()]).T
         batch = Batch(event_keys(X, y, pairs.event), X, y, weights)
-        used = ~is_held_out(batch.keys, self._holdout) & (pairs.weight != 0)
-        return self._estimator.summarise(batch[used])
+        return batch[~is_held_out(batch.keys, self._holdout) & (pairs.weight != 0)]
 
     def finish(self, summary: Summary, cutflow: CutFlow, provenance: Provenance) -> Model:
         if not summary["pairs"]:

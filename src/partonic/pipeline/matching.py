@@ -7,11 +7,12 @@ from functools import reduce
 from partonic.analysis.description import Analysis
 from partonic.errors import InputError
 from partonic.events import Events, Origin
+from partonic.io.layout import STORED_WEIGHT, Need
 from partonic.numeric import Floats
 from partonic.pipeline.models import new_cuts
 from partonic.provenance import Provenance
 from partonic.reconstruct.domain import Distance, Tallies
-from partonic.reconstruct.levels import stated_level
+from partonic.reconstruct.levels import Level, stated_level
 from partonic.reconstruct.model import Model
 from partonic.selection.pairs import Pairs, select_pairs
 from partonic.work import add
@@ -19,7 +20,7 @@ from partonic.work import add
 log = logging.getLogger(__name__)
 
 _OVERRIDE = "To apply the model anyway, add --allow-mismatch (allow_mismatch=True in Python)"
-_EVENTS = {
+_EVENTS: dict[Level | None, str] = {
     "lo": "leading-order events, in which nothing is radiated",
     "nlo": "NLO events, whose x are the arguments of the PDFs and so include the emission",
     "showered": "showered or measured events, whose x are those of the hard process",
@@ -31,12 +32,13 @@ class Matcher:
 
     def __init__(self, model: Model, analysis: Analysis, *, allow_mismatch: bool) -> None:
         self._model, self._allow = model, allow_mismatch
-        self._uncut = None
-        if model.estimator.domain_ and model.estimator.learns:
-            if cause := _unseen_selection(analysis, model.analysis):
-                self._object(f"{cause}. Train a model with this selection")
-            further = _further_cuts(analysis, model.analysis)
-            if model.estimator.domain_.reference and further:
+        self.need, self._uncut = Need.NOTHING, None
+        domain = model.estimator.domain_ if model.estimator.learns else None
+        if domain and (cause := _unseen_selection(analysis, model.analysis)):
+            self._object(f"{cause}. Train a model with this selection")
+        if domain and domain.reference:
+            self.need = Need.STORED_WEIGHT
+            if further := _further_cuts(analysis, model.analysis):
                 # They only shape the spectrum, but in ways that the comparison cannot know.
                 cuts = {name: text for name, text in analysis.cuts.items() if name not in further}
                 self._uncut = _with_cuts(analysis, cuts)
@@ -47,19 +49,35 @@ class Matcher:
         if self._uncut:
             pairs = select_pairs(events, self._uncut)[0]
             prediction = estimator.predict(pairs.X(analysis))
-        return estimator.tally(pairs.X(analysis), prediction, pairs.event)
+        weight = events.columns.get(STORED_WEIGHT, events.weight)[pairs.entry]
+        return estimator.tally(pairs.X(analysis), prediction, pairs.event, weight)
 
     def finish(self, origins: Sequence[Origin], tallies: Sequence[Tallies]) -> Distance | None:
-        """The distance of all inputs. Each is also judged alone, since the others would hide it."""
-        total = self._model.estimator.distance_of(reduce(add, tallies), stated_level(origins))
-        judged = [(Provenance.now(origins).name, total)]
-        for origin, own in zip(origins, tallies, strict=True) if origins[1:] else ():
-            alone = self._model.estimator.distance_of(own, stated_level([origin]))
-            judged.append((origin.name, alone))
-        for name, distance in judged:
-            if distance and distance.mismatch:
-                self._object(f"{name}: {_explained(distance, self._model)}")
-                return distance if total and not total.mismatch else total
+        """The distance of all inputs or, if one alone is mismatched, that one's."""
+        distance_of = self._model.estimator.distance_of
+        name = Provenance.now(origins).name
+        total = distance_of(reduce(add, tallies), stated_level(origins))
+        # Each is also judged alone, since the others would hide it.
+        for origin, own in zip(origins, tallies, strict=True):
+            if len(origins) == 1 or not total or total.mismatch:
+                break
+            if (alone := distance_of(own, stated_level([origin]))) and alone.mismatch:
+                name, total = origin.name, alone
+        if total and total.other_level:
+            self._object(f"{name}: {_other_level(total, self._model.analysis)}")
+        elif total and total.biased:
+            shifts = ", ".join(f"{key} by {total.shift[key]:+.2f}" for key in total.biased)
+            self._object(
+                f"{name}: differs from the model's training events, which would bias {shifts} "
+                f"times the resolution. {_farthest(total)}. Train on a simulation with this "
+                "input's underlying event, detector response and acceptance, or use a model "
+                "without these observables"
+            )
+        elif total and total.differs:
+            log.warning(
+                f"{name}: differs from the model's training events. No large bias shows, but the "
+                f"resolutions may be off. {_farthest(total)}"
+            )
         return total
 
     def _object(self, message: str) -> None:
@@ -68,23 +86,23 @@ class Matcher:
         log.warning(message)
 
 
-def _explained(distance: Distance, model: Model) -> str:
-    if distance.trained_on and distance.applied_to and distance.other_level:
+def _other_level(distance: Distance, analysis: Analysis) -> str:
+    differing = " and in ".join([*analysis.singular_limits, "the truth"])
+    cure = "events of this order"
+    if distance.applied_to == "showered":
         cure = "showered events, such as those of 'partonic generate pythia'"
-        return (
-            f"holds {_EVENTS[distance.applied_to]}, but the model was trained on "
-            f"{_EVENTS[distance.trained_on]}. The two differ in how "
-            f"{', '.join(model.analysis.singular_limits) or 'the observables'} and the truth are "
-            "distributed, which biases the predictions. Train on "
-            f"{cure if distance.applied_to == 'showered' else 'events of this order'}"
-        )
-    shifts = ", ".join(f"{name} by {distance.shift[name]:+.2f}" for name in distance.biased)
-    differing = ", ".join(f"{name} ({value:+.2f})" for name, value in distance.differing.items())
     return (
-        f"differs from the model's training events, which would bias {shifts} times the "
-        "resolution. For the same momenta of the pair, these observables differ most, in standard "
-        f"deviations: {differing}. Train on a simulation with this input's underlying event, "
-        "detector response and acceptance, or use a model without these observables"
+        f"holds {_EVENTS[distance.applied_to]}, but the model was trained on "
+        f"{_EVENTS[distance.trained_on]}. The two differ in {differing}, "
+        f"which biases the predictions. Train on {cure}"
+    )
+
+
+def _farthest(distance: Distance) -> str:
+    listed = ", ".join(f"{name} ({value:+.2f})" for name, value in distance.farthest.items())
+    return (
+        "For the same momenta of the pair, these observables differ most, in standard "
+        f"deviations: {listed}"
     )
 
 

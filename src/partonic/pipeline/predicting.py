@@ -18,7 +18,6 @@ from partonic.io.copy import check_copyable, write_copy
 from partonic.io.friend import friend_outputs, pair_lists, write_friend
 from partonic.io.inputs import Inputs
 from partonic.io.json_text import json_text
-from partonic.io.layout import Need
 from partonic.io.outputs import PathLike, Written, staged
 from partonic.numeric import Floats
 from partonic.pipeline.matching import Matcher
@@ -145,7 +144,7 @@ def predict(
         the inputs' distance from the training events.
     """
     predictor = Predictor(model, config, as_models(alternatives), allow_mismatch=allow_mismatch)
-    sources = open_for_model(inputs, predictor.analysis, Need.NOTHING, config, runner)
+    sources = open_for_model(inputs, predictor.analysis, predictor.matcher.need, config, runner)
 
     def process(events: Events) -> tuple[ak.Array, CutFlow, Tallies]:
         branches, _, cutflow, tallies = predictor(events)
@@ -194,7 +193,7 @@ def write_predictions(
     """
     others = as_models(alternatives)
     predictor = Predictor(model, config, others, allow_mismatch=allow_mismatch)
-    sources = open_for_model(inputs, predictor.analysis, Need.NOTHING, config, runner)
+    sources = open_for_model(inputs, predictor.analysis, predictor.matcher.need, config, runner)
     if copy:
         for source in sources:
             check_copyable(source.origin)

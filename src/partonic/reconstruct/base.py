@@ -37,7 +37,10 @@ REPLICA_EVENTS = 10_000
 REFERENCE_PAIRS = 50_000
 
 Summary = dict[str, Any]
-"""All that a fit needs to know of some pairs, in bounded memory. Its members add."""
+"""All that a fit needs to know of some pairs, in bounded memory. Its members add.
+
+Where only some pairs have a truth, the caller adds a `Reservoir` of them all as "selected".
+"""
 
 
 @dataclass(frozen=True)
@@ -171,22 +174,22 @@ class Reconstructor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):  # ty
         self.state_ = State(ranges=ranges, floors=floors, uncertainties={})
         uncertainties = self._uncertainties(fitted, sample)
         self.state_ = self.state_.model_copy(update={"uncertainties": uncertainties})
-        self.domain_ = self._domain(fitted, sample)
+        selected = summary["selected"].batch() if "selected" in summary else sample
+        self.domain_ = self._domain(fitted, sample, selected) if len(sample) else Domain()
         return self
 
-    def _domain(self, fitted: Fit, sample: Batch) -> Domain:
-        if not len(sample):
-            return Domain()
+    def _domain(self, fitted: Fit, sample: Batch, selected: Batch) -> Domain:
+        """`selected` includes the pairs without a truth, as every input will."""
         points = self._scaled(sample.X).T
         if mirror := fitted.mirror:
             points = np.hstack([points, image(points, mirror)]).reshape(-1, points.shape[1])
-        level, reference = EdgeCount.of(sample.X, self.analysis_).level, None
-        # Inputs are compared without weights, and at fixed order a row alone means nothing.
+        level, reference = EdgeCount.of(selected.X, self.analysis_).level, None
+        # At fixed order a row means nothing without its counter-events.
         if self.learns and level in (None, "showered") and not hard_columns(self.analysis_).all():
-            part = sample[np.arange(min(len(sample), REFERENCE_PAIRS))]
-            pairs = self._applied(part.X, self._predict(part.X, self.parameters_), part.event)
-            resolution = self._resolution(part.X)
-            reference = Reference.of(self.analysis_, pairs, resolution, np.abs(part.weight))
+            part = selected[np.arange(min(len(selected), REFERENCE_PAIRS))]
+            prediction = self._predict(part.X, self.parameters_)
+            pairs = self._applied(part.X, prediction, part.event, part.weight)
+            reference = Reference.of(self.analysis_, pairs, self._resolution(part.X))
         return Domain(level=level, neighbourhood=Neighbourhood.of(points), reference=reference)
 
     @property
@@ -231,7 +234,17 @@ class Reconstructor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):  # ty
     def in_range(self, X: ArrayLike, prediction: Floats | None = None) -> Bools:
         """Whether training had pairs nearby, and no limit holds the prediction.
 
-        `prediction` is that of `predict`, for callers that have it already.
+        Parameters
+        ----------
+        X
+            The observables, as for `predict`.
+        prediction
+            The result of `predict`, for callers that have it already.
+
+        Returns
+        -------
+        numpy.ndarray
+            One boolean per pair.
         """
         X = self._observables(X)
         prediction = self._predict(X, self.parameters_) if prediction is None else prediction
@@ -241,15 +254,17 @@ class Reconstructor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):  # ty
             inside &= self.domain_.neighbourhood.holds(self._scaled(X).T)
         return np.asarray(inside)
 
-    def distance(self, X: ArrayLike, groups: ArrayLike | None = None) -> Distance | None:
+    def distance(
+        self, X: ArrayLike, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> Distance | None:
         """Compare pairs in memory with the training pairs, as `partonic.predict` does.
 
         Parameters
         ----------
         X
             The observables of a whole sample.
-        groups
-            Event numbers, with the same default as in `fit`.
+        sample_weight, groups
+            Weights and event numbers, with the same defaults as in `fit`.
 
         Returns
         -------
@@ -257,19 +272,24 @@ class Reconstructor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):  # ty
             Its `mismatch` is true if the model does not hold. It is None for closed formulas and
             for a model from a file of format 1.
         """
+        sample_weight = self._or_column(sample_weight, "weight", X, None)
         groups, X = self._or_column(groups, "event", X, None), self._observables(X)
+        weight = _weights(sample_weight, len(X))
         event = np.arange(len(X)) if groups is None else np.asarray(groups)
-        check_consistent_length(X, event)
+        check_consistent_length(X, weight, event)
         rows = np.argsort(event, kind="stable")
-        found = self.tally(X[rows], self._predict(X[rows], self.parameters_), event[rows])
-        return self.distance_of(found)
+        X, event = X[rows], np.cumsum(starts_of_runs(event[rows]))
+        return self.distance_of(
+            self.tally(X, self._predict(X, self.parameters_), event, weight[rows])
+        )
 
-    def tally(self, X: Floats, prediction: Floats, event: Ints) -> Tallies:
+    def tally(self, X: Floats, prediction: Floats, event: Ints, weight: Floats) -> Tallies:
         """Reduce a chunk of an input. Add the chunks' tallies and pass them to `distance_of`."""
         deviations = None
         if self.domain_ and self.domain_.reference:
             known = self._within_ranges(X)[:, hard_columns(self.analysis_)].all(axis=1)
-            pairs = self._applied(X[known], prediction[known], event[known])
+            known &= np.isfinite(weight)
+            pairs = self._applied(X[known], prediction[known], event[known], weight[known])
             deviations = self.domain_.reference.deviations(self.analysis_, pairs)
         return Tallies(EdgeCount.of(X, self.analysis_), deviations)
 
@@ -386,8 +406,8 @@ class Reconstructor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):  # ty
         values = polynomials.evaluate(self._scaled(X), [item.coefficients for item in fitted])
         return clip_columns(values, [item.limits for item in fitted])
 
-    def _applied(self, X: Floats, prediction: Floats, event: Ints) -> Applied:
-        return Applied(X, self._scaled(X).T, prediction, event)
+    def _applied(self, X: Floats, prediction: Floats, event: Ints, weight: Floats) -> Applied:
+        return Applied(X, self._scaled(X).T, prediction, event, np.abs(weight))
 
     def _within_ranges(self, X: Floats) -> Bools:
         return np.asarray(clip_columns(X, [*self.state_.ranges.values()]) == X)

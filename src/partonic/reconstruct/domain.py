@@ -14,20 +14,30 @@ from partonic.reconstruct.levels import EdgeCount, Level, stated_level
 from partonic.reconstruct.neighbourhood import Neighbourhood
 from partonic.reconstruct.reference import Deviations, Reference, hard_columns
 
+# validation/validity.py measures what these limits refuse and pass.
 # The bias that is refused, in units of the resolution.
 MAX_BIAS = 0.3
-# The same where too few observables are left to tell a bias from another spectrum of the truth.
+# The same where the predictions leave too few combinations of the observables free to tell a bias
+# from another spectrum.
 MAX_AMBIGUOUS_BIAS = 0.5
-FREE_COMBINATIONS = 1.5
-# Another spectrum of the truth leaves less than this unexplained, or than this share of its shift.
+FREE_COMBINATIONS = 2.5
+# Another spectrum leaves less than this unexplained, or than this share of its shift.
 SPECTRUM_ALONE = 0.25
 # A limit must be exceeded by this many standard errors.
 BIAS_ERRORS = 3.0
 # The same for a distance, whose error is the length of the noise in all its directions.
 DISTANCE_ERRORS = 1.5
+# The mean of fewer has tails that its error does not describe.
+LEAST_EVENTS = 10
 NAMED_OBSERVABLES = 4
 
 Truth = Literal["hard-process", "nlo-pdf-arguments", "unknown"]
+_TRUTHS: dict[Level | None, Truth] = {
+    "lo": "hard-process",
+    "showered": "hard-process",
+    "nlo": "nlo-pdf-arguments",
+    None: "unknown",
+}
 
 
 @dataclass(frozen=True)
@@ -50,17 +60,19 @@ class Distance:
     applied_to: Level | None
     """The kinds of events, where they are known."""
     pairs: int = 0
-    """Those that the numbers below come from. It is 0 if there was nothing to compare."""
-    shift: dict[str, float] = field(default_factory=dict)
-    """By target, the mean shift of the predictions in units of their resolution."""
-    shift_error: dict[str, float] = field(default_factory=dict)
+    """Those that the numbers below come from. It is 0 if there was too little to compare."""
     unexplained: float = math.nan
     """The distance that no other spectrum accounts for, in standard deviations of one pair."""
     unexplained_error: float = math.nan
-    differing: dict[str, float] = field(default_factory=dict)
-    """The observables that are farthest from their expected values, in the same unit."""
+    differs: bool = False
+    """Whether that is clearly more than another spectrum leaves."""
+    shift: dict[str, float] = field(default_factory=dict)
+    """By target, the mean shift of the predictions in units of their resolution."""
+    shift_error: dict[str, float] = field(default_factory=dict)
     biased: tuple[str, ...] = ()
     """The targets whose shift is a bias beyond the limit."""
+    farthest: dict[str, float] = field(default_factory=dict)
+    """The observables that are farthest from their expected values, in standard deviations."""
 
     @property
     def other_level(self) -> bool:
@@ -86,13 +98,8 @@ class Domain(Table):
     def knowing(self, origins: Sequence[Origin]) -> Self:
         """With what the training inputs record of their making."""
         level = stated_level(origins) or self.level
-        truth: Truth = "unknown"
-        if level == "nlo":
-            truth = "nlo-pdf-arguments"
-        elif level == "lo" or (level and all(origin.run for origin in origins)):
-            truth = "hard-process"
-        shows = self.level in (None, level)
-        return self.model_copy(update={"truth": truth, "level": level, "level_shows": shows})
+        known = {"truth": _TRUTHS[level], "level": level}
+        return self.model_copy(update=known | {"level_shows": self.level in (None, level)})
 
     def distance(self, analysis: Analysis, found: Tallies, stated: Level | None) -> Distance:
         """`stated` is the level that the input's records give."""
@@ -100,32 +107,29 @@ class Domain(Table):
         # Pairs that all lie on the edge may be one part of an NLO calculation, or a scan by hand.
         level = stated or (None if shown == "lo" else shown)
         expected, sums = self.reference, found.deviations
-        if not expected or not sums or not sums.shifts.pairs:
+        if not expected or not sums or sums.shifts.effective_events < LEAST_EVENTS:
             return Distance(self.level, level)
 
-        shift = expected.shifts.mean(sums.shifts)
-        errors = np.sqrt(sums.shifts.variance(expected.shifts.spread**2, expected.shifts.fit))
-        left = expected.unexplained(sums)
-        noise = math.sqrt(sums.others.variance(expected.whitened_variances, expected.others).sum())
-        length = math.sqrt(left @ left)
-        least_shift = np.abs(shift) - BIAS_ERRORS * errors
+        shift, shift_error = sums.shifts.means(expected.shifts.spread**2, expected.shifts.fit)
+        length, noise = expected.unexplained(sums.others)
+        least_shift = np.abs(shift) - BIAS_ERRORS * shift_error
+        differs = length - DISTANCE_ERRORS * noise > SPECTRUM_ALONE * max(1, least_shift.max())
+        limit = MAX_BIAS if differs else math.inf
         if expected.whitened_variances.sum() < FREE_COMBINATIONS:
-            biased = least_shift > MAX_AMBIGUOUS_BIAS
-        else:
-            allowed = SPECTRUM_ALONE * max(1, least_shift.max())
-            biased = (least_shift > MAX_BIAS) & (length - DISTANCE_ERRORS * noise > allowed)
-        names = np.array(list(analysis.observables))[~hard_columns(analysis)].tolist()
-        offsets = sums.offsets / sums.shifts.pairs
+            limit = min(limit, MAX_AMBIGUOUS_BIAS)
+        targets = np.array(list(analysis.targets))
+        others = np.array(list(analysis.observables))[~hard_columns(analysis)]
+        offsets = sums.offsets / sums.shifts.sums.weight
         farthest = np.argsort(-np.abs(offsets))[:NAMED_OBSERVABLES]
-        targets = list(analysis.targets)
         return Distance(
             self.level,
             level,
-            sums.shifts.pairs,
-            dict(zip(targets, shift.tolist(), strict=True)),
-            dict(zip(targets, errors.tolist(), strict=True)),
-            math.sqrt(max(length**2 - noise**2, 0)),
-            noise,
-            {names[column]: float(offsets[column]) for column in farthest},
-            tuple(name for name, own in zip(targets, biased, strict=True) if own),
+            pairs=sums.pairs,
+            unexplained=math.sqrt(max(length**2 - noise**2, 0)),
+            unexplained_error=noise,
+            differs=bool(differs),
+            shift=dict(zip(targets.tolist(), shift.tolist(), strict=True)),
+            shift_error=dict(zip(targets.tolist(), shift_error.tolist(), strict=True)),
+            biased=tuple(targets[least_shift > limit].tolist()),
+            farthest=dict(zip(others[farthest].tolist(), offsets[farthest].tolist(), strict=True)),
         )

@@ -8,6 +8,7 @@ are compared with training:
   predictions as well, but leaves these as they were. A detector or an underlying event does not.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -18,8 +19,9 @@ from partonic.analysis.description import LEADING_ORDER, Analysis
 from partonic.analysis.tables import Table
 from partonic.numeric import Bools, Floats, Ints
 from partonic.reconstruct import polynomials
-from partonic.reconstruct.regression import Regression, by_event, design
+from partonic.reconstruct.regression import Regression, design
 from partonic.reconstruct.state import Array
+from partonic.sums import Sums
 from partonic.work import add
 
 MAX_TERMS = 100
@@ -28,7 +30,8 @@ PAIRS_PER_TERM = 10
 FARTHEST = 8.0
 # A combination of observables counts as having at least this share of their variance.
 LEAST_VARIANCE = 0.05
-QUANTILES = 32
+# In standard deviations, the mean of the upper sixth of a Gaussian. An underlying event goes beyond.
+TRIGGER_REACH = 1.5
 
 
 def hard_columns(analysis: Analysis) -> Bools:
@@ -46,49 +49,48 @@ class Applied:
     scaled: Floats
     prediction: Floats
     event: Ints
+    weight: Floats
+    """Without its sign."""
 
 
 @dataclass(frozen=True)
-class Mean:
-    """Sums for the means of some columns, and for their errors by events."""
+class Excess:
+    """Weighted sums of what some columns have beyond a regression's expectation."""
 
-    pairs: int
-    total: Floats
-    squares: Floats
-    """Of the events' sums."""
+    sums: Sums
     terms: Floats
-    """The sums of the monomials by which the columns' expected values were found."""
+    """The same sums of the regression's monomials."""
 
     @classmethod
-    def of(cls, columns: Floats, terms: Floats, event: Ints) -> Self:
-        squares = np.sum(by_event(columns, event) ** 2, axis=0)
-        return cls(len(columns), columns.sum(axis=0), squares, terms.sum(axis=0))
+    def of(cls, columns: Floats, terms: Floats, pairs: Applied) -> Self:
+        return cls(Sums.fill(pairs.event, pairs.weight, list(columns.T)), pairs.weight @ terms)
 
     def __add__(self, other: Self) -> Self:
-        return type(self)(**add(vars(self), vars(other)))
+        return type(self)(self.sums + other.sums, self.terms + other.terms)
 
     @property
-    def value(self) -> Floats:
-        return self.total / self.pairs
+    def effective_events(self) -> float:
+        return float(self.sums.weight**2 / self.sums.variance) if self.sums.variance else 0.0
 
-    def variance(self, in_training: Floats, fit: Regression) -> Floats:
-        """A few pairs cannot show their own spread, so it is at least that of training."""
-        spread = np.maximum(self.squares / self.pairs - self.value**2, in_training)
-        return spread / self.pairs + in_training * fit.variance_of_mean(self.terms / self.pairs)
+    def means(self, variances: Floats, fit: Regression) -> tuple[Floats, Floats]:
+        """With their errors, which include the fit's. `variances` are the columns' in training."""
+        mean, error = np.transpose([self.sums.mean(column) for column in range(len(variances))])
+        # A few pairs cannot show their own spread, so it is at least that of training.
+        own = np.maximum(error**2, variances / self.effective_events)
+        return mean, np.sqrt(own + variances * fit.variance_of_mean(self.terms / self.sums.weight))
 
 
 @dataclass(frozen=True)
 class Deviations:
     """An input's sums. They add across chunks."""
 
-    shifts: Mean
-    """Of the predictions from their expected values, in units of the resolution."""
-    others: Mean
-    """Of the other observables from theirs, made uncorrelated."""
+    pairs: int
+    shifts: Excess
+    """Of the predictions, in units of the resolution."""
+    others: Excess
+    """Of the other observables, made uncorrelated."""
     offsets: Floats
     """The sums of the other observables less what the hard ones alone lead to expect."""
-    counts: Ints
-    """By other observable, the pairs between the quantiles of training."""
 
     def __add__(self, other: Self) -> Self:
         return type(self)(**add(vars(self), vars(other)))
@@ -101,17 +103,6 @@ class Shifts(Table):
     """Of prediction / formula, and then of ln(resolution / formula), by target."""
     spread: Array
     """By target, the RMS of the shifts in training."""
-    unweighted: Array
-    """The coefficients of the training pairs' own shifts, if their weights are ignored."""
-    spectra: Array
-    """The means of the scaled hard observables in training, with weights and without."""
-
-    def mean(self, found: Mean) -> Floats:
-        """Inputs count without weights, so one that was sampled as training was is compared so."""
-        terms = found.terms / found.pairs
-        hard = terms[1 : 1 + self.spectra.shape[1]]
-        weighted, unweighted = np.linalg.norm(self.spectra - hard, axis=1)
-        return found.value - terms @ self.unweighted if unweighted < weighted else found.value
 
     def __call__(self, terms: Floats, ratio: Floats) -> Floats:
         mean, log_resolution = np.split(terms @ self.fit.coefficients, 2, axis=1)
@@ -120,30 +111,24 @@ class Shifts(Table):
 
     @classmethod
     def of(
-        cls,
-        hard: Floats,
-        terms: Floats,
-        ratio: Floats,
-        resolution: Floats,
-        weight: Floats,
-        event: Ints,
+        cls, terms: Floats, ratio: Floats, resolution: Floats, weight: Floats, event: Ints
     ) -> Self:
         fit = Regression.of(terms, np.hstack([ratio, np.log(resolution)]), weight, event)
         mean, log_resolution = np.split(terms @ fit.coefficients, 2, axis=1)
         # The mean of a logarithm gives less than the RMS.
         excess = _rms(resolution / np.exp(log_resolution), weight)
         fit.coefficients[0, len(excess) :] += np.log(excess)
-        shifts, equal = (ratio - mean) / np.exp(log_resolution) / excess, np.ones(len(weight))
-        return cls(
-            fit=fit,
-            spread=_rms(shifts, weight),
-            unweighted=Regression.of(terms, shifts, equal / len(equal), event).coefficients,
-            spectra=np.array([weight @ hard, hard.mean(axis=0)]),
-        )
+        return cls(fit=fit, spread=_rms((ratio - mean) / np.exp(log_resolution) / excess, weight))
+
+    def with_hard(self, hard: Floats, values: Floats) -> Floats:
+        """The variables that the other observables are regressed on, one row each."""
+        return np.vstack([hard.T, np.clip(values / self.spread, -4, 4).T])
 
 
 class Reference(Table):
     shifts: Shifts
+    medians: Array
+    """Of the other observables."""
     units: Array
     """The spreads of the other scaled observables at fixed hard ones. What follows is in these."""
     from_hard: Array
@@ -152,41 +137,33 @@ class Reference(Table):
     """The same from the hard observables and the shifts."""
     covariance: Array
     """Of the other observables about `others`."""
-    quantiles: Array
-    """By other observable, the inner edges of some bins."""
-    shares: Array
-    """The weight in those bins."""
 
     @classmethod
-    def of(
-        cls, analysis: Analysis, pairs: Applied, resolution: Floats, weight: Floats
-    ) -> Self | None:
+    def of(cls, analysis: Analysis, pairs: Applied, resolution: Floats) -> Self | None:
         """None if there is nothing to compare, or too little to compare it with."""
-        hard, event, weight = hard_columns(analysis), pairs.event, weight / weight.sum()
+        hard, event, weight = hard_columns(analysis), pairs.event, pairs.weight / pairs.weight.sum()
         most = min(MAX_TERMS, len(weight) // PAIRS_PER_TERM)
         first = _degree(hard.sum(), 3, most)
         second = _degree(hard.sum() + len(analysis.targets), 2, most)
         if hard.all() or not hard.any() or not second or not np.all(resolution > 0):
             return None
-        levels = np.arange(1, QUANTILES) / QUANTILES
-        quantiles = np.quantile(pairs.X[:, ~hard], levels, axis=0).T
-        scale = _formulas(analysis, pairs.X, quantiles)
+        medians = np.median(pairs.X[:, ~hard], axis=0)
+        scale = _formulas(analysis, pairs.X, medians)
         own, others = pairs.scaled[:, hard], pairs.scaled[:, ~hard]
         terms, ratio = design(own.T, first), pairs.prediction / scale
-        shifts = Shifts.of(own, terms, ratio, resolution / np.abs(scale), weight, event)
+        shifts = Shifts.of(terms, ratio, resolution / np.abs(scale), weight, event)
         from_hard = Regression.of(terms, others, weight, event).coefficients
         units = _rms(others - terms @ from_hard, weight)
-        given = design(_given(own, shifts(terms, ratio), shifts), second)
+        given = design(shifts.with_hard(own, shifts(terms, ratio)), second)
         fit = Regression.of(given, others / units, weight, event)
         left = np.clip(others / units - given @ fit.coefficients, -FARTHEST, FARTHEST)
         return cls(
             shifts=shifts,
+            medians=medians,
             units=units,
             from_hard=from_hard / units,
             others=fit,
             covariance=(left.T * weight) @ left,
-            quantiles=quantiles,
-            shares=_histograms(pairs.X[:, ~hard], quantiles, weight),
         )
 
     @cached_property
@@ -201,38 +178,30 @@ class Reference(Table):
 
     def deviations(self, analysis: Analysis, pairs: Applied) -> Deviations:
         hard = hard_columns(analysis)
-        terms = self.shifts.fit.terms(pairs.scaled[:, hard].T)
-        shifts = self.shifts(terms, pairs.prediction / _formulas(analysis, pairs.X, self.quantiles))
-        given = self.others.terms(_given(pairs.scaled[:, hard], shifts, self.shifts))
-        others = pairs.scaled[:, ~hard] / self.units
-        left = others - given @ self.others.coefficients
+        own, others = pairs.scaled[:, hard], pairs.scaled[:, ~hard] / self.units
+        terms = self.shifts.fit.terms(own.T)
+        shifts = self.shifts(terms, pairs.prediction / _formulas(analysis, pairs.X, self.medians))
+        given = self.others.terms(self.shifts.with_hard(own, shifts))
+        left = np.clip(others - given @ self.others.coefficients, -FARTHEST, FARTHEST)
         return Deviations(
-            Mean.of(shifts, terms, pairs.event),
-            Mean.of(np.clip(left, -FARTHEST, FARTHEST) @ self.whitening, given, pairs.event),
-            others.sum(axis=0) - terms.sum(axis=0) @ self.from_hard,
-            _histograms(pairs.X[:, ~hard], self.quantiles),
+            len(own),
+            Excess.of(shifts, terms, pairs),
+            Excess.of(left @ self.whitening, given, pairs),
+            pairs.weight @ others - pairs.weight @ terms @ self.from_hard,
         )
 
-    def unexplained(self, found: Deviations) -> Floats:
-        """The mean of `found.others`, without what a threshold on one observable accounts for."""
-        mean = found.others.value
-        candidates = [mean]
-        for column, both in enumerate(zip(found.counts, self.shares, strict=True)):
-            if _has_threshold(*both):
-                # A selection moves each observable by its covariance with the selected one.
-                along = self.covariance[column] @ self.whitening
-                candidates.append(mean - along * (along @ mean) / (along @ along))
-        return min(candidates, key=lambda own: float(own @ own))
+    def unexplained(self, others: Excess) -> tuple[float, float]:
+        """The length of their mean and of its noise, without what a trigger accounts for.
 
-
-def _has_threshold(counts: Ints, shares: Floats) -> bool:
-    """Whether a spectrum sets in at full height, as after a trigger. A shifted one rises slowly."""
-    first = int(np.argmax(counts > 0))
-    if not 0.05 < shares[:first].sum() < 0.95:
-        return False
-    start = slice(first, first + 3)
-    expected = counts.sum() * shares[start].sum() / shares[first:].sum()
-    return bool(counts[start].sum() > expected / 3)
+        A trigger on one observable raises it, and moves the others by their covariance with it.
+        """
+        mean, errors = others.means(self.whitened_variances, self.others)
+        moves = self.covariance @ self.whitening
+        sizes = np.maximum(np.linalg.norm(moves, axis=1), np.finfo(float).tiny)
+        nearest = np.argmax(moves @ mean / sizes)
+        along = moves[nearest] / sizes[nearest]
+        left = mean - along * np.clip(along @ mean, 0, TRIGGER_REACH)
+        return math.sqrt(left @ left), math.sqrt(errors @ errors)
 
 
 def _degree(variables: int, wanted: int, most_terms: int) -> int:
@@ -245,15 +214,15 @@ def _rms(columns: Floats, weight: Floats) -> Floats:
     return np.asarray(np.maximum(np.sqrt(weight @ columns**2), 1e-3))
 
 
-def _given(hard: Floats, values: Floats, shifts: Shifts) -> Floats:
-    return np.vstack([hard.T, np.clip(values / shifts.spread, -4, 4).T])
-
-
-def _formulas(analysis: Analysis, X: Floats, quantiles: Floats) -> Floats:
+def _formulas(analysis: Analysis, X: Floats, medians: Floats) -> Floats:
     """The leading-order formulas, or else 1, with the other observables at their medians."""
-    X = X.copy()
-    X[:, ~hard_columns(analysis)] = quantiles[:, quantiles.shape[1] // 2]
-    columns = dict(zip(analysis.observables, X.T, strict=True))
+    others = iter(medians)
+    columns = {
+        name: values if is_hard else np.full(len(X), next(others))
+        for name, values, is_hard in zip(
+            analysis.observables, X.T, hard_columns(analysis), strict=True
+        )
+    }
     known = analysis.formulas.get(LEADING_ORDER, {})
     values = np.transpose(
         [
@@ -262,8 +231,3 @@ def _formulas(analysis: Analysis, X: Floats, quantiles: Floats) -> Floats:
         ]
     )
     return np.where(np.isfinite(values) & (values != 0), values, 1.0)
-
-
-def _histograms(values: Floats, quantiles: Floats, weight: Floats | None = None) -> Ints:
-    bins = (np.searchsorted(*both) for both in zip(quantiles, values.T, strict=True))
-    return np.array([np.bincount(own, weight, quantiles.shape[1] + 1) for own in bins])

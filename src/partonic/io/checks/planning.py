@@ -21,7 +21,7 @@ def plan_watch(
     if format.checked_after_cuts:  # plain columns are learned in any unit
         checks = checks.model_copy(update={"units": False, "placeholders": False})
     # Predictions are made entry by entry, and our generators' files are known to be right.
-    is_summed = need is not Need.NOTHING and not origin.run
+    is_summed = need.is_summed and not origin.run
     stated_independent = analysis.input.branches.get("event") is False
     lacks_events = not ("event" in layout.branches or format.one_entry_per_event)
     stated = origin.normalisation
