@@ -19,7 +19,7 @@ import partonic
 
 RUNNER = partonic.Runner(workers=1)
 SAMPLES = 50
-SIZES = (3, 10, 30, 100, 300, 1000, 10_000)
+SIZES = (3, 10, 30, 100, 300, 1000, 2500)
 SPECTRA = {
     "Nothing": vary.unchanged,
     "Unweighted, as data are": vary.unweighted,
@@ -32,15 +32,15 @@ SPECTRA = {
     "PDFs times x^-0.3, by dropping events": vary.softer_pdfs,
     "PDFs that differ between the beams": vary.unequal_pdfs,
 }
-DETECTORS = {
+CHIEF_MISMATCHES = {
     "Tracks, smeared by 3% and 90% efficient, and no neutral hadrons": vary.tracks,
-    "Charged particles smeared by 10%, and nothing lost": vary.smeared,
-    "The same by 30%": partial(vary.smeared, width=0.3),
     "Particles within an eta of 0.35": vary.narrower,
+}
+DETECTORS = CHIEF_MISMATCHES | {
     "Particles within 0.5": partial(vary.narrower, eta=0.5),
     "Particles within 0.7": partial(vary.narrower, eta=0.7),
-    "Particles above 0.5 GeV": vary.higher_threshold,
     "Particles above 1 GeV": partial(vary.higher_threshold, pt=1.0),
+    "Charged particles smeared by 10%, and nothing lost": vary.smeared,
 }
 
 
@@ -59,6 +59,15 @@ def judged(model, events):
             mean((value - pairs[name]).to_numpy()) / mean(resolution.to_numpy() ** 2) ** 0.5
         )
     return predicted.attrs["distance"], bias, pairs
+
+
+def bias_from_true_pt(model, events, width, rng):
+    """The presets' true z uses the measured pT. This is the bias if it did not."""
+    pairs = partonic.select(vary.smeared(events, rng, width), model.analysis, runner=RUNNER)
+    truth = events.Particle.pt[pairs.entry, pairs.hadron_index] / events.parton_pt[pairs.entry]
+    mean = partial(np.average, weights=pairs.weight.to_numpy())
+    resolution = mean(model.estimator.resolution(pairs)[:, 2] ** 2) ** 0.5
+    return mean(model.estimator.predict(pairs)[:, 2] - truth.to_numpy()) / resolution
 
 
 def stretch(pairs, size, rng):
@@ -106,13 +115,16 @@ def pythia(training, test, other):
     inputs["OTHER"] = print_row("OTHER", model, other)
     print(f"\nOf {SAMPLES} samples, the whole model refuses; by events in the sample")
     print(*SIZES, sep="\t")
-    for name, pairs in inputs.items():
-        print(*(refusals(model.estimator, pairs, n, rng) for n in SIZES), name, sep="\t")
+    for name in ("Nothing", *CHIEF_MISMATCHES, "OTHER"):
+        print(*(refusals(model.estimator, inputs[name], n, rng) for n in SIZES), name, sep="\t")
+    for width in (0.03, 0.1):
+        bias = bias_from_true_pt(model, events, width, rng)
+        print(f"Smeared by {width:.0%}, with z from the true pT: a bias in z of {bias:+.2f}")
     fair = inputs["Nothing"]
     print(f"Outside the range: {1 - model.estimator.in_range(fair).mean():.2%} of TEST")
     pairs = partonic.select(training, "rhic-event", runner=RUNNER)
     for config in ("rhic-event", "rhic"):
-        fair_samples(config, pairs, fair, (100, 300, 1000, 3000), rng)
+        fair_samples(config, pairs, fair, (100, 300, 1500), rng)
 
 
 def nlo(showered):

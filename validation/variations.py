@@ -101,7 +101,7 @@ def unequal_pdfs(events, rng):
 
 
 def smeared(events, rng, width=0.1):
-    """Every charged particle's pT is smeared. The true z stays."""
+    """Every charged particle's pT is smeared."""
     own = events.Particle
     factor = np.exp(width * _per_particle(own, rng.normal) * _is_track(own))
     return _with_particles(events, ak.with_field(own, own.pt * factor, "pt"))

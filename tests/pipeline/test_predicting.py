@@ -3,9 +3,11 @@ import numpy as np
 import pytest
 import uproot
 from builders import particle_list, random_events, rhic, rows, toy_pairs, write_tree
+from typer.testing import CliRunner
 
 import partonic
 from partonic import InputError
+from partonic.cli.main import app
 from partonic.io import trees
 
 BRANCHES = {
@@ -139,11 +141,24 @@ def test_inputs_are_protected_under_any_name(toy_file, toy_model, tmp_path):
         {"objects": {"hadron": {"take": "leading"}}},
     ],
 )
-def test_another_selection_needs_a_key(toy_file, toy_model, change):
-    with pytest.raises(partonic.InputError, match="set other_selection = true"):
-        partonic.predict(toy_file, toy_model, change)
-    accepted = change | {"input": {"other_selection": True}}
-    assert ak.count(partonic.predict(toy_file, toy_model, accepted).z)
+def test_another_selection_gives_a_warning(toy_file, toy_model, change, caplog):
+    assert ak.count(partonic.predict(toy_file, toy_model, change).z)
+    assert "differ from those the model was trained with" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"objects": {"hadron": {"pdg_ids": [321]}}}, "the hadron of -c is another kind"),
+        ({"sums": {"n": {"of": 1}}, "cuts": {"busy": "n > 0"}}, "cut busy, whose sum n"),
+    ],
+)
+def test_a_selection_that_moves_the_truth_is_refused(toy_model, change, cause):
+    event = [(8.5, 0.1, 0.0, 22), (4.0, -0.1, 3.0, 211), (3.0, 0.1, 2.9, 321)]
+    data = ak.Array(particle_list([event]))
+    with pytest.raises(InputError, match=f"{cause}.*--allow-mismatch"):
+        partonic.predict(data, toy_model, change)
+    assert ak.count(partonic.predict(data, toy_model, change, allow_mismatch=True).z) == 1
 
 
 def test_further_cuts_on_the_observables_change_no_prediction(toy_file, toy_model, caplog):
@@ -155,3 +170,42 @@ def test_further_cuts_on_the_observables_change_no_prediction(toy_file, toy_mode
     expected = ak.flatten(partonic.predict(toy_file, toy_model).z)[kept]
     np.testing.assert_allclose(ak.flatten(found.z), expected, rtol=1e-6)
     assert not caplog.messages
+
+
+def scaled_model(path, config="rhic", **factors):
+    """Trained on `toy_file`'s pairs with a scaled truth, so that its predictions scale alike."""
+    table = toy_pairs(5000, seed=1)
+    table |= {name: table[name] * factor for name, factor in factors.items()}
+    partonic.fit(ak.Array(table), config, path)
+    return path
+
+
+def test_alternatives_give_the_largest_distance_from_the_nominal(toy_model, tmp_path):
+    data = write_tree(tmp_path / "data.root", particle_list(random_events(200, 5)))
+    others = [
+        scaled_model(tmp_path / "a.json", x1=1.1, z=0.98),
+        scaled_model(tmp_path / "b.json", x1=0.97, z=0.8),
+    ]
+    command = ["predict", data, "-m", toy_model, "-o", tmp_path / "out.root"]
+    command += [word for other in others for word in ("--alternative", other)]
+    assert CliRunner().invoke(app, list(map(str, command))).exit_code == 0
+    tree = uproot.open(tmp_path / "out.root")["partonic"].arrays()
+    nominal, *alone = (ak.flatten(partonic.predict(data, own)) for own in (toy_model, *others))
+    in_memory = ak.flatten(partonic.predict(data, toy_model, alternatives=others))
+    for name in ("x1", "x2", "z"):
+        values = zip(nominal[name].tolist(), *(own[name].tolist() for own in alone), strict=True)
+        expected = [max(abs(a - own), abs(b - own)) for own, a, b in values]
+        np.testing.assert_allclose(ak.flatten(tree[f"Pair_{name}_modelErr"]), expected, atol=1e-12)
+        np.testing.assert_allclose(in_memory[f"{name}_modelErr"], expected, atol=1e-12)
+        np.testing.assert_allclose(ak.flatten(tree[f"Pair_{name}"]), nominal[name])
+    assert np.median(in_memory.x1_modelErr / nominal.x1) == pytest.approx(0.1, abs=0.01)
+    assert np.median(in_memory.z_modelErr / nominal.z) == pytest.approx(0.2, abs=0.01)
+
+
+def test_an_alternative_must_select_alike_and_is_not_replaced(toy_file, toy_model, tmp_path):
+    other = scaled_model(tmp_path / "other.json", rhic(cuts={"hard": "hadron_pt > 3"}))
+    with pytest.raises(InputError, match="toy_model and other differ in cuts"):
+        partonic.predict(toy_file, toy_model, alternatives=other)
+    same = scaled_model(tmp_path / "same.json")
+    with pytest.raises(InputError, match="is an input"):
+        partonic.write_predictions(toy_file, toy_model, same, alternatives=same, force=True)

@@ -45,7 +45,7 @@ def test_line_ends_and_indentation_do_not_matter(toy_model, tmp_path):
         (lambda data: b"1" * 100_000, "not a model file"),
         (lambda data: b"{}", "not a partonic model"),
         (lambda data: data.replace(b"500.0", b"200.0"), "checksum"),
-        (lambda data: data.replace(b'"format_version": 1', b'"format_version": 99'), "Upgrade"),
+        (lambda data: data.replace(b'"format_version": 2', b'"format_version": 99'), "Upgrade"),
     ],
 )
 def test_damaged_files_are_refused(toy_model, tmp_path, damage, message):
@@ -60,6 +60,8 @@ def test_damaged_files_are_refused(toy_model, tmp_path, damage, message):
         lambda model: model["parameters"]["polynomials"].pop(),
         lambda model: model["parameters"]["polynomials"][2].update(coefficients=[np.nan]),
         lambda model: model["state"]["uncertainties"].pop("z"),
+        lambda model: model["domain"]["neighbourhood"].update(radii=[1.0]),
+        lambda model: model["domain"].update(level="nnlo"),
         lambda model: model["settings"].update(depth=3),
         lambda model: model.update(estimator="os.system"),
         lambda model: model["analysis"]["cuts"].update(a="open('x', 'w') > 0"),
@@ -75,8 +77,18 @@ def test_contents_are_checked_even_with_a_right_checksum(toy_model, tmp_path, ch
 
 
 @pytest.mark.parametrize("name", PREDICTED)
-def test_format_1_still_opens(name):
+def test_every_format_still_opens(name):
     """Each stored model gives what it gave when it was stored."""
     event = particle_list([[(8.5, 0.1, 0.0, 22), (4.0, -0.1, 3.0, 211), (1.5, 0.1, 2.9, 321)]])
     [[pair]] = partonic.predict(ak.Array(event), STORED / name).tolist()
     assert pair == pytest.approx(PREDICTED[name], rel=1e-9)
+
+
+def test_format_2_still_gives_its_distance():
+    events = particle_list(
+        [[(8.5, 0.1, 0.0, 22), (4.0, -0.1, 3.0, 211), (4.5, 0.1, 2.9, 321)]] * 50
+    )
+    distance = partonic.predict(ak.Array(events), STORED / "model_v2.json").attrs["distance"]
+    assert distance["shift"]["z"] == pytest.approx(0.4950653498)
+    assert distance["farthest"] == pytest.approx({"n": -2.218348796, "cone": 0.418289376})
+    assert distance["unexplained"] == pytest.approx(1.662203341)

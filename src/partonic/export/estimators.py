@@ -69,7 +69,7 @@ def _in_range(estimator: Reconstructor, X: Value, u: Value, prediction: Value) -
         inside *= _strictly_inside(prediction / _baseline(analysis, X), estimator.parameters_.free)
     if estimator.domain_ and (near := estimator.domain_.neighbourhood):
         squares = _squared_distances(u @ near.whitening, near.centres)
-        inside *= apply("less", 0, apply("less", squares, near.radius**2).sum())
+        inside *= apply("less", 0, apply("less", squares, near.radii**2).sum())
     return inside
 
 

@@ -66,7 +66,7 @@ class Matcher:
         if total and total.other_level:
             self._object(f"{name}: {_other_level(total, self._model.analysis)}")
         elif total and total.biased:
-            shifts = ", ".join(f"{key} by {total.shift[key]:+.2f}" for key in total.biased)
+            shifts = ", ".join(f"{key} by about {total.shift[key]:+.2f}" for key in total.biased)
             self._object(
                 f"{name}: differs from the model's training events, which would bias {shifts} "
                 f"times the resolution. {_farthest(total)}. Train on a simulation with this "

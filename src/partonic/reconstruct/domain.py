@@ -24,7 +24,7 @@ FREE_COMBINATIONS = 2.5
 # Another spectrum leaves less than this unexplained, or than this share of its shift.
 SPECTRUM_ALONE = 0.25
 # A limit must be exceeded by this many standard errors.
-BIAS_ERRORS = 3.0
+BIAS_ERRORS = 2.0
 # The same for a distance, whose error is the length of the noise in all its directions.
 DISTANCE_ERRORS = 1.5
 # The mean of fewer has tails that its error does not describe.

@@ -30,7 +30,7 @@ PAIRS_PER_TERM = 10
 FARTHEST = 8.0
 # A combination of observables counts as having at least this share of their variance.
 LEAST_VARIANCE = 0.05
-# In standard deviations, the mean of the upper sixth of a Gaussian. An underlying event goes beyond.
+# In standard deviations: the mean of a Gaussian's upper sixth. An underlying event goes beyond.
 TRIGGER_REACH = 1.5
 
 
