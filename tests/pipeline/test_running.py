@@ -41,7 +41,9 @@ def test_the_demos_friend_agrees_with_a_plain_loop(demo_results):
 
 def test_run_gives_what_its_stages_give(demo_results):
     sample, model = partonic.demo_sample(), demo_results.paths[1]
-    assert partonic.fill_grid(sample, "rhic").summary() == demo_results.grid.summary()
+    np.testing.assert_equal(
+        partonic.fill_grid(sample, "rhic").summary(), demo_results.grid.summary()
+    )
     refitted = partonic.fit(sample, "rhic", holdout=0.2)
     assert refitted.estimator.state_ == partonic.load_model(model).estimator.state_
     scores = partonic.evaluate(sample, model).summary()["scores"]
