@@ -21,6 +21,11 @@ MAX_BIAS = 0.3
 # from another spectrum.
 MAX_AMBIGUOUS_BIAS = 0.5
 FREE_COMBINATIONS = 2.5
+# Far from training, the mean shift understates the bias. A smaller one is refused there, and from
+# some distance on any. Distances are in standard deviations of one pair.
+FAR = 1.0
+MAX_FAR_SHIFT = 0.2
+MAX_DISTANCE = 1.5
 # Another spectrum leaves less than this unexplained, or than this share of its shift.
 SPECTRUM_ALONE = 0.25
 # A limit must be exceeded by this many standard errors.
@@ -110,13 +115,16 @@ class Domain(Table):
         if not expected or not sums or sums.shifts.effective_events < LEAST_EVENTS:
             return Distance(self.level, level)
 
-        shift, shift_error = sums.shifts.means(expected.shifts.spread**2, expected.shifts.fit)
+        shift, error = sums.shifts.means(expected.shifts.spread**2, expected.shifts.fit)
         length, noise = expected.unexplained(sums.others)
-        least_shift = np.abs(shift) - BIAS_ERRORS * shift_error
-        differs = length - DISTANCE_ERRORS * noise > SPECTRUM_ALONE * max(1, least_shift.max())
-        limit = MAX_BIAS if differs else math.inf
+        distance, size = math.sqrt(max(length**2 - noise**2, 0)), np.abs(shift)
+        least_distance, least_shift = length - DISTANCE_ERRORS * noise, size - BIAS_ERRORS * error
+        differs = least_distance > SPECTRUM_ALONE * max(1, least_shift.max())
+        biased = differs & (least_shift > MAX_BIAS)
+        if differs and least_distance > FAR:
+            biased |= (size > MAX_FAR_SHIFT) | (size == size.max()) & (distance > MAX_DISTANCE)
         if expected.whitened_variances.sum() < FREE_COMBINATIONS:
-            limit = min(limit, MAX_AMBIGUOUS_BIAS)
+            biased |= least_shift > MAX_AMBIGUOUS_BIAS
         targets = np.array(list(analysis.targets))
         others = np.array(list(analysis.observables))[~hard_columns(analysis)]
         offsets = sums.offsets / sums.shifts.sums.weight
@@ -125,11 +133,11 @@ class Domain(Table):
             self.level,
             level,
             pairs=sums.pairs,
-            unexplained=math.sqrt(max(length**2 - noise**2, 0)),
+            unexplained=distance,
             unexplained_error=noise,
             differs=bool(differs),
             shift=dict(zip(targets.tolist(), shift.tolist(), strict=True)),
-            shift_error=dict(zip(targets.tolist(), shift_error.tolist(), strict=True)),
-            biased=tuple(targets[least_shift > limit].tolist()),
+            shift_error=dict(zip(targets.tolist(), error.tolist(), strict=True)),
+            biased=tuple(targets[biased].tolist()),
             farthest=dict(zip(others[farthest].tolist(), offsets[farthest].tolist(), strict=True)),
         )
