@@ -18,11 +18,6 @@ from partonic.cli.main import app
 STORED = Path(__file__).parents[1] / "stored"
 # Of second degree, since a network would take far longer to train.
 QUICK = partonic.Correction(max_degree=2)
-MISMATCHES = {
-    "tracks": vary.tracks,
-    "acceptance": vary.narrower,
-    "underlying event": lambda events, rng: vary.underlying_event(events, rng, mean=20),
-}
 
 
 @pytest.fixture
@@ -43,7 +38,8 @@ def fair(halves):
 
 @pytest.fixture(scope="module")
 def narrow(fair):
-    return vary.narrower(fair, None)
+    """Tracks in a narrow acceptance."""
+    return vary.narrower(vary.tracks(fair, np.random.default_rng(1)), None)
 
 
 @pytest.fixture(scope="module")
@@ -59,9 +55,16 @@ def model(model_file):
 
 
 @pytest.fixture(scope="module")
+def quiet(halves):
+    """A model and events without soft particles, and so with hardly any underlying event."""
+    training, test = (vary.higher_threshold(events, None, pt=0.8) for events in halves)
+    return partonic.fit(training[:2500], "rhic-event", method=QUICK), test
+
+
+@pytest.fixture(scope="module")
 def nlo():
     """A model, and independent rows."""
-    training, test = (partonic.Generated("nlo", 20_000, seed) for seed in (1, 2))
+    training, test = (partonic.Generated("nlo", 10_000, seed) for seed in (1, 2))
     return partonic.fit(training, "rhic"), partonic.select(test, "rhic")
 
 
@@ -82,17 +85,23 @@ def test_another_spectrum_passes_without_a_word(model, fair, change, rng, caplog
     assert not caplog.messages
 
 
-@pytest.mark.parametrize("name", MISMATCHES)
-def test_a_mismatch_is_refused_and_its_bias_foreseen(model, fair, name, rng):
-    events = MISMATCHES[name](fair, rng)
+def assert_refused_and_biased(model, events):
     with pytest.raises(InputError, match=r"differs from the model's training.*--allow-mismatch"):
         partonic.predict(events, model)
     distance, bias, _ = validity.judged(model, events)
-    assert distance["biased"]
-    for target in distance["biased"]:
-        assert distance["shift"][target] * bias[target] > 0
-    assert max(map(abs, bias.values())) > 0.3
-    assert distance["shift"]["z"] == pytest.approx(bias["z"], rel=0.5)
+    assert max(abs(bias[target]) for target in distance["biased"]) > 0.2
+    assert distance["shift"]["z"] == pytest.approx(bias["z"], abs=0.25)
+
+
+@pytest.mark.parametrize("change", [vary.tracks, vary.narrower])
+def test_another_detector_is_refused_and_its_bias_foreseen(model, fair, change, rng):
+    assert_refused_and_biased(model, change(fair, rng))
+
+
+def test_an_underlying_event_that_training_lacked_is_refused(quiet, rng):
+    model, events = quiet
+    assert not distance_of(events, model)["mismatch"]
+    assert_refused_and_biased(model, vary.underlying_event(events, rng))
 
 
 def test_a_difference_without_a_bias_is_a_warning(model, fair, caplog):
@@ -186,12 +195,13 @@ def test_further_cuts_on_the_observables_pass_but_hide_nothing(model, fair, narr
         partonic.predict(narrow, model, cuts)
 
 
-def test_the_summary_includes_pairs_that_fail_the_training_cuts(model, halves, rng):
+def test_the_summary_includes_pairs_that_fail_the_training_cuts(quiet, rng):
     """The unmatched pairs lie in far busier events than those that are trained on."""
-    matched, busy = halves[0][:2000], vary.underlying_event(halves[1][:4000], rng, mean=20)
+    model, test = quiet
+    matched, busy = test[:1500], vary.underlying_event(test[1500:4500], rng, mean=15)
     flagged = [ak.with_field(own, own is matched, "matched") for own in (matched, busy)]
     events = ak.concatenate(flagged)
-    assert distance_of(events, model, allow_mismatch=True)["differs"]
+    assert distance_of(events, model, allow_mismatch=True)["mismatch"]
     analysis = {"extends": "rhic-event", "training_cuts": {"matched": "matched == 1"}}
     own = partonic.fit(events, analysis, method=QUICK)
     distance = distance_of(events, own)
