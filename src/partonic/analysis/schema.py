@@ -165,14 +165,12 @@ class Input(Table):
     combine: Annotated[Literal["auto", "pool", "add"], _one_of("auto", "pool", "add")] = "auto"
     """`add` for files of different processes, `pool` for runs of the same. `auto` follows the
     format."""
-    other_selection: bool = False
-    """Apply a model although these objects or cuts differ from those that it was trained with."""
     tree_weight: StrictBool = True
     """Whether the weight that `TTree::SetWeight` gave a whole tree is applied."""
     checks: Checks = Checks()
     """The checks of the input."""
 
-    LATER_KEYS = ("other_selection", "sum_of_weights", "tree_weight", "checks")
+    LATER_KEYS = ("sum_of_weights", "tree_weight", "checks")
 
 
 class Beams(Table):

@@ -25,7 +25,7 @@ from partonic.numeric import (
 )
 from partonic.read.checks.values import angles_in_use, check_radians, check_weight
 from partonic.read.checks.watch import Watch
-from partonic.read.mapping.matching import Layout
+from partonic.read.mapping.matching import STORED_WEIGHT, Layout
 from partonic.read.table import ColumnTable, Reader
 
 MAX_ROWS_PER_EVENT = 1000
@@ -219,7 +219,7 @@ class TableSource:
         branches, analysis = self.layout.branches, self._analysis
         # Truth is checked once a pair is selected: rejected entries may hold placeholders.
         measured = {*analysis.measured_variables, *analysis.object_variables}
-        late = self.layout.truth_variables - measured
+        late = self.layout.truth_variables - measured | {STORED_WEIGHT}
         if self.layout.checked_after_cuts:
             late |= analysis.observables.keys()
         for name, values in columns.items():
