@@ -79,6 +79,11 @@ def test_only_a_true_spectrum_loses_the_unmatched_pairs(variable, kept):
     np.testing.assert_allclose(found.to_hist().values(), expected, rtol=1e-9)
 
 
+def test_cuts_that_nothing_passes_are_named():
+    with pytest.raises(InputError, match="training_cuts"):
+        partonic.fit(simulation(), rhic(training_cuts={"never": "match_dr < 0"}))
+
+
 def test_the_manuals_example_finds_each_tracks_branches(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     tracks = {"pt": [1.0, 4.0, 3.0], "eta": [0.0, 0.1, 0.2], "phi": [3.0, 3.1, -3.0]}

@@ -14,10 +14,11 @@ from partonic.grid.result import Grid
 from partonic.grid.storage import write_grid
 from partonic.parallel.forks import fork_safe
 from partonic.parallel.runner import Runner
-from partonic.pipeline.evaluate import name_models, report_paths, write_report
+from partonic.pipeline.evaluate import report_paths, write_report
 from partonic.pipeline.fit import TRAINING_PAIRS, ModelFit
+from partonic.pipeline.models import name_models
 from partonic.pipeline.passes import DEFAULT_RUNNER, files_read, sum_over_pairs
-from partonic.pipeline.predict import Friends, write_friends
+from partonic.pipeline.predict import Friends, Predictor, write_friends
 from partonic.read.inputs import Inputs, open_sources
 from partonic.read.need import Need
 from partonic.reconstruct.base import Summary
@@ -92,7 +93,7 @@ def run(
         scorer = Scorer(name_models([model]), analysis)
         if in_files:
             targets = {path: drafts[path] for path in predictions}
-            friends, _, scores = write_friends(sources, model, analysis, targets, runner, scorer)
+            friends, *_, scores = write_friends(sources, Predictor(model), targets, runner, scorer)
         else:
             friends, scores = None, sum_over_pairs(scorer, sources, analysis, runner, "Scoring")[0]
         spectra = {name: sums.views[name,] for name in analysis.observables}
