@@ -1,11 +1,11 @@
-"""The manual as a site. The README's table of pages is its table of contents."""
+"""The manual as a site. The groups and pages of contents.md are its menu."""
 
 import re
 from pathlib import Path
 
 from sphinx.application import Sphinx
 
-README = Path(__file__).parents[1] / "README.md"
+CONTENTS = Path(__file__).with_name("contents.md")
 
 project = html_title = "partonic"
 extensions = ["myst_parser"]
@@ -16,10 +16,13 @@ smartquotes = False  # they would turn -- into a dash
 
 
 def add_contents(app: Sphinx, page: str, source: list[str]) -> None:
-    if page == "index":
-        rows = re.findall(r"^\| \[(.+?)\]\(docs/(.+?)\.md\)", README.read_text("utf-8"), re.M)
+    if page != "index":
+        return
+    for section in CONTENTS.read_text("utf-8").split("\n## ")[1:]:
+        group = section.partition("\n")[0]
+        rows = re.findall(r"^\| \[(.+?)\]\((.+?)\.md\)", section, re.M)
         entries = "\n".join(f"{title} <{name}>" for title, name in rows)
-        source[0] += f"\n```{{toctree}}\n:hidden:\n\n{entries}\n```\n"
+        source[0] += f"\n```{{toctree}}\n:hidden:\n:caption: {group}\n\n{entries}\n```\n"
 
 
 def setup(app: Sphinx) -> None:
