@@ -17,6 +17,7 @@ import partonic
 from partonic import Generated
 
 MADGRAPH = json.loads(Path(__file__).with_name("madgraph.json").read_text())
+PROGRAMS = json.loads(Path(__file__).with_name("nlo_programs.json").read_text())
 WEIGHTS = {1: "weight", 0.5: "weight_scale_half", 2: "weight_scale_double"}
 
 
@@ -47,6 +48,36 @@ def total(grid):
 
 def bins(histogram):
     return list(zip(histogram.values(), np.sqrt(histogram.variances()), strict=True))
+
+
+def photon_analysis(beams, pt, eta, isolation, scale):
+    return {
+        "extends": "isolated-photon",
+        "beams": beams,
+        "objects": {"photon": {"pt": pt, "eta": [-eta, eta], "isolation": isolation}},
+        "generator": {"scale": scale},
+    }
+
+
+def mcfm(points):
+    """The isolated photon's total at three colliders, against MCFM."""
+    for known in PROGRAMS["mcfm"]:
+        beams = known["beams"]
+        analysis = photon_analysis(
+            beams, known["pt"], known["eta"], known["isolation"], known["scale"]
+        )
+        for order in ("lo", "nlo"):
+            name = f"{order}, {' '.join(beams['particles'])} {beams['sqrt_s']} GeV, total"
+            yield Comparison(name, *total(fill(order, points, analysis)), *known[order])
+
+
+def diphox(points):
+    """The photon + pion total against DIPHOX, whose NLO result has two slicing cuts in GeV."""
+    known = PROGRAMS["diphox"]
+    yield Comparison("lo, total", *total(fill("lo", points, known["analysis"])), *known["lo"])
+    ours = total(fill("nlo", points, known["analysis"]))
+    for cut, theirs in known["nlo"].items():
+        yield Comparison(f"nlo, slicing {cut}, total", *ours, *theirs)
 
 
 def isolated_photon(points, order="nlo", factors=(1, 0.5, 2)):
@@ -91,13 +122,8 @@ def separate_scales(points, pairs=((2, 0.5), (0.5, 2))):
 def other_settings(points):
     """Other energies, cuts and isolation, against MadGraph."""
     for known in MADGRAPH["other_settings"]:
-        cuts = {"pt": [known["pt"], known["sqrt_s"] / 2], "eta": [-known["eta"], known["eta"]]}
-        analysis = {
-            "extends": "isolated-photon",
-            "beams": {"sqrt_s": known["sqrt_s"]},
-            "objects": {"photon": cuts | {"isolation": known["isolation"]}},
-            "generator": {"scale": known["scale"]},
-        }
+        beams, pt = {"sqrt_s": known["sqrt_s"]}, [known["pt"], known["sqrt_s"] / 2]
+        analysis = photon_analysis(beams, pt, known["eta"], known["isolation"], known["scale"])
         for order in ("lo", "nlo"):
             found = total(fill(order, points, analysis))
             yield Comparison(f"{order}, {known['sqrt_s']} GeV", *found, *known[order])
@@ -181,6 +207,8 @@ def pythia(points):
 
 
 FULL_SIZE = {
+    mcfm: 5e6,
+    diphox: 5e6,
     leading_order: 4e6,
     isolated_photon: 5e6,
     separate_scales: 3e6,

@@ -22,6 +22,15 @@ def assert_agree(comparisons, total_within=None):
             assert abs(item.deviation) < total_within, item
 
 
+def test_totals_agree_with_mcfm():
+    # These points give errors of at most 0.15%.
+    assert_agree(generators.mcfm(1.5e6), total_within=0.003)
+
+
+def test_photon_and_pion_agree_with_diphox():
+    assert_agree(generators.diphox(5e5), total_within=0.01)
+
+
 def test_isolated_photon_at_leading_order():
     assert_agree(generators.leading_order(3e5), total_within=0.005)
 
