@@ -6,13 +6,18 @@ import numpy as np
 import pytest
 import uproot
 from builders import rhic
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
+from matplotlib.legend import Legend
 from typer.testing import CliRunner
 
 import partonic
 from partonic import Generated, InputError
 from partonic.cli.main import app
+from partonic.plots.style import COLOURS
 from partonic.study import runs as study_runs
+from partonic.study.figures import drawings
 
 POINTS = 40_000
 METHODS = ["linear-leading-order", "linear-lo-inspired"]
@@ -25,7 +30,7 @@ observables = { photon_eta.bins = 1, hadron_eta.bins = 1 }
 
 @pytest.fixture(scope="module", autouse=True)
 def blank_pictures():
-    """Rendering would take four times as long as the study. The numbers are still written."""
+    """Saving every picture takes four times as long as the study. `rendered` draws a few."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Figure, "savefig", lambda *_, **__: None)
         yield
@@ -56,6 +61,60 @@ def test_every_figure_has_its_numbers(study):
     for path in numbers:
         with uproot.open(path) as file:
             assert any(np.nan_to_num(item.values()).any() for item in file.values()), path
+
+
+def rendered(study, name):
+    """A figure of the study, and its pixels as red, green and blue from the bottom row up."""
+    setups = {key: own.analysis for key, own in study.results.setups.items()}
+    with partonic.style():
+        figure = drawings(setups, METHODS, at_lo=True, with_phenix=True)[name](study.results)
+        canvas = FigureCanvasAgg(figure)
+        canvas.draw()
+    return figure, np.asarray(canvas.buffer_rgba())[::-1, :, :3] / 255
+
+
+def area(artist):
+    left, bottom, right, top = artist.get_window_extent().extents.astype(int)
+    return slice(bottom, top), slice(left, right)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "spectra/z",
+        "spectra/x1_x2_mine",
+        "correlations/x1_x2",
+        "reconstruction/cells_formulas",
+        "reconstruction/scale_uncertainty",
+        "phenix",
+    ],
+)
+def test_each_kind_of_figure_fits_its_page_and_has_no_empty_panel(study, name):
+    figure, pixels = rendered(study, name)
+    for corner in figure.get_tightbbox().corners():
+        assert figure.bbox_inches.padded(0.02).contains(*corner)
+    coloured = np.ptp(pixels, axis=-1) > 0.2  # frames, ticks and text are black or grey
+    for legend in figure.findobj(Legend):
+        coloured[area(legend)] = False
+    for ax in figure.axes:
+        assert coloured[area(ax)].sum() > 50
+
+
+def test_a_picture_shows_the_numbers_that_are_saved_beside_it(study):
+    figure, pixels = rendered(study, "spectra/photon_pt")
+    with uproot.open(study.paths[0].parent / "spectra/photon_pt.hist.root") as file:
+        values, edges = file["mine_photon_pt_LO_QCD"].to_numpy()
+    # LO QCD is a dotted line in the third colour.
+    is_line = np.abs(pixels - to_rgb(COLOURS[2])).max(axis=-1) < 0.2
+
+    def has_step(low, high, height):
+        ends = figure.axes[0].transData.transform([(low, height), (high, height)])
+        (left, row), (right, _) = ends.round().astype(int)
+        # An error bar that crosses this height is two pixels wide.
+        return is_line[row - 1 : row + 1, left + 2 : right - 1].any(axis=0).sum() > 2
+
+    assert all(map(has_step, edges[:-1], edges[1:], values))
+    assert not any(map(has_step, edges[:-1], edges[1:], 1.15 * values))
 
 
 def test_a_spectrum_is_that_of_the_same_run_alone(study, setup):
@@ -116,11 +175,14 @@ def test_an_interrupted_study_goes_on_where_it_stopped(
     )
 
 
-def test_another_seed_or_size_is_another_run(study, setup, summary):
-    analysis = study.results.reconstruction.analysis
-    other = study_runs.StudyRun(setup.parent, "mine", analysis, POINTS, 2, METHODS)
-    assert f"runs/{other.folder.name}" != summary["runs"]["mine"]
-    assert other.folder.name.startswith(f"mine-{POINTS}-")
+@pytest.mark.parametrize(
+    ("points", "seed", "is_kept"), [(POINTS, 1, True), (POINTS, 2, False), (2 * POINTS, 1, False)]
+)
+def test_another_seed_or_size_is_another_run(study, points, seed, is_kept):
+    folder, analysis = study.paths[0].parent / "runs", study.results.reconstruction.analysis
+    run = study_runs.StudyRun(folder, "mine", analysis, points, seed, METHODS)
+    assert run.folder.exists() == is_kept
+    assert run.folder.name.startswith(f"mine-{points}-")
 
 
 def test_other_code_makes_another_run(study, monkeypatch):
