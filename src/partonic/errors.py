@@ -13,7 +13,10 @@ TRY_INIT = ". For a start, run partonic init on it"
 
 
 class InputError(ValueError):
-    """Bad input. The message names the file, the cause and the cure."""
+    """Bad input, such as a damaged file, a wrong setting or an output that exists already.
+
+    It is a `ValueError`. Its message names the cause and, where there is one, the cure.
+    """
 
 
 class NameMismatch(InputError):

@@ -29,10 +29,29 @@ _NEEDED_KEYS = {
 
 
 def load_analysis(config: Config, *, base: Analysis | None = None) -> Analysis:
-    """Load a preset by name, a TOML file, or a dict with the same tables.
+    """Load an analysis and check it.
 
-    A description that extends nothing starts from `base`, without its `input` table.
+    Parameters
+    ----------
+    config
+        A preset's name, the path of an analysis file, a dict with that file's tables, or an
+        `Analysis`, which is returned as it is.
+    base
+        An analysis to start from, without its `[input]`, if `config` is a file or a dict that
+        extends nothing.
 
+    Returns
+    -------
+    Analysis
+        The analysis, with all that it extends merged into it.
+
+    Raises
+    ------
+    InputError
+        If the file cannot be read, or a key, a value or an expression is wrong.
+
+    Examples
+    --------
     >>> load_analysis({"extends": "rhic", "beams": {"sqrt_s": 200}}).beams.sqrt_s
     200.0
     """

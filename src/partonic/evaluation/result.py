@@ -86,11 +86,13 @@ class Closure:
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
+    """The scores that `evaluate` returns. All are weighted, and their errors are by events."""
+
     analysis: Analysis
     sample: SampleKind
-    """Whether the scored events are new to every model, held out by them, or were trained on."""
+    """Whether the scored events are `"independent"`, `"held-out"` or from the `"training"`."""
     pairs: int
-    """How many pairs were scored."""
+    """The number of pairs that were scored."""
     cutflow: CutFlow
     provenance: Provenance
     scores: Scores
@@ -100,13 +102,52 @@ class Evaluation:
 
     @property
     def methods(self) -> list[str]:
+        """The names of what was scored, such as `"leading-order"` and `"correction"`."""
         return list(dict.fromkeys(method for method, _ in self.scores))
 
     def score(self, method: str, target: str) -> Score:
+        """Measure prediction − truth over all scored pairs.
+
+        Parameters
+        ----------
+        method, target
+            One of the `methods`, and a target's name.
+
+        Returns
+        -------
+        Score
+            It has the `bias`, the `rms` and the `pull_width`, each with an error such as
+            `rms_error`, and the `mse` and `effective_events`. Signed weights can make a mean square
+            negative, and its root is then NaN.
+
+        Raises
+        ------
+        InputError
+            If the method or the target was not scored.
+        """
         return Score.of(self._sums(method, target)["overall"])
 
     def profile(self, method: str, target: str, against: str) -> tuple[Axis, Score]:
-        """The score in bins of the `true` or the `reconstructed` value, or of a grid axis."""
+        """Measure prediction − truth in the bins of one variable.
+
+        Parameters
+        ----------
+        method, target
+            One of the `methods`, and a target's name.
+        against
+            `"true"` or `"reconstructed"` for the target's value, or one of the grid's axes.
+
+        Returns
+        -------
+        tuple
+            An axis with the bins' `edges`, and a result like that of `score` with an array in each
+            field.
+
+        Raises
+        ------
+        InputError
+            If the method, the target or the variable is unknown.
+        """
         coarse = profile_axis(self.analysis.axes[target])
         axes = {"true": coarse, "reconstructed": coarse} | {
             a.name: a for a in self.analysis.grid_axes
@@ -116,7 +157,23 @@ class Evaluation:
         return axes[against], Score.of(Sums(self._sums(method, target)[key].moments[1:-1]))
 
     def pulls(self, method: str, target: str) -> Histogram:
-        """(prediction − truth) / resolution."""
+        """Give the distribution of (prediction − truth) / resolution.
+
+        Parameters
+        ----------
+        method, target
+            One of the `methods`, and a target's name.
+
+        Returns
+        -------
+        hist.Hist
+            The sums of the weights, with flow bins.
+
+        Raises
+        ------
+        InputError
+            If the method or the target was not scored.
+        """
         return self._sums(method, target)["pulls"].to_hist([PULL_AXIS.to_hist(flow=True)])
 
     def cell_biases(self, method: str, target: str) -> tuple[Floats, Floats, Floats]:
@@ -129,6 +186,27 @@ class Evaluation:
         return cells.weight[filled], bias[filled], error[filled] / np.sqrt(1 - 1 / effective)
 
     def closure(self, method: str, target: str) -> Closure:
+        """Measure how far each cell's mean prediction is from its mean truth.
+
+        It uses the cells that have at least 20 effective events.
+
+        Parameters
+        ----------
+        method, target
+            One of the `methods`, and a target's name.
+
+        Returns
+        -------
+        Closure
+            Its `rms`, with `rms_error`, is taken over the cells by weight, and has the sample's
+            noise subtracted. It is NaN if no cell is used. `weight_share` is the part of the weight
+            in the cells that are.
+
+        Raises
+        ------
+        InputError
+            If the method or the target was not scored.
+        """
         weight, bias, error = self.cell_biases(method, target)
         if not len(weight):
             return Closure(np.nan, np.nan, 0.0)
@@ -138,7 +216,23 @@ class Evaluation:
         return Closure(share @ excess, np.sqrt(share**2 @ variance), float(weight.sum() / total))
 
     def response(self, method: str, target: str) -> Histogram:
-        """The scored pairs as a `hist.Hist` with the axes `true` and `reconstructed`."""
+        """Give the scored pairs in bins of the true and the reconstructed value.
+
+        Parameters
+        ----------
+        method, target
+            One of the `methods`, and a target's name.
+
+        Returns
+        -------
+        hist.Hist
+            The sums of the weights on the axes `true` and `reconstructed`, with flow bins.
+
+        Raises
+        ------
+        InputError
+            If the method or the target was not scored.
+        """
         sums, axis = self._sums(method, target), self.analysis.axes[target]
         axes = [
             replace(axis, name=name, label=f"{name} {axis.label}").to_hist(flow=True)
@@ -147,11 +241,34 @@ class Evaluation:
         return sums["response"].to_hist(axes)
 
     def spectrum(self, observable: str) -> Histogram:
-        """All selected pairs, scored or not, as a `hist.Hist`."""
+        """Give the spectrum of all selected pairs, whether they were scored or not.
+
+        Parameters
+        ----------
+        observable
+            The observable's name.
+
+        Returns
+        -------
+        hist.Hist
+            The sums of the weights, with flow bins.
+
+        Raises
+        ------
+        InputError
+            If the analysis has no such observable.
+        """
         _require("observable", observable, self.spectra)
         return self.spectra[observable].to_hist([self.analysis.axes[observable].to_hist(flow=True)])
 
     def summary(self) -> dict[str, Any]:
+        """Give the overall scores of every method and target.
+
+        Returns
+        -------
+        dict
+            What `partonic evaluate --json` prints, apart from `outputs`.
+        """
         scores: dict[str, dict[str, dict[str, float]]] = {method: {} for method in self.methods}
         for method, target in self.scores:
             closure, own = (

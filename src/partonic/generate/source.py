@@ -46,7 +46,24 @@ class Engine(Protocol):
 
 @dataclass(frozen=True)
 class Generated:
-    """An input that is generated as it is read, and never touches the disk."""
+    """An input whose events are generated as they are read, and never written to disk.
+
+    Parameters
+    ----------
+    generator
+        One of `"pythia"`, `"lo"`, `"nlo"` and `"nlo+qed"`. The analysis sets its beams and cuts.
+    points
+        How many phase-space points, or Pythia events, to generate before any cut. It may be written
+        like `1e6`.
+    seed
+        The random seed. One seed gives the same events on any number of workers.
+
+    Raises
+    ------
+    InputError
+        If the generator is unknown, `points` is not a whole number from 1 to 10¹¹, or `seed` is not
+        one from 0 to 2⁶³ − 1.
+    """
 
     generator: str
     points: float

@@ -23,12 +23,19 @@ from partonic.selection.cutflow import CutFlow, Tally
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    """Cross sections and means per cell, with variances by events. Grids of one analysis add."""
+    """Cross sections and means in each cell, as `fill_grid` and `load_grid` return them.
+
+    All variances are by events. Two grids of one analysis add with `+`, which raises `InputError`
+    if they hold the same events or were not filled alike.
+    """
 
     analysis: Analysis
+    """The `Analysis` that it was filled with."""
     targets: tuple[str, ...]
     """The targets whose truth the input had."""
     cutflow: CutFlow
+    """Its `steps` hold what passes each cut, and `pairs` the selected pairs, each like
+    `outside`."""
     sums: GridSums
     provenance: Provenance
     marks: Marks | None = None
@@ -36,12 +43,15 @@ class Grid:
 
     @property
     def cross_section(self) -> Histogram:
-        """Σw per cell. For a spectrum use `view`: a projection gets the variances wrong."""
+        """The sum of the weights in each cell, as a `hist.Hist`.
+
+        For a spectrum use `view`, since a projection of the cells has the wrong variances.
+        """
         return self.sums.cells.to_hist(self.hist_axes())
 
     @property
     def outside(self) -> Tally:
-        """The selected pairs that fall in no cell."""
+        """The `count`, `sum_weights` and `error` of the selected pairs that fall in no cell."""
         count = self.cutflow.pairs.count - int(self.sums.pairs.sum())
         return Tally.of_sums(count, self.sums.outside)
 
@@ -50,14 +60,46 @@ class Grid:
         return (*self.targets, *self.analysis.observables)
 
     def mean(self, name: str) -> Histogram:
-        """Σwy / Σw per cell for a target, or an observable's centroid. NaN where Σw = 0."""
+        """Give the weighted mean of a quantity in each cell.
+
+        Parameters
+        ----------
+        name
+            A target or an observable.
+
+        Returns
+        -------
+        hist.Hist
+            The means and their variances. They are NaN where the weights sum to zero.
+
+        Raises
+        ------
+        InputError
+            If the grid has no such quantity.
+        """
         if name not in self.quantities:
             raise InputError(f"the grid has no {name!r}. {nearest(name, self.quantities)}")
         mean, error = self.sums.cells.mean(self.quantities.index(name))
         return Sums.of_weights(mean, error**2).to_hist(self.hist_axes())
 
     def view(self, *names: str) -> Histogram:
-        """All selected pairs in one or two observables or targets, with flow bins."""
+        """Give a histogram of all selected pairs, whether they fall in a cell or not.
+
+        Parameters
+        ----------
+        names
+            One observable or target, or any two of the grid's axes and the targets.
+
+        Returns
+        -------
+        hist.Hist
+            The sums of the weights, with flow bins. They are not divided by the bins' widths.
+
+        Raises
+        ------
+        InputError
+            If the grid has no such view.
+        """
         for order in (names, names[::-1]):
             if order in self.sums.views:
                 axes = [self.analysis.axes[name].to_hist(flow=True) for name in order]
@@ -67,7 +109,23 @@ class Grid:
         raise InputError(f"the grid has no view {names}. {nearest(', '.join(names), known)}")
 
     def distribution(self, target: str) -> Histogram:
-        """Each cell's histogram in a target, which is the last axis."""
+        """Give each cell's histogram of a target.
+
+        Parameters
+        ----------
+        target
+            The target's name.
+
+        Returns
+        -------
+        hist.Hist
+            It has the grid's axes, and then the target's.
+
+        Raises
+        ------
+        InputError
+            If the grid was filled without `distributions=True`, or has no truth for the target.
+        """
         if target not in self.sums.distributions:
             raise InputError(
                 f"the grid has no distribution of {target!r}. Fill it with distributions=True "
@@ -80,7 +138,13 @@ class Grid:
         return [axis.to_hist(flow=False) for axis in self.analysis.grid_axes]
 
     def summary(self) -> dict[str, Any]:
-        """The totals over all selected pairs."""
+        """Give the cut flow and the totals over all selected pairs.
+
+        Returns
+        -------
+        dict
+            What `partonic grid --json` prints, apart from `outputs`.
+        """
         means: dict[str, tuple[Floats, Floats]] = {
             name: self.sums.overall.mean(column) for column, name in enumerate(self.targets)
         }

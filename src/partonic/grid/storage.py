@@ -43,7 +43,22 @@ class GridHeader(BaseModel, ser_json_inf_nan="constants"):
 
 
 def save_grid(grid: Grid, path: PathLike, *, force: bool = False) -> None:
-    """Save a grid as a ROOT file."""
+    """Save a grid as a ROOT file.
+
+    Parameters
+    ----------
+    grid
+        The `Grid` to save.
+    path
+        The file to write.
+    force
+        Whether to replace outputs that exist.
+
+    Raises
+    ------
+    InputError
+        If the file cannot be written, or is one of the grid's inputs.
+    """
     inputs = [origin.name for origin in grid.provenance.inputs]
     with staged([Path(path)], force=force, inputs=inputs) as drafts:
         write_grid(grid, drafts[Path(path)])
@@ -108,7 +123,23 @@ def is_grid_file(path: str) -> bool:
 
 
 def load_grid(path: PathLike) -> Grid:
-    """Open a grid file."""
+    """Open a grid file.
+
+    Parameters
+    ----------
+    path
+        A file that `fill_grid`, `save_grid` or `run` wrote.
+
+    Returns
+    -------
+    Grid
+        The grid as it was saved.
+
+    Raises
+    ------
+    InputError
+        If the file holds no grid, is damaged, has a newer format, or was merged with `hadd`.
+    """
     path = os.fspath(path)
     with open_root(path) as directory:
         document = json.loads(str(directory[GRID_KEY])) if GRID_KEY in directory else None

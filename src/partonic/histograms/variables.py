@@ -19,9 +19,24 @@ RECONSTRUCTED = "reco_"
 
 @dataclass(frozen=True)
 class Variable:
-    """An observable, a target or an expression. What is not given comes from the analysis.
+    """What a histogram has along one axis. What is not given comes from the analysis.
 
-    `bins` is a number or the edges, as for `numpy.histogram`. `label` and `unit` are plain text.
+    The function that uses it raises `InputError` if the expression or the bins are wrong.
+
+    Parameters
+    ----------
+    expression
+        An observable, a target, a branch, `weight`, or an expression of these. With a model,
+        `reco_z` is its prediction of z.
+    bins
+        The number of bins, or their edges. Where the analysis has none, the default is 40.
+    range
+        The lower and the upper end, if `bins` are not edges. A variable that is not in the analysis
+        needs one or the other.
+    log
+        Whether the axis is logarithmic. Bins that are given by number or range follow it.
+    label, unit
+        Plain text for the axis.
     """
 
     expression: str

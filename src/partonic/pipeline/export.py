@@ -12,7 +12,29 @@ HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx")
 
 
 def export_model(model: ModelLike, output: PathLike, *, force: bool = False) -> Path:
-    """Write a C++ header that needs no library, or an ONNX file, as the output's suffix says."""
+    """Write a model as a C++ header that needs no library, or as an ONNX file.
+
+    Parameters
+    ----------
+    model
+        A `Model`, or the path of its file.
+    output
+        The file to write. It ends in `.h`, `.hh`, `.hpp` or `.hxx` for C++, or in `.onnx`, which
+        needs the extra `onnx`.
+    force
+        Whether to replace outputs that exist.
+
+    Returns
+    -------
+    pathlib.Path
+        The file that was written.
+
+    Raises
+    ------
+    InputError
+        If the suffix is unknown, the model cannot be read or exported, or the output cannot be
+        written.
+    """
     loaded, path = as_model(model), Path(output)
     training_files = [origin.name for origin in loaded.provenance.inputs]
     with staged([path], force=force, inputs=files_read([], None, model, *training_files)) as drafts:

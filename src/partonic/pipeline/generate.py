@@ -52,10 +52,32 @@ def generate_events(
     force: bool = False,
     runner: Runner = DEFAULT_RUNNER,
 ) -> Ntuple:
-    """Sample `points` points with `pythia`, `lo`, `nlo` or `nlo+qed`, into a ROOT file.
+    """Generate events and write them to a ROOT file.
 
-    `config` is the analysis and `output` the file, which is replaced only with `force`. The events
-    depend on `seed`, and not on the `runner` that makes them.
+    Parameters
+    ----------
+    generator, points, seed
+        As for `Generated`.
+    config
+        The analysis, which sets the beams, the cuts and the generator's settings.
+    output
+        The ROOT file to write.
+    force
+        Whether to replace outputs that exist.
+    runner
+        The `Runner` that does the work.
+
+    Returns
+    -------
+    Ntuple
+        It has the counts `points`, `entries` and `pairs`, and the selected pairs' `cross_section`
+        and `cross_section_error` in pb.
+
+    Raises
+    ------
+    InputError
+        If the generator is not installed or cannot make this analysis' events, the cross section
+        comes out clearly negative, or the output cannot be written.
     """
     request = Generated(generator, points, seed)
     # `input` describes the user's own files, and has no say in ours.

@@ -38,10 +38,33 @@ def fill_grid(
     force: bool = False,
     runner: Runner = DEFAULT_RUNNER,
 ) -> Grid:
-    """Select pairs and fill the grid, saving it if `output` is given.
+    """Select pairs and sum them in the cells of the analysis' grid.
 
-    Inputs that are grid files of this analysis are added instead. With `distributions`, each
-    cell also gets its histogram in every target.
+    Parameters
+    ----------
+    inputs
+        The events, as for `select`. Grid files of this analysis are added instead.
+    config
+        The analysis, in any form that `load_analysis` takes.
+    output
+        The ROOT file to save the grid in, if any.
+    distributions
+        Whether each cell also gets a histogram of every target.
+    force
+        Whether to replace outputs that exist.
+    runner
+        The `Runner` that does the work.
+
+    Returns
+    -------
+    Grid
+        The filled grid.
+
+    Raises
+    ------
+    InputError
+        If an input is refused, the analysis has no grid or too large a one, the grid files cannot
+        be added, or the output cannot be written.
     """
     analysis, inputs = load_analysis(config), as_list(inputs)
     outputs = [] if output is None else [Path(output)]

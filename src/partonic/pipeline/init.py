@@ -78,10 +78,27 @@ class Draft:
 def init_analysis(
     input: PathLike | None = None, output: PathLike | None = None, *, force: bool = False
 ) -> Draft:
-    """A commented analysis file for `input`, saved if `output` is given.
+    """Look at a file of events, and draft a commented analysis file for it.
 
-    Of a glob, the first file is looked at. Without an input, it is a template. `force` replaces an
-    output that exists.
+    Parameters
+    ----------
+    input
+        The file. Of a glob, only the first file is read. Without an input, the draft is a template.
+    output
+        The file to save the draft in, if any.
+    force
+        Whether to replace outputs that exist.
+
+    Returns
+    -------
+    Draft
+        Its `text` is the analysis file, `unresolved` lists what could not be worked out, and `path`
+        is the output.
+
+    Raises
+    ------
+    InputError
+        If the input cannot be read, or the output cannot be written.
     """
     locations = [] if input is None else locate([input])
     path = None if output is None else Path(output)

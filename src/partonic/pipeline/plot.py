@@ -68,10 +68,49 @@ def spectrum_figure(
     force: bool = False,
     runner: Runner = DEFAULT_RUNNER,
 ) -> Plot:
-    """Overlaid spectra, above their ratios to the first.
+    """Overlay up to 12 spectra above their ratios, as `partonic plot spectrum` does.
 
-    Each of `inputs`, `config`, `model` and `x` is one for all curves, or a list with one for each.
-    All curves take the bins of the first. Cross sections beside counts need `mixed_units`.
+    Each of `inputs`, `config`, `x` and `model` is either one for all curves, or a list with one for
+    each. All curves take the bins of the first.
+
+    Parameters
+    ----------
+    inputs, config, x, model
+        As for `fill_histogram`, but each input makes its own curve.
+    output
+        The files to save the figure in, as for `save_figure`. By default, it is not saved.
+    labels
+        A name for each curve. By default, they are named after what differs between them.
+    normalise, log, bands, data
+        As for `draw_spectra`.
+    ratio
+        Whether to draw the ratio panel, if there are several curves.
+    reference
+        The label of the curve to divide by. The default is the first.
+    y_range, ratio_range
+        The lower and the upper end of each panel's vertical axis.
+    mixed_units
+        Whether to allow cross sections beside counts of pairs.
+    title
+        Plain text to show above the figure.
+    style
+        The name of a style, as for `style`.
+    force
+        Whether to replace outputs that exist.
+    runner
+        The `Runner` that does the work.
+
+    Returns
+    -------
+    Plot
+        It has the matplotlib `figure`, the `paths` that were written, and each curve's totals by
+        label in `curves`.
+
+    Raises
+    ------
+    InputError
+        As for `fill_histogram`, `draw_spectra` and `save_figure`, and if the lists differ in
+        length, labels repeat, a range does not rise, or the units conflict.
     """
     check_normalisation(normalise)
     for ends in filter(None, (y_range, ratio_range)):
@@ -121,9 +160,28 @@ def map_figure(
     force: bool = False,
     runner: Runner = DEFAULT_RUNNER,
 ) -> Plot:
-    """`y` against `x`, with a panel for each of `inputs`, `config` or `model`, on one scale.
+    """Draw two variables against each other, as `partonic plot map` does.
 
-    Cross sections beside counts need `mixed_units`.
+    Parameters
+    ----------
+    inputs, config, model
+        As for `fill_histogram`. A list makes a panel for each item, all on one colour scale.
+    x, y
+        The `Variable`, or its expression, on each axis.
+    output, labels, mixed_units, title, style, force, runner
+        As for `spectrum_figure`.
+    normalise, log
+        As for `draw_map`.
+
+    Returns
+    -------
+    Plot
+        As for `spectrum_figure`.
+
+    Raises
+    ------
+    InputError
+        As for `spectrum_figure`.
     """
     check_normalisation(normalise)
     variables = as_variable(x), as_variable(y)
@@ -151,7 +209,27 @@ def response_figure(
     force: bool = False,
     runner: Runner = DEFAULT_RUNNER,
 ) -> Plot:
-    """True against reconstructed values, for the pairs and the methods that `evaluate` scores."""
+    """Score models and draw `plot_response`, as `partonic plot response` does.
+
+    Parameters
+    ----------
+    inputs, models, config
+        As for `evaluate`.
+    output, title, style, force, runner
+        As for `spectrum_figure`.
+    targets
+        The names of the targets to show. The default is all.
+
+    Returns
+    -------
+    Plot
+        It has the matplotlib `figure` and the `paths` that were written.
+
+    Raises
+    ------
+    InputError
+        As for `evaluate` and `save_figure`, and if a target or the style is unknown.
+    """
 
     def draw() -> tuple[Figure, Curves]:
         evaluation = evaluate(inputs, models, config=config, runner=runner)

@@ -45,9 +45,34 @@ def fill_histogram(
     model: ModelLike | None = None,
     runner: Runner = DEFAULT_RUNNER,
 ) -> Binned:
-    """The selected pairs in one or two variables, with their scale variations.
+    """Fill a histogram of the selected pairs, with variances by events and scale variations.
 
-    With a `model`, `reco_z` is its prediction of z. It, or a grid, can stand in for the config.
+    Parameters
+    ----------
+    inputs
+        The events, as for `select`. A `Grid` or its file gives its own views, whose bins are fixed
+        and which have no scale variations.
+    config
+        The analysis, as for `load_analysis`. It may be None with a `model` or a grid.
+    x, y
+        The `Variable`, or its expression, on each axis. Without `y`, there is one axis.
+    model
+        A `Model` or its file, for variables such as `reco_z`.
+    runner
+        The `Runner` that does the work.
+
+    Returns
+    -------
+    Binned
+        A histogram for the `draw_` functions. Its `to_hist(weight="weight")` gives a `hist.Hist`
+        with flow bins, also for `"weight_scale_half"` and `"weight_scale_double"` if the input has
+        those.
+
+    Raises
+    ------
+    InputError
+        If an input is refused, a variable is unknown or NaN, its bins are wrong, or no variable
+        uses the `model`.
     """
     sample = Dataset(inputs, config, model)
     variables = [as_variable(item) for item in (x, y) if item is not None]

@@ -29,24 +29,29 @@ class Selected(NamedTuple):
 
 
 def select(inputs: Inputs, config: Config, *, runner: Runner = DEFAULT_RUNNER) -> ak.Array:
-    """One record per selected pair, all in memory.
+    """Select pairs, and return them all in memory.
 
     Parameters
     ----------
     inputs
-        Files, awkward arrays, NanoEvents or pandas data frames.
+        The events: a path, an array, a data frame, a `Generated`, or a list of these.
     config
-        The analysis: a preset's name, a file or a dict.
+        The analysis, in any form that `load_analysis` takes.
     runner
-        Where the work is done.
+        The `Runner` that does the work.
 
     Returns
     -------
     awkward.Array
-        Its fields are the observables; each object's pT, η, φ and index in its collection, as in
-        `photon_phi` and `photon_index`; the true targets that the input has, which are NaN where a
-        pair fails the training cuts; `weight` and the scale weights; and `entry` and `event`,
-        which count from 0 through all inputs.
+        One record per pair. It has the observables, the weights, and each object's pT, η, φ and
+        index, as in `photon_phi` and `photon_index`. The true targets are there if the input has
+        them, and are NaN where a pair fails the training cuts. `entry` and `event` count from 0
+        through all inputs.
+
+    Raises
+    ------
+    InputError
+        If an input cannot be read, does not suit the analysis or fails a check.
     """
     analysis = load_analysis(config)
     sources = open_sources(inputs, analysis, Need.WEIGHTS, processes=runner.processes)

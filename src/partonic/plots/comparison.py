@@ -19,7 +19,18 @@ MEASURES = (
 
 
 def plot_comparison(evaluation: Evaluation) -> Figure:
-    """A row per target and a column per measure, with a point per method."""
+    """Plot each method's RMS, bias, closure and pull width.
+
+    Parameters
+    ----------
+    evaluation
+        The result of `evaluate`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        It has a row per target and a column per measure.
+    """
     targets, methods = list(evaluation.analysis.targets), evaluation.methods
     scores = evaluation.summary()["scores"]
     by_method = hist.axis.StrCategory(methods, name="method", overflow=False)

@@ -33,7 +33,31 @@ def draw_map(
     log: bool = True,
     crop: bool = True,
 ) -> Axes:
-    """A histogram of two variables, with its colour bar. `crop` drops the faint outer bins."""
+    """Draw a histogram of two variables in colour. Negative bins are orange, and empty ones white.
+
+    Parameters
+    ----------
+    histogram
+        A result of `fill_histogram` or a `hist.Hist`, with two axes.
+    ax
+        The axes to draw on. The default is pyplot's current axes.
+    normalise
+        As for `draw_spectra`.
+    log
+        Whether the colour scale is logarithmic, over four decades.
+    crop
+        Whether to leave out the outer bins that stay below 10⁻⁴ of the largest.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Raises
+    ------
+    InputError
+        If the histogram does not have two axes, or cannot be normalised as asked.
+    """
     ax = ax or pyplot.gca()
     draw_maps([Panel(ax, "", Binned.of(histogram))], normalise=normalise, log=log, crop=crop)
     return ax

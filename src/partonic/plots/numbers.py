@@ -40,7 +40,19 @@ def record(
 
 
 def figure_numbers(figure: Figure) -> dict[str, Histogram]:
-    """All that partonic has drawn on a figure, by the names that it has in the ROOT file."""
+    """Give the numbers that this package has drawn on a figure.
+
+    Parameters
+    ----------
+    figure
+        A matplotlib figure.
+
+    Returns
+    -------
+    dict
+        A `hist.Hist` for each curve or map, normalised as drawn, under its key in the file that
+        `save_figure` writes.
+    """
     found: dict[str, Histogram] = {}
     for axes in figure.axes:
         drawn = [item for artist in axes.get_children() for item in _DRAWN.get(artist, ())]
@@ -84,7 +96,28 @@ def write_figure(figure: Figure, files: Sequence[Path], drafts: Mapping[Path, Pa
 def save_figure(
     figure: Figure, output: PathLike | Iterable[PathLike], *, force: bool = False
 ) -> list[Path]:
-    """Save a figure as PDF, PNG or SVG, and its numbers beside it as ROOT histograms."""
+    """Save a figure, and the numbers that it shows as ROOT histograms.
+
+    Parameters
+    ----------
+    figure
+        A matplotlib figure.
+    output
+        One or several paths that end in `.pdf`, `.png` or `.svg`. The numbers go beside the first,
+        into `NAME.hist.root`.
+    force
+        Whether to replace outputs that exist.
+
+    Returns
+    -------
+    list of pathlib.Path
+        The pictures, and then the file of numbers.
+
+    Raises
+    ------
+    InputError
+        If a suffix is unknown, or an output cannot be written.
+    """
     files = figure_files(output)
     with staged(files, force=force) as drafts:
         write_figure(figure, files, drafts)

@@ -85,10 +85,37 @@ def draw_spectra(
     data: str | None = None,
     crop: bool = True,
 ) -> Axes:
-    """Overlay spectra, by their names in the legend. Bars are errors, and bands scale variations.
+    """Overlay spectra, with bars for their errors and bands for their scale variations.
 
-    Steep spectra get a logarithmic scale unless `log` decides. `crop` drops empty outer bins.
-    The spectrum named `data` is drawn as black points.
+    Parameters
+    ----------
+    spectra
+        A result of `fill_histogram` or a `hist.Hist`, with one axis, or a dict of them by their
+        names in the legend.
+    ax
+        The axes to draw on. The default is pyplot's current axes.
+    normalise
+        What a bin shows. `"bin"` is its weight, and `"width"` divides that by its width. `"share"`
+        and `"shape"` are the same two, divided by the weight of all selected pairs.
+    log
+        Whether the vertical axis is logarithmic. By default, it is for steep spectra.
+    bands
+        Whether to draw the scale variations.
+    data
+        The name of a spectrum to draw as black points.
+    crop
+        Whether to leave out the empty bins at both ends.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Raises
+    ------
+    InputError
+        If the spectra differ in their bins, have two axes or cannot be normalised as asked, or if
+        `data` names none of them.
     """
     ax, binned = ax or pyplot.gca(), _by_name(spectra)
     curves = _curves(binned, normalise, data, bands=bands)
@@ -138,10 +165,27 @@ def draw_ratios(
     data: str | None = None,
     crop: bool = True,
 ) -> Axes:
-    """Each spectrum over the `reference`, by default the first, as `draw_spectra` colours them.
+    """Draw each spectrum divided by a reference, in the colours of `draw_spectra`.
 
-    The reference's central values divide errors and bands too, and its own lie about 1. So the
-    panel is right however the spectra are correlated.
+    Every spectrum keeps its own errors and band, divided by the reference's central values. So the
+    panel assumes nothing about how the spectra are correlated.
+
+    Parameters
+    ----------
+    spectra, ax, normalise, bands, data, crop
+        As for `draw_spectra`.
+    reference
+        The name of the spectrum to divide by. The default is the first.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Raises
+    ------
+    InputError
+        As for `draw_spectra`, and if `reference` names no spectrum.
     """
     ax, curves = ax or pyplot.gca(), _curves(_by_name(spectra), normalise, data, bands=bands)
     named = {curve.name: curve for curve in curves}

@@ -13,7 +13,18 @@ from partonic.plots.style import as_text, heading, label, looks, panels, style
 
 
 def plot_pulls(evaluation: Evaluation) -> Figure:
-    """(prediction − truth) / resolution for every method that has one, over a unit Gaussian."""
+    """Plot the distributions of (prediction − truth) / resolution beside a unit Gaussian.
+
+    Parameters
+    ----------
+    evaluation
+        The result of `evaluate`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        It has a panel per target, with a curve for each method that has a resolution.
+    """
     targets = list(evaluation.analysis.targets)
     with style():
         figure, [row] = panels(1, len(targets), heading(evaluation))

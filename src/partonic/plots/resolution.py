@@ -21,7 +21,25 @@ MIN_EFFECTIVE_EVENTS = 5
 
 
 def plot_resolution(evaluation: Evaluation, against: str = "true") -> Figure:
-    """The RMS and the mean of reconstructed − true, a column per target."""
+    """Plot the RMS and the mean of prediction − truth, in bins with five effective events or more.
+
+    Parameters
+    ----------
+    evaluation
+        The result of `evaluate`.
+    against
+        The variable to bin in, as for `Evaluation.profile`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        It has a column per target, with the RMS above the mean.
+
+    Raises
+    ------
+    InputError
+        If `against` is unknown.
+    """
     targets = list(evaluation.analysis.targets)
     with style():
         figure, grid = panels(2, len(targets), heading(evaluation), sharex="col")

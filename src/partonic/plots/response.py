@@ -16,7 +16,27 @@ from partonic.plots.style import as_text, heading, label, panels, style
 
 
 def draw_response(evaluation: Evaluation, method: str, target: str, ax: Axes | None = None) -> Axes:
-    """One method's values of a target against the true ones, as shares of the weight."""
+    """Draw one method's values of a target against the true ones, as shares of the weight.
+
+    Parameters
+    ----------
+    evaluation
+        The result of `evaluate`.
+    method, target
+        One of the evaluation's `methods`, and a target's name.
+    ax
+        The axes to draw on. The default is pyplot's current axes.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Raises
+    ------
+    InputError
+        If the method or the target was not scored.
+    """
     ax = ax or pyplot.gca()
     _draw(evaluation, {(method, target): ax})
     return ax
@@ -25,7 +45,25 @@ def draw_response(evaluation: Evaluation, method: str, target: str, ax: Axes | N
 def plot_response(
     evaluation: Evaluation, methods: Sequence[str] = (), targets: Sequence[str] = ()
 ) -> Figure:
-    """A row per method and a column per target, by default all. One target makes one row."""
+    """Plot the reconstructed values against the true ones.
+
+    Parameters
+    ----------
+    evaluation
+        The result of `evaluate`.
+    methods, targets
+        The names of those to show. The default is all.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        It has a row per method and a column per target. For one target, it has one row.
+
+    Raises
+    ------
+    InputError
+        If a method or a target is unknown.
+    """
     methods, targets = methods or evaluation.methods, targets or list(evaluation.analysis.targets)
     for names, known in ((methods, evaluation.methods), (targets, evaluation.analysis.targets)):
         for name in set(names) - set(known):

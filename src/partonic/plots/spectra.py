@@ -13,7 +13,18 @@ COLUMNS = 3
 
 
 def plot_spectra(evaluation: Evaluation) -> Figure:
-    """The weight of all selected pairs per unit of each observable, with errors by events."""
+    """Plot the spectra of all selected pairs, with errors by events.
+
+    Parameters
+    ----------
+    evaluation
+        The result of `evaluate`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        It has a panel per observable.
+    """
     names, unit = list(evaluation.analysis.observables), unit_of(evaluation.provenance)
     rows, columns = math.ceil(len(names) / COLUMNS), min(len(names), COLUMNS)
     with style():

@@ -72,9 +72,23 @@ _SAMPLES = {
 
 @contextmanager
 def style(name: str | None = None) -> Iterator[None]:
-    """Draw and save in one of mplhep's styles, without changing the caller's settings.
+    """Use one of mplhep's styles inside a `with` block. Draw and save the figure within it.
 
-    The default is the style of an enclosing call, or else ROOT.
+    Parameters
+    ----------
+    name
+        The style, such as `"ATLAS"` or `"CMS"`. The default is that of an enclosing block, or else
+        `"ROOT"`.
+
+    Yields
+    ------
+    None
+        When the block ends, matplotlib's settings are put back.
+
+    Raises
+    ------
+    InputError
+        If the style is unknown, or needs LaTeX.
     """
     name = name or _STYLE.get()
     known = {item.lower(): item for item in STYLES}

@@ -11,12 +11,19 @@ from partonic.reconstruct.sampling import Batch
 
 
 class Formulas(Reconstructor):
-    """A named set of the analysis' formulas. Fitting learns only uncertainties and the range.
+    """A set of the analysis' closed formulas. Fitting learns only their uncertainties and range.
 
-    The presets have two sets, with c = cos Δφ:
+    The photon + hadron presets have two sets, with c = cos Δφ:
 
     - `leading-order`: x1,2 = pTγ (e^±ηh + e^±ηγ)/√S and z = pTh/pTγ, exact for 2 → 2.
     - `azimuthal`: x1,2 = pTγ (e^±ηh − c e^±ηγ)/√S and z = −c pTh/pTγ.
+
+    Parameters
+    ----------
+    analysis
+        The analysis, in any form that `load_analysis` takes.
+    name
+        The set's name. Every target needs a formula in it.
     """
 
     PARAMETERS = None

@@ -35,10 +35,17 @@ class Expansion(Table):
 
 
 class Kernel(PointsReconstructor):
-    """Kernel ridge regression on the standardised terms of a `basis`.
+    """A ridge regression with a Gaussian kernel, which tunes its own width and penalty.
 
-    The width and the penalty are tuned for each target. The kernels sit on at most 500 of the
-    points (the Nyström method), so the cost grows only linearly with the table.
+    The kernels sit on at most 500 of the training points (the Nyström method), so the cost grows
+    only linearly with the number of points.
+
+    Parameters
+    ----------
+    analysis, points, min_significance
+        As for `Linear`.
+    basis
+        One of the bases of `Linear`. The kernel acts on its standardised functions.
     """
 
     PARAMETERS = dict[str, Expansion]

@@ -17,9 +17,22 @@ DEPENDENT = 1e-9
 
 
 class Linear(PointsReconstructor):
-    """Each target as a sum of the terms of a `basis`, with a ridge penalty that it tunes itself.
+    """A ridge regression on a basis of functions, which tunes its own penalty for each target.
 
-    The default basis is `general`, or `observables` without an analysis.
+    Parameters
+    ----------
+    analysis
+        The analysis, in any form that `load_analysis` takes. Without one, it fits any arrays.
+    basis
+        One of `"leading-order"`, `"lo-inspired"`, `"general"`, `"physical"` and `"observables"`.
+        The default is `"general"`, or `"observables"` without an analysis.
+    points
+        What it trains on. `"centres"` takes each cell's mean targets at its centre, unweighted.
+        `"centroids"` takes them at its mean observables, weighted by its cross section. `"raw"`
+        takes pairs, whose weights must not be negative. `"auto"` means `"raw"` at leading order or
+        without a grid, and otherwise `"centres"`.
+    min_significance
+        A cell is used only if its weight is at least this many standard errors above zero.
     """
 
     PARAMETERS = dict[str, Array]

@@ -13,10 +13,15 @@ Z_ON_RAW_POINTS = (100,)
 
 
 class MLP(PointsReconstructor):
-    """A ReLU network per target, on standardised observables and targets.
+    """A network of ReLU units for each target, on standardised observables and targets.
 
-    Unless `layers` are given, it has 5 × 300 units on cells, and on raw points 2 × 200, or 1 × 100
-    for z.
+    Parameters
+    ----------
+    analysis, points, min_significance
+        As for `Linear`.
+    layers
+        The number of units in each hidden layer. On cells, the default is five layers of 300. On
+        raw points it is two of 200, or one of 100 for z.
     """
 
     PARAMETERS = dict[str, Network]

@@ -21,14 +21,21 @@ from partonic.reconstruct.sampling import Batch
 
 
 class Plugged(PointsReconstructor):
-    """A clone of `regressor` per target. It cannot be saved, since a model file holds no code.
+    """Any scikit-learn regressor, cloned for each target. A model file cannot hold it.
 
-    It sees the observables as they are, a standardised target, and weights of mean 1. One that
-    takes no weights gets points drawn in proportion to them. With `points="auto"` it trains on
-    the pairs or, if any weight is negative, on the cells' centroids.
+    The regressor sees the observables as they are, a standardised target, and weights of mean 1. If
+    it takes no weights, it gets points drawn in proportion to them. A pipeline's last step gets the
+    weights. With metadata routing, so do the other steps that request them.
 
-    A pipeline's last step always gets the weights. With metadata routing, so do the other steps
-    that request them.
+    Parameters
+    ----------
+    regressor
+        An instance of the regressor, or a pipeline that ends in one.
+    analysis, min_significance
+        As for `Linear`.
+    points
+        As for `Linear`, but `"auto"` means `"centroids"` if there is a grid and a weight is
+        negative, and otherwise `"raw"`.
     """
 
     REPLICAS = 1

@@ -58,11 +58,46 @@ def run_study(
     force: bool = False,
     runner: Runner = DEFAULT_RUNNER,
 ) -> Study:
-    """Redo the study of arXiv:2112.05043 with our generator, into the folder `output`.
+    """Redo the study of arXiv:2112.05043 with the built-in NLO generator.
 
-    `size` is `quick`, `full` or the points of a run. Every config gets spectra, and the first also
-    correlations and reconstruction. Without any, they are the paper's three and `phenix` is on.
     Runs that an earlier call finished in this folder are not repeated.
+
+    Parameters
+    ----------
+    output
+        The folder for the results, the figures and the runs.
+    configs
+        One analysis or a list of them. Each gets spectra, and the first also correlations and
+        reconstruction. The default is `rhic`, `lhc` and `tevatron`.
+    size
+        The points of each run: `"quick"` (4 × 10⁶), `"full"` (10⁸), or a number from 20,000.
+    seed
+        The random seed.
+    methods
+        The names of the methods to compare. The default is every method and basis.
+    pdf, fragmentation
+        The names or folders of sets that replace those of every analysis.
+    fragmentation_hadrons
+        The PDG codes of the hadrons that `fragmentation` describes. KKP takes none.
+    phenix
+        Whether to compare with PHENIX. By default, that is done unless `configs` are given.
+    style
+        The name of a style, as for `style`.
+    force
+        Whether to replace outputs that exist.
+    runner
+        The `Runner` that does the work.
+
+    Returns
+    -------
+    Study
+        It has the `paths` that were written. Its `summary()` gives the numbers in `study.json`.
+
+    Raises
+    ------
+    InputError
+        If the extra `nlo` is missing, a setting is wrong, two analyses have the same name, or an
+        output cannot be written.
     """
     given = listed(configs)
     changes = plan.generator_changes(pdf, fragmentation, fragmentation_hadrons)
