@@ -34,8 +34,8 @@ class Grid:
     targets: tuple[str, ...]
     """The targets whose truth the input had."""
     cutflow: CutFlow
-    """Its `steps` hold what passes each cut, and `pairs` the selected pairs, each like
-    `outside`."""
+    """Its `steps` count the entries after each cut, and its `pairs` the selected pairs. Each has
+    the fields of `outside`. Weights are NaN before the cuts that a built-in generator made."""
     sums: GridSums
     provenance: Provenance
     marks: Marks | None = None
