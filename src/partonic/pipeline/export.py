@@ -19,8 +19,8 @@ def export_model(model: ModelLike, output: PathLike, *, force: bool = False) -> 
     model
         A `Model`, or the path of its file.
     output
-        The file to write. It ends in `.h`, `.hh`, `.hpp` or `.hxx` for C++, or in `.onnx`, which
-        needs the extra `onnx`.
+        The file to write. It ends in ``.h``, ``.hh``, ``.hpp`` or ``.hxx`` for C++, or in
+        ``.onnx``, which needs the extra `onnx`.
     force
         Whether to replace outputs that exist.
 

@@ -103,8 +103,8 @@ def save_figure(
     figure
         A matplotlib figure.
     output
-        One or several paths that end in `.pdf`, `.png` or `.svg`. The numbers go beside the first,
-        into `NAME.hist.root`.
+        One or several paths that end in ``.pdf``, ``.png`` or ``.svg``. The numbers go beside the
+        first, into `NAME.hist.root`.
     force
         Whether to replace outputs that exist.
 

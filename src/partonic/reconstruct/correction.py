@@ -37,15 +37,22 @@ ROUNDING = 1e-12
 
 
 class Correction(Reconstructor):
-    """The leading-order formula times a smooth factor P of the observables.
+    """The default estimator: each leading-order formula times a smooth factor P.
 
-    P minimises Σw |formula| (P − truth/formula)², so the prediction is the weighted mean of the
-    truth given the observables, for signed weights too. It is a polynomial of up to `max_degree`
-    or, with many observables, a small network: whichever does best on held-out events. A target
-    without a formula is fitted directly.
+    P is a function of the observables that minimises `Σw |formula| (P − truth/formula)²`. So the
+    prediction is the weighted mean of the truth at those observables, for signed weights too. P is
+    a polynomial or, with many observables, a small network if that does better on held-out events.
+    A target without a formula is fitted directly.
 
     If weights are negative below an observable's `singular_below`, that region gets its own
     polynomial, in which `singular_stand_in` replaces the observable.
+
+    Parameters
+    ----------
+    analysis
+        The analysis, in any form that `load_analysis` takes. Without one, it fits any arrays.
+    max_degree
+        The highest degree of the polynomial to try.
     """
 
     PARAMETERS = Factor
