@@ -88,7 +88,8 @@ def test_format_2_still_gives_its_distance():
     events = particle_list(
         [[(8.5, 0.1, 0.0, 22), (4.0, -0.1, 3.0, 211), (4.5, 0.1, 2.9, 321)]] * 50
     )
-    distance = partonic.predict(ak.Array(events), STORED / "model_v2.json").attrs["distance"]
+    predicted = partonic.predict(ak.Array(events), STORED / "model_v2.json", allow_mismatch=True)
+    distance = predicted.attrs["distance"]
     assert distance["shift"]["z"] == pytest.approx(0.4950653498)
     assert distance["farthest"] == pytest.approx({"n": -2.218348796, "cone": 0.418289376})
     assert distance["unexplained"] == pytest.approx(1.662203341)

@@ -12,7 +12,10 @@ LEADING_ORDER = "leading-order"
 
 
 class Analysis(ParsedTables):
-    """Objects, cuts, observables, bins and targets. Make one with `load_analysis`."""
+    """The objects, cuts, observables, bins and targets of an analysis. `load_analysis` makes one.
+
+    Each table of the analysis file is a read-only attribute, as in `analysis.beams.sqrt_s`.
+    """
 
     @model_validator(mode="after")
     def _check_whole(self) -> Self:

@@ -56,7 +56,24 @@ class Drawn(Written):
 
 
 def load_generative(path: PathLike) -> "GenerativeModel":
-    """Open a file that `learn` wrote. It holds only data, and loading it runs none of it."""
+    """Open a generative model's file. It holds only data, so loading it runs no code.
+
+    Parameters
+    ----------
+    path
+        A file that a `learn_` function wrote.
+
+    Returns
+    -------
+    GenerativeModel
+        A model for `sample`. Its `failures` say which checks it did not pass.
+
+    Raises
+    ------
+    InputError
+        If the extra `generative` is missing, or the file holds no generative model, is damaged or
+        edited, or has a newer format.
+    """
     require_extra("generative", "a generative model")
     from partonic.generative.model import read_generative
 
@@ -74,9 +91,40 @@ def sample(
     allow_failed: bool = False,
     runner: Runner = DEFAULT_RUNNER,
 ) -> ak.Array:
-    """So many new `events` or, for an unfolding, `draws` true rows for each row of `data`.
+    """Draw new events from a generative model, or unfold measured ones, in memory.
 
-    A model that failed its checks is refused, unless `allow_failed` is set.
+    Parameters
+    ----------
+    model
+        The `model` in the result of a `learn_` function, or the path of its file.
+    data
+        The measured events, as for `select`. An unfolding needs them, and no other model takes
+        them.
+    events
+        The number of new events. Every model but an unfolding needs it.
+    draws
+        The number of true rows that an unfolding draws for each measured row, up to 10,000.
+    seed
+        The random seed.
+    config
+        Changes to an unfolding's analysis, as for `predict`.
+    allow_failed
+        Whether to draw from a model that did not pass its checks.
+    runner
+        The `Runner` that does the work.
+
+    Returns
+    -------
+    awkward.Array
+        One record per row, with the learned columns, each particle's momentum and a `weight`. New
+        events share the training sample's total weight, and draws share that of their measured row.
+        Draws also have the given columns, `entry` and `event`. An ensemble adds `member`.
+
+    Raises
+    ------
+    InputError
+        If the model cannot be read or did not pass its checks, the arguments do not suit its kind,
+        or `data` is refused.
     """
     drawing = _Drawing(model, data, config, seed, runner, allow_failed=allow_failed)
     return ak.concatenate(list(drawing.rows(events, draws)))
@@ -95,7 +143,28 @@ def write_sample(
     force: bool = False,
     runner: Runner = DEFAULT_RUNNER,
 ) -> Drawn:
-    """Write what `sample` gives as a TTree, chunk by chunk."""
+    """Write what `sample` draws as the TTree `events`, in bounded memory.
+
+    Parameters
+    ----------
+    model, data, events, draws, seed, config, allow_failed, runner
+        As for `sample`.
+    output
+        The ROOT file to write.
+    force
+        Whether to replace outputs that exist.
+
+    Returns
+    -------
+    Drawn
+        It has the `paths`, the number of `rows` written, the number of measured rows that were
+        `out_of_range` of the training, and the model's `failures`.
+
+    Raises
+    ------
+    InputError
+        As for `sample`, and if the output cannot be written.
+    """
     drawing = _Drawing(model, data, config, seed, runner, allow_failed=allow_failed)
     path = Path(output)
     with (
@@ -119,7 +188,31 @@ def write_quantiles(
     force: bool = False,
     runner: Runner = DEFAULT_RUNNER,
 ) -> Drawn:
-    """Write each row's posterior quantiles as a friend tree. For several inputs, one file each."""
+    """Unfold measured events, and write each row's posterior quantiles as a friend tree.
+
+    The quantiles are those at 2.5%, 16%, 50%, 84% and 97.5%.
+
+    Parameters
+    ----------
+    model, data, seed, config, allow_failed, runner
+        As for `sample`. The model must be an unfolding.
+    output
+        A ROOT file or, for several inputs, a folder that gets one file for each.
+    draws
+        The number of draws behind each row's quantiles, from 39 to 10,000.
+    force
+        Whether to replace outputs that exist.
+
+    Returns
+    -------
+    Drawn
+        As for `write_sample`.
+
+    Raises
+    ------
+    InputError
+        As for `write_sample`.
+    """
     whole_number("draws", draws, LEAST_QUANTILE_DRAWS, MAX_DRAWS)
     drawing = _Drawing(model, data, config, seed, runner, Need.NOTHING, allow_failed=allow_failed)
     paths = friend_outputs([source.origin for source in drawing.sources], output)

@@ -36,7 +36,19 @@ def _worst_first(report: "Report") -> list[str]:
 
 
 def plot_learned_spectra(report: "Report") -> Figure:
-    """Each observable's spectrum over its ratio to the truth, with an ensemble's band."""
+    """Plot a generative model's spectra against those of the held-out events.
+
+    Parameters
+    ----------
+    report
+        The `report` in the result of a `learn_` function.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        It has a spectrum and a ratio for each observable, or for the 24 that agree worst. An
+        ensemble's spread is drawn as a band.
+    """
     names = _worst_first(report)
     rows, columns = math.ceil(len(names) / COLUMNS), min(len(names), COLUMNS)
     with style():
@@ -81,7 +93,18 @@ def _draw_spectrum(main: Axes, ratio: Axes, name: str, spectrum: "Spectrum") -> 
 
 
 def plot_learned_correlations(report: "Report") -> Figure:
-    """Pairs of observables in the truth and in the model, and the pull between them."""
+    """Plot observables against each other, in the held-out events and in a generative model.
+
+    Parameters
+    ----------
+    report
+        The `report` of a model of at least two columns.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        Each row has two observables in the held-out events, in the model, and as a pull.
+    """
     with style():
         figure, grid = panels(len(report.maps), 3, _heading(report))
         for item, row in zip(report.maps, grid, strict=True):
@@ -109,7 +132,19 @@ def plot_learned_correlations(report: "Report") -> Figure:
 
 
 def plot_learned_posteriors(report: "Report") -> Figure:
-    """The coverage of an unfolding's intervals, and how much of the prior is left."""
+    """Plot how well an unfolding's intervals cover the truth, and how much its prior matters.
+
+    Parameters
+    ----------
+    report
+        The `report` in the result of `learn_unfolding`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        One panel has the coverage. The other has the share of a change in the true spectrum that is
+        missed after each iteration.
+    """
     from partonic.generative.posteriors import LEVELS
 
     with style():

@@ -11,20 +11,42 @@ Task = Literal["events", "difference", "unfolding"]
 
 
 class LearnSettings(Table):
-    """How a generative model is trained."""
+    """The settings of a generative model's training, given by keyword.
+
+    Parameters
+    ----------
+    method
+        `"flow"` for a normalising flow, or `"gan"` for a generative adversarial network.
+    steps
+        The number of training steps for each network. By default, a flow takes 25 passes over the
+        rows, within 1,500 to 8,000 steps, and a GAN takes 30,000 steps.
+    seed
+        The random seed.
+    holdout
+        The fraction of events that only the report sees. It is above 0 and at most 0.9.
+    ensemble
+        The number of members, up to 20. If there are several, each trains on its own bootstrap
+        replica of the events.
+    mmd
+        The weight λ_G of the resonances' maximum mean discrepancy in a GAN's loss.
+    iterations
+        How often an unfolding that is given `data` is reweighted, up to 20.
+    kernel
+        The kernel of the maximum mean discrepancy, `"breit-wigner"` or `"gaussian"`.
+
+    Raises
+    ------
+    ValueError
+        If a keyword is unknown, or a value is out of its range.
+    """
 
     method: Literal["flow", "gan"] = "flow"
     steps: Annotated[int, Field(ge=1, le=10**8)] | None = None
-    """Per network. By default they follow the size of the problem."""
     seed: Annotated[int, Field(ge=0)] = 1
     holdout: Annotated[float, Field(gt=0, le=0.9)] = 0.1
-    """The share of the events that only the report sees."""
     ensemble: Annotated[int, Field(ge=1, le=20)] = 1
-    """Above 1, each member trains on its own bootstrap replica of the events."""
     mmd: NonNegative = 1.0
-    """The GAN's λ_G, the weight of the resonances' maximum mean discrepancy."""
     iterations: Annotated[int, Field(ge=1, le=20)] = 2
-    """Of an unfolding's reweighting, if it is given data."""
     kernel: Literal["breit-wigner", "gaussian"] = "breit-wigner"
 
 

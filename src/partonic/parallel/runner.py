@@ -31,18 +31,33 @@ def available_cores() -> int:
 
 @dataclass(frozen=True)
 class Runner:
-    """How a pass over data is run. None of it changes a result beyond rounding."""
+    """How a pass over the events is run. Its settings change a result only by rounding.
+
+    Parameters
+    ----------
+    workers
+        How many cores to use. The default is all that the process may use.
+    chunk_size
+        How many entries to read at a time. By default, chunks follow the file's baskets.
+    progress
+        Whether to draw a progress bar on standard error.
+    scheduler
+        A Dask `Client`, or a scheduler's address, to work on instead of local threads.
+    fork
+        Whether to allow forked workers, which speed up many small files. That is safe only on
+        Linux, and with no other thread running.
+
+    Raises
+    ------
+    InputError
+        If `workers` or `chunk_size` is below 1, or both `workers` and `scheduler` are given.
+    """
 
     workers: int | None = None
-    """Threads to use. By default, one for each core that the process may use."""
     chunk_size: int | None = None
-    """Entries per chunk. By default, chunks follow the file's baskets."""
     progress: bool = False
-    """Draw a progress bar on standard error."""
     scheduler: Any = None
-    """A Dask `Client` or a scheduler's address, to use instead of threads."""
     fork: bool = False
-    """Allow forked workers for many small files. Only safe on Linux, and with no other thread."""
 
     def __post_init__(self) -> None:
         for name, value in (("workers", self.workers), ("chunk_size", self.chunk_size)):

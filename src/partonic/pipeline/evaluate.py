@@ -37,9 +37,37 @@ def evaluate(
     force: bool = False,
     runner: Runner = DEFAULT_RUNNER,
 ) -> Evaluation:
-    """Score models beside the leading-order formulas. `output` is a folder for scores and plots.
+    """Score models against the truth, beside the leading-order formulas.
 
-    If the input holds a model's training events, only those it held out are scored.
+    If the input holds a model's training events, only the events that it held out are scored. If it
+    held out none, all are scored, with a warning.
+
+    Parameters
+    ----------
+    inputs
+        Events that have the true targets, as for `select`.
+    models
+        A `Model`, the path of its file, or a list of these. Each is named after its file, or else
+        after its method.
+    output
+        The folder to save the scores and the plots in, if any.
+    config
+        Changes to the model's analysis, such as an `[input]` with these inputs' branch names.
+    force
+        Whether to replace outputs that exist.
+    runner
+        The `Runner` that does the work.
+
+    Returns
+    -------
+    Evaluation
+        The scores of every method and target.
+
+    Raises
+    ------
+    InputError
+        If an input is refused or lacks the truth, the models' analyses conflict with each other or
+        with `config`, no pair is left to score, or an output cannot be written.
     """
     given = as_models(models)
     named = name_models(given)

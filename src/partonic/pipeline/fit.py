@@ -44,10 +44,40 @@ def fit(
     force: bool = False,
     runner: Runner = DEFAULT_RUNNER,
 ) -> Model:
-    """Train on the selected pairs or on grid files, saving the model if `output` is given.
+    """Train a model that reconstructs the targets from the observables.
 
-    `method` is a name or any scikit-learn regressor. `holdout` is the fraction of events to leave
-    for `evaluate`.
+    Parameters
+    ----------
+    inputs
+        Events that have the true targets, as for `select`. `Linear`, `Kernel`, `MLP` and `Plugged`
+        also train on grid files.
+    config
+        The analysis, in any form that `load_analysis` takes.
+    output
+        The JSON file to save the model in, if any.
+    method
+        A method's name, such as `"correction"` or `"linear-general"`, one of this package's
+        estimators, or any scikit-learn regressor.
+    points
+        Replaces the estimator's own `points`, which `Linear` describes. `Correction` and `Formulas`
+        have none.
+    holdout
+        The fraction of events to keep out of the training, for `evaluate` to score on.
+    force
+        Whether to replace outputs that exist.
+    runner
+        The `Runner` that does the work.
+
+    Returns
+    -------
+    Model
+        The trained model.
+
+    Raises
+    ------
+    InputError
+        If an input is refused or lacks the truth, no pair is left to train on, the weights' sum is
+        not positive, the settings do not suit the method, or the model cannot be saved.
     """
     analysis, inputs = load_analysis(config), as_list(inputs)
     trainer = ModelFit(method, points, analysis, holdout, saved=output is not None)

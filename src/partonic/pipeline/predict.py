@@ -119,29 +119,35 @@ def predict(
     allow_mismatch: bool = False,
     runner: Runner = DEFAULT_RUNNER,
 ) -> ak.Array:
-    """The predictions in memory.
+    """Apply a model, and return its predictions in memory.
 
     Parameters
     ----------
     inputs
-        Files, arrays or data frames.
+        The events, as for `select`. They need no truth.
     model
-        A model from `fit`, or its file.
+        A `Model`, or the path of its file.
     config
-        Changes to the model's analysis, such as these inputs' branch names.
+        Changes to the model's analysis, such as an `[input]` with these inputs' branch names.
     alternatives
         Models of the same analysis from other generators. Each target's `modelErr` is then the
         largest distance of their predictions from that of `model`.
     allow_mismatch
-        Warn, instead of raising `InputError`, if `model` does not hold for these inputs.
+        Whether to warn, and not refuse, if `model` does not hold for these inputs.
     runner
-        The workers to use.
+        The `Runner` that does the work.
 
     Returns
     -------
     awkward.Array
-        Per entry, a list of records with the friend tree's fields. Its `attrs["distance"]` holds
-        the inputs' distance from the training events.
+        For each entry, a list of its pairs with the friend tree's fields, such as `x1`, `x1_err`
+        and `inRange`. Its `attrs["distance"]` says how far the inputs are from the training events.
+
+    Raises
+    ------
+    InputError
+        If an input or a model file is refused, or the model does not hold for these inputs or for
+        `config`.
     """
     predictor = Predictor(model, config, as_models(alternatives), allow_mismatch=allow_mismatch)
     sources = open_for_model(inputs, predictor.analysis, predictor.matcher.need, config, runner)
@@ -173,23 +179,29 @@ def write_predictions(
     force: bool = False,
     runner: Runner = DEFAULT_RUNNER,
 ) -> Friends:
-    """Write the predictions as a friend tree, in bounded memory.
+    """Apply a model, and write its predictions as a friend tree in bounded memory.
 
     Parameters
     ----------
     inputs, model, config, alternatives, allow_mismatch, runner
-        As for `predict`. After a refusal there is no output.
+        As for `predict`.
     output
-        A file or, for several inputs, a folder with one file each.
+        A ROOT file or, for several inputs, a folder that gets one file for each.
     copy
-        Write a copy of the input whose tree has the new branches, instead of a friend.
+        Whether to write a copy of the input's tree with the new branches, instead of a friend.
     force
-        Replace existing outputs.
+        Whether to replace outputs that exist.
 
     Returns
     -------
     Friends
-        The paths, some counts, and the inputs' distance from the training events.
+        It has the `paths`, the counts `entries`, `skipped`, `pairs` and `out_of_range`, and the
+        inputs' `distance` from the training events.
+
+    Raises
+    ------
+    InputError
+        As for `predict`, and if an input cannot be copied whole or an output cannot be written.
     """
     others = as_models(alternatives)
     predictor = Predictor(model, config, others, allow_mismatch=allow_mismatch)

@@ -60,7 +60,36 @@ def run(
     force: bool = False,
     runner: Runner = DEFAULT_RUNNER,
 ) -> Results:
-    """Fill the grid, fit, score on held-out events, and write branches and plots into a folder."""
+    """Fill the grid, train a model, score it on held-out events, and write its predictions.
+
+    Parameters
+    ----------
+    inputs
+        Events that have the true targets, as for `select`.
+    config
+        The analysis, in any form that `load_analysis` takes.
+    output
+        The folder for the grid, the model, the friend trees, the scores and the plots.
+    method, points, holdout
+        As for `fit`, but `holdout` must be above 0 and the model must be one that can be saved.
+    distributions
+        As for `fill_grid`.
+    force
+        Whether to replace outputs that exist.
+    runner
+        The `Runner` that does the work.
+
+    Returns
+    -------
+    Results
+        It has the `grid`, the `model`, the `evaluation`, all `paths`, and as `friends` the result
+        of `write_predictions`. That is None unless all inputs are ROOT files.
+
+    Raises
+    ------
+    InputError
+        As for `fill_grid` and `fit`, and if the folder holds predictions for other inputs.
+    """
     if holdout == 0:
         raise InputError("run needs held-out events to score on. To train on all events, use fit")
     analysis, folder = load_analysis(config), Path(output)
@@ -105,12 +134,38 @@ def run(
 
 
 def demo_sample() -> Path:
-    """The built-in Pythia sample: p p at 500 GeV, as a particle list."""
+    """Find the built-in sample, a particle list of Pythia's p p events at 500 GeV.
+
+    Returns
+    -------
+    pathlib.Path
+        The path of its ROOT file.
+    """
     return Path(str(files("partonic_data") / "pythia_rhic_demo.root"))
 
 
 def demo(
     output: PathLike = "partonic-demo", *, force: bool = False, runner: Runner = DEFAULT_RUNNER
 ) -> Results:
-    """`run` with the preset `rhic` on the built-in sample."""
+    """Call `run` on the built-in sample with the preset `rhic`.
+
+    Parameters
+    ----------
+    output
+        The folder to write into.
+    force
+        Whether to replace outputs that exist.
+    runner
+        The `Runner` that does the work.
+
+    Returns
+    -------
+    Results
+        As for `run`.
+
+    Raises
+    ------
+    InputError
+        If an output cannot be written.
+    """
     return run(demo_sample(), "rhic", output, force=force, runner=runner)

@@ -105,8 +105,29 @@ class Reconstructor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):  # ty
     ) -> Self:
         """Train on pairs in memory.
 
-        `sample_weight` may be signed, and `groups` are event numbers. With an analysis, they
-        default to the columns `weight` and `event` of X or y, as `select` gives them.
+        Parameters
+        ----------
+        X, y
+            The observables and the true targets, with a row per pair and the columns in the
+            analysis' order. With an analysis, an awkward array or a data frame is matched by name.
+        sample_weight
+            The pairs' weights, which may be negative. With an analysis, the default is the column
+            `weight` of `X` or `y`. Otherwise each pair counts 1.
+        groups
+            The pairs' event numbers. With an analysis, the default is the column `event`. Otherwise
+            each pair is its own event.
+
+        Returns
+        -------
+        Self
+            The estimator, now fitted.
+
+        Raises
+        ------
+        InputError
+            If a setting is wrong, a column is missing, or the weights' sum is not positive.
+        ValueError
+            If the arrays differ in length, or hold a value that is not finite.
         """
         sample_weight = self._or_column(sample_weight, "weight", X, y)
         groups = self._or_column(groups, "event", X, y)
@@ -198,11 +219,43 @@ class Reconstructor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):  # ty
         return self.parameters_ is not None
 
     def predict(self, X: ArrayLike) -> Floats:
-        """The targets, one column each."""
+        """Reconstruct the targets.
+
+        Parameters
+        ----------
+        X
+            The observables, in the same form as in training.
+
+        Returns
+        -------
+        numpy.ndarray
+            A row per pair and a column per target. It has one dimension if `y` had one.
+
+        Raises
+        ------
+        ValueError
+            If the estimator is not fitted, or `X` lacks a column or is not finite.
+        """
         return self._shaped(self._predict(self._observables(X), self.parameters_))
 
     def resolution(self, X: ArrayLike) -> Floats:
-        """The expected RMS of prediction − truth for each pair. NaN where it is undefined."""
+        """Give the expected RMS of prediction − truth for each pair.
+
+        Parameters
+        ----------
+        X
+            The observables, in the same form as in training.
+
+        Returns
+        -------
+        numpy.ndarray
+            It has the shape of the predictions, and is NaN where the resolution is undefined.
+
+        Raises
+        ------
+        ValueError
+            If the estimator is not fitted, or `X` lacks a column or is not finite.
+        """
         return self._shaped(self._resolution(self._observables(X)))
 
     def _resolution(self, X: Floats) -> Floats:
@@ -245,6 +298,11 @@ class Reconstructor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):  # ty
         -------
         numpy.ndarray
             One boolean per pair.
+
+        Raises
+        ------
+        ValueError
+            If the estimator is not fitted, or `X` lacks a column or is not finite.
         """
         X = self._observables(X)
         prediction = self._predict(X, self.parameters_) if prediction is None else prediction
@@ -300,9 +358,22 @@ class Reconstructor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):  # ty
         return self.domain_.distance(self.analysis_, found, stated)
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """R², averaged over the targets. NaN if signed weights make a variance negative.
+        """Give the coefficient of determination R², averaged over the targets.
 
-        `sample_weight` has the same default as in `fit`.
+        Parameters
+        ----------
+        X, y, sample_weight
+            The observables, true targets and weights, in the same form as in training.
+
+        Returns
+        -------
+        float
+            It is NaN if a target is constant, or signed weights make a mean square negative.
+
+        Raises
+        ------
+        ValueError
+            If the estimator is not fitted, or `X` lacks a column or is not finite.
         """
         sample_weight = self._or_column(sample_weight, "weight", X, y)
         prediction = self._predict(self._observables(X), self.parameters_)

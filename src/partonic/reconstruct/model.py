@@ -42,16 +42,23 @@ class Training(BaseModel, frozen=True):
 
 @dataclass(frozen=True, eq=False)
 class Model:
+    """A trained estimator and the record of its training, as `fit` and `load_model` return it."""
+
     estimator: Reconstructor
+    """The fitted estimator, such as a `Correction`."""
     training: Training
+    """It has the number of training `pairs`, and the fraction `holdout` of events left out."""
     provenance: Provenance
+    """It has the time `created`, the version `partonic` and the training `inputs`."""
 
     @property
     def analysis(self) -> Analysis:
+        """The `Analysis` that it was trained with."""
         return self.estimator.analysis_
 
     @property
     def method(self) -> str:
+        """The name of its method."""
         return self.estimator.method
 
     @property
@@ -60,6 +67,13 @@ class Model:
         return self.estimator.domain_.truth if self.estimator.domain_ else "unknown"
 
     def summary(self) -> dict[str, Any]:
+        """Give the model's resolutions and what its fit chose.
+
+        Returns
+        -------
+        dict
+            What `partonic fit --json` prints, apart from `outputs`.
+        """
         fitted = self.estimator.state_.uncertainties
         return {
             "method": self.method,
@@ -98,7 +112,23 @@ def stored_name(estimator: Reconstructor) -> str:
 
 
 def save_model(model: Model, path: PathLike, *, force: bool = False) -> None:
-    """Save a model as one JSON file."""
+    """Save a model as one JSON file.
+
+    Parameters
+    ----------
+    model
+        The `Model` to save.
+    path
+        The file to write.
+    force
+        Whether to replace outputs that exist.
+
+    Raises
+    ------
+    InputError
+        If the file cannot be written, or the estimator is a `Plugged` or another class that a model
+        file cannot hold.
+    """
     if not isinstance(model, Model):
         raise InputError(f"expected a model from partonic.fit, not {type(model).__name__}")
     inputs = [origin.name for origin in model.provenance.inputs]
@@ -127,7 +157,23 @@ def write_model(model: Model, path: Path) -> None:
 
 
 def load_model(path: PathLike) -> Model:
-    """Open a model file. It holds only data, and loading it runs none of it."""
+    """Open a model file. It holds only data, so loading it runs no code.
+
+    Parameters
+    ----------
+    path
+        A file that `fit`, `save_model` or `run` wrote.
+
+    Returns
+    -------
+    Model
+        The model as it was saved.
+
+    Raises
+    ------
+    InputError
+        If the file holds no model, is damaged or edited, or has a newer format.
+    """
     with read_document(path, "model", FORMAT_VERSION, "fit") as document:
         stored = ModelFile.model_validate(document)
         return Model(_restore(stored), stored.training, stored.provenance)
