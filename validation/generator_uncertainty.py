@@ -3,7 +3,8 @@
     python validation/generator_uncertainty.py FOLDER
 
 Models from the built-in sample are scored on Pythia with other showers, tunes and underlying
-events. FOLDER keeps the samples and models, and those that it already holds are used again.
+events. FOLDER keeps the samples and models, and those that it already holds are used again. It
+also gets the README's figure, in report/plots, and tests/pipeline/independent_pairs.npz.
 """
 
 import sys
@@ -26,9 +27,7 @@ NLO_POINTS = 5e5
 class Variation:
     label: str
     settings: tuple[str, ...]
-    seeds: tuple[int, ...]
-    events: int = 40_000
-    """For each seed."""
+    events_by_seed: dict[int, float]
 
 
 def shower_scales(factor):
@@ -41,31 +40,32 @@ def screening(pt0):
 
 
 VARIATIONS = {
-    "mpi": Variation("The default, as in training", (), (102,), 100_000),
-    "vincia": Variation("Vincia shower", ("PartonShowers:model = 2",), (118,)),
-    "more_radiation": Variation("More radiation", shower_scales(0.25), (115,)),
-    "less_radiation": Variation("Less radiation", shower_scales(4), (116,)),
-    "detroit": Variation("Detroit tune", ("Tune:pp = 33",), (111,)),
-    "a14": Variation("A14 tune", ("Tune:pp = 21",), (117,)),
-    "more_ue": Variation("More underlying event", screening(1.9), (112,)),
-    "less_ue": Variation("Less underlying event", screening(2.7), (113,)),
-    "no_mpi": Variation("No underlying event", ("PartonLevel:MPI = off",), (119,), 100_000),
+    "mpi": Variation("The default, as in training", (), {101: 1e5, 102: 6e4, 103: 1e5}),
+    "vincia": Variation("Vincia shower", ("PartonShowers:model = 2",), {118: 2e4}),
+    "more_radiation": Variation("More radiation", shower_scales(0.25), {115: 3e4}),
+    "less_radiation": Variation("Less radiation", shower_scales(4), {116: 3e4}),
+    "detroit": Variation("Detroit tune", ("Tune:pp = 33",), {111: 3e4}),
+    "a14": Variation("A14 tune", ("Tune:pp = 21",), {117: 3e4}),
+    "more_ue": Variation("More underlying event", screening(1.9), {112: 3e4}),
+    "less_ue": Variation("Less underlying event", screening(2.7), {113: 3e4}),
+    "no_mpi": Variation("No multi-parton interactions", ("PartonLevel:MPI = off",), {114: 5e4}),
 }
 
 
 def sample(folder, name):
     variation = VARIATIONS[name]
     analysis = {"extends": "rhic", "generator": {"pythia": {"settings": variation.settings}}}
-    paths = [folder / f"{name}_{seed}.root" for seed in variation.seeds]
-    for path, seed in zip(paths, variation.seeds, strict=True):
+    paths = []
+    for seed, events in variation.events_by_seed.items():
+        paths.append(path := folder / f"{name}_{seed}.root")
         if not path.exists():
-            partonic.generate_events("pythia", analysis, path, points=variation.events, seed=seed)
+            partonic.generate_events("pythia", analysis, path, points=events, seed=seed)
     return paths
 
 
-def trained(path, inputs, preset, **options):
+def trained(path, inputs, preset):
     if not path.exists():
-        partonic.fit(inputs, preset, path, **options)
+        partonic.fit(inputs, preset, path)
     return partonic.load_model(path)
 
 
@@ -104,6 +104,13 @@ def print_methods(title, models, pairs):
         row(name, *bias_and_rms(model, pairs))
 
 
+def store_for_the_tests(path, model, pairs):
+    """Half precision moves the scores by far less than their errors."""
+    columns = {name: np.asarray(pairs[name], np.float16) for name in model.analysis.observables}
+    others = {name: np.asarray(pairs[name], np.float32) for name in ("z", "weight")}
+    np.savez_compressed(path, **columns, **others)
+
+
 def main(folder):
     folder.mkdir(parents=True, exist_ok=True)
     built_in = partonic.demo_sample()
@@ -111,6 +118,8 @@ def main(folder):
     pairs = {name: partonic.select(paths, "rhic-event") for name, paths in samples.items()}
     models = {name: trained(folder / f"{name}.json", built_in, name) for name in PRESETS}
     print_variations(models, pairs)
+    store_for_the_tests(folder / "independent_pairs.npz", models["rhic-event"], pairs["mpi"])
+    partonic.evaluate(samples["mpi"], folder / "rhic-event.json", folder / "report", force=True)
 
     both = {
         "leading-order": partonic.fit(built_in, "rhic", method="leading-order"),

@@ -179,7 +179,7 @@ def test_settings_that_cannot_give_a_cross_section(setting):
 
 
 def test_many_failed_events_are_refused():
-    failing = ["Check:epTolErr = 1e-16", "Check:nErrList = 0", "PhaseSpace:pTHatMin = 6"]
+    failing = [NO_MPI, "Check:epTolErr = 1e-16", "Check:nErrList = 0", "PhaseSpace:pTHatMin = 6"]
     with pytest.raises(InputError, match="gave up .* failed_events = false"):
         photons_with(failing, 100)
     assert photons_with(failing, 100, checks={"failed_events": False}).count > 0
