@@ -66,15 +66,15 @@ def find_mirror(analysis: Analysis) -> Mirror | None:
     originals = values(analysis.observable_expressions, event)
     ends = [analysis.axes[name].edges[[0, -1]] for name in analysis.observables]
     matches = []
-    for own, mirrored in zip(ends, values(analysis.observable_expressions, image), strict=True):
+    for limits, mirrored in zip(ends, values(analysis.observable_expressions, image), strict=True):
         candidates = (
             (index, sign)
             for index, original in enumerate(originals)
             for sign in (1, -1)
             if np.allclose(mirrored, sign * original, rtol=1e-9, atol=0, equal_nan=True)
-            and np.allclose(own, sign * ends[index][::sign])
+            and np.allclose(limits, sign * ends[index][::sign])
             # A positive range is scaled in its logarithm, which has no image below zero.
-            and (sign == 1 or own[0] <= 0 <= own[1])
+            and (sign == 1 or limits[0] <= 0 <= limits[1])
         )
         matches.append(next(candidates, None))
     found = [match for match in matches if match is not None]

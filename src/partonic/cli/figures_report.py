@@ -19,13 +19,13 @@ _MEASURES = ("rms", "bias", "closure")
 
 def print_plot(plot: Summary) -> None:
     rows = [
-        [name or "all", f"{own['pairs']:,}", weight_text(own), number_text(own["outside"])]
-        for name, own in plot["curves"].items()
+        [name or "all", f"{curve['pairs']:,}", weight_text(curve), number_text(curve["outside"])]
+        for name, curve in plot["curves"].items()
     ]
     if rows:
         print_table(["Input", "Pairs", "Weight", "Outside the bins"], rows)
-    for name, own in plot["curves"].items():
-        print(f"Normalisation{name and f' of {name}'}: {own['normalisation']}")
+    for name, curve in plot["curves"].items():
+        print(f"Normalisation{name and f' of {name}'}: {curve['normalisation']}")
     print_outputs(plot)
 
 
@@ -35,12 +35,12 @@ def print_study(study: Summary) -> None:
         [
             setup,
             order,
-            measured(own["cross_section"], own["cross_section_error"]),
-            *(f"{own[key] / own['cross_section'] - 1:+.1%}" for key in _SCALES),
-            ", ".join(f"{name} {_short(peak)}" for name, peak in own.get("peaks", {}).items()),
+            measured(totals["cross_section"], totals["cross_section_error"]),
+            *(f"{totals[key] / totals['cross_section'] - 1:+.1%}" for key in _SCALES),
+            ", ".join(f"{name} {_short(peak)}" for name, peak in totals.get("peaks", {}).items()),
         ]
         for setup, orders in study["setups"].items()
-        for order, own in orders.items()
+        for order, totals in orders.items()
     ]
     header = ["Set-up", "Order", "Cross section [pb]", "Scales x 1/2", "x 2", "Peaks"]
     print_table(header, rows, text_columns=2)
@@ -48,8 +48,8 @@ def print_study(study: Summary) -> None:
     if study["phenix"]:
         print("\nThe slope b of exp(-b xE) at 200 GeV")
         rows = [
-            [name, *(measured(own[key]["value"], own[key]["error"]) for key in _SLOPES)]
-            for name, own in study["phenix"].items()
+            [name, *(measured(slopes[key]["value"], slopes[key]["error"]) for key in _SLOPES)]
+            for name, slopes in study["phenix"].items()
         ]
         print_table(["", "Photons of 5-15 GeV", "5-7 GeV, at PHENIX's points"], rows)
     first, *figures = study["outputs"]
@@ -64,14 +64,14 @@ def _print_methods(found: Summary) -> None:
     rows = []
     for target, noise in found["cells_noise"].items():
         for method, scores in found["scores"].items():
-            if own := scores.get(target):
-                spread = own.get("scale_spread", math.nan)
+            if score := scores.get(target):
+                spread = score.get("scale_spread", math.nan)
                 rows.append(
                     [
                         target,
                         method,
-                        *(measured(own[key], own[f"{key}_error"]) for key in _MEASURES),
-                        _short(own.get("rms_at_centres", math.nan)),
+                        *(measured(score[key], score[f"{key}_error"]) for key in _MEASURES),
+                        _short(score.get("rms_at_centres", math.nan)),
                         f"{spread:.1%}" if spread > 0 else "-",
                     ]
                 )

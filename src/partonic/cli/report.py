@@ -178,7 +178,11 @@ def _print_scores(evaluation: Summary) -> None:
         rows,
         text_columns=2,
     )
-    if not any(score["closure_weight_share"] for own in scores.values() for score in own.values()):
+    if not any(
+        score["closure_weight_share"]
+        for by_target in scores.values()
+        for score in by_target.values()
+    ):
         from partonic.evaluation.result import CLOSURE_EVENTS  # keeps --help quick
 
         print(

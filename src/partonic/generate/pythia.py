@@ -13,7 +13,7 @@ from partonic.analysis.mapping import PARTICLE
 from partonic.analysis.schema import BEAM_IDS
 from partonic.errors import InputError
 from partonic.generate.objects import photon_and_hadron
-from partonic.generate.pythia_process import block_from_process
+from partonic.generate.pythia_process import chunk_from_process
 from partonic.generate.pythia_worker import Aim, PythiaJob, Required
 
 # The error is least if a hard process is showered with the root of its chance to be selected.
@@ -76,7 +76,7 @@ class PythiaEngine:
     def sample(
         self, rng: np.random.Generator, points: int, first_event: int, total: int
     ) -> ak.Array:
-        columns, particles = block_from_process(
+        columns, particles = chunk_from_process(
             self._job, int(rng.integers(1, LARGEST_SEED)), points
         )
         lists = ak.unflatten(ak.zip(particles), columns.pop("count"))

@@ -1,6 +1,6 @@
-"""Runs a block of Pythia's events in a process of its own, since Pythia holds Python's lock.
+"""Runs a chunk of Pythia's events in a process of its own, since Pythia holds Python's lock.
 
-The thread that asks for a block waits for it, so there are never more processes than workers.
+The thread that asks for a chunk waits for it, so there are never more processes than workers.
 """
 
 import os
@@ -11,10 +11,10 @@ import threading
 from contextlib import suppress
 
 from partonic.errors import InputError
-from partonic.generate.pythia_worker import Block, PythiaJob, run_block
+from partonic.generate.pythia_worker import ChunkArrays, PythiaJob, run_chunk
 
 
-def block_from_process(job: PythiaJob, seed: int, events: int) -> Block:
+def chunk_from_process(job: PythiaJob, seed: int, events: int) -> ChunkArrays:
     with subprocess.Popen(
         [sys.executable, "-P", "-m", __name__],
         stdin=subprocess.PIPE,
@@ -34,7 +34,7 @@ def block_from_process(job: PythiaJob, seed: int, events: int) -> Block:
             f"Pythia's process ended with status {status}. Check generator.pythia.settings, or if "
             "memory ran out, use fewer workers"
         )
-    outcome: Block | InputError = pickle.loads(answer)
+    outcome: ChunkArrays | InputError = pickle.loads(answer)
     if isinstance(outcome, InputError):
         raise outcome
     return outcome
@@ -46,7 +46,7 @@ def _serve() -> None:
     request = pickle.load(sys.stdin.buffer)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     try:
-        outcome: Block | InputError = run_block(*request)
+        outcome: ChunkArrays | InputError = run_chunk(*request)
     except InputError as error:
         outcome = error
     with answer:

@@ -1,4 +1,4 @@
-"""Runs Pythia for one block of events. It lives in a worker process, so it imports little."""
+"""Runs Pythia for one chunk of events. It lives in a worker process, so it imports little."""
 
 import math
 import random
@@ -16,7 +16,7 @@ PICOBARN_PER_MILLIBARN = 1e9
 # An unpromising hard process is showered less often, down to this probability, and weighs more
 # in return. So the early veto costs precision but never biases.
 LEAST_SURVIVAL = 0.05
-# The share of a block that Pythia may give up, beyond a few events.
+# The share of a chunk that Pythia may give up, beyond a few events.
 FAILED_SHARE, FEW_FAILURES = 0.01, 3
 # Settings under which no weight gives the cross section: the value that each needs, and why.
 FIXED: dict[str, tuple[bool | int | float, str]] = {
@@ -36,7 +36,7 @@ FIXED: dict[str, tuple[bool | int | float, str]] = {
 
 Window = tuple[float, float]
 Truth = tuple[float, float, float]
-Block = tuple[dict[str, NDArray[Any]], dict[str, NDArray[Any]]]
+ChunkArrays = tuple[dict[str, NDArray[Any]], dict[str, NDArray[Any]]]
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ class _Roulette(pythia8mc.UserHooks):  # type: ignore[misc]
         return max(chance, LEAST_SURVIVAL)
 
 
-def run_block(job: PythiaJob, seed: int, events: int) -> Block:
+def run_chunk(job: PythiaJob, seed: int, events: int) -> ChunkArrays:
     """Per-event columns, whose weights sum to the stored cross section, and flat particles."""
     pythia = pythia8mc.Pythia("", False)
     ours = "Check:abortIfVeto = off", "Random:setSeed = on", f"Random:seed = {seed}"

@@ -28,7 +28,7 @@ MAX_POINTS = 10**11
 
 class Engine(Protocol):
     block: int
-    """Points per block. Each block has its own random stream, whichever worker runs it."""
+    """Points per chunk. Each chunk has its own random stream, whichever worker runs it."""
     keeps_rejected_events: bool
     """Whether a file keeps entries that the analysis' isolation and cuts reject."""
 
@@ -42,7 +42,7 @@ class Engine(Protocol):
     def sample(
         self, rng: np.random.Generator, points: int, first_event: int, total: int
     ) -> ak.Array:
-        """One block of a run of `total` points, weighted in pb."""
+        """One chunk of a run of `total` points, weighted in pb."""
 
 
 @dataclass(frozen=True)

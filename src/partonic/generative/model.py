@@ -50,9 +50,9 @@ class Ensemble(Table):
             rows = self.residuals.conditions(self.space, self.given, given)
             spaces = Space.plain(values.shape[1]), Space.plain(rows.shape[1])
         for position, item in enumerate(self.members):
-            own = member == position
-            values[own], keep[own] = item.generate(
-                *spaces, rows[own], noise[own, 1 : 1 + item.noise]
+            of_member = member == position
+            values[of_member], keep[of_member] = item.generate(
+                *spaces, rows[of_member], noise[of_member, 1 : 1 + item.noise]
             )
         if self.residuals:
             values = self.residuals.values(self.space, self.given, values, given)

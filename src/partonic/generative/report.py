@@ -188,8 +188,8 @@ def assess(
     members = []
     for member in ensemble.members if ensemble.members[1:] else ():
         alone = ensemble.model_copy(update={"members": (member,)})
-        own = _generated(alone, truth, per_row, np.random.default_rng(0))
-        members.append(_columns(space, own, own.values))
+        member_sample = _generated(alone, truth, per_row, np.random.default_rng(0))
+        members.append(_columns(space, member_sample, member_sample.values))
     true, generated = (_columns(space, item, item.values) for item in (truth, model))
     peaks = {f"{name}_mass" for name in space.resonances}
     spectra = {

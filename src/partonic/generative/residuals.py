@@ -122,8 +122,11 @@ class Residuals(Table):
                 polar[:, 0, 0] = np.log(np.maximum(excess, decays.TINY))
             parts.append(_flat(polar))
         if chain.particles:
-            own = _flat(momenta[:, space.positions(list(chain.particles)), :3])
-            links, cosines = decays.to_coordinates(chain, own), decays.cosine_columns(chain)
+            chain_momenta = _flat(momenta[:, space.positions(list(chain.particles)), :3])
+            links, cosines = (
+                decays.to_coordinates(chain, chain_momenta),
+                decays.cosine_columns(chain),
+            )
             links[:, :2] = decays.imbalance(momenta)
             # Without bounds, every difference is physical.
             links[:, cosines] = np.arctanh(links[:, cosines].clip(-LARGEST_COSINE, LARGEST_COSINE))

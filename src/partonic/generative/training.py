@@ -134,8 +134,8 @@ def _advance(
         weights, optimisers = list(state.weights), list(state.optimisers)
         keys = jax.random.split(jax.random.fold_in(key, state.step), len(weights))
 
-        def loss(own: Weights, player: int) -> jax.Array:
-            everyone = [*weights[:player], own, *weights[player + 1 :]]
+        def loss(player_weights: Weights, player: int) -> jax.Array:
+            everyone = [*weights[:player], player_weights, *weights[player + 1 :]]
             return objective.loss(player, everyone, batch, keys[player], state.step / plan.steps)
 
         for player in reversed(range(len(weights))):

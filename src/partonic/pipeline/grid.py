@@ -132,10 +132,12 @@ def _added(grids: Iterable[Named], groups_of: Callable[[Sequence[Origin]], Sized
     """Adds each grid to the first earlier sum with which it shares a group of inputs."""
     sums: list[Named] = []
     for name, grid in grids:
-        own = grid.provenance.inputs
+        grid_inputs = grid.provenance.inputs
         for index, (first, total) in enumerate(sums):
             before = total.provenance.inputs
-            if len(groups_of(before + own)) < len(groups_of(before)) + len(groups_of(own)):
+            if len(groups_of(before + grid_inputs)) < len(groups_of(before)) + len(
+                groups_of(grid_inputs)
+            ):
                 try:
                     sums[index] = first, total + grid
                 except InputError as error:

@@ -187,7 +187,8 @@ def _input(tree: str | None, guess: Guess, todo: list[str]) -> str:
         todo.append("The momenta are so large that they were taken to be in MeV. Check units")
     lines += ["", "[input.branches]  # native name = the file's name"]
     lines += [
-        f"{name} = {_quoted(own) if own else 'false'}" for name, own in guess.branches.items()
+        f"{name} = {_quoted(branch) if branch else 'false'}"
+        for name, branch in guess.branches.items()
     ]
     if not (guess.branches or guess.has_record):
         lines.append(SKELETON)

@@ -59,10 +59,10 @@ class Matcher:
         name = Provenance.now(origins).name
         total = distance_of(reduce(add, tallies), stated_level(origins))
         # Each is also judged alone, since the others would hide it.
-        for origin, own in zip(origins, tallies, strict=True):
+        for origin, file_tally in zip(origins, tallies, strict=True):
             if len(origins) == 1 or not total or total.mismatch:
                 break
-            if (alone := distance_of(own, stated_level([origin]))) and alone.mismatch:
+            if (alone := distance_of(file_tally, stated_level([origin]))) and alone.mismatch:
                 name, total = origin.name, alone
         if total and total.other_level:
             self._object(f"{name}: {_other_level(total, self._model.analysis)}")
@@ -126,8 +126,8 @@ def _with_cuts(analysis: Analysis, cuts: dict[str, str]) -> Analysis:
 def _unseen_selection(analysis: Analysis, trained: Analysis) -> str | None:
     """A change of the selection that moves the truth at fixed observables, which cannot show it."""
     for name in analysis.objects.keys() & trained.objects.keys():
-        own, theirs = analysis.objects[name], trained.objects[name]
-        if own.jets != theirs.jets or not (own.jets or set(own.pdg_ids) <= set(theirs.pdg_ids)):
+        ours, theirs = analysis.objects[name], trained.objects[name]
+        if ours.jets != theirs.jets or not (ours.jets or set(ours.pdg_ids) <= set(theirs.pdg_ids)):
             return f"the {name} of -c is another kind of object than the model was trained on"
     for first, second in ((analysis, trained), (trained, analysis)):
         for name, variables in new_cuts(first, second).items():

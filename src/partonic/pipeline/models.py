@@ -140,14 +140,19 @@ def analysis_for_all(models: Mapping[str, Model], config: Config | None) -> Anal
     )
     analysis = analysis_for(first, config, shared)
     for name, model in others:
-        own = model.analysis
-        differing = set(own.differences(first.analysis)) - {"bins", "formulas", "observables"}
+        model_analysis = model.analysis
+        differing = set(model_analysis.differences(first.analysis)) - {
+            "bins",
+            "formulas",
+            "observables",
+        }
         if not differing:
-            analysis = _with_observables_of(own, analysis)
+            analysis = _with_observables_of(model_analysis, analysis)
             differing = {
                 f"the observable {key}"
-                for key, expression in own.observable_expressions.items()
-                if own.meaning(expression) != analysis.meaning(analysis.observable_expressions[key])
+                for key, expression in model_analysis.observable_expressions.items()
+                if model_analysis.meaning(expression)
+                != analysis.meaning(analysis.observable_expressions[key])
             }
         if differing:
             raise InputError(

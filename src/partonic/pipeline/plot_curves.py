@@ -56,7 +56,9 @@ class CurveSet:
             )
         places = [[index % len(given) for given in lists] for index in range(count)]
         names = [
-            ", ".join(_name(own[i], i) for own, i in zip(lists, place, strict=True) if own[1:])
+            ", ".join(
+                _name(choices[i], i) for choices, i in zip(lists, place, strict=True) if choices[1:]
+            )
             for place in places
         ]
         self.labels = list(labels or names)
@@ -67,9 +69,11 @@ class CurveSet:
         self._samples = [samples[key] for key in keys]
         self._variables = [variables[place[-1]] for place in places]
         shown = zip(self._samples, self._variables, strict=True)
-        check_model_use([(sample, item) for sample, own in shown for item in own])
+        check_model_use(
+            [(sample, item) for sample, curve_variables in shown for item in curve_variables]
+        )
         self._axes = [item.axis(self._samples[0].analysis) for item in variables[0]]
-        if len({own[0].expression for own in variables}) > 1:
+        if len({curve_variables[0].expression for curve_variables in variables}) > 1:
             self._label_all()
         beams = {sample.analysis.beams for sample in self._samples}
         self.note = styles.collision(beams.pop()) if len(beams) == 1 else ""
@@ -78,7 +82,7 @@ class CurveSet:
         """An axis that shows several variables names them all, unless it was given a label."""
         [first], [axis] = self._variables[0], self._axes
         if first.label is None:
-            texts = dict.fromkeys(own[0].expression for own in self._variables)
+            texts = dict.fromkeys(variables[0].expression for variables in self._variables)
             analysis, edges = self._samples[0].analysis, list(axis.edges)
             others = [Variable(text, edges, log=False).axis(analysis) for text in texts][1:]
             joint = joint_axis([axis, *others])
@@ -89,11 +93,13 @@ class CurveSet:
         for sample in dict.fromkeys(self._samples):
             mine = [index for index, item in enumerate(self._samples) if item is sample]
             requests = [
-                [(item.expression, axis) for item, axis in zip(own, self._axes, strict=True)]
-                for own in (self._variables[index] for index in mine)
+                [(item.expression, axis) for item, axis in zip(variables, self._axes, strict=True)]
+                for variables in (self._variables[index] for index in mine)
             ]
             result = sample.fill(requests, runner)
-            filled |= {i: (own, result) for i, own in zip(mine, result.histograms, strict=True)}
+            filled |= {
+                i: (binned, result) for i, binned in zip(mine, result.histograms, strict=True)
+            }
         histograms, curves = {}, {}
         for index, name in enumerate(self.labels):
             histograms[name], result = filled[index]

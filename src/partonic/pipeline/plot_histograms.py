@@ -84,7 +84,7 @@ def fill_histogram(
 def check_model_use(curves: Sequence[tuple["Dataset", Variable]]) -> None:
     """A prediction needs a model, and a model that no curve uses would pass truth off as one."""
     sample = curves[0][0]
-    if sample.has_model != any(own.is_predicted(item) for own, item in curves):
+    if sample.has_model != any(dataset.is_predicted(item) for dataset, item in curves):
         predicted = ", ".join(RECONSTRUCTED + target for target in sample.analysis.targets)
         raise InputError(f"a model gives {predicted}. Use one of them together with -m MODEL")
 
@@ -132,8 +132,8 @@ class Dataset:
         else:
             sums, pairs, provenance = self._from_events(requests, runner)
         histograms = [
-            Binned(tuple(axis for _, axis in request), own, provenance.unit)
-            for request, own in zip(requests, sums, strict=True)
+            Binned(tuple(axis for _, axis in request), request_sums, provenance.unit)
+            for request, request_sums in zip(requests, sums, strict=True)
         ]
         return Filled(histograms, pairs, provenance)
 

@@ -33,8 +33,8 @@ def record(
     errors: Floats | float = 0.0,
 ) -> None:
     """Note that `artist` draws these values, on our axes or on those of `hist`."""
-    own = (axis.to_hist(flow=False) if isinstance(axis, Axis) else axis for axis in axes)
-    histogram = hist.Hist(*own, storage=hist.storage.Weight(), name=title)
+    hist_axes = (axis.to_hist(flow=False) if isinstance(axis, Axis) else axis for axis in axes)
+    histogram = hist.Hist(*hist_axes, storage=hist.storage.Weight(), name=title)
     histogram[...] = np.stack(np.broadcast_arrays(values, np.square(errors)), axis=-1)
     _DRAWN.setdefault(artist, []).append(histogram)
 

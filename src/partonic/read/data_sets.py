@@ -42,7 +42,7 @@ def listed_files(text: str | os.PathLike[str], shared: Input) -> Iterator[Listed
 def _data_set(path: Path, shared: Input) -> Iterator[Listed]:
     tables = read_toml(path, "data set")
     samples = tables.pop("samples", None)
-    if not (samples and isinstance(samples, list) and all(type(own) is dict for own in samples)):
+    if not (samples and isinstance(samples, list) and all(type(item) is dict for item in samples)):
         raise InputError(f"{path}: lists no samples, so it is no data set. {_EXAMPLE}")
     if tables:
         raise InputError(
@@ -68,12 +68,14 @@ def _data_set(path: Path, shared: Input) -> Iterator[Listed]:
                     "every sample. Remove it there, and give each sample its own"
                 )
         try:
-            own = Input.model_validate(merge(shared.model_dump(exclude_none=True), settings))
+            sample_input = Input.model_validate(
+                merge(shared.model_dump(exclude_none=True), settings)
+            )
         except ValidationError as error:
             raise InputError(f"{where}: {explain(error)}") from None
         membership = Membership(name=name, data_set=str(path.resolve()), is_named="name" in sample)
         for location in _locations(patterns, path, where):
-            yield Listed(location, own, membership)
+            yield Listed(location, sample_input, membership)
 
 
 def _settings(sample: dict[str, Any], where: str) -> dict[str, Any]:

@@ -79,12 +79,15 @@ def open_sources(
     ]
     opener = opener or open_table
     listed = [item for item in items if isinstance(item, Listed)]
-    by_sample = {own.sample: own for own in listed}
+    by_sample = {listing.sample: listing for listing in listed}
     analyses = {
-        sample: _with_sample_input(own, for_files, need) for sample, own in by_sample.items()
+        sample: _with_sample_input(listing, for_files, need)
+        for sample, listing in by_sample.items()
     }
-    open_file = fork_safe(lambda own: opener(own, analyses[own.sample], need))
-    files = iter(runner.open_files(open_file, listed, [own.location.path for own in listed]))
+    open_file = fork_safe(lambda listing: opener(listing, analyses[listing.sample], need))
+    files = iter(
+        runner.open_files(open_file, listed, [listing.location.path for listing in listed])
+    )
     sources: list[Source] = []
     for item in items:
         if isinstance(item, Listed):

@@ -94,9 +94,9 @@ def _generator_weight(opened: Opened, weight: str, settings: Input) -> tuple[Col
     if not (recipe := recipe_for(table, weight)):
         return table, weight
     operands = list(recipe.operands.values())
-    own = format.branches.get("weight", "weight")
+    format_weight = format.branches.get("weight", "weight")
     choices = (
-        [item for item in operands if item.column == own],
+        [item for item in operands if item.column == format_weight],
         [item for item in operands if is_generator_weight(item.column)],
         operands,
     )

@@ -41,8 +41,8 @@ class PooledSource:
         if self.factor == 1 and not self.process_factors:
             return events
         factor = np.full(len(events), self.factor)
-        for process, own in self.process_factors.items():
-            factor[events.columns[PROCESS_COLUMN] == process] *= own
+        for process, process_factor in self.process_factors.items():
+            factor[events.columns[PROCESS_COLUMN] == process] *= process_factor
         varied = {name: values * factor for name, values in events.varied_weights.items()}
         return replace(events, weight=events.weight * factor, columns={**events.columns, **varied})
 

@@ -74,16 +74,20 @@ def _cones(
 ) -> tuple[Ints, Floats, Floats]:
     """For every particle in a cone: whose cone, its distance, and the pT up to that distance."""
     room = 1
-    for own in entry:
-        room += offsets[own + 1] - offsets[own]
+    for at_entry in entry:
+        room += offsets[at_entry + 1] - offsets[at_entry]
     owner, near, distance = np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room)
     # Two rounds without branches, which the processor could not predict.
     count, reach = np.uint64(0), (radius * (1 + 1e-9)) ** 2
     for candidate in range(len(entry)):
-        centre, own_eta, own_phi = position[candidate], centre_eta[candidate], centre_phi[candidate]
+        centre, cone_eta, cone_phi = (
+            position[candidate],
+            centre_eta[candidate],
+            centre_phi[candidate],
+        )
         for other in range(offsets[entry[candidate]], offsets[entry[candidate] + 1]):
             at = np.uint64(other)
-            d_eta, d_phi = np.float64(eta[at]) - own_eta, np.float64(phi[at]) - own_phi
+            d_eta, d_phi = np.float64(eta[at]) - cone_eta, np.float64(phi[at]) - cone_phi
             d_phi -= 2 * math.pi * np.rint(d_phi * (0.5 / math.pi))
             square = d_eta * d_eta + d_phi * d_phi
             owner[count], near[count], distance[count] = candidate, other, square
@@ -112,11 +116,11 @@ def _add_outwards(owner: Ints, distance: Floats, pt: Floats) -> None:
         while gap > 1:
             gap = gap // 3 | 1 if gap > 12 else 1
             for index in range(first + gap, last):
-                slot, r, own = index, distance[index], pt[index]
+                slot, r, moved_pt = index, distance[index], pt[index]
                 while slot - gap >= first and distance[slot - gap] > r:
                     distance[slot], pt[slot] = distance[slot - gap], pt[slot - gap]
                     slot -= gap
-                distance[slot], pt[slot] = r, own
+                distance[slot], pt[slot] = r, moved_pt
         for slot in range(first + 1, last):
             pt[slot] += pt[slot - 1]
         first = last

@@ -118,14 +118,18 @@ def _collection(rows: Rows, name: str, definition: PhysicsObject) -> Particles |
 
 
 def _isolated(rows: Rows, name: str, definition: PhysicsObject) -> Bools:
-    own, position, particles = rows.collections[name], rows.positions[name], rows.events.particles
-    if "isolated" in own.extras:
-        return np.asarray(own.extras["isolated"][position] != 0)
+    collection, position, particles = (
+        rows.collections[name],
+        rows.positions[name],
+        rows.events.particles,
+    )
+    if "isolated" in collection.extras:
+        return np.asarray(collection.extras["isolated"][position] != 0)
     assert particles is not None  # the layout has checked it
     assert definition.isolation is not None
     terms = np.bincount(rows.entry, minlength=len(rows.events)) * np.diff(particles.offsets)
     rows.events.screen.limit(terms, MAX_TERMS, "distances to test for isolation", _TIGHTEN)
-    return is_isolated(particles, rows.entry, position, definition.isolation, own)
+    return is_isolated(particles, rows.entry, position, definition.isolation, collection)
 
 
 def within(values: NDArray[Any], interval: tuple[float, float]) -> Bools:
@@ -206,8 +210,8 @@ def _count(offsets: Ints, accepted: Keys, entry: Ints) -> tuple[Ints, Ints, Ints
         place, bit = np.uint64(offsets[index] >> 6), np.uint64(offsets[index] & 63)
         first[index] = before[place] + _ones(accepted[place] & ((one << bit) - one))
     combinations = np.zeros(len(offsets) - 1, dtype=np.int64)
-    for own in entry:
-        combinations[own] += first[own + 1] - first[own]
+    for row_entry in entry:
+        combinations[row_entry] += first[row_entry + 1] - first[row_entry]
     return candidates, first, combinations
 
 
@@ -215,9 +219,9 @@ def _count(offsets: Ints, accepted: Keys, entry: Ints) -> tuple[Ints, Ints, Ints
 def _combine(first: Ints, candidates: Ints, entry: Ints, size: int) -> tuple[Ints, Ints]:
     # Each row marks its first combination. One without any is overwritten by the next.
     row, position, filled = np.zeros(size + 1, np.int64), np.zeros(size + 1, np.int64), 0
-    for index, own in enumerate(entry):
-        row[filled], position[filled] = index, first[own]
-        filled += first[own + 1] - first[own]
+    for index, row_entry in enumerate(entry):
+        row[filled], position[filled] = index, first[row_entry]
+        filled += first[row_entry + 1] - first[row_entry]
     latest = candidate = 0
     for slot in range(size):
         latest, candidate = (

@@ -41,9 +41,9 @@ class Variables:
         accepted &= (particles.pt > 0) & ~np.isin(particles.pdg_id, acceptance.ignored_pdg_ids)
         rows = self.rows
         row, position = join(rows, accepted, particles, MAX_TERMS, "terms in a sum over particles")
-        for name, own in rows.collections.items():
+        for name, collection in rows.collections.items():
             # A jet is no particle, even if it has only one.
-            if own.name != particles.name and self.analysis.objects[name].is_particle:
+            if collection.name != particles.name and self.analysis.objects[name].is_particle:
                 eta, phi = (self[f"{name}_{field}"][row] for field in ("eta", "phi"))
                 distance = _distance(particles.eta[position], particles.phi[position], eta, phi)
                 row, position = (item[distance >= SAME_DIRECTION] for item in (row, position))
@@ -55,9 +55,11 @@ class Variables:
             row, position = self._others
             owner, _, field = name.rpartition("_")
             particles = self.rows.events.particles
-            own = particles.values(field) if particles and owner == "particle" else None
+            particle_values = particles.values(field) if particles and owner == "particle" else None
             self._by_particle[name] = (
-                self[name][row] if own is None else own[position].astype(np.float64)
+                self[name][row]
+                if particle_values is None
+                else particle_values[position].astype(np.float64)
             )
         return self._by_particle[name]
 

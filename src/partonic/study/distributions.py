@@ -46,11 +46,14 @@ def fill_distributions(pairs: Pairs, analysis: Analysis, *, maps: bool) -> Array
             arrays[order, weight] = Sums.fill(rows.event, values).moments
         if order == QED:
             continue
-        own = {name: bins[rows.positions] for name, bins in index.items()}
+        row_bins = {name: bins[rows.positions] for name, bins in index.items()}
         for names in [(name,) for name in axes] + both * (order in MAP_ORDERS):
             weights = {CENTRAL: rows.weights[CENTRAL]} if names[1:] else rows.weights
             filled = fill_weights(
-                [axes[name] for name in names], [own[name] for name in names], rows.event, weights
+                [axes[name] for name in names],
+                [row_bins[name] for name in names],
+                rows.event,
+                weights,
             )
             arrays |= {(order, *names, weight): sums.moments for weight, sums in filled.items()}
     return arrays
@@ -73,7 +76,10 @@ class Distributions:
             orders[order] = {
                 "cross_section": float(central.weight),
                 "cross_section_error": float(np.sqrt(central.variance)),
-                **{name.removeprefix("weight_"): float(own.weight) for name, own in totals.items()},
+                **{
+                    name.removeprefix("weight_"): float(total.weight)
+                    for name, total in totals.items()
+                },
             }
         for order in ORDERS:
             orders[order]["peaks"] = {

@@ -70,10 +70,14 @@ def drawings(
 
 
 def _spectra(results: Findings, name: str) -> Figure:
-    setups = {key: own for key, own in results.setups.items() if name in own.analysis.axes}
+    setups = {
+        key: distributions
+        for key, distributions in results.setups.items()
+        if name in distributions.analysis.axes
+    }
     columns = [
-        {order: own.histogram(order, name) for order in (NLO, NLO_QED, LO)}
-        for own in setups.values()
+        {order: distributions.histogram(order, name) for order in (NLO, NLO_QED, LO)}
+        for distributions in setups.values()
     ]
     for column in columns:
         # Its band would only darken that of NLO QCD.
@@ -82,9 +86,11 @@ def _spectra(results: Findings, name: str) -> Figure:
     # z is looked at for its peak, which a logarithmic scale would flatten.
     peaked = name in analysis.targets and not analysis.axes[name].log
     figure, grid = spectra_side_by_side(columns, log=False if peaked else None)
-    for (setup, own), (upper, lower) in zip(setups.items(), grid.T, strict=True):
+    for (setup, distributions), (upper, lower) in zip(setups.items(), grid.T, strict=True):
         set_titles(
-            upper, "", f"{as_text(COLLIDERS.get(setup, setup))}: {collision(own.analysis.beams)}"
+            upper,
+            "",
+            f"{as_text(COLLIDERS.get(setup, setup))}: {collision(distributions.analysis.beams)}",
         )
         upper.set_label(setup)
         lower.set_label(setup)
@@ -92,25 +98,25 @@ def _spectra(results: Findings, name: str) -> Figure:
 
 
 def _mirror(results: Findings, setup: str, both: tuple[str, str]) -> Figure:
-    own = results.setups[setup]
-    spectra = {name: own.histogram(NLO_QED, name) for name in both}
+    distributions = results.setups[setup]
+    spectra = {name: distributions.histogram(NLO_QED, name) for name in both}
     first, second = (item.axes[0] for item in spectra.values())
     if np.array_equal(first.edges, second.edges):
         spectra[first.name] = replace(spectra[first.name], axes=(joint_axis([first, second]),))
         figure, grid = spectra_side_by_side([spectra], bands=False)
     else:
         figure, grid = spectra_side_by_side([{k: v} for k, v in spectra.items()], ratio=False)
-    set_titles(grid[0, -1], "", f"{collision(own.analysis.beams)}, {NLO_QED}")
+    set_titles(grid[0, -1], "", f"{collision(distributions.analysis.beams)}, {NLO_QED}")
     return figure
 
 
 def _correlations(results: Findings, maps: list[tuple[str, str]]) -> Figure:
-    own: Distributions = next(iter(results.setups.values()))
+    distributions: Distributions = next(iter(results.setups.values()))
     shape = (len(MAP_ORDERS), len(maps)) if maps[1:] else (1, len(MAP_ORDERS))
-    figure, grid = panels(*shape, collision(own.analysis.beams))
+    figure, grid = panels(*shape, collision(distributions.analysis.beams))
     keys = ((order, names) for order in MAP_ORDERS for names in maps)
     drawn = [
-        Panel(ax, order, own.histogram(order, *names))
+        Panel(ax, order, distributions.histogram(order, *names))
         for ax, (order, names) in zip(grid.flat, keys, strict=True)
     ]
     draw_maps(drawn, normalise="bin")
@@ -177,12 +183,12 @@ def _scales(reconstruction: Reconstruction) -> Figure:
 
 
 def _phenix(results: Findings) -> Figure:
-    own = results.phenix
-    assert own is not None  # or this figure would not be listed
-    slopes = {name: item["slope"]["value"] for name, item in own.summary().items()}
+    comparison = results.phenix
+    assert comparison is not None  # or this figure would not be listed
+    slopes = {name: item["slope"]["value"] for name, item in comparison.summary().items()}
     columns = [
-        {order: own.per_photon(order) for order in (NLO, LO)},
-        {f"{order}, b = {slopes[order]:.1f}": own.spectrum(order) for order in (NLO, LO)},
+        {order: comparison.per_photon(order) for order in (NLO, LO)},
+        {f"{order}, b = {slopes[order]:.1f}": comparison.spectrum(order) for order in (NLO, LO)},
     ]
     figure, [[left, right]] = spectra_side_by_side(columns, ratio=False, log=True, crop=False)
     x, yields, errors = phenix.MEASURED
@@ -199,9 +205,8 @@ def _phenix(results: Findings) -> Figure:
         0.05, 0.05, "PHENIX: b = {} ± {}".format(*phenix.MEASURED_SLOPE), transform=right.transAxes
     )
     for ax, photons in ((left, phenix.SOFT), (right, phenix.ALL)):
-        note = (
-            rf"{collision(own.analysis.beams)}, $\pi^\pm$, photons of {photons.replace('-', '–')}"
-        )
+        beams = collision(comparison.analysis.beams)
+        note = rf"{beams}, $\pi^\pm$, photons of {photons.replace('-', '–')}"
         set_titles(ax, "", note)
         ax.set_label(f"photons {photons}")
     return figure

@@ -35,7 +35,7 @@ def rows_by_order(pairs: Pairs) -> dict[str, OrderRows]:
     }
     return {
         order: OrderRows(
-            rows, pairs.event[rows], {name: own[rows] for name, own in weights.items()}
+            rows, pairs.event[rows], {name: weight[rows] for name, weight in weights.items()}
         )
         for order, rows in chosen.items()
     }

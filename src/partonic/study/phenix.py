@@ -96,7 +96,8 @@ class Phenix:
         """For photons of 5 to 7 GeV. Its errors leave out that of their number."""
         counts, sums = self.photons.sums(order), self.pairs.sums(order, SOFT)
         return Binned(
-            (X_E,), {n: own.scaled(1 / float(counts[n].weight)) for n, own in sums.items()}
+            (X_E,),
+            {n: pair_sums.scaled(1 / float(counts[n].weight)) for n, pair_sums in sums.items()},
         )
 
     def slope(self, order: str, photons: str, coefficients: Floats) -> dict[str, float]:

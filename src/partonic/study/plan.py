@@ -73,8 +73,8 @@ def every_method(analysis: Analysis) -> list[str]:
     bases = BASES if has_paper_bases(analysis) else ("observables",)
     formulas = [
         name
-        for name, own in analysis.formulas.items()
-        if name != LEADING_ORDER and len(own) == len(analysis.targets)
+        for name, by_target in analysis.formulas.items()
+        if name != LEADING_ORDER and len(by_target) == len(analysis.targets)
     ]
     on_bases = [f"{kind}-{basis}" for kind in ("linear", "kernel") for basis in bases]
     return [*formulas, *on_bases, "mlp", DEFAULT_METHOD]

@@ -71,7 +71,7 @@ class Cells:
                 "on. Give the study a larger size, or the analysis fewer bins"
             )
         names = [*analysis.targets, *_without_bins(analysis)]
-        means = {name: [own[used] for own in sums.mean(i)] for i, name in enumerate(names)}
+        means = {name: [values[used] for values in sums.mean(i)] for i, name in enumerate(names)}
         columns = {name: mean for name, (mean, _) in means.items()}
         for axis, index in zip(analysis.grid_axes, np.nonzero(used), strict=True):
             columns[axis.name] = axis.centres[index]

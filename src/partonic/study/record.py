@@ -36,7 +36,7 @@ class Record:
 
     def sums(self, *start: str) -> dict[str, Sums]:
         """Those whose key has one more part, by that part."""
-        return {key[-1]: Sums(own) for key, own in self.arrays.items() if key[:-1] == start}
+        return {key[-1]: Sums(array) for key, array in self.arrays.items() if key[:-1] == start}
 
     def write(self, path: Path) -> None:
         header = RecordHeader(
@@ -75,7 +75,9 @@ class Record:
             (key[1], key[2]): self.sums(*key[:3]) for key in self.arrays if key[0] == "score"
         }
         errors: dict[tuple[str, str], float | None] = {
-            (key[1], key[2]): float(own) for key, own in self.arrays.items() if key[0] == "error"
+            (key[1], key[2]): float(error)
+            for key, error in self.arrays.items()
+            if key[0] == "error"
         }
         facts = self.cutflow.pairs.count, self.cutflow, self.provenance
         return Evaluation(analysis, "independent", *facts, scores, self.sums("spectrum"), errors)

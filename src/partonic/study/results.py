@@ -23,7 +23,9 @@ class Findings:
         return {
             "points": self.points,
             "seed": self.seed,
-            "setups": {name: own.summary() for name, own in self.setups.items()},
+            "setups": {
+                name: distributions.summary() for name, distributions in self.setups.items()
+            },
             "reconstruction": self.reconstruction.summary(),
             "phenix": self.phenix and self.phenix.summary(),
             "runs": self.runs,

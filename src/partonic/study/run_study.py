@@ -119,8 +119,10 @@ def run_study(
             run.check_grid()
         sizes = {"phenix-pairs": points, "phenix-photons": plan.side_points(points)}
         of_phenix = [
-            StudyRun(folder / "runs", name, analysis, own, seed)
-            for (name, own), analysis in zip(sizes.items(), phenix_analyses(first), strict=True)
+            StudyRun(folder / "runs", name, analysis, run_points, seed)
+            for (name, run_points), analysis in zip(
+                sizes.items(), phenix_analyses(first), strict=True
+            )
             if with_phenix
         ]
         results = _run_all(runs, of_phenix, at_lo, int(points), seed, runner)

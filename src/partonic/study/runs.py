@@ -115,7 +115,7 @@ class StudyRun:
     def scores_at_leading_order(self, methods: Sequence[str], runner: Runner) -> Record:
         """Trained on raw points, where the answer is exact and few are enough."""
         seed = self._source.run.seed
-        train, test = (Generated("lo", LEAST_POINTS, own) for own in (seed, seed + 1))
+        train, test = (Generated("lo", LEAST_POINTS, run_seed) for run_seed in (seed, seed + 1))
 
         def make() -> Record:
             source = train.open(self.analysis, Need.TRUTH)

@@ -24,7 +24,7 @@ def pair_lists(
     columns: Iterable[tuple[str, Any]], indices: Mapping[str, Ints], entry: Ints, entries: int
 ) -> ak.Array:
     """Per entry, a list of its pairs, with these columns and their objects' indices."""
-    named = [*columns, *((f"{name}Idx", own.astype(np.int32)) for name, own in indices.items())]
+    named = [*columns, *((f"{name}Idx", index.astype(np.int32)) for name, index in indices.items())]
     fields = {name: np.ascontiguousarray(values) for name, values in named}
     if len(fields) < len(named):
         raise InputError("a target's name repeats another branch of the friend tree; rename it")

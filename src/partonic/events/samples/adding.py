@@ -14,8 +14,8 @@ _ORDER = "Add the grids of each part first, or fill one grid from all files"
 def result_shares(first: Sequence[Origin], second: Sequence[Origin]) -> tuple[float, float]:
     check_samples(both := [*first, *second])
     for pool in _shared_pools(first, second):
-        mine = {key: own for key, own in pool.files.items() if key < len(first)}
-        theirs = {key: own for key, own in pool.files.items() if key not in mine}
+        mine = {key: origin for key, origin in pool.files.items() if key < len(first)}
+        theirs = {key: origin for key, origin in pool.files.items() if key not in mine}
         one, other = (FilePool(files).process_factors().keys() for files in (mine, theirs))
         if one != other:
             raise InputError("they hold different processes of one sample. Fill one grid from all")

@@ -41,14 +41,17 @@ def difference(origins: Sequence[Origin]) -> tuple[Origin, Origin, str] | None:
         return None
     largest, reference = max(known, key=lambda item: item[0].entries)
     files_with = Counter(
-        (way, kind) for _, own in known for way, kinds in own.channels.items() for kind in kinds
+        (way, kind)
+        for _, likeness in known
+        for way, kinds in likeness.channels.items()
+        for kind in kinds
     )
-    for origin, own in (item for item in known if item[0] is not largest):
-        if own.value and reference.value and not _same_value(own, reference):
-            values = f"{reference.value[0]:.6g} and {own.value[0]:.6g}"
-            return largest, origin, f"have the {own.what} {values}"
-        for way in own.channels.keys() & reference.channels.keys():
-            mine, theirs = own.channels[way], reference.channels[way]
+    for origin, likeness in (item for item in known if item[0] is not largest):
+        if likeness.value and reference.value and not _same_value(likeness, reference):
+            values = f"{reference.value[0]:.6g} and {likeness.value[0]:.6g}"
+            return largest, origin, f"have the {likeness.what} {values}"
+        for way in likeness.channels.keys() & reference.channels.keys():
+            mine, theirs = likeness.channels[way], reference.channels[way]
             is_disjoint = all(files_with[way, kind] == 1 for kind in mine)
             limit = IMPLAUSIBLE_IF_DISJOINT if is_disjoint else IMPLAUSIBLE
             if min(_chance_of_gap(mine, theirs), _chance_of_gap(theirs, mine)) < limit:
@@ -74,9 +77,12 @@ def _same_value(first: Likeness, second: Likeness) -> bool:
 def _chance_of_gap(having: dict[int, int], lacking: dict[int, int]) -> float:
     """That a random split gives one file all events of its commonest kind that the other lacks."""
     count = max((events for kind, events in having.items() if kind not in lacking), default=0)
-    own = sum(having.values())
-    both = own + sum(lacking.values())
+    in_having = sum(having.values())
+    both = in_having + sum(lacking.values())
     gamma = math.lgamma
     return math.exp(
-        gamma(own + 1) - gamma(own - count + 1) - gamma(both + 1) + gamma(both - count + 1)
+        gamma(in_having + 1)
+        - gamma(in_having - count + 1)
+        - gamma(both + 1)
+        + gamma(both - count + 1)
     )

@@ -54,7 +54,9 @@ class FilePool:
 
     @property
     def in_pb(self) -> bool:
-        return bool(self.points) or any(own.unit == "pb" or own.given for own in self.stated)
+        return bool(self.points) or any(
+            normalisation.unit == "pb" or normalisation.given for normalisation in self.stated
+        )
 
     def process_factors(self) -> dict[int, float]:
         """Where each process has its own mean, what turns the mean over all events into that."""
@@ -85,22 +87,26 @@ class FilePool:
 
     def stated_cross_section(self) -> float:
         """Each run's last statement, averaged by the runs' entries."""
-        runs = [(run[-1].normalisation, sum(own.entries for own in run)) for run in self.runs()]
+        runs = [
+            (run[-1].normalisation, sum(origin.entries for origin in run)) for run in self.runs()
+        ]
         total = math.fsum(last.scale * entries for last, entries in runs if last)
         return total / sum(entries for _, entries in runs)
 
     def shares(self) -> dict[int, float]:
         """The factor on each file's weights, apart from a given cross section."""
         if points := self.points:
-            return {key: own.run.points / points for key, own in self.files.items() if own.run}
+            return {
+                key: origin.run.points / points for key, origin in self.files.items() if origin.run
+            }
         if not self.stated:
-            return {key: own.tree_weight for key, own in self.files.items()}
+            return {key: origin.tree_weight for key, origin in self.files.items()}
         size = self.size
         common = self.stated_cross_section() if self.stated[0].piece else None
         return {
-            key: own.tree_weight * (common or own.normalisation.scale) / size
-            for key, own in self.files.items()
-            if own.normalisation
+            key: origin.tree_weight * (common or origin.normalisation.scale) / size
+            for key, origin in self.files.items()
+            if origin.normalisation
         }
 
     def generated_total(self) -> float:
@@ -108,7 +114,9 @@ class FilePool:
         shares, by_process, terms = self.shares(), self.process_factors(), []
         for key, origin in self.files.items():
             if stated := origin.normalisation:
-                weights = (by_process[name] * own for name, (_, own) in stated.processes.items())
+                weights = (
+                    by_process[name] * weight for name, (_, weight) in stated.processes.items()
+                )
                 terms.append(shares[key] * (math.fsum(weights) if by_process else stated.stored))
         return math.fsum(terms)
 
@@ -116,7 +124,8 @@ class FilePool:
         """In words."""
         if self.stated:
             rules = dict.fromkeys(
-                own.rule.replace("{size}", f"{self.size:,.10g}") for own in self.stated
+                normalisation.rule.replace("{size}", f"{self.size:,.10g}")
+                for normalisation in self.stated
             )
             rule = " or ".join(rules) + f", pooled over {len(self.files)} files" * (
                 len(self.files) > 1
@@ -149,7 +158,7 @@ class PooledSample:
         """By position, the factor on each file's weights."""
         given = self.first.normalisation.given if self.first.normalisation else None
         overall = given / self.generated_total() if given else 1.0
-        return {key: overall * own for pool in self.pools for key, own in pool.shares().items()}
+        return {key: overall * share for pool in self.pools for key, share in pool.shares().items()}
 
     def generated_total(self) -> float:
         return math.fsum(pool.generated_total() for pool in self.pools)
@@ -181,7 +190,7 @@ def samples_of(origins: Sequence[Origin]) -> list[PooledSample]:
     ]
     samples = _grouped(filled, lambda item: _sample_key(item[1]))
     return [
-        PooledSample(tuple(part for own in _grouped(files, _pool_key) for part in _slices(own)))
+        PooledSample(tuple(part for group in _grouped(files, _pool_key) for part in _slices(group)))
         for files in samples
     ]
 
@@ -191,7 +200,9 @@ def pools_of(origins: Sequence[Origin]) -> list[FilePool]:
 
 
 def factors_of(origins: Sequence[Origin]) -> dict[int, float]:
-    return {key: own for sample in samples_of(origins) for key, own in sample.factors().items()}
+    return {
+        key: factor for sample in samples_of(origins) for key, factor in sample.factors().items()
+    }
 
 
 def _grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
@@ -217,9 +228,12 @@ def _pool_key(item: tuple[int, Origin]) -> Hashable:
 def _slices(files: list[tuple[int, Origin]]) -> list[FilePool]:
     """Outside a data set, files that state very different cross sections are different slices."""
     values = {
-        position: own.likeness.value
-        for position, own in files
-        if own.normalisation and own.normalisation.piece and own.likeness and own.likeness.value
+        position: origin.likeness.value
+        for position, origin in files
+        if origin.normalisation
+        and origin.normalisation.piece
+        and origin.likeness
+        and origin.likeness.value
     }
     if len(values) < len(files) or files[0][1].sample:
         return [FilePool(dict(files))]
@@ -227,4 +241,4 @@ def _slices(files: list[tuple[int, Origin]]) -> list[FilePool]:
     slice_of = {order[0]: 0}
     for lower, upper in pairwise(order):
         slice_of[upper] = slice_of[lower] + surely_differ(values[lower], values[upper])
-    return [FilePool(dict(own)) for own in _grouped(files, lambda item: slice_of[item[0]])]
+    return [FilePool(dict(group)) for group in _grouped(files, lambda item: slice_of[item[0]])]

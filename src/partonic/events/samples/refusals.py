@@ -40,7 +40,7 @@ def check_samples(origins: Sequence[Origin]) -> None:
 
 def _as_samples(first: Origin, second: Origin) -> str:
     """The lines of a data set in which the two files are different samples."""
-    files = (json.dumps(printable(own.name), ensure_ascii=False) for own in (first, second))
+    files = (json.dumps(printable(origin.name), ensure_ascii=False) for origin in (first, second))
     entries = "".join(f"\n  [[samples]]\n  files = {name}" for name in files)
     return (
         "list them in a data set, such as samples.toml, and give that as the input (add "
@@ -108,11 +108,15 @@ def unknown_scale(name: str, weight: float, events: float, cause: str) -> str:
 
 
 def _check_expectation(pool: FilePool) -> None:
-    expected = [(own, own.expectation) for own in pool.stated if own.expectation]
+    expected = [
+        (normalisation, normalisation.expectation)
+        for normalisation in pool.stated
+        if normalisation.expectation
+    ]
     if not expected:
         return
     size, weight, squares = (
-        math.fsum(getattr(own, name) for _, own in expected)
+        math.fsum(getattr(expectation, name) for _, expectation in expected)
         for name in ("size", "weight", "squares")
     )
     stated, stated_by, cause = expected[0][1].cross_section, expected[0][1].stated_by, ""
@@ -129,22 +133,22 @@ def _check_expectation(pool: FilePool) -> None:
 
 
 def _check_runs(pool: FilePool) -> None:
-    (first, run), *others = ((own, own.run) for own in pool.files.values() if own.run)
+    (first, run), *others = ((file, file.run) for file in pool.files.values() if file.run)
     seeds = {run.seed: first.name}
-    for origin, own in others:
-        if (own.generator, own.settings) != (run.generator, run.settings):
+    for origin, other_run in others:
+        if (other_run.generator, other_run.settings) != (run.generator, run.settings):
             raise InputError(
                 f"{origin.name} and {first.name}: were generated at another order or with other "
                 "settings, which include the defaults of another version of partonic, so they have "
                 "no common cross section. Give them separately or, if they are to be added, "
                 f"{_as_samples(first, origin)}"
             )
-        if own.seed in seeds:
+        if other_run.seed in seeds:
             raise InputError(
-                f"{origin.name} and {seeds[own.seed]}: share the seed {own.seed}, and so their "
-                "events. Generate each run with its own seed"
+                f"{origin.name} and {seeds[other_run.seed]}: share the seed {other_run.seed}, "
+                "and so their events. Generate each run with its own seed"
             )
-        seeds[own.seed] = origin.name
+        seeds[other_run.seed] = origin.name
 
 
 def _require_positive(name: str, total: float) -> None:

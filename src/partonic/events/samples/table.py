@@ -19,8 +19,8 @@ def sample_table(
     rows = []
     for sample in samples_of(origins):
         for pool in sample.pools:
-            own = [weights.get(position, (math.nan, math.nan)) for position in pool.files]
-            entries, pairs = map(math.fsum, zip(*own, strict=True))
+            file_weights = [weights.get(position, (math.nan, math.nan)) for position in pool.files]
+            entries, pairs = map(math.fsum, zip(*file_weights, strict=True))
             rows.append(
                 {
                     "name": printable(sample.name_of(pool)),

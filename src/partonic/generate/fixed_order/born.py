@@ -75,10 +75,13 @@ class Born:
             - CA * log_first * log_second
         )
         rest = 2 * log_pair / COLOURS
-        for own, other, log_own in ((first, second, log_first), (second, first, log_second)):
-            box = (log_pair - log_own) ** 2 + math.pi**2
-            rest = rest + log_own * (CF * (other - 2 * pair) / own - CA)
-            rest = rest - (pair**2 + own**2) / (own * other) * box / (2 * COLOURS)
+        for invariant, other, log_invariant in (
+            (first, second, log_first),
+            (second, first, log_second),
+        ):
+            box = (log_pair - log_invariant) ** 2 + math.pi**2
+            rest = rest + log_invariant * (CF * (other - 2 * pair) / invariant - CA)
+            rest = rest - (pair**2 + invariant**2) / (invariant * other) * box / (2 * COLOURS)
         return double, single.real, (universal + rest / (first / second + second / first)).real
 
 

@@ -21,12 +21,12 @@ def check_pdf(proton: Density, settings: Generator) -> None:
             "[generator], set pdf to a proton's set, which also serves antiprotons. For another "
             "beam on purpose, set proton_pdf = false under [generator.checks]"
         )
-    own, used = proton.alpha_s, settings.alpha_s
+    fitted, used = proton.alpha_s, settings.alpha_s
     unchosen = settings.checks.pdf_coupling and used == Generator().alpha_s
-    if own and unchosen and abs(own / used - 1) > COUPLING_TOLERANCE:
+    if fitted and unchosen and abs(fitted / used - 1) > COUPLING_TOLERANCE:
         raise InputError(
-            f"{proton.name}: was fitted with αs(MZ) = {own:g}, but the calculation would use "
-            f"{used:g}. Set alpha_s = {own:g} under [generator], or pdf_coupling = false under "
+            f"{proton.name}: was fitted with αs(MZ) = {fitted:g}, but the calculation would use "
+            f"{used:g}. Set alpha_s = {fitted:g} under [generator], or pdf_coupling = false under "
             "[generator.checks]"
         )
 

@@ -37,12 +37,12 @@ def load_fragmentation(settings: Generator, hadrons: tuple[int, ...], *, nlo: bo
     if density.has_proton_valence:
         raise InputError(f"{name}: holds a proton's PDFs. Give it as pdf, not as fragmentation")
 
-    own = frozenset(described or kkp.HADRONS)
-    conjugate = frozenset(-hadron for hadron in own)
-    known = {conjugate: density.values[..., CONJUGATE], own: density.values}
-    if own <= CHARGED_PIONS:
+    summed = frozenset(described or kkp.HADRONS)
+    conjugate = frozenset(-hadron for hadron in summed)
+    known = {conjugate: density.values[..., CONJUGATE], summed: density.values}
+    if summed <= CHARGED_PIONS:
         known[NEUTRAL_PION] = np.sum(list(known.values()), axis=0) / 2
-    elif own == NEUTRAL_PION:
+    elif summed == NEUTRAL_PION:
         known[CHARGED_PIONS] = 2 * density.values
     missing, total = set(hadrons), np.zeros_like(density.values)
     for group, values in known.items():
@@ -50,7 +50,7 @@ def load_fragmentation(settings: Generator, hadrons: tuple[int, ...], *, nlo: bo
             missing, total = missing - group, total + values
     if missing:
         raise InputError(
-            f"{name} describes the sum over the hadrons {sorted(own)}, from which "
+            f"{name} describes the sum over the hadrons {sorted(summed)}, from which "
             f"{sorted(missing)} does not follow. Change objects.hadron.pdg_ids, or set "
             "fragmentation under [generator] to a set for them"
         )

@@ -54,7 +54,7 @@ def load_set(name: str) -> Density:
         straight=alone | (not cubic),
         logarithmic=logarithmic,
         floor=_choose(path, keys, "ForcePositive", FORCED_FLOORS),
-        alpha_s=_own_coupling(path, keys),
+        alpha_s=_fitted_coupling(path, keys),
     )
 
 
@@ -81,7 +81,7 @@ def _choose(path: Path, keys: dict[str, str], key: str, choices: dict[str, Choic
     return choices[keys[key].lower()]
 
 
-def _own_coupling(path: Path, keys: dict[str, str]) -> float | None:
+def _fitted_coupling(path: Path, keys: dict[str, str]) -> float | None:
     if _NUMBER.fullmatch(stated := keys.get("AlphaS_MZ", "")):
         # Some sets give it at another scale, which they call MZ.
         mass = _numbers(keys.get("MZ", ""))
@@ -114,7 +114,7 @@ def _join(blocks: list[tuple[Floats, Floats, Floats]]) -> tuple[Floats, Floats, 
     if any(not np.array_equal(other, x) for other in xs):
         raise ValueError("its blocks have different knots in x")
     values = np.concatenate(tables, axis=1)
-    for join in np.cumsum([len(own) for own in qs[:-1]], dtype=int):
+    for join in np.cumsum([len(block_qs) for block_qs in qs[:-1]], dtype=int):
         if np.isclose(q[join], q[join - 1]):
             q[join] = q[join - 1]
     # A knot of x that merely repeats the last, as in CT14qed_proton, has no slope.

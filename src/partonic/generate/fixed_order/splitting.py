@@ -35,8 +35,10 @@ def split(kernel: Floats, densities: Floats, incoming: bool) -> Floats:
         for scale in range(densities.shape[1]):
             gluon, quarks = densities[row, scale, GLUON], 0.0
             for parton in range(PHOTON):
-                own = densities[row, scale, parton]
-                result[row, scale, parton] = kernel[0, row] * own + kernel[to_quark, row] * gluon
-                quarks += own if parton != GLUON else 0.0
+                density = densities[row, scale, parton]
+                result[row, scale, parton] = (
+                    kernel[0, row] * density + kernel[to_quark, row] * gluon
+                )
+                quarks += density if parton != GLUON else 0.0
             result[row, scale, GLUON] = kernel[3, row] * gluon + kernel[to_gluon, row] * quarks
     return result

@@ -61,10 +61,14 @@ def _first_pt(events: Events, flat_objects: Sequence[str], entry: Ints) -> NDArr
     """NaN where an entry has nothing."""
     if flat_objects:
         return events.columns[f"{flat_objects[0]}_pt"][entry]
-    for own in filter(None, [*events.collections.values(), events.particles]):
-        first = own.offsets[entry]
-        if len(own.pt):
-            return np.where(own.offsets[entry + 1] > first, own.pt.take(first, mode="clip"), np.nan)
+    for collection in filter(None, [*events.collections.values(), events.particles]):
+        first = collection.offsets[entry]
+        if len(collection.pt):
+            return np.where(
+                collection.offsets[entry + 1] > first,
+                collection.pt.take(first, mode="clip"),
+                np.nan,
+            )
     return np.full(len(entry), np.nan)
 
 
@@ -145,8 +149,10 @@ def _groups_cancel(weights: Floats, keys: Floats) -> bool:
     shared = np.bincount(group)[group] > 1
     starts = np.flatnonzero(starts_of_runs(group[shared]))
 
-    def cancellation(own: Floats) -> float:
-        left = np.abs(np.add.reduceat(own, starts)) / np.add.reduceat(np.abs(own), starts)
+    def cancellation(grouped_weights: Floats) -> float:
+        left = np.abs(np.add.reduceat(grouped_weights, starts)) / np.add.reduceat(
+            np.abs(grouped_weights), starts
+        )
         return float(-np.log(np.maximum(left, 0.01)).sum())
 
     return bool(shared.any()) and _stands_out(cancellation, weights[order][shared], [])
@@ -172,6 +178,6 @@ def _stands_out(measure: Callable[[Floats], float], weights: Floats, others: lis
         return found > max(EXCESS * mean, mean + SIGNIFICANCE * spread)
 
     shuffles = (with_shuffled_signs, with_shuffled_sizes)
-    return all(exceeds([measure(own)]) for own in others) and all(
+    return all(exceeds([measure(control)]) for control in others) and all(
         exceeds([measure(shuffle()) for _ in range(SHUFFLES)]) for shuffle in shuffles
     )

@@ -56,7 +56,7 @@ class ChunkChecks:
             marks[events.place] = (mark(events, self.flat_objects, self.sample_tag),)
         if self.seeks_cancellation:
             selections = kept_events(events, self.flat_objects, factor)
-            kept = {(sample, way): own for way, own in selections.items()}
+            kept = {(sample, way): selection for way, selection in selections.items()}
         return Evidence(Evidence.counting(events.place, findings).counts, marks, kept)
 
 
@@ -72,8 +72,8 @@ def _spread(events: Events, most: int) -> slice:
 def _final_states(events: Events) -> Findings:
     """A status that is never 1 follows another convention, and would leave nothing."""
     findings = {}
-    for prefix, own in {"Particle": events.particles, **events.collections}.items():
-        if own and len(status := own.extras.get("status", ())):
+    for prefix, collection in {"Particle": events.particles, **events.collections}.items():
+        if collection and len(status := collection.extras.get("status", ())):
             name = f"{prefix}_status"
             message = (
                 f"no particle has {events.branches[name]!r} equal to 1, which marks the final "
@@ -94,15 +94,15 @@ def _counts(weight: AnyFloats) -> Findings:
 def _varied_weights(events: Events) -> Findings:
     findings, some = {}, _spread(events, SPREAD_ENTRIES)
     for name, varied in events.varied_weights.items():
-        own, weight = np.abs(varied[some]), np.abs(events.weight[some])
-        has_both = (own > 0) & (weight > 0)
+        varied_weight, weight = np.abs(varied[some]), np.abs(events.weight[some])
+        has_both = (varied_weight > 0) & (weight > 0)
         message = (
             f"{events.branches[name]!r} is mostly over {GROSS_FACTOR:g} times the weight "
             f"{events.branches['weight']!r} or under a third of it, so it is no variation of it. "
             f"Under [input], set branches.weight and .{name} to whole weights in the same units, "
             "or set checks.varied_weights = false"
         )
-        is_gross = (own > GROSS_FACTOR * weight) | (weight > GROSS_FACTOR * own)
+        is_gross = (varied_weight > GROSS_FACTOR * weight) | (weight > GROSS_FACTOR * varied_weight)
         findings[Suspicion(message)] = int(np.sum(is_gross & has_both)), int(has_both.sum())
     return findings
 
@@ -117,9 +117,12 @@ def _shared_objects(events: Events, flat_objects: tuple[str, ...]) -> Findings:
         ]
     else:
         lists = [*events.collections.values(), *filter(None, [events.particles])]
-        starts = [own.offsets[: SPREAD_ENTRIES + 1] for own in lists]
-        firsts = [own[:-1][own[1:] > own[:-1]] for own in starts]
-        momenta = [[own.pt[at], own.phi[at]] for own, at in zip(lists, firsts, strict=True)]
+        starts = [collection.offsets[: SPREAD_ENTRIES + 1] for collection in lists]
+        firsts = [offsets[:-1][offsets[1:] > offsets[:-1]] for offsets in starts]
+        momenta = [
+            [collection.pt[at], collection.phi[at]]
+            for collection, at in zip(lists, firsts, strict=True)
+        ]
     found = 0
     for pt, phi in momenta:
         same: Bools = (pt[1:] == pt[:-1]) & (phi[1:] == phi[:-1])
@@ -137,7 +140,7 @@ def _shared_objects(events: Events, flat_objects: tuple[str, ...]) -> Findings:
 def _counter_events(events: Events, unsafe: str) -> Findings:
     weight, lists = events.weight, filter(None, [events.particles, *events.collections.values()])
     mixed = np.sum((events.event[1:] == events.event[:-1]) & (weight[1:] * weight[:-1] < 0))
-    if not mixed or not any(np.isin(own.pdg_id, PARTONS).any() for own in lists):
+    if not mixed or not any(np.isin(collection.pdg_id, PARTONS).any() for collection in lists):
         return {}
     message = (
         f"holds partons with counter-events, and {unsafe} is not infrared safe, so the result "
@@ -155,7 +158,7 @@ def _balance(particles: Particles, needs: str) -> Findings:
     filled = np.flatnonzero(np.diff(np.searchsorted(np.flatnonzero(particles.pt > 0), offsets)))
     for entry in filled[:: len(filled) // BALANCED_ENTRIES + 1]:
         pt, phi = (
-            own[offsets[entry] : offsets[entry + 1]] for own in (particles.pt, particles.phi)
+            values[offsets[entry] : offsets[entry + 1]] for values in (particles.pt, particles.phi)
         )
         looked += 1
         found += bool(abs(pt @ np.exp(1j * phi.astype(np.float64))) > UNBALANCED * pt.sum())

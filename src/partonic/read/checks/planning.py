@@ -88,7 +88,9 @@ def _infrared_unsafe(analysis: Analysis, layout: Layout) -> str:
 def _needs_record(opened: Opened, layout: Layout, analysis: Analysis) -> str:
     table, format = opened
     momenta = (layout.branches.get(f"{PARTICLE}_{field}") for field in ("pt", "px"))
-    stored = {own for branch in momenta if branch for own in stored_behind(table, branch)}
-    if not format.whole_record or not any(own.startswith(format.whole_record) for own in stored):
+    stored = {column for branch in momenta if branch for column in stored_behind(table, branch)}
+    if not format.whole_record or not any(
+        column.startswith(format.whole_record) for column in stored
+    ):
         return ""
     return " and ".join(needing_whole_record(analysis, layout.need, layout.branches, {PARTICLE}))

@@ -52,33 +52,37 @@ def is_round(values: NDArray[Any]) -> Bools:
 
 def mark(events: Events, flat_objects: Sequence[str], sample_tag: float) -> NDArray[Any]:
     """`sample_tag` tells apart files that say themselves that they are different samples."""
-    lists = [own for own in (*events.collections.values(), events.particles) if own]
+    lists = [
+        collection for collection in (*events.collections.values(), events.particles) if collection
+    ]
     names = [f"{name}_{field}" for name in flat_objects for field in POLAR]
     if lists:  # an entry is drawn by its last member
         first = lists[0]
         entry = np.flatnonzero(first.offsets[1:] > first.offsets[:-1])
         last = first.offsets[1:].take(entry) - 1
-        drawn_by = [own.take(last) for own in (first.pt, first.eta, first.phi)]
+        drawn_by = [member_values.take(last) for member_values in (first.pt, first.eta, first.phi)]
     else:
         names = names or sorted(events.columns.keys() - {"weight", "event"})
         entry, drawn_by = np.arange(len(events)), [events.columns[name] for name in names[:3]]
     if not drawn_by or not len(entry):
         return np.empty(0, MARK)
-    draws = sum(_bits(own) * odd for own, odd in zip(drawn_by, _ODD_32, strict=False))
+    draws = sum(_bits(column) * odd for column, odd in zip(drawn_by, _ODD_32, strict=False))
     assert isinstance(draws, np.ndarray)
     picked = np.flatnonzero(draws <= np.uint32(events.place.marked_share * (2**32 - 1)))
-    own = entry[picked]
-    is_first = (own == 0) | (events.event[own] != events.event[own - 1])
-    picked, own = (item[is_first & ~events.screen.invalid[own]] for item in (picked, own))
+    marked = entry[picked]
+    is_first = (marked == 0) | (events.event[marked] != events.event[marked - 1])
+    picked, marked = (item[is_first & ~events.screen.invalid[marked]] for item in (picked, marked))
 
-    marks = np.empty(len(own), MARK)
-    marks["draw"], marks["entry"] = draws[picked] / 2.0**32, events.first_entry + own
-    start = sum((_of_members(item, own) for item in lists), np.zeros(len(own), np.uint64))
-    columns = (events.columns[name][own] for name in names)
-    marks["content"] = _mixed(start, *columns, events.weight[own], np.full(len(own), sample_tag))
+    marks = np.empty(len(marked), MARK)
+    marks["draw"], marks["entry"] = draws[picked] / 2.0**32, events.first_entry + marked
+    start = sum((_of_members(item, marked) for item in lists), np.zeros(len(marked), np.uint64))
+    columns = (events.columns[name][marked] for name in names)
+    marks["content"] = _mixed(
+        start, *columns, events.weight[marked], np.full(len(marked), sample_tag)
+    )
     marks["is_round"] = np.all([is_round(values[picked]) for values in drawn_by], axis=0)
     if events.numbers is not None:
-        marks["context"] = events.numbers[own].astype(np.int64).view(np.uint64)
+        marks["context"] = events.numbers[marked].astype(np.int64).view(np.uint64)
     else:
         before = (draws[np.maximum(picked - lag, 0)] for lag in range(1, PRECEDING + 1))
         # Typed values may well come in a cycle, so nothing is made of those that they follow.
@@ -92,7 +96,7 @@ def _of_members(particles: Particles, entry: Ints) -> Keys:
     counts = particles.offsets[entry + 1] - particles.offsets[entry]
     ends = offsets_of(counts)
     places = np.arange(ends[-1]) + np.repeat(particles.offsets[entry] - ends[:-1], counts)
-    fields = (own.take(places) for own in (particles.pt, particles.eta, particles.phi))
+    fields = (values.take(places) for values in (particles.pt, particles.eta, particles.phi))
     sums = np.append(np.uint64(0), _mixed(np.zeros(len(places), np.uint64), *fields).cumsum())
     return np.diff(sums[ends])
 
@@ -119,9 +123,9 @@ def marks_by_input(marks: Mapping[Place, tuple[NDArray[Any], ...]]) -> list[Mark
 
 def thinned(inputs: Sequence[Marks], name: str) -> Marks:
     """As few as a result stores, as if they came from one input."""
-    entries = sum(own.entries for own in inputs)
-    share = min([STORED_MARKS / max(entries, STORED_MARKS), *(own.share for own in inputs)])
-    marks = np.concatenate([np.empty(0, MARK), *(own.marks for own in inputs)])
+    entries = sum(marked.entries for marked in inputs)
+    share = min([STORED_MARKS / max(entries, STORED_MARKS), *(marked.share for marked in inputs)])
+    marks = np.concatenate([np.empty(0, MARK), *(marked.marks for marked in inputs)])
     marks = np.sort(marks[marks["draw"] <= share], order="draw")[: 4 * STORED_MARKS]
     marks["entry"] = -1
     return Marks(name, entries, share, marks)
@@ -130,8 +134,8 @@ def thinned(inputs: Sequence[Marks], name: str) -> Marks:
 def refuse_repeated_events(inputs: Sequence[Marks]) -> None:
     if not inputs:
         return
-    marks = np.concatenate([own.marks for own in inputs])
-    owner = np.repeat(np.arange(len(inputs)), [len(own.marks) for own in inputs])
+    marks = np.concatenate([marked.marks for marked in inputs])
+    owner = np.repeat(np.arange(len(inputs)), [len(marked.marks) for marked in inputs])
     order = np.argsort(marks["content"], kind="stable")
     starts = starts_of_runs(marks["content"][order])
     repeated = order[~(starts & np.append(starts[1:], True))]
@@ -171,15 +175,15 @@ def _overlap(marks: NDArray[Any], owner: Ints, inputs: Sequence[Marks]) -> tuple
     # How often a file repeats its own events tells how often two files agree by chance.
     chance: Counter[int] = Counter()
     for group in groups.values():
-        chance.update({own: count - 1 for own, count in Counter(owner[group].tolist()).items()})
+        chance.update({file: count - 1 for file, count in Counter(owner[group].tolist()).items()})
     shared: Counter[tuple[int, int]] = Counter()
     for group in groups.values():
         for one, other in combinations([*{owner[index]: index for index in group}.values()][:8], 2):
             shared[files := (owner[one], owner[other])] += 1
-            events = shared[files] / min(inputs[own].share for own in files)
+            events = shared[files] / min(inputs[file].share for file in files)
             least = max(
-                OVERLAP * min(inputs[own].entries for own in files),
-                OVER_CHANCE * sum(chance[own] / inputs[own].share for own in files),
+                OVERLAP * min(inputs[file].entries for file in files),
+                OVER_CHANCE * sum(chance[file] / inputs[file].share for file in files),
             )
             if shared[files] >= LEAST_REPEATS and events >= least:
                 return one, other

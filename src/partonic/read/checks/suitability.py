@@ -28,13 +28,13 @@ def needing_whole_record(
     """What cannot be had if the `pruned` lists keep only the hard process, leptons and photons."""
     lacking = []
     for name, item in analysis.objects.items():
-        has_own = f"{name}_pt" in read or f"{name}_px" in read
+        has_columns = f"{name}_pt" in read or f"{name}_px" in read
         if item.isolation and PARTICLE in pruned and f"{name}_isolated" not in read:
             lacking.append(f"the {name}'s isolation")
         is_soft = not item.is_particle or any(
             is_hadron(code) or is_parton(code) for code in item.pdg_ids
         )
-        if is_soft and (name if has_own else PARTICLE) in pruned:
+        if is_soft and (name if has_columns else PARTICLE) in pruned:
             lacking.append(f"the {name}")
     if PARTICLE in pruned and need.sums(analysis):
         lacking.append("sums over particles")
@@ -99,7 +99,7 @@ def _check_beams(name: str, stated: StatedBeams, analysis: Analysis) -> None:
 
 def check_equal_beams(name: str, stated: StatedBeams | None, analysis: Analysis) -> None:
     """Momenta stay in the file's frame, where formulas that mirror each other do not hold."""
-    mirrored = [key for key, own in analysis.targets.items() if own.mirror not in (None, key)]
+    mirrored = [key for key, target in analysis.targets.items() if target.mirror not in (None, key)]
     if not stated or not mirrored or not analysis.input.checks.equal_beams:
         return
     if not math.isclose(*stated.energies, rel_tol=BEAM_TOLERANCE):

@@ -47,9 +47,11 @@ def check_radians(
     name: str, ranges: Mapping[str, tuple[float, float]], branches: Mapping[str, str]
 ) -> None:
     """`ranges` has the lowest and highest φ of each object or collection."""
-    ends = [end for own in ranges.values() for end in own]
+    ends = [end for limits in ranges.values() for end in limits]
     if ends and max(ends) - min(ends) > WIDEST_SPAN:
-        far = [f"{key}_phi" for key, own in ranges.items() if max(map(abs, own)) > 2 * math.pi]
+        far = [
+            f"{key}_phi" for key, limits in ranges.items() if max(map(abs, limits)) > 2 * math.pi
+        ]
         lines = " and ".join(f'branches.{key} = "({branches[key]}) * pi / 180"' for key in far)
         raise InputError(
             f"{name}: φ runs from {min(ends):.6g} to {max(ends):.6g}, so it is not in radians. If "

@@ -77,7 +77,7 @@ def _likeness(table: ColumnTable) -> Likeness | None:
         return None
     channels: Counter[int] = Counter()
     for numbers, *ids in read_in_chunks(table, ["id", "id1", "id2"]):
-        incoming = np.stack([ak.to_numpy(own) for own in ids], axis=1)
+        incoming = np.stack([ak.to_numpy(pdg_ids) for pdg_ids in ids], axis=1)
         channels.update(incoming_channels(incoming[starts_of_runs(ak.to_numpy(numbers))]))
     return Likeness(channels={"incoming partons": dict(channels)})
 

@@ -40,7 +40,7 @@ def _likeness(table: ColumnTable) -> Likeness | None:
     if not entries or not all(name in table.columns for name in columns):
         return None
     with table.reader() as read:
-        stated = [own for name in columns for own in ak.ravel(read(name, entries - 1, entries))]
+        stated = [value for name in columns for value in ak.ravel(read(name, entries - 1, entries))]
     is_set = len(stated) == 2 and 1e-15 < stated[0] < 1e15 and 0 <= stated[1] <= stated[0]
     return Likeness(value=(float(stated[0]), float(stated[1]))) if is_set else None
 

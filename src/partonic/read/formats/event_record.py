@@ -37,7 +37,9 @@ def incoming_channels(ids: NDArray[Any]) -> dict[int, int]:
 
 
 def counts_of(kinds: Ints) -> dict[int, int]:
-    return dict(zip(*(own.tolist() for own in np.unique(kinds, return_counts=True)), strict=True))
+    return dict(
+        zip(*(array.tolist() for array in np.unique(kinds, return_counts=True)), strict=True)
+    )
 
 
 def text_columns(

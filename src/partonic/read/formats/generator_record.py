@@ -82,7 +82,7 @@ def check_coverage(name: str, generated: Analysis, wanted: Analysis, generator: 
             "combine from [input]"
         )
     momenta = {
-        f"{own}_{field}" for own in (PARTICLE, *wanted.objects) for field in POLAR + CARTESIAN
+        f"{prefix}_{field}" for prefix in (PARTICLE, *wanted.objects) for field in POLAR + CARTESIAN
     }
     for key in (key for key, text in settings.branches.items() if key in momenta and text != key):
         raise NameMismatch(

@@ -163,8 +163,8 @@ class HepmcParser:
         lines.text.require(counts == self.weights, None, fault)
         stated = lines.numbers(lines.stated, 2)
         if self.nominal:  # HepMC3 may state one for each weight, after the numbers of events
-            own = lines.numbers(lines.stated, 2, 2 + 2 * self.nominal)
-            stated = np.where(own[:, :1] > 0, own, stated)
+            of_nominal = lines.numbers(lines.stated, 2, 2 + 2 * self.nominal)
+            stated = np.where(of_nominal[:, :1] > 0, of_nominal, stated)
         weight = self._weight(lines, self.nominal)
         return lines.event_numbers(), weight, stated, lines.numbers(lines.pdf, 2)
 

@@ -51,7 +51,9 @@ class Totals:
 
     @classmethod
     def of(cls, column: Parsed, starts: Bools) -> Self:
-        weights, process, trials = (column(own).to_numpy() for own in ("weight", "process", TRIALS))
+        weights, process, trials = (
+            column(field).to_numpy() for field in ("weight", "process", TRIALS)
+        )
         # Weights that are not finite are refused, or skipped, when their entries are read.
         finite = np.where(np.isfinite(weights), weights, 0)
         sums = np.bincount(np.cumsum(starts) - 1, finite).astype(np.float64)
@@ -66,15 +68,18 @@ class Totals:
 
     def __add__(self, other: Self) -> Self:
         processes = {
-            name: self.processes.get(name, WeightSums()).plus(own)
-            for name, own in other.processes.items()
+            name: self.processes.get(name, WeightSums()).plus(sums)
+            for name, sums in other.processes.items()
         }
         return type(self)(
             self.all.plus(other.all),
             self.processes | processes,
             self.stated_trials + other.stated_trials,
             self.silent_events + other.silent_events,
-            {way: self.channels.get(way, Counter()) + own for way, own in other.channels.items()},
+            {
+                way: self.channels.get(way, Counter()) + counts
+                for way, counts in other.channels.items()
+            },
         )
 
     @property

@@ -68,7 +68,9 @@ class LheWeights:
             # Files add up rightly however their processes are shared out among them.
             if totals.processes.keys() != init.processes.keys():
                 return Likeness(value=stated)
-            means, errors = np.array([own.mean(own.events) for own in totals.processes.values()]).T
+            means, errors = np.array(
+                [sums.mean(sums.events) for sums in totals.processes.values()]
+            ).T
             estimate = float(means.sum()), math.hypot(*errors)
             return Likeness(value=stated or estimate, channels=channels)
         if init.cross_section[0] > 0:
@@ -140,10 +142,12 @@ def _has_own_means(init: Init, totals: Totals) -> bool:
     if not init.cross_section[0] > 0:
         return True
     # Some generators write ±1 for a plain mean, and then `<init>` lies nearer to that.
-    stated = [(own, init.processes.get(name, (0, 0))[0]) for name, own in totals.processes.items()]
-    by_own = sum(abs(own.weight / own.events - value) for own, value in stated)
-    by_all = sum(abs(own.weight / totals.events - value) for own, value in stated)
-    return by_own <= by_all
+    stated = [
+        (sums, init.processes.get(name, (0, 0))[0]) for name, sums in totals.processes.items()
+    ]
+    by_process = sum(abs(sums.weight / sums.events - value) for sums, value in stated)
+    by_all = sum(abs(sums.weight / totals.events - value) for sums, value in stated)
+    return by_process <= by_all
 
 
 def _normalisation(path: str, init: Init, totals: Totals) -> Normalisation | None:
@@ -171,7 +175,10 @@ def _normalisation(path: str, init: Init, totals: Totals) -> Normalisation | Non
     if totals.trials and (not stated > 0 or agree(sums.mean(totals.trials), init.cross_section)):
         return result("each event states its trials", size=totals.trials, trials=True)
     if _has_own_means(init, totals):
-        processes = {name: (own.events, own.weight) for name, own in totals.processes.items()}
+        processes = {
+            name: (process_sums.events, process_sums.weight)
+            for name, process_sums in totals.processes.items()
+        }
         rule = "IDWTUP gives each process the mean of its own weights"
         return result(rule, processes=processes, expectation=expecting(events))
     if not stated > 0:

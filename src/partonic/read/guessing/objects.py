@@ -75,7 +75,9 @@ class Candidate:
     def _siblings(self, field: str) -> list[str]:
         """Its columns of whole numbers, where `field` is the pattern of their own part."""
         if self.is_prefixed:
-            found = [own for name, own in self.members.items() if re.fullmatch(field, name, re.I)]
+            found = [
+                member for name, member in self.members.items() if re.fullmatch(field, name, re.I)
+            ]
         else:
             owner = re.escape(self.name)
             pattern = re.compile(f"{owner}_?(?:{field})|(?:{field})_?{owner}", re.IGNORECASE)
@@ -113,9 +115,13 @@ class Candidate:
         theirs -= {*self.members.values()}
         found = [column for column in found if column not in theirs and not is_hidden(column)]
         found.sort(key=lambda column: not re.fullmatch(_PLAIN_STATUS, column, re.IGNORECASE))
-        own = [column for column in found if column in self.members.values()]
+        of_members = [column for column in found if column in self.members.values()]
         # Without members, all lists have equal lengths.
-        found = [*dict.fromkeys(own + found)] if len(self._values(self.transverse[0])) else own
+        found = (
+            [*dict.fromkeys(of_members + found)]
+            if len(self._values(self.transverse[0]))
+            else of_members
+        )
         return list(filter(self._labels_members, found))
 
     @cached_property

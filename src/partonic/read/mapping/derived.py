@@ -40,20 +40,22 @@ def with_expressions(opened: Opened, analysis: Analysis) -> Opened:
 
 def _for_computed_weights(format: Format, table: "DerivedTable") -> Format:
     """A product is normalised as the generator's weight in it is. Of others, nothing is known."""
-    own, total = format.branches.get("weight", "weight"), format.total_weight
+    format_weight, total = format.branches.get("weight", "weight"), format.total_weight
 
     def stored(weight: str) -> str:
         factors = table.recipes[weight].factors if weight in table.recipes else []
-        return next((name for name in (own, "weight", *format.weights) if name in factors), weight)
+        return next(
+            (name for name in (format_weight, "weight", *format.weights) if name in factors), weight
+        )
 
     def normalisation(weight: str) -> Normalisation | None:
         if stored(weight) not in table.recipes:
             return format.normalisation(stored(weight))
-        if own in table.columns and format.normalisation(own):
+        if format_weight in table.columns and format.normalisation(format_weight):
             raise UnknownScale(
-                f"{table.origin.name}: the weight {weight!r} is no plain multiple of {own!r}, so "
-                f"{format.name}'s normalisation does not hold for it. Under [input], set "
-                'normalisation = "sum" or "mean"'
+                f"{table.origin.name}: the weight {weight!r} is no plain multiple of "
+                f"{format_weight!r}, so {format.name}'s normalisation does not hold for it. "
+                'Under [input], set normalisation = "sum" or "mean"'
             )
         return None
 
@@ -97,7 +99,9 @@ class DerivedTable:
     def _operands_of(self, columns: Collection[str]) -> Iterator[str]:
         for name in columns:
             recipe = self.recipes.get(name)
-            yield from (own.column for own in recipe.operands.values()) if recipe else [name]
+            yield from (
+                (operand.column for operand in recipe.operands.values()) if recipe else [name]
+            )
 
     @contextmanager
     def reader(self) -> Iterator[Reader]:
@@ -140,7 +144,7 @@ class DerivedTable:
                 f"{name!r} needs them all. Fill them in"
             )
         counts = [ak.to_numpy(ak.num(part)) for part in parts.values() if part.ndim > 1]
-        if any(not np.array_equal(own, counts[0]) for own in counts):
+        if any(not np.array_equal(lengths, counts[0]) for lengths in counts):
             raise InputError(
                 f"{self.origin.name}: the lists in {name!r} differ in length. Take them from one "
                 "collection, or pick a member, as in NAME[0]"

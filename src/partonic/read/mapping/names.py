@@ -60,11 +60,14 @@ class BranchNames:
         # A format's particles step aside as a whole, so that two collections are never mixed.
         # They stay beside mapped objects, to supply the others.
         support = [self.support_for(prefix) for prefix in prefixes]
-        has_own = any(support[0]) or any(share and not mapped for mapped, share in support)
+        has_other_particles = any(support[0]) or any(
+            share and not mapped for mapped, share in support
+        )
         self._defaults = {
             name: branch
             for name, branch in format.branches.items()
-            if branch in self.columns and not (has_own and name.startswith(f"{PARTICLE}_"))
+            if branch in self.columns
+            and not (has_other_particles and name.startswith(f"{PARTICLE}_"))
         }
 
     def _members(self, prefix: str, owner: str) -> dict[str, str]:
@@ -83,7 +86,7 @@ class BranchNames:
 
     def stored(self, *names: str) -> set[str]:
         """Their branches or, for expressions, the lists that tell their collection."""
-        return {own for name in names for own in stored_behind(self.table, self.branch(name))}
+        return {column for name in names for column in stored_behind(self.table, self.branch(name))}
 
     def recipe(self, name: str) -> Recipe | None:
         return recipe_for(self.table, self.branch(name))
@@ -137,7 +140,10 @@ class BranchNames:
             or name in self.mapping
         ):
             return
-        starts = {_LAST_FIELD.sub("", own) for own in self.stored(self.momentum(prefix)[0])}
+        starts = {
+            _LAST_FIELD.sub("", stored_column)
+            for stored_column in self.stored(self.momentum(prefix)[0])
+        }
         similar = [
             column
             for column in self.columns
@@ -186,7 +192,9 @@ class BranchNames:
         if found := [column for item in sure for column in similar if column.lower() == item]:
             return {name: found[0]}
         similar = [column for column in similar if same_lengths(self.table, column, first)]
-        if similar := [own for own in similar if holds_among_others(self.table, own, [1])]:
+        if similar := [
+            candidate for candidate in similar if holds_among_others(self.table, candidate, [1])
+        ]:
             raise NameMismatch(
                 f"{self.where} has no branch {name!r}, but has {', '.join(similar[:5])}. Under "
                 f'[input], set branches.{name} = "{similar[0]}" to keep only the members with 1 '
@@ -223,8 +231,8 @@ class BranchNames:
         """Whether it holds numbers, and does not belong to the members of a collection."""
         for owner in owners(self.columns):
             members = members_of(owner, self.columns)
-            own = members.get("pt") or members["px"]
-            if column in members.values() and same_lengths(self.table, column, own):
+            momentum_column = members.get("pt") or members["px"]
+            if column in members.values() and same_lengths(self.table, column, momentum_column):
                 return False
         try:
             return np.asarray(first_values(self.table, column, 1)).dtype.kind in "iuf"

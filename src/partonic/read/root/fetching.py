@@ -24,7 +24,7 @@ _ZSTD = int.from_bytes(b"ZS")
 _pread = types.ExternalFunction(
     "pread", types.intp(types.intc, types.uintp, types.uintp, types.int64)
 )
-_own = threading.local()
+_per_thread = threading.local()
 
 
 def overlapping(starts: Ints, start: int, stop: int) -> tuple[int, int]:
@@ -101,9 +101,9 @@ def _blocks(stored: Bytes, begins: Ints, ends: Ints, starts: Ints) -> tuple[Byte
 
 def _decompressor() -> Any:
     """One for each thread, since making it costs as much as a small block does."""
-    if not hasattr(_own, "zstd"):
-        _own.zstd = zstandard.ZstdDecompressor()
-    return _own.zstd
+    if not hasattr(_per_thread, "zstd"):
+        _per_thread.zstd = zstandard.ZstdDecompressor()
+    return _per_thread.zstd
 
 
 def _zstd(block: memoryview, target: memoryview) -> int:

@@ -138,8 +138,10 @@ class Packing:
         """`offsets` count rows."""
         rows, fields, start = data.reshape(-1, self.width), [], 0
         for leaf in self.leaves:
-            own = np.ascontiguousarray(rows[:, start : start + leaf.width]).reshape(-1)
-            fields.append(ak.contents.NumpyArray(leaf.coding.unpack(own).reshape(-1, *leaf.shape)))
+            leaf_bytes = np.ascontiguousarray(rows[:, start : start + leaf.width]).reshape(-1)
+            fields.append(
+                ak.contents.NumpyArray(leaf.coding.unpack(leaf_bytes).reshape(-1, *leaf.shape))
+            )
             start += leaf.width
         content = fields[0]
         if fields[1:]:

@@ -37,8 +37,8 @@ def align_late_columns(field: Any) -> None:
     """
     ntuple = field.ntuple
     late = [record for record in ntuple.column_records if record.first_element_index]
-    own = re.findall(r'"column-(\d+)', field.to_akform()[0].to_json()) if late else []
-    for record in (record for record in late if str(record.idx) in own):
+    column_ids = re.findall(r'"column-(\d+)', field.to_akform()[0].to_json()) if late else []
+    for record in (record for record in late if str(record.idx) in column_ids):
         parts = [item[record.idx] for item in ntuple.page_link_list if record.idx < len(item)]
         stored = sum(page.num_elements for part in parts for page in part.pages)
         entries = max(ntuple.num_entries, 1)
@@ -106,7 +106,7 @@ def _counts(branch: Any, start: int, stop: int) -> NDArray[np.int64]:
     counter = next(
         other
         for other in branch.tree.itervalues()
-        if any(own is leaf for own in other.member("fLeaves"))
+        if any(other_leaf is leaf for other_leaf in other.member("fLeaves"))
     )
     if counter.branches:  # a split collection, whose own baskets hold its sizes
         counts = _read(counter, uproot.AsDtype(">i4"), start, stop)
