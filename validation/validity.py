@@ -100,10 +100,8 @@ def print_row(name, model, events):
     shift = distance["shift"]
     numbers = [bias["x1"], bias["z"], shift.get("x1", np.nan), shift.get("z", np.nan)]
     shown = " | ".join(f"{number:+.2f}" for number in numbers)
-    print(
-        f"| {name} | {shown} | {distance['unexplained']:.2f} ± {distance['unexplained_error']:.2f} | {verdict(distance)} |",
-        flush=True,
-    )
+    unexplained = f"{distance['unexplained']:.2f} ± {distance['unexplained_error']:.2f}"
+    print(f"| {name} | {shown} | {unexplained} | {verdict(distance)} |", flush=True)
     return pairs
 
 

@@ -1,5 +1,7 @@
 import json
 import pickle
+import subprocess
+import sys
 from pathlib import Path
 
 import awkward as ak
@@ -82,6 +84,16 @@ def test_every_format_still_opens(name):
     event = particle_list([[(8.5, 0.1, 0.0, 22), (4.0, -0.1, 3.0, 211), (1.5, 0.1, 2.9, 321)]])
     [[pair]] = partonic.predict(ak.Array(event), STORED / name).tolist()
     assert pair == pytest.approx(PREDICTED[name], rel=1e-9)
+
+
+def test_applying_a_model_imports_nothing_that_only_training_needs():
+    code = (
+        "import sys, partonic; partonic.predict, partonic.load_model(sys.argv[1]); "
+        "print(*sys.modules)"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", code, STORED / "model_v2.json"])
+    training = {"sklearn.neural_network", "sklearn.linear_model", "sklearn.metrics"}
+    assert not {*printed.decode().split()} & {*training, "partonic.grid", "partonic.pipeline.fit"}
 
 
 def test_format_2_still_gives_its_distance():

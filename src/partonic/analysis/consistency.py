@@ -26,7 +26,9 @@ def check_consistent(tables: ParsedTables) -> None:
     _check_observables(tables)
     tables.stand_in  # noqa: B018 - parses it
     _check_references(tables)
-    tables.formulas, tables.axes  # noqa: B018 - parses them, so that a fault shows before any work
+    # These are parsed on first use, and a fault must show before any work.
+    tables.cut_expressions, tables.training_cut_expressions, tables.truth_expressions  # noqa: B018
+    tables.formulas, tables.axes  # noqa: B018
     # An event and its counter-events must share their scale, and they differ in azimuth.
     shared = [name for name in tables.object_variables if not name.endswith("_phi")]
     check_variables("generator.scale", tables.scale_expression, [*shared, *tables.values])

@@ -10,7 +10,8 @@ from partonic.analysis.description import LEADING_ORDER, Analysis
 from partonic.grid.filling import cell_index
 from partonic.histograms.sums import Sums, bin_index, fill_with_flow
 from partonic.numeric import Floats, Ints, starts_of_runs
-from partonic.reconstruct.base import Reconstructor, apply_formulas
+from partonic.reconstruct.arrays import apply_formulas
+from partonic.reconstruct.base import Reconstructor
 from partonic.selection.pairs import Pairs
 
 RESIDUAL, SQUARED_RESIDUAL, SQUARED_PULL = range(3)

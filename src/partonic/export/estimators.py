@@ -14,7 +14,7 @@ from partonic.export.expressions import trace_expressions
 from partonic.export.graph import Value, apply, as_value, join, where
 from partonic.numeric import Floats
 from partonic.reconstruct import bases, polynomials
-from partonic.reconstruct.base import Reconstructor, physical_spans
+from partonic.reconstruct.base import Reconstructor
 from partonic.reconstruct.correction import Correction, baseline_formulas
 from partonic.reconstruct.factor import Factor
 from partonic.reconstruct.formulas import Formulas
@@ -22,6 +22,7 @@ from partonic.reconstruct.kernel import Kernel
 from partonic.reconstruct.linear import Linear
 from partonic.reconstruct.mlp import MLP
 from partonic.reconstruct.network import Network
+from partonic.reconstruct.ranges import physical_spans
 from partonic.reconstruct.state import Polynomial, Uncertainty
 
 log = logging.getLogger(__name__)
@@ -79,7 +80,8 @@ def _strictly_inside(values: Value, spans: Sequence[tuple[float, float]]) -> Val
 
 
 def _squared_distances(point: Value, centres: Floats) -> Value:
-    return point @ (-2 * centres.T) + (point * point).sum() + np.sum(centres**2, axis=1)
+    lengths: Floats = np.sum(centres**2, axis=1)
+    return point @ (-2 * centres.T) + (point * point).sum() + lengths
 
 
 def _baseline(analysis: Analysis, X: Value) -> Value:
@@ -108,12 +110,12 @@ def _factor(factor: Factor, u: Value, stand_in: Value) -> Value:
             values = (values + _network(factor.network, image).take(mirror.targets)) / 2
     else:
         values = _polynomials(u, factor.polynomials)
-        if blind := factor.blind:
+        if region := factor.blind:
             others = join(
-                [stand_in if i == blind.column else own for i, own in enumerate(u.columns())]
+                [stand_in if i == region.column else column for i, column in enumerate(u.columns())]
             )
-            above = apply("less", blind.limit, u.take([blind.column]))
-            values = where(above, values, _polynomials(others, blind.polynomials))
+            above = apply("less", region.limit, u.take([region.column]))
+            values = where(above, values, _polynomials(others, region.polynomials))
     return values.clip([item.limits for item in factor.polynomials])
 
 
@@ -184,11 +186,11 @@ def _polynomials(u: Value, fitted: Sequence[Polynomial]) -> Value:
     ).T
     total, monomials, lower = as_value(matrix[0]), u, terms[:1]
     for order in range(1, degree + 1):
-        own = [term for term in terms if len(term) == order]
+        of_order = [term for term in terms if len(term) == order]
         if order > 1:
-            parents = monomials.take([lower.index(term[:-1]) for term in own])
-            monomials = parents * u.take([term[-1] for term in own])
-        total, lower = total + monomials @ matrix[[len(term) == order for term in terms]], own
+            parents = monomials.take([lower.index(term[:-1]) for term in of_order])
+            monomials = parents * u.take([term[-1] for term in of_order])
+        total, lower = total + monomials @ matrix[[len(term) == order for term in terms]], of_order
     return total
 
 

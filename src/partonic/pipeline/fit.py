@@ -19,11 +19,11 @@ from partonic.pipeline.passes import DEFAULT_RUNNER, files_read, sum_over_pairs
 from partonic.read.data_sets import Listed
 from partonic.read.inputs import Inputs, as_list, open_sources
 from partonic.read.need import Need
-from partonic.reconstruct.base import Summary
 from partonic.reconstruct.methods import DEFAULT_METHOD, make_estimator
 from partonic.reconstruct.model import Model, Training, stored_name, write_model
 from partonic.reconstruct.points import PointsReconstructor
 from partonic.reconstruct.sampling import Batch, Reservoir, event_keys, is_held_out
+from partonic.reconstruct.summary import Summary
 from partonic.selection.cutflow import CutFlow
 from partonic.selection.pairs import Pairs
 from partonic.write.outputs import PathLike, staged

@@ -21,9 +21,9 @@ from partonic.pipeline.passes import DEFAULT_RUNNER, files_read, sum_over_pairs
 from partonic.pipeline.predict import Friends, Predictor, write_friends
 from partonic.read.inputs import Inputs, open_sources
 from partonic.read.need import Need
-from partonic.reconstruct.base import Summary
 from partonic.reconstruct.methods import DEFAULT_METHOD
 from partonic.reconstruct.model import Model, write_model
+from partonic.reconstruct.summary import Summary
 from partonic.selection.pairs import Pairs
 from partonic.write.friend import friend_paths
 from partonic.write.outputs import PathLike, staged

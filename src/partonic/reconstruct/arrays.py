@@ -1,11 +1,14 @@
-"""Turns what scikit-learn callers pass into the columns of an analysis."""
+"""An analysis' observables and targets as matrices, from what scikit-learn callers pass."""
 
 from typing import Any
 
 import awkward as ak
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import check_array
 
 from partonic.analysis.description import Analysis
+from partonic.analysis.expressions import Expression
 from partonic.analysis.loading import load_analysis
 from partonic.errors import InputError
 from partonic.numeric import Floats
@@ -50,3 +53,26 @@ def plain_analysis(X: Floats, targets: int) -> Analysis:
     }
     named = {f"t{column}": {"range": [0, 1]} for column in range(targets)}
     return load_analysis({"beams": {"sqrt_s": 1}, "observables": observables, "targets": named})
+
+
+def apply_formulas(formulas: dict[str, Expression], X: Floats, analysis: Analysis) -> Floats:
+    """One column per formula."""
+    columns = dict(zip(analysis.observables, X.T, strict=True))
+    values = np.array([formula(columns, len(X)) for formula in formulas.values()]).T
+    if not np.isfinite(values).all():
+        row, column = np.argwhere(~np.isfinite(values))[0]
+        where = ", ".join(f"{name} = {column[row]:.6g}" for name, column in columns.items())
+        raise InputError(
+            f"the formula for {list(formulas)[column]} is not finite at {where}. Change the "
+            "formula, or cut such pairs"
+        )
+    return values
+
+
+def check_weights(sample_weight: ArrayLike | None, rows: int) -> Floats:
+    if sample_weight is None:
+        return np.ones(rows)
+    weight = check_array(sample_weight, dtype=np.float64, ensure_2d=False)
+    if weight.ndim != 1:
+        raise InputError("sample_weight must hold one number per row")
+    return np.asarray(weight)

@@ -13,22 +13,18 @@ from partonic.analysis.mirror import Mirror, find_mirror
 from partonic.errors import InputError
 from partonic.numeric import Bools, Floats
 from partonic.reconstruct import polynomials
-from partonic.reconstruct.base import (
-    Extent,
-    Fit,
-    Reconstructor,
-    Summary,
-    apply_formulas,
-    strictly_inside,
-)
-from partonic.reconstruct.factor import Blind, Factor, blinded, image
+from partonic.reconstruct.arrays import apply_formulas
+from partonic.reconstruct.base import Reconstructor
+from partonic.reconstruct.factor import Factor, SingularRegion, image, with_stand_in
 from partonic.reconstruct.least_squares import Solution
 from partonic.reconstruct.levels import on_edge
 from partonic.reconstruct.moments import Moments
 from partonic.reconstruct.network import Network, train_network
+from partonic.reconstruct.ranges import is_singular, singular_floors, strictly_inside
 from partonic.reconstruct.regions import Solved, Split, solve
 from partonic.reconstruct.sampling import FOLDS, Batch
 from partonic.reconstruct.state import Polynomial, clip_columns
+from partonic.reconstruct.summary import Extent, Fit, Summary
 
 # A network is tried where the observables are too many for a polynomial of this degree.
 ENOUGH_DEGREE = 4
@@ -87,7 +83,7 @@ class Correction(Reconstructor):
 
     def summarise(self, batch: Batch) -> Summary:
         summary, (ratio, weights) = super().summarise(batch), self._responses(batch)
-        u, below = polynomials.scaled(batch.X, self.analysis_), self._is_singular(batch.X)
+        u, below = polynomials.scaled(batch.X, self.analysis_), is_singular(batch.X, self.analysis_)
         fold = batch.fold
 
         def moments(variables: Floats, rows: Bools) -> Moments:
@@ -100,7 +96,7 @@ class Correction(Reconstructor):
         whole = above if summary["singular"] else above + moments(u, below)
         summary |= {"ratios": Extent.of(ratio), "moments": whole}
         if self.analysis_.singular_limits:
-            others = blinded(u, self._singular_column, self._stand_in(batch.X))
+            others = with_stand_in(u, self._singular_column, self._stand_in(batch.X))
             summary["split"] = Split(moments(others, below), above, moments(others, ~below))
         return summary
 
@@ -116,7 +112,7 @@ class Correction(Reconstructor):
             names = [*self.analysis_.singular_limits, *self.analysis_.stand_in.variables]
             columns = map(list(self.analysis_.observables).index, names)
             mirror = mirror if mirror and all(map(mirror.keeps, columns)) else None
-        moments = split.below + split.blind_above if split else summary["moments"]
+        moments = split.below + split.above_with_stand_in if split else summary["moments"]
         if moments.of_weights[..., 0].sum(axis=1).min() <= 0:
             raise InputError(
                 "weighted with the leading-order formulas, the training pairs have a negative "
@@ -131,7 +127,7 @@ class Correction(Reconstructor):
         jackknife = math.sqrt(FOLDS - 1)
         fitted = Fit(self._factor(solved, ratios), covered, replicas, jackknife, mirror=mirror)
         short = summary["moments"].degree < min(self.max_degree, ENOUGH_DEGREE)
-        if short and len(sample) >= NETWORK_PAIRS and not solved.blind_everywhere:
+        if short and len(sample) >= NETWORK_PAIRS and not solved.stand_in_everywhere:
             return self._try_network(fitted, sample)
         return fitted
 
@@ -154,19 +150,25 @@ class Correction(Reconstructor):
         def stored(found: list[Solution]) -> tuple[Polynomial, ...]:
             values = [s.coefficients if left_out is None else s.replicas[left_out] for s in found]
             both = zip(values, ratios.spans(), strict=True)
-            return tuple(Polynomial(coefficients=tuple(own), limits=span) for own, span in both)
+            return tuple(Polynomial(coefficients=tuple(row), limits=span) for row, span in both)
 
-        blind = None
-        if solved.blind:
+        region = None
+        if solved.singular:
             column = self._singular_column
-            limit = polynomials.scaled(self._floors[np.newaxis], self.analysis_)[column, 0]
-            limit = polynomials.REACH if solved.blind_everywhere else limit + ROUNDING
-            blind = Blind(column=column, limit=limit, polynomials=stored(solved.blind))
-        return Factor(polynomials=stored(solved.solutions), blind=blind, mirror=solved.mirror)
+            limit = polynomials.scaled(singular_floors(self.analysis_)[np.newaxis], self.analysis_)[
+                column, 0
+            ]
+            limit = polynomials.REACH if solved.stand_in_everywhere else limit + ROUNDING
+            region = SingularRegion(column=column, limit=limit, polynomials=stored(solved.singular))
+        return Factor(polynomials=stored(solved.solutions), blind=region, mirror=solved.mirror)
 
     def _try_network(self, fitted: Fit, sample: Batch) -> Fit:
         def scaled(batch: Batch) -> Floats:
-            X = np.maximum(batch.X, self._floors) if fitted.parameters.blind else batch.X
+            X = (
+                np.maximum(batch.X, singular_floors(self.analysis_))
+                if fitted.parameters.blind
+                else batch.X
+            )
             return polynomials.scaled(X, self.analysis_)
 
         def trained(batch: Batch) -> Factor:
@@ -227,7 +229,9 @@ def _signed_network(
     """Learn features with |w|, whose loss has a minimum. Signed weights then set the last layer."""
     if mirror:
         u = np.vstack([u, image(u, mirror)])
-        ratio, weights = (np.vstack([own, own[:, mirror.targets]]) for own in (ratio, weights))
+        ratio, weights = (
+            np.vstack([table, table[:, mirror.targets]]) for table in (ratio, weights)
+        )
         batch = batch[np.tile(np.arange(len(batch)), 2)]
     network = train_network(u, ratio, np.abs(batch.weight), batch.validates, NETWORK_SIZES, 3e-3)
     trains = ~batch.validates

@@ -14,7 +14,7 @@ from partonic.reconstruct.state import Polynomial, clip_columns
 EXACT = 1e-4
 
 
-class Blind(Table):
+class SingularRegion(Table):
     """Polynomials for where the scaled observable `column` is ≤ `limit`, with its stand-in."""
 
     column: NonNegativeInt
@@ -26,7 +26,8 @@ class Factor(Table):
     """The network or else the polynomials, within the latter's limits."""
 
     polynomials: tuple[Polynomial, ...]
-    blind: Blind | None = None
+    blind: SingularRegion | None = None
+    """Where the polynomials do not see the singular observable. Model files use this key."""
     network: Network | None = None
     mirror: Mirror | None = None
 
@@ -47,11 +48,11 @@ class Factor(Table):
             values = self.network(u.T)
             if mirror := self.mirror:
                 values = (values + self.network(image(u.T, mirror))[:, mirror.targets]) / 2
-        elif blind := self.blind:
-            inside = u[blind.column] <= blind.limit
+        elif region := self.blind:
+            inside = u[region.column] <= region.limit
             values = np.empty((u.shape[1], len(self.polynomials)))
             values[inside] = _evaluate(
-                blinded(u, blind.column, stand_in)[:, inside], blind.polynomials
+                with_stand_in(u, region.column, stand_in)[:, inside], region.polynomials
             )
             values[~inside] = _evaluate(u[:, ~inside], self.polynomials)
         else:
@@ -59,7 +60,7 @@ class Factor(Table):
         return clip_columns(values, [item.limits for item in self.polynomials])
 
 
-def blinded(u: Floats, column: int, stand_in: Floats) -> Floats:
+def with_stand_in(u: Floats, column: int, stand_in: Floats) -> Floats:
     return np.vstack([u[:column], stand_in, u[column + 1 :]])
 
 

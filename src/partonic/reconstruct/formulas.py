@@ -6,8 +6,10 @@ from partonic.analysis.description import LEADING_ORDER, Analysis
 from partonic.analysis.loading import Config
 from partonic.errors import InputError, nearest
 from partonic.numeric import Floats
-from partonic.reconstruct.base import Fit, Reconstructor, Summary, apply_formulas
+from partonic.reconstruct.arrays import apply_formulas
+from partonic.reconstruct.base import Reconstructor
 from partonic.reconstruct.sampling import Batch
+from partonic.reconstruct.summary import Fit, Summary
 
 
 class Formulas(Reconstructor):

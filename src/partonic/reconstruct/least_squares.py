@@ -106,4 +106,6 @@ def clearly_worse(losses: Floats, other: Floats, errors: float) -> bool:
 def simplest(losses: list[Floats]) -> int:
     """The first candidate within one standard error of the best."""
     best = min(losses, key=np.sum)
-    return next(index for index, own in enumerate(losses) if not clearly_worse(own, best, 1.0))
+    return next(
+        index for index, candidate in enumerate(losses) if not clearly_worse(candidate, best, 1.0)
+    )

@@ -36,7 +36,7 @@ class Linear(PointsReconstructor):
     """
 
     PARAMETERS = dict[str, Array]
-    FLATTERS = ()
+    OVERFITS_ON = ()
     MAX_RAW_POINTS = 50_000
 
     def __init__(

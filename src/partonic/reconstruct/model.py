@@ -1,6 +1,7 @@
 """A trained reconstructor with its provenance, and the JSON file that stores it."""
 
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -12,24 +13,14 @@ from partonic.analysis.description import Analysis
 from partonic.errors import InputError
 from partonic.events.provenance import Provenance
 from partonic.reconstruct.base import Reconstructor
-from partonic.reconstruct.correction import Correction
 from partonic.reconstruct.domain import Domain, Truth
-from partonic.reconstruct.formulas import Formulas
-from partonic.reconstruct.kernel import Kernel
-from partonic.reconstruct.linear import Linear
-from partonic.reconstruct.mlp import MLP
 from partonic.reconstruct.state import State
 from partonic.write.documents import read_document, write_document
 from partonic.write.outputs import PathLike, staged
 
 FORMAT_VERSION = 2
-ESTIMATORS: dict[str, type[Reconstructor]] = {
-    "correction": Correction,
-    "formulas": Formulas,
-    "linear": Linear,
-    "kernel": Kernel,
-    "mlp": MLP,
-}
+ESTIMATORS = {name.lower(): name for name in ("Correction", "Formulas", "Linear", "Kernel", "MLP")}
+"""The classes that a file may name. Each key is also a module, which is imported only if needed."""
 
 
 class Training(BaseModel, frozen=True):
@@ -101,10 +92,15 @@ class ModelFile(BaseModel):
     parameters: JsonValue
 
 
+def _estimator_class(name: str) -> type[Reconstructor]:
+    kind: type[Reconstructor] = getattr(import_module(f"{__package__}.{name}"), ESTIMATORS[name])
+    return kind
+
+
 def stored_name(estimator: Reconstructor) -> str:
-    for name, kind in ESTIMATORS.items():
-        if type(estimator) is kind:
-            return name
+    name = type(estimator).__name__.lower()
+    if name in ESTIMATORS and type(estimator) is _estimator_class(name):
+        return name
     raise InputError(
         f"a {estimator.method} cannot be saved, since a model file holds no code. Use the model "
         "in memory, with predict and evaluate"
@@ -182,7 +178,7 @@ def load_model(path: PathLike) -> Model:
 def _restore(stored: ModelFile) -> Reconstructor:
     if stored.estimator not in ESTIMATORS:
         raise ValueError(f"unknown estimator {stored.estimator!r}")
-    analysis, state, kind = stored.analysis, stored.state, ESTIMATORS[stored.estimator]
+    analysis, state, kind = stored.analysis, stored.state, _estimator_class(stored.estimator)
     estimator = kind(analysis=analysis, **stored.settings).prepare(analysis)
     estimator.state_, estimator.domain_ = state, stored.domain
     estimator.parameters_ = TypeAdapter(kind.PARAMETERS).validate_python(stored.parameters)

@@ -44,8 +44,8 @@ class Moments:
         u, factors = np.ascontiguousarray(u), np.ascontiguousarray(factors)
         folds = (np.flatnonzero(fold == index) for index in range(FOLDS))
         parts = [(u.take(rows, 1), factors.take(rows, 1)) for rows in folds]
-        of_weights = [_sums(points, own[:count], 2 * degree) for points, own in parts]
-        of_responses = [_sums(points, own[count:], degree) for points, own in parts]
+        of_weights = [_sums(points, columns[:count], 2 * degree) for points, columns in parts]
+        of_responses = [_sums(points, columns[count:], degree) for points, columns in parts]
         return cls(len(u), degree, np.stack(of_weights, 1), np.stack(of_responses, 1))
 
     def __add__(self, other: Self) -> Self:
@@ -55,7 +55,7 @@ class Moments:
     def mirrored(self, mirror: Mirror) -> Self:
         """As if every event had come with the beams swapped."""
         both = self.of_weights, self.of_responses
-        sums = (mirrored(own[list(mirror.targets)], mirror) for own in both)
+        sums = (mirrored(by_target[list(mirror.targets)], mirror) for by_target in both)
         return type(self)(self.variables, self.degree, *sums)
 
     def equations(self) -> list[NormalEquations]:
@@ -103,9 +103,9 @@ def _multiply(
         fill_monomials(left, first, first_recipe, start, size)
         fill_monomials(right, rest, rest_recipe, start, size)
         for row in range(len(partners) * count):
-            own, term, factor = weighted[row], left[row // count], factors[row % count, start:]
+            product, term, factor = weighted[row], left[row // count], factors[row % count, start:]
             for point in range(size):
-                own[point] = term[point] * factor[point]
+                product[point] = term[point] * factor[point]
         for row in range(0, len(partners) * count, 4):
             _add_four_rows(products, weighted, right, row, partners[row // count], size)
     return products
@@ -148,5 +148,5 @@ def _places(variables: int, degree: int) -> dict[tuple[int, ...], int]:
 @cache
 def _products(variables: int, degree: int) -> Ints:
     """The monomial that is the product of each two terms."""
-    place, own = _places(variables, 2 * degree), terms(variables, degree)
-    return np.array([[place[tuple(sorted(a + b))] for b in own] for a in own])
+    place, monomials = _places(variables, 2 * degree), terms(variables, degree)
+    return np.array([[place[tuple(sorted(a + b))] for b in monomials] for a in monomials])

@@ -44,7 +44,9 @@ class Neighbourhood(Table):
         ] < 0:
             reach *= 1.1
         # Each ball shrinks onto its own pairs, so that a stray pair vouches for little space.
-        centres = np.transpose([np.bincount(ball, own) for own in white.T] / np.bincount(ball))
+        centres = np.transpose(
+            [np.bincount(ball, coordinate) for coordinate in white.T] / np.bincount(ball)
+        )
         radii = np.zeros(len(centres))
         np.maximum.at(radii, ball, np.linalg.norm(white - centres[ball], axis=1))
         return cls(whitening=whitening, centres=centres.copy(), radii=radii + MARGIN * reach)

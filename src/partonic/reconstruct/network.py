@@ -4,7 +4,6 @@ from typing import Annotated
 
 import numpy as np
 from pydantic import Field
-from sklearn.neural_network import MLPRegressor
 
 from partonic.analysis.schema import Table
 from partonic.numeric import Bools, Floats
@@ -45,6 +44,8 @@ def train_network(
 
     The result is a running average of the parameters, which is steadier than the last ones.
     """
+    from sklearn.neural_network import MLPRegressor  # applying a model does not need it
+
     (x_mean, x_spread), (y_mean, y_spread) = standardisation(X), standardisation(y)
     inputs, outputs = (X - x_mean) / x_spread, (y - y_mean) / y_spread
     trains = ~validates

@@ -39,7 +39,7 @@ class Plugged(PointsReconstructor):
     """
 
     REPLICAS = 1
-    FLATTERS = ("raw", "centres", "centroids")
+    OVERFITS_ON = ("raw", "centres", "centroids")
 
     def __init__(
         self,

@@ -13,8 +13,10 @@ from partonic.grid.filling import cells_of
 from partonic.grid.result import Grid
 from partonic.histograms.sums import Sums
 from partonic.numeric import Floats
-from partonic.reconstruct.base import Extent, Fit, Reconstructor, Summary, apply_formulas
+from partonic.reconstruct.arrays import apply_formulas
+from partonic.reconstruct.base import Reconstructor
 from partonic.reconstruct.sampling import Batch, Reservoir, event_keys
+from partonic.reconstruct.summary import Extent, Fit, Summary
 
 KINDS = ("auto", "centres", "centroids", "raw")
 
@@ -42,7 +44,7 @@ class PointsReconstructor(Reconstructor):
     min_significance: float
     REPLICAS: ClassVar[int] = 2
     """How many halves of the events are refitted, for the statistical error."""
-    FLATTERS: ClassVar[tuple[str, ...]] = ("raw",)
+    OVERFITS_ON: ClassVar[tuple[str, ...]] = ("raw",)
     """The kinds of points on which it can overfit, so that some events are kept apart."""
     MAX_RAW_POINTS: ClassVar[int | None] = None
 
@@ -96,7 +98,7 @@ class PointsReconstructor(Reconstructor):
 
     def _fit(self, summary: Summary, sample: Batch) -> Fit:
         kind = self._automatic(sample) if self.points == "auto" else self.points
-        validated = kind in self.FLATTERS and not sample.validates.all()
+        validated = kind in self.OVERFITS_ON and not sample.validates.all()
         # The cells' first two axes: whether the events validate, and their half.
         halves = summary["cells"].moments[: 1 if validated else 2].sum(axis=0)
         trains = sample[~sample.validates] if validated else sample
@@ -113,7 +115,7 @@ class PointsReconstructor(Reconstructor):
         fitted = {name: self._learn(points, i) for i, name in enumerate(self.analysis_.targets)}
         # A fit on half of the events strays from the full one by the latter's statistical error.
         replicas = [
-            {name: self._learn(half, i, own) for i, (name, own) in enumerate(fitted.items())}
+            {name: self._learn(half, i, full) for i, (name, full) in enumerate(fitted.items())}
             for half in map(table, range(self.REPLICAS if len(sample) else 0))
             if len(half.batch)
         ]

@@ -36,9 +36,9 @@ TRIGGER_REACH = 1.5
 
 def hard_columns(analysis: Analysis) -> Bools:
     """The observables that follow from the objects' momenta alone."""
-    own = set(analysis.object_variables)
+    momenta = set(analysis.object_variables)
     expressions = analysis.observable_expressions.values()
-    return np.array([set(item.variables) <= own for item in expressions])
+    return np.array([set(item.variables) <= momenta for item in expressions])
 
 
 @dataclass(frozen=True)
@@ -76,8 +76,10 @@ class Excess:
         """With their errors, which include the fit's. `variances` are the columns' in training."""
         mean, error = np.transpose([self.sums.mean(column) for column in range(len(variances))])
         # A few pairs cannot show their own spread, so it is at least that of training.
-        own = np.maximum(error**2, variances / self.effective_events)
-        return mean, np.sqrt(own + variances * fit.variance_of_mean(self.terms / self.sums.weight))
+        variance = np.maximum(error**2, variances / self.effective_events)
+        return mean, np.sqrt(
+            variance + variances * fit.variance_of_mean(self.terms / self.sums.weight)
+        )
 
 
 @dataclass(frozen=True)
@@ -149,12 +151,12 @@ class Reference(Table):
             return None
         medians = np.median(pairs.X[:, ~hard], axis=0)
         scale = _formulas(analysis, pairs.X, medians)
-        own, others = pairs.scaled[:, hard], pairs.scaled[:, ~hard]
-        terms, ratio = design(own.T, first), pairs.prediction / scale
+        of_pair, others = pairs.scaled[:, hard], pairs.scaled[:, ~hard]
+        terms, ratio = design(of_pair.T, first), pairs.prediction / scale
         shifts = Shifts.of(terms, ratio, resolution / np.abs(scale), weight, event)
         from_hard = Regression.of(terms, others, weight, event).coefficients
         units = _rms(others - terms @ from_hard, weight)
-        given = design(shifts.with_hard(own, shifts(terms, ratio)), second)
+        given = design(shifts.with_hard(of_pair, shifts(terms, ratio)), second)
         fit = Regression.of(given, others / units, weight, event)
         left = np.clip(others / units - given @ fit.coefficients, -FARTHEST, FARTHEST)
         return cls(
@@ -178,13 +180,13 @@ class Reference(Table):
 
     def deviations(self, analysis: Analysis, pairs: Applied) -> Deviations:
         hard = hard_columns(analysis)
-        own, others = pairs.scaled[:, hard], pairs.scaled[:, ~hard] / self.units
-        terms = self.shifts.fit.terms(own.T)
+        of_pair, others = pairs.scaled[:, hard], pairs.scaled[:, ~hard] / self.units
+        terms = self.shifts.fit.terms(of_pair.T)
         shifts = self.shifts(terms, pairs.prediction / _formulas(analysis, pairs.X, self.medians))
-        given = self.others.terms(self.shifts.with_hard(own, shifts))
+        given = self.others.terms(self.shifts.with_hard(of_pair, shifts))
         left = np.clip(others - given @ self.others.coefficients, -FARTHEST, FARTHEST)
         return Deviations(
-            len(own),
+            len(of_pair),
             Excess.of(shifts, terms, pairs),
             Excess.of(left @ self.whitening, given, pairs),
             pairs.weight @ others - pairs.weight @ terms @ self.from_hard,

@@ -16,7 +16,7 @@ from partonic.reconstruct.moments import Moments
 # The data overrule the analysis' mirror symmetry at this many standard errors.
 ASYMMETRY = 3.0
 # Each side needs a weight of this many standard errors to be fitted on its own.
-OWN_FIT = 10.0
+SEPARATE_FIT = 10.0
 
 
 @dataclass(frozen=True)
@@ -25,34 +25,34 @@ class Solved:
 
     solutions: list[Solution]
     mirror: Mirror | None
-    blind: list[Solution] = field(default_factory=list)
-    blind_everywhere: bool = False
+    singular: list[Solution] = field(default_factory=list)
+    stand_in_everywhere: bool = False
 
 
 @dataclass(frozen=True)
 class Split:
     """The sums on each side of an observable's `singular_below`.
 
-    `below` and `blind_above` have its stand-in instead. A polynomial that resolved a
+    `below` and `above_with_stand_in` have its stand-in instead. A polynomial that resolved a
     plus-distribution would lower the signed loss, but miss the mean of every finite bin.
     """
 
     below: Moments
     above: Moments
-    blind_above: Moments
+    above_with_stand_in: Moments
 
     def __add__(self, other: Self) -> Self:
         return type(self)(**add(vars(self), vars(other)))
 
     def solve(self, mirror: Mirror | None) -> Solved:
         weights = (*self.below.of_weights[..., 0], *self.above.of_weights[..., 0])
-        divided = all(is_clearly_positive(by_fold, OWN_FIT) for by_fold in weights)
-        moments = self.below if divided else self.below + self.blind_above
-        blind = solve(moments, mirror)
+        divided = all(is_clearly_positive(by_fold, SEPARATE_FIT) for by_fold in weights)
+        moments = self.below if divided else self.below + self.above_with_stand_in
+        singular = solve(moments, mirror)
         if not divided:
-            return replace(blind, blind=blind.solutions, blind_everywhere=True)
-        above = solve(self.above, blind.mirror)
-        return Solved(above.solutions, above.mirror, blind.solutions)
+            return replace(singular, singular=singular.solutions, stand_in_everywhere=True)
+        above = solve(self.above, singular.mirror)
+        return Solved(above.solutions, above.mirror, singular.solutions)
 
 
 def solve(moments: Moments, mirror: Mirror | None) -> Solved:
@@ -61,10 +61,12 @@ def solve(moments: Moments, mirror: Mirror | None) -> Solved:
     if mirror is None:
         return Solved(free, None)
     doubled = zip((moments + moments.mirrored(mirror)).equations(), equations, strict=True)
-    found = [both.solutions(judged_by=own) for both, own in doubled]
+    found = [both.solutions(judged_by=unmirrored) for both, unmirrored in doubled]
     symmetric = [
-        own[simplest([a.losses + b.losses for a, b in zip(own, found[image], strict=True)])]
-        for own, image in zip(found, mirror.targets, strict=True)
+        candidates[
+            simplest([a.losses + b.losses for a, b in zip(candidates, found[image], strict=True)])
+        ]
+        for candidates, image in zip(found, mirror.targets, strict=True)
     ]
     pairs = zip(symmetric, free, strict=True)
     if any(clearly_worse(tied.losses, untied.losses, ASYMMETRY) for tied, untied in pairs):

@@ -9,7 +9,7 @@ from partonic.analysis.mirror import Mirror
 from partonic.numeric import Bools, Floats, Ints
 from partonic.reconstruct import polynomials
 from partonic.reconstruct.least_squares import error_of_sum, is_clearly_positive
-from partonic.reconstruct.regions import OWN_FIT
+from partonic.reconstruct.regions import SEPARATE_FIT
 from partonic.reconstruct.sampling import FOLDS, Batch
 from partonic.reconstruct.state import ZERO, Polynomial, Uncertainty
 from partonic.reconstruct.uncertainty import DEGREE, UncertaintyFit
@@ -17,21 +17,23 @@ from partonic.reconstruct.uncertainty import DEGREE, UncertaintyFit
 # Rows times terms that are held in memory.
 MAX_VALUES = 30_000_000
 # A model's own training pairs are used while their mean square is above this share of the others'.
-UNFLATTERED = 0.9
+NOT_OVERFITTED = 0.9
 # With signed weights, a mean square must exceed this many of its standard errors.
 SIGNIFICANCE = 4
 
 
 @dataclass(frozen=True)
-class Residuals:
+class TrainingErrors:
     sample: Batch
     prediction: Floats
     unseen: Bools
-    """The rows that the fit cannot have flattered."""
+    """The rows that the fit cannot have overfitted."""
     mirror: Mirror | None
 
-    def __getitem__(self, rows: Bools) -> "Residuals":
-        return Residuals(self.sample[rows], self.prediction[rows], self.unseen[rows], self.mirror)
+    def __getitem__(self, rows: Bools) -> "TrainingErrors":
+        return TrainingErrors(
+            self.sample[rows], self.prediction[rows], self.unseen[rows], self.mirror
+        )
 
     def uncertainties(
         self, scaled: Callable[[Floats], Floats], below: Bools | None, *, learns: bool
@@ -41,19 +43,19 @@ class Residuals:
         sides: list[tuple[Uncertainty, ...] | None] = [None] * self.prediction.shape[1]
         if parts and all(part._has_enough_weight for part in parts):
             both = zip(*(part._fitted(scaled, learns=learns) for part in parts), strict=True)
-            sides = [own if all(item.rms is not None for item in own) else None for own in both]
+            sides = [two if all(item.rms is not None for item in two) else None for two in both]
         if all(sides):
             whole = [Uncertainty(rms=self._rms(column)) for column in range(len(sides))]
         else:
             whole = self._fitted(scaled, learns=learns)
         return [
-            item.model_copy(update={"sides": own}) for item, own in zip(whole, sides, strict=True)
+            item.model_copy(update={"sides": two}) for item, two in zip(whole, sides, strict=True)
         ]
 
     @property
     def _has_enough_weight(self) -> bool:
         judged = self.sample[self.unseen]
-        return is_clearly_positive(_by_fold(judged, judged.weight), OWN_FIT)
+        return is_clearly_positive(_by_fold(judged, judged.weight), SEPARATE_FIT)
 
     def _group(self, column: int) -> list[int]:
         """The targets that share a fit: this one, and its mirror image if that is another."""
@@ -80,10 +82,10 @@ class Residuals:
             if self.mirror and column != group[0]:
                 found.append(_mirror_image(found[group[0]], self.mirror))
                 continue
-            own, truth, rms = prediction[:, group], sample.y[:, group], self._rms(column)
-            shape = fit.resolution_shape(((own - truth) / rms) ** 2) if rms else ZERO
+            predicted, truth, rms = prediction[:, group], sample.y[:, group], self._rms(column)
+            shape = fit.resolution_shape(((predicted - truth) / rms) ** 2) if rms else ZERO
             unmoved = (ZERO,) * (sample.weights.shape[1] - 1)
-            shifts = fit.scale_shifts(own, truth) if learns else unmoved
+            shifts = fit.scale_shifts(predicted, truth) if learns else unmoved
             found.append(Uncertainty(rms=rms, shape=shape, scale_shifts=shifts))
         return found
 
@@ -94,7 +96,7 @@ class Residuals:
             np.average(squares[rows], 0, np.abs(sample.weight[rows]))
             for rows in (slice(None), self.unseen)
         )
-        rows = np.flatnonzero(self.unseen | (overall >= UNFLATTERED * honest).all())
+        rows = np.flatnonzero(self.unseen | (overall >= NOT_OVERFITTED * honest).all())
         variables = sample.X.shape[1]
         terms = polynomials.count_terms(variables, polynomials.affordable_degree(variables, DEGREE))
         keys = sample.keys[rows]
@@ -106,9 +108,9 @@ def _by_fold(batch: Batch, values: Floats) -> Floats:
 
 
 def _mirror_image(fitted: Uncertainty, mirror: Mirror) -> Uncertainty:
-    def image(own: Polynomial) -> Polynomial:
-        coefficients = polynomials.mirrored(np.array(own.coefficients), mirror)
-        return Polynomial(coefficients=tuple(coefficients), limits=own.limits)
+    def image(polynomial: Polynomial) -> Polynomial:
+        coefficients = polynomials.mirrored(np.array(polynomial.coefficients), mirror)
+        return Polynomial(coefficients=tuple(coefficients), limits=polynomial.limits)
 
     shifts = tuple(map(image, fitted.scale_shifts))
     return fitted.model_copy(update={"shape": image(fitted.shape), "scale_shifts": shifts})

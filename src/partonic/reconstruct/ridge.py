@@ -1,7 +1,6 @@
 """Ridge regression that picks its penalty by leaving out one point at a time."""
 
 import numpy as np
-from sklearn.linear_model import RidgeCV
 
 from partonic.numeric import Floats
 
@@ -11,6 +10,8 @@ PENALTIES = np.logspace(-22, 0, 23)
 
 def fit_ridge(design: Floats, y: Floats, weight: Floats) -> tuple[Floats, float]:
     """The coefficients, and their mean squared error on the points left out."""
+    from sklearn.linear_model import RidgeCV  # applying a model does not need it
+
     if len(y) < 2:
         return np.linalg.lstsq(design, y)[0].astype(np.float64), 0.0
     # Without spare points, weak penalties fit anything and their errors are all rounding.

@@ -113,7 +113,7 @@ class Reservoir:
         # Column by column, so that only one is held twice.
         columns = zip(*((part.X, part.y, part.weights) for part in self.parts), strict=True)
         kept = (
-            np.concatenate([own[mask] for own, mask in zip(column, masks, strict=True)])
+            np.concatenate([values[mask] for values, mask in zip(column, masks, strict=True)])
             for column in columns
         )
         return Reservoir((Batch(keys[keys < cutoff], *kept),), cutoff)

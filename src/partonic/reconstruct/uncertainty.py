@@ -76,7 +76,9 @@ class UncertaintyFit:
         # To first order a change δw moves a fit by (XᵀWX)⁻¹ Xᵀ δw r, a fit of its own.
         ratios = [weight * (central.sum() / weight.sum()) / central for weight in varied]
         shifts = (self._equations(relative * (ratio[:, np.newaxis] - 1)) for ratio in ratios)
-        return tuple(self._polynomial(own.solve().coefficients, truth.shape[1]) for own in shifts)
+        return tuple(
+            self._polynomial(shift.solve().coefficients, truth.shape[1]) for shift in shifts
+        )
 
     def _equations(self, responses: Floats) -> NormalEquations:
         weights = np.broadcast_to(self._batch.weight[:, np.newaxis], responses.shape)
@@ -112,11 +114,13 @@ def _minimise(
         pulls = weight * squares * np.exp(-(solution @ bases @ terms))
         sides = list(zip(bases, pulls, strict=True))
         # In blocks, since the terms are the largest array of a fit.
-        parts = ((basis @ terms[:, block], own[block]) for basis, own in sides for block in blocks)
-        hessian = reduce(np.add, ((values * own) @ values.T for values, own in parts))
+        parts = (
+            (basis @ terms[:, block], pull[block]) for basis, pull in sides for block in blocks
+        )
+        hessian = reduce(np.add, ((values * pull) @ values.T for values, pull in parts))
         if np.linalg.eigvalsh(hessian)[0] < 1e-9:
             return None
-        slope = sum(basis @ (terms @ (own - weight)) for basis, own in sides) - penalty @ solution
+        slope = sum(basis @ (terms @ (pull - weight)) for basis, pull in sides) - penalty @ solution
         step = np.linalg.solve(hessian + penalty, slope)
         change = np.abs(step @ bases @ terms).max()
         solution += step / max(change / 2, 1.0)
