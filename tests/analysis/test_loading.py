@@ -98,7 +98,7 @@ def test_a_file_as_people_save_it(tmp_path):
         ("[constants]\nsqrt_s = 200", "already has a meaning"),
         ("[input]\nunits = 'TeV'", "'TeV' is not a choice"),
         ("[input]\nbranches.wieght = 'w'", "Did you mean 'weight'"),
-        ("[input]\nbranches.x1 = false", "only weight, event"),
+        ("[input]\nbranches.x1 = false", "only event, the weights"),
         ("[cuts]\nhard = 'photon_pt >'", "cuts.hard: cannot read"),
         ("[targets.z]\nformulas.azimuthal = 'cos_phi'", "Did you mean 'cos_dphi'"),
         ("[observables.photon_pt]\nexpression = 'log(photon_pt)'", "object's variable"),
