@@ -45,6 +45,14 @@ def test_the_truth_questions_a_guessed_energy(tmp_path):
     assert "sqrt_s nearer 200 GeV" in drafted(write_tree(tmp_path / "a.root", table))[1]
 
 
+def test_a_data_set_or_a_generator_is_refused_as_such(tmp_path):
+    (tmp_path / "set.toml").write_text('[[samples]]\nfiles = "a.root"\n')
+    with pytest.raises(InputError, match="one file of events"):
+        init_analysis(tmp_path / "set.toml")
+    with pytest.raises(InputError, match="a file is needed here"):
+        init_analysis("generate:nlo,n=1e4")
+
+
 def test_a_choice_of_weights_is_left_to_the_user(tmp_path):
     path = write_tree(tmp_path / "a.root", rows(3, mcWeight=2.0, pileupWeight=3.0))
     analysis, unresolved = drafted(path)

@@ -17,8 +17,10 @@ import numpy as np
 from partonic.analysis.loading import load_analysis
 from partonic.analysis.mapping import PARTICLE
 from partonic.analysis.schema import NEUTRINOS
+from partonic.errors import InputError
 from partonic.pipeline.init_trial import try_out
 from partonic.read.checks.suitability import beam_names, is_parton
+from partonic.read.data_sets import is_data_set
 from partonic.read.formats.format import Opened
 from partonic.read.guessing.guess import Guess, guess_columns, rank_tree
 from partonic.read.guessing.numbers import CROSS_SECTION, Choice
@@ -101,6 +103,10 @@ def init_analysis(
         If the input cannot be read, or the output cannot be written.
     """
     locations = [] if input is None else locate([input])
+    if locations and is_data_set(locations[0]):
+        raise InputError(
+            f"{input}: init looks at one file of events. Give one that this file lists"
+        )
     path = None if output is None else Path(output)
     inputs = [location.path for location in locations]
     with staged([path] if path else [], force=force, inputs=inputs) as drafts:

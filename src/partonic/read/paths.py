@@ -60,6 +60,11 @@ def _locate(text: str) -> list[Location]:
     path = Path(text).expanduser()
     if path.is_dir():
         raise InputError(f"{text}: is a folder. To read its files, give '{path / '*.root'}'")
+    if text.startswith("generate:"):
+        raise InputError(
+            f"{text}: a file is needed here. Write one with 'partonic generate', or give a "
+            "partonic.Generated to a function that takes one"
+        )
     neighbours = [other.name for other in path.parent.glob("*.root*")]
     hint = nearest(path.name, neighbours) if neighbours else "Check the path."
     raise InputError(f"{text}: no such file. {hint}")
