@@ -19,7 +19,7 @@ from partonic.histograms.sums import Sums
 
 PRESETS = ("rhic", "rhic-event")
 DIGITS = {"x1": 4, "z": 3}
-MEASURES = [f"{measure} in {target}" for target in DIGITS for measure in ("Bias", "RMS")]
+MEASURES = ["Bias in x1", "RMS in x1", "68% in x1", "Bias in z", "RMS in z"]
 NLO_POINTS = 5e5
 
 
@@ -40,7 +40,7 @@ def screening(pt0):
 
 
 VARIATIONS = {
-    "mpi": Variation("The default, as in training", (), {101: 1e5, 102: 6e4, 103: 1e5}),
+    "mpi": Variation("The default, as in training", (), {101: 1e5, 102: 6e4, 103: 1e5, 104: 2.5e5}),
     "vincia": Variation("Vincia shower", ("PartonShowers:model = 2",), {118: 2e4}),
     "more_radiation": Variation("More radiation", shower_scales(0.25), {115: 3e4}),
     "less_radiation": Variation("Less radiation", shower_scales(4), {116: 3e4}),
@@ -72,12 +72,19 @@ def trained(path, inputs, preset):
 def bias_and_rms(model, pairs):
     """From the estimator itself, which does not refuse events unlike those of its training."""
     predicted = dict(zip(model.analysis.targets, model.estimator.predict(pairs).T, strict=True))
+    weight = np.asarray(pairs.weight)
     for target, digits in DIGITS.items():
         residual = predicted[target] - np.asarray(pairs[target])
-        sums = Sums.fill(np.asarray(pairs.event), np.asarray(pairs.weight), [residual, residual**2])
+        sums = Sums.fill(np.asarray(pairs.event), weight, [residual, residual**2])
         (bias, bias_error), (mse, mse_error) = sums.mean(0), sums.mean(1)
         yield f"{bias:+.{digits}f} ± {bias_error:.{digits}f}".replace("-", "−")
         yield f"{mse**0.5:.{digits}f} ± {mse_error / (2 * mse**0.5):.{digits}f}"
+        if target == "x1":  # a few pairs far in the tail make its RMS noisy
+            order = np.argsort(abs(residual))
+            share = np.cumsum(weight[order]) / weight.sum()
+            yield (
+                f"{abs(residual[order][np.argmax(share >= 0.68)]):.4f}" if weight.min() > 0 else "–"
+            )
 
 
 def row(*cells):

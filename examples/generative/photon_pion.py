@@ -1,8 +1,7 @@
 """Posteriors of x1, x2 and z for photon + pion pairs, and their coverage on independent events.
 
-partonic generate pythia -c rhic -n 3e5 --seed 1 -o train.root
-partonic generate pythia -c rhic -n 1e5 --seed 2 -o test.root
-python examples/generative/photon_pion.py FOLDER train.root test.root
+partonic generate pythia -c rhic -n 2.5e5 --seed 104 -o test.root
+python examples/generative/photon_pion.py FOLDER data/pythia_rhic_demo.root test.root
 """
 
 import sys

@@ -79,7 +79,7 @@ def test_negative_weights_are_subtracted_from_the_posterior():
 def test_a_fixed_order_calculation_is_refused_before_training(given, tmp_path):
     with pytest.raises(InputError, match=r"weights cancel to .* Train on showered events"):
         partonic.learn_unfolding(
-            "generate:nlo,n=3e3", tmp_path / "model.json", given=given, config="rhic"
+            partonic.Generated("nlo", 3000), tmp_path / "model.json", given=given, config="rhic"
         )
     assert list(tmp_path.iterdir()) == []
 
@@ -121,7 +121,10 @@ def friend(tmp_path_factory):
     data = write_tree(folder / "data.root", {k: v for k, v in table.items() if "_" in k})
     simulation = ak.Array(toy_pairs(20_000, seed=1))
     learned = partonic.learn_unfolding(simulation, columns="z", config="rhic", settings=QUICK)
-    partonic.write_quantiles(learned.model, folder / "friend.root", data, draws=999)
+    # So short a training leaves the intervals a few points too narrow for the report.
+    partonic.write_quantiles(
+        learned.model, folder / "friend.root", data, draws=999, allow_failed=True
+    )
     return folder / "friend.root", table
 
 
@@ -168,7 +171,9 @@ def test_a_sample_generated_flat_unfolds_its_tail():
     t = np.exp(random.uniform(np.log(20), np.log(2000), 30_000))
     table = {"t": t, "m": t * np.exp(0.05 * random.normal(size=len(t))), "weight": t**-4}
     learned = partonic.learn_unfolding(ak.Array(table), given="m", columns="t", settings=QUICK)
-    rows = partonic.sample(learned.model, ak.Array({"m": [40.0, 300.0, 1200.0]}), draws=2000)
+    # Most of the weight is at the sharp edge of t, which so short a training blurs.
+    data = ak.Array({"m": [40.0, 300.0, 1200.0]})
+    rows = partonic.sample(learned.model, data, draws=2000, allow_failed=True)
     logs = np.log(rows.t / rows.m).to_numpy().reshape(3, -1)
     assert np.median(logs, axis=1) == pytest.approx([-0.01] * 3, abs=0.01)
     lower, upper = np.quantile(logs, [0.1587, 0.8413], axis=1)

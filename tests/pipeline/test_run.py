@@ -50,7 +50,8 @@ def test_run_gives_what_its_stages_give(demo_results):
     refitted = partonic.fit(sample, "rhic", holdout=0.2)
     assert refitted.estimator.state_ == partonic.load_model(model).estimator.state_
     scores = partonic.evaluate(sample, model).summary()["scores"]
-    assert scores["model"] == demo_results.evaluation.summary()["scores"]["correction"]
+    expected = demo_results.evaluation.summary()["scores"]["correction"]
+    np.testing.assert_equal(scores["model"], expected)
 
 
 def test_friends_of_an_earlier_model_are_not_left_beside_new_ones(toy_file, tmp_path):

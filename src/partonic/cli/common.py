@@ -8,12 +8,13 @@ from typing import Any
 
 import partonic
 from partonic.cli.printing import Summary, print_json
-from partonic.numeric.allocator import keep_freed_memory
 
 
 def make_runner(
     workers: int | None, scheduler: str | None, chunk_size: int | None = None
 ) -> "partonic.Runner":
+    from partonic.numeric.allocator import keep_freed_memory  # --help must not wait for numpy
+
     keep_freed_memory(own_process=True)
     fork = sys.platform == "linux"
     return partonic.Runner(workers, chunk_size, progress=True, scheduler=scheduler, fork=fork)

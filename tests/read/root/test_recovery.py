@@ -1,6 +1,7 @@
 """Files as a job leaves them that dies, copied while ROOT writes them."""
 
 import shlex
+import shutil
 
 import pytest
 from native import needs, root_script, run
@@ -42,8 +43,9 @@ def assert_holds(path, entries):
 
 
 @pytest.mark.parametrize(("name", "entries"), [("saved.root", 300), ("written.root", 500)])
-def test_the_last_saved_tree_is_read(folder, both_readers, caplog, name, entries):
-    assert_holds(folder / name, entries)
+def test_the_last_saved_tree_is_read(folder, both_readers, caplog, tmp_path, name, entries):
+    # A copy, since each file is warned of only once.
+    assert_holds(shutil.copy(folder / name, tmp_path), entries)
     assert caplog.text.count("was never closed") == 1
 
 
