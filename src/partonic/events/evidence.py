@@ -82,15 +82,17 @@ class Evidence:
         return type(self)(
             _merged(self.counts, other.counts, Counter.__add__),
             _merged(self.marks, other.marks, lambda first, second: first + second),
-            _merged(self.kept, other.kept, lambda *both: most_wanted(np.concatenate(both))),
+            _merged(self.kept, other.kept, most_wanted),
         )
 
 
 NO_EVIDENCE = Evidence()
 
 
-def most_wanted(events: NDArray[Any]) -> NDArray[Any]:
+def most_wanted(*selections: NDArray[Any]) -> NDArray[Any]:
     """Of equal priority, those that come first."""
+    # As plain bytes, records are joined many times faster.
+    events = np.concatenate([item.view(np.uint8) for item in selections]).view(KEPT_EVENT)
     return events.take(among_highest(events["priority"]))
 
 
@@ -100,6 +102,8 @@ def among_highest(sizes: NDArray[Any]) -> NDArray[Any]:
         return np.arange(len(sizes))
     least = np.partition(sizes, -KEPT_EVENTS)[-KEPT_EVENTS]
     found = np.flatnonzero(sizes >= least)
+    if len(found) == KEPT_EVENTS:
+        return found
     ties = np.flatnonzero(sizes[found] == least)
     return np.delete(found, ties[len(ties) - (len(found) - KEPT_EVENTS) :])
 

@@ -55,7 +55,12 @@ def truth_in_bins(name: str, values: Floats, axis: Axis) -> Findings:
         "other units. Convert it under [input.branches], widen the target's range, or set "
         "checks.units = false under [input]"
     )
-    return {Suspicion(message): (int(np.sum(np.abs(values) > FAR * reach_of(axis))), len(values))}
+    return {
+        Suspicion(message): (
+            int(np.count_nonzero(np.abs(values) > FAR * reach_of(axis))),
+            len(values),
+        )
+    }
 
 
 def keep_worst(findings: Findings, more: Findings) -> None:

@@ -40,6 +40,11 @@ def check_truth(truth: Mapping[str, Floats], variables: Variables) -> None:
                 pt, branch = variables[variable], events.branches[variable]
                 _require(rows, ~(pt > beam), pt, f"branch {branch!r}", beyond_the_beams(beam))
         lower, upper = analysis.targets[name].limits
+        beyond = OUTSIDE_BINS * reach_of(analysis.axes[name])
+        if not len(values) or max(lower, -beyond) < values.min() <= values.max() <= min(
+            upper, beyond
+        ):
+            continue
         problem = f"not a finite number in ({lower:g}, {upper:g}]"
         for variable, branch in events.place.unconverted:
             if variable in expression.variables:
@@ -48,7 +53,6 @@ def check_truth(truth: Mapping[str, Floats], variables: Variables) -> None:
         what = _named(f"true {name}", expression, events)
         good = np.isfinite(values) & (values > lower) & (values <= upper)
         _require(rows, good, values, what, problem)
-        beyond = OUTSIDE_BINS * reach_of(analysis.axes[name])
         _refuse_placeholders(rows, what, values, beyond, COMMON)
         is_far = np.abs(values) > FAR_OUTSIDE_BINS * reach_of(analysis.axes[name])
         # If most are, the units are at fault, and that check has the better message.

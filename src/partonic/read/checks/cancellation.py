@@ -77,7 +77,7 @@ def refuse_cancellation(kept: Mapping[tuple[str, str], NDArray[Any]]) -> None:
     selections = [(sample, events) for (sample, _), events in kept.items()]
     if len(samples := dict.fromkeys(sample for sample, _ in kept)) > 1:
         largest = [events for (_, way), events in kept.items() if way == "largest"]
-        selections.append((", ".join(samples), most_wanted(np.concatenate(largest))))
+        selections.append((", ".join(samples), most_wanted(*largest)))
     for name, events in selections:
         events = events[events["weight"] != 0]
         if not (events["weight"] < 0).any() or not (events["weight"] > 0).any():

@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from partonic.analysis.mapping import POLAR
 from partonic.errors import InputError
 from partonic.events.evidence import MARK, Place
-from partonic.events.layout import Events, Particles
-from partonic.numeric import Bools, Ints, Keys, offsets_of, starts_of_runs
+from partonic.events.layout import Events
+from partonic.numeric import AnyFloats, Bools, Ints, Keys, compiled, starts_of_runs
 
 MOST_MARKS, MOST_IN_ALL, FEWEST_MARKS = 2048, 500_000, 64
 STORED_MARKS = 512
@@ -57,17 +57,15 @@ def mark(events: Events, flat_objects: Sequence[str], sample_tag: float) -> NDAr
     ]
     names = [f"{name}_{field}" for name in flat_objects for field in POLAR]
     if lists:  # an entry is drawn by its last member
-        first = lists[0]
-        entry = np.flatnonzero(first.offsets[1:] > first.offsets[:-1])
-        last = first.offsets[1:].take(entry) - 1
-        drawn_by = [member_values.take(last) for member_values in (first.pt, first.eta, first.phi)]
+        drawn_by = [lists[0].pt, lists[0].eta, lists[0].phi]
+        entry, member, draws = _draws_of_last_members(lists[0].offsets, *drawn_by)
     else:
         names = names or sorted(events.columns.keys() - {"weight", "event"})
-        entry, drawn_by = np.arange(len(events)), [events.columns[name] for name in names[:3]]
+        drawn_by = [events.columns[name] for name in names[:3]]
+        entry = member = np.arange(len(events))
+        draws = sum(_bits(column) * odd for column, odd in zip(drawn_by, _ODD_32, strict=False))
     if not drawn_by or not len(entry):
         return np.empty(0, MARK)
-    draws = sum(_bits(column) * odd for column, odd in zip(drawn_by, _ODD_32, strict=False))
-    assert isinstance(draws, np.ndarray)
     picked = np.flatnonzero(draws <= np.uint32(events.place.marked_share * (2**32 - 1)))
     marked = entry[picked]
     is_first = (marked == 0) | (events.event[marked] != events.event[marked - 1])
@@ -75,12 +73,15 @@ def mark(events: Events, flat_objects: Sequence[str], sample_tag: float) -> NDAr
 
     marks = np.empty(len(marked), MARK)
     marks["draw"], marks["entry"] = draws[picked] / 2.0**32, events.first_entry + marked
-    start = sum((_of_members(item, marked) for item in lists), np.zeros(len(marked), np.uint64))
+    start = sum(
+        (_of_members(item.offsets, item.pt, item.eta, item.phi, marked) for item in lists),
+        np.zeros(len(marked), np.uint64),
+    )
     columns = (events.columns[name][marked] for name in names)
     marks["content"] = _mixed(
         start, *columns, events.weight[marked], np.full(len(marked), sample_tag)
     )
-    marks["is_round"] = np.all([is_round(values[picked]) for values in drawn_by], axis=0)
+    marks["is_round"] = np.all([is_round(values[member[picked]]) for values in drawn_by], axis=0)
     if events.numbers is not None:
         marks["context"] = events.numbers[marked].astype(np.int64).view(np.uint64)
     else:
@@ -91,14 +92,38 @@ def mark(events: Events, flat_objects: Sequence[str], sample_tag: float) -> NDAr
     return marks
 
 
-def _of_members(particles: Particles, entry: Ints) -> Keys:
+@compiled
+def _draws_of_last_members(
+    offsets: Ints, pt: AnyFloats, eta: AnyFloats, phi: AnyFloats
+) -> tuple[Ints, Ints, Any]:
+    """The entries that have members, the last member of each, and its draw."""
+    entry, member = np.empty(len(offsets), np.int64), np.empty(len(offsets), np.int64)
+    draws, found = np.empty(len(offsets), np.uint32), 0
+    for index in range(len(offsets) - 1):
+        if offsets[index + 1] > offsets[index]:
+            last = offsets[index + 1] - 1
+            entry[found], member[found] = index, last
+            draws[found] = (
+                np.float32(pt[last]).view(np.uint32) * _ODD_32[0]
+                + np.float32(eta[last]).view(np.uint32) * _ODD_32[1]
+                + np.float32(phi[last]).view(np.uint32) * _ODD_32[2]
+            )
+            found += 1
+    return entry[:found], member[:found], draws[:found]
+
+
+@compiled
+def _of_members(offsets: Ints, pt: AnyFloats, eta: AnyFloats, phi: AnyFloats, entry: Ints) -> Keys:
     """A number for all members of each entry, in whichever order."""
-    counts = particles.offsets[entry + 1] - particles.offsets[entry]
-    ends = offsets_of(counts)
-    places = np.arange(ends[-1]) + np.repeat(particles.offsets[entry] - ends[:-1], counts)
-    fields = (values.take(places) for values in (particles.pt, particles.eta, particles.phi))
-    sums = np.append(np.uint64(0), _mixed(np.zeros(len(places), np.uint64), *fields).cumsum())
-    return np.diff(sums[ends])
+    sums = np.zeros(len(entry), np.uint64)
+    for index in range(len(entry)):
+        for member in range(offsets[entry[index]], offsets[entry[index] + 1]):
+            key = np.uint64(0)
+            for value in (np.float32(pt[member]), np.float32(eta[member]), np.float32(phi[member])):
+                key = (key ^ np.float32(value).view(np.uint32)) * _ODD
+                key ^= key >> np.uint64(32)
+            sums[index] += key
+    return sums
 
 
 def _bits(values: NDArray[Any]) -> NDArray[np.uint32]:
