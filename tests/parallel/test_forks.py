@@ -47,7 +47,7 @@ def test_only_what_is_declared_safe_is_forked(files):
     script = """
 import os, sys
 import partonic
-from partonic.histograms.results import Uncorrected
+from partonic.histograms.nested_sums import Uncorrected
 from partonic.parallel.forks import fork_safe
 from partonic.pipeline.passes import sum_over_pairs
 from partonic.read.inputs import open_sources

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import partonic
-from partonic.histograms.results import Uncorrected
+from partonic.histograms.nested_sums import Uncorrected
 from partonic.pipeline.passes import sum_over_pairs
 from partonic.read.inputs import open_sources
 from partonic.read.need import Need

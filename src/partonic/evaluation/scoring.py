@@ -10,7 +10,7 @@ from partonic.errors import InputError
 from partonic.evaluation.filling import fill_scores
 from partonic.evaluation.result import Evaluation, SampleKind
 from partonic.events.provenance import Provenance
-from partonic.histograms.results import Uncorrected
+from partonic.histograms.nested_sums import Uncorrected
 from partonic.histograms.sums import Sums
 from partonic.parallel.work import add
 from partonic.reconstruct.model import Model

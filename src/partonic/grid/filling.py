@@ -11,7 +11,7 @@ import numpy as np
 from partonic.analysis.axes import Axis
 from partonic.analysis.description import Analysis
 from partonic.errors import InputError
-from partonic.histograms.results import Change, map_sums
+from partonic.histograms.nested_sums import Change, map_sums
 from partonic.histograms.sums import Sums, bin_index
 from partonic.histograms.views import fill_views
 from partonic.numeric import Floats, Ints, compiled

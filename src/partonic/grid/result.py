@@ -13,7 +13,7 @@ from partonic.events.provenance import Provenance
 from partonic.events.samples.adding import result_shares, shared_trials
 from partonic.events.samples.table import sample_table
 from partonic.grid.filling import GridSums
-from partonic.histograms.results import for_trials
+from partonic.histograms.nested_sums import for_trials
 from partonic.histograms.sums import Histogram, Sums
 from partonic.numeric import Floats
 from partonic.parallel.work import add

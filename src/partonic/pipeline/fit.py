@@ -11,7 +11,7 @@ from partonic.analysis.description import Analysis
 from partonic.analysis.loading import Config, load_analysis
 from partonic.errors import InputError
 from partonic.events.provenance import Provenance
-from partonic.histograms.results import Uncorrected
+from partonic.histograms.nested_sums import Uncorrected
 from partonic.parallel.forks import fork_safe
 from partonic.parallel.runner import Runner
 from partonic.pipeline.grid import add_grid_files, grid_files, paths_of

@@ -12,7 +12,7 @@ from partonic.errors import InputError
 from partonic.events.layout import Events, Source
 from partonic.events.provenance import Provenance
 from partonic.events.samples.pools import pools_of
-from partonic.histograms.results import for_trials
+from partonic.histograms.nested_sums import for_trials
 from partonic.parallel.forks import fork_safe, is_fork_safe
 from partonic.parallel.runner import Runner
 from partonic.parallel.work import Result, add

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, InstanceOf
 from partonic.events.evidence import NO_EVIDENCE, Evidence
 from partonic.events.layout import Events, Origin
 from partonic.histograms.event_sums import total_and_variance
-from partonic.histograms.results import Change, map_sums
+from partonic.histograms.nested_sums import Change, map_sums
 from partonic.histograms.sums import Sums
 from partonic.numeric import Bools, Ints, starts_of_runs
 from partonic.selection.objects import IN_ACCEPTANCE

@@ -11,6 +11,7 @@ from partonic.analysis.expressions import UNDECIDED
 from partonic.events.evidence import Evidence, Findings
 from partonic.events.layout import Events
 from partonic.numeric import Bools, Floats, Ints
+from partonic.selection.bad_values import check_measured, check_truth
 from partonic.selection.cutflow import CutFlow
 from partonic.selection.objects import Rows, find_objects, without_swaps
 from partonic.selection.sizes import (
@@ -20,7 +21,6 @@ from partonic.selection.sizes import (
     units_in_cut,
     units_without_bins,
 )
-from partonic.selection.validity import check_measured, check_truth
 from partonic.selection.variables import Variables
 
 ROUNDING = 1e-5

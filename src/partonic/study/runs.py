@@ -13,7 +13,7 @@ from partonic.generate.source import Generated
 from partonic.grid.filling import check_size, fill
 from partonic.grid.result import Grid
 from partonic.grid.storage import write_grid
-from partonic.histograms.results import Uncorrected
+from partonic.histograms.nested_sums import Uncorrected
 from partonic.parallel.progress import progress_bar
 from partonic.parallel.runner import Runner
 from partonic.parallel.threads import thread_pool

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from partonic.histograms.results import Uncorrected, for_trials
+from partonic.histograms.nested_sums import Uncorrected, for_trials
 from partonic.histograms.sums import Sums
 from partonic.parallel.work import add
 from partonic.selection.cutflow import Tally
