@@ -13,3 +13,4 @@ def test_the_digest_follows_the_source_and_the_libraries_but_not_the_place(tmp_p
     assert digest("moved", "FACTOR = 1") == first
     assert digest("edited", "FACTOR = 2") != first
     assert digest("upgraded", "FACTOR = 1", "numpy") != first
+    assert digest("lacking", "FACTOR = 1", "not-installed") != first

@@ -1,7 +1,7 @@
 """The installed version, and a digest of the code itself."""
 
 import hashlib
-from importlib.metadata import version
+from importlib.metadata import distributions, version
 from pathlib import Path
 
 __version__ = version("partonic")
@@ -14,7 +14,9 @@ def code_digest(*libraries: str) -> str:
 
     Work that is kept for later is named after it, since code changes under one version number.
     """
-    digest = hashlib.sha256(repr([version(name) for name in libraries]).encode())
+    # A library that is missing is reported where it is needed, with its install command.
+    versions = [[found.version for found in distributions(name=name)] for name in libraries]
+    digest = hashlib.sha256(repr(versions).encode())
     for name in sorted(path.relative_to(PACKAGE).as_posix() for path in PACKAGE.rglob("*.py")):
         digest.update(name.encode() + hashlib.sha256((PACKAGE / name).read_bytes()).digest())
     return digest.hexdigest()
