@@ -113,8 +113,8 @@ def test_a_picture_shows_the_numbers_that_are_saved_beside_it(study):
         # An error bar that crosses this height is two pixels wide.
         return is_line[row - 1 : row + 1, left + 2 : right - 1].any(axis=0).sum() > 2
 
-    assert all(map(has_step, edges[:-1], edges[1:], values))
-    assert not any(map(has_step, edges[:-1], edges[1:], 1.15 * values))
+    assert all(map(has_step, edges[:-1], edges[1:], values, strict=True))
+    assert not any(map(has_step, edges[:-1], edges[1:], 1.15 * values, strict=True))
 
 
 def test_a_spectrum_is_that_of_the_same_run_alone(study, setup):

@@ -22,7 +22,7 @@ class Analysis(ParsedTables):
         check_consistent(self)
         return self
 
-    def differences(self, other: "Analysis") -> list[str]:
+    def differences(self, other: Analysis) -> list[str]:
         """The tables whose physics differs. Labels, spelling and `input` do not count."""
         mine, theirs = self._physics(), other._physics()
         return [table for table in mine if mine[table] != theirs[table]]

@@ -92,7 +92,7 @@ _SYMBOLS = re.compile(r"&&?|\|\|?|!(?!=)|~|\^")
 @dataclass(frozen=True)
 class Call:
     operation: str
-    arguments: tuple["Node", ...]
+    arguments: tuple[Node, ...]
 
 
 Node = float | str | Call
@@ -187,7 +187,7 @@ def _call(name: str, arguments: list[Node]) -> Call:
     kinds = _OPERATIONS[name].takes
     if len(arguments) != len(kinds):
         raise ValueError(f"{name} takes {len(kinds)} argument(s), not {len(arguments)}")
-    return Call(name, tuple(map(_as_kind, arguments, kinds)))
+    return Call(name, tuple(map(_as_kind, arguments, kinds, strict=False)))
 
 
 def _as_kind(node: Node, wanted: str) -> Node:

@@ -12,7 +12,7 @@ from partonic.cli.printing import Summary, print_json
 
 def make_runner(
     workers: int | None, scheduler: str | None, chunk_size: int | None = None
-) -> "partonic.Runner":
+) -> partonic.Runner:
     from partonic.numeric.allocator import keep_freed_memory  # --help must not wait for numpy
 
     keep_freed_memory(own_process=True)

@@ -45,13 +45,13 @@ Mmd = Annotated[float, Option(metavar="WEIGHT", help="The GAN's weight of the re
 Kernel = Annotated[str, Option(metavar="breit-wigner|gaussian", help="The MMD's kernel.")]
 
 
-def _runner(workers: int | None) -> "partonic.Runner":
+def _runner(workers: int | None) -> partonic.Runner:
     if workers:  # XLA reads the size of its thread pool from here when it starts
         os.environ["PJRT_NPROC"] = str(workers)
     return make_runner(workers, None)
 
 
-def _settings(**choices: Any) -> "partonic.LearnSettings":
+def _settings(**choices: Any) -> partonic.LearnSettings:
     from pydantic import ValidationError  # keeps --help quick
 
     from partonic.errors import explain

@@ -46,7 +46,7 @@ class Score:
     """(Σw)² / variance, and 0 where Σw is not positive."""
 
     @classmethod
-    def of(cls, sums: Sums) -> "Score":
+    def of(cls, sums: Sums) -> Score:
         bias, bias_error = sums.mean(RESIDUAL)
         mse, mse_error = sums.mean(SQUARED_RESIDUAL)
         with np.errstate(all="ignore"):

@@ -3,13 +3,10 @@
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-
-Key = TypeVar("Key")
-Value = TypeVar("Value")
 
 KEPT_EVENTS = 1024
 
@@ -108,7 +105,7 @@ def among_highest(sizes: NDArray[Any]) -> NDArray[Any]:
     return np.delete(found, ties[len(ties) - (len(found) - KEPT_EVENTS) :])
 
 
-def _merged(
+def _merged[Key, Value](
     first: Mapping[Key, Value], second: Mapping[Key, Value], add: Callable[[Value, Value], Value]
 ) -> Mapping[Key, Value]:
     if not second:

@@ -28,7 +28,7 @@ class Provenance(BaseModel, frozen=True):
         first, *others = self.inputs
         return f"{first.name} and {len(others)} more" if others else first.name
 
-    def shared_input(self, other: "Provenance") -> Origin | None:
+    def shared_input(self, other: Provenance) -> Origin | None:
         """A tree, or a generator's random stream, that both were made from."""
 
         def identity(origin: Origin) -> object:

@@ -3,14 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from partonic.numeric import Floats
 
-Operand: TypeAlias = "Value | float | Floats"
+type Operand = Value | float | Floats
 
 _serials = count()
 
@@ -25,44 +25,44 @@ class Value:
 
     operation: str
     width: int
-    arguments: tuple["Value", ...] = ()
+    arguments: tuple[Value, ...] = ()
     data: NDArray[Any] = field(default_factory=lambda: np.empty(0))
     serial: int = field(default_factory=_serials.__next__)
 
-    def __add__(self, other: Operand) -> "Value":
+    def __add__(self, other: Operand) -> Value:
         return apply("add", self, other)
 
-    def __sub__(self, other: Operand) -> "Value":
+    def __sub__(self, other: Operand) -> Value:
         return apply("subtract", self, other)
 
-    def __mul__(self, other: Operand) -> "Value":
+    def __mul__(self, other: Operand) -> Value:
         return apply("multiply", self, other)
 
-    def __truediv__(self, other: Operand) -> "Value":
+    def __truediv__(self, other: Operand) -> Value:
         return apply("divide", self, other)
 
-    def __matmul__(self, matrix: Floats) -> "Value":
+    def __matmul__(self, matrix: Floats) -> Value:
         rows, columns = matrix.shape
         assert rows == self.width
         return Value("matmul", columns, (self,), np.asarray(matrix, dtype=np.float64))
 
-    def take(self, indices: Sequence[int]) -> "Value":
+    def take(self, indices: Sequence[int]) -> Value:
         # As in numpy, a negative index counts from the end and one beyond it is an error.
         return Value("take", len(indices), (self,), np.arange(self.width)[list(indices)])
 
-    def columns(self) -> list["Value"]:
+    def columns(self) -> list[Value]:
         return [self.take([index]) for index in range(self.width)]
 
-    def sum(self) -> "Value":
+    def sum(self) -> Value:
         return self @ np.ones((self.width, 1))
 
-    def all(self) -> "Value":
+    def all(self) -> Value:
         return apply("equal", self.sum(), self.width)
 
-    def is_finite(self) -> "Value":
+    def is_finite(self) -> Value:
         return apply("less", apply("abs", self), np.inf)
 
-    def clip(self, spans: Sequence[tuple[float, float]]) -> "Value":
+    def clip(self, spans: Sequence[tuple[float, float]]) -> Value:
         lower, upper = np.transpose(spans)
         return apply("min", apply("max", self, lower), upper)
 

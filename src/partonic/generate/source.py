@@ -77,7 +77,7 @@ class Generated:
         whole_number("points", self.points, 1, MAX_POINTS)
         whole_number("seed", self.seed, 0, MAX_SEED)
 
-    def open(self, analysis: Analysis, need: Need) -> "GeneratedSource":
+    def open(self, analysis: Analysis, need: Need) -> GeneratedSource:
         return GeneratedSource(self, analysis, need)
 
 

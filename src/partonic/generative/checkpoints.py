@@ -56,6 +56,6 @@ def load(path: Path | None) -> list[NDArray[Any]] | None:
     try:
         with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
             return list(stored.values())
-    except (OSError, ValueError, EOFError, BadZipFile):
+    except OSError, ValueError, EOFError, BadZipFile:
         log.warning(f"{path}: the checkpoint is damaged, so its training starts again")
         return None

@@ -23,7 +23,7 @@ BALANCED = 1e-6
 @dataclass(frozen=True)
 class Node:
     members: tuple[int, ...]
-    children: tuple["Node", ...] = ()
+    children: tuple[Node, ...] = ()
     named: bool = False
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import awkward as ak
 import numpy as np
@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-GenerativeLike: TypeAlias = "GenerativeModel | PathLike"
+type GenerativeLike = GenerativeModel | PathLike
 
 MAX_EVENTS = 10**10
 MAX_DRAWS = 10_000

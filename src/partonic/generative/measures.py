@@ -46,7 +46,7 @@ class Column:
     def shares(self, edges: Floats) -> Sums:
         return Sums.fill(self.event, self.weight, bins=self.bins(edges), shape=(len(edges) + 1,))
 
-    def __sub__(self, other: Self) -> "Column":
+    def __sub__(self, other: Self) -> Column:
         """The rows of both, joined by their events, with the other's weights negated."""
         event = np.append(self.event, other.event)
         order = np.argsort(event, kind="stable")

@@ -22,10 +22,10 @@ class Sample:
     def __len__(self) -> int:
         return len(self.weight)
 
-    def __getitem__(self, rows: Bools | Ints | slice) -> "Sample":
+    def __getitem__(self, rows: Bools | Ints | slice) -> Sample:
         return Sample(self.values[rows], self.given[rows], self.weight[rows], self.event[rows])
 
-    def __add__(self, other: Self) -> "Sample":
+    def __add__(self, other: Self) -> Sample:
         """Both samples' events, as independent ones."""
         return Sample(
             np.concatenate([self.values, other.values]),
@@ -62,19 +62,19 @@ class Sample:
     def weighted(self, weight: Floats) -> Self:
         return replace(self, weight=weight)
 
-    def split(self, fraction: float, random: np.random.Generator) -> tuple["Sample", "Sample"]:
+    def split(self, fraction: float, random: np.random.Generator) -> tuple[Sample, Sample]:
         """The other events, and a random `fraction` of them."""
         chosen = (random.random(self.events) < fraction)[self.event]
         return self[~chosen], self[chosen]
 
-    def merged(self) -> "Sample":
+    def merged(self) -> Sample:
         """An event's adjacent equal rows become one, and those without a weight go."""
         starts = starts_of_runs(self.event) | starts_of_runs(np.hstack([self.values, self.given]))
         first = np.flatnonzero(starts)
         merged = self[first].weighted(np.add.reduceat(self.weight, first))
         return merged[merged.weight != 0]
 
-    def at_most(self, rows: int, random: np.random.Generator) -> "Sample":
+    def at_most(self, rows: int, random: np.random.Generator) -> Sample:
         """Random events, with about this many rows if there are more.
 
         Heavy events are kept more often and weigh less for it, so that little precision is lost.
@@ -85,12 +85,12 @@ class Sample:
         chance = np.minimum(rows * (1 / len(self) + size / size.sum()) / 2, 1)
         return self.weighted(self.weight / chance)[random.random(self.events)[self.event] < chance]
 
-    def repeated(self, draws: int, values: Floats) -> "Sample":
+    def repeated(self, draws: int, values: Floats) -> Sample:
         """With each row's draws as the values. They share its weight."""
         given, weight = self.given.repeat(draws, axis=0), self.weight.repeat(draws) / draws
         return Sample(values, given, weight, self.event.repeat(draws))
 
-    def resampled(self, random: np.random.Generator) -> "Sample":
+    def resampled(self, random: np.random.Generator) -> Sample:
         """A bootstrap replica, in which each event counts a Poisson number of times."""
         counts = random.poisson(size=self.events)[self.event]
         return self.weighted(self.weight * counts)[counts > 0]

@@ -160,7 +160,7 @@ class Grid:
             "samples": sample_table(self.provenance.inputs, self.cutflow.inputs),
         }
 
-    def __add__(self, other: "Grid") -> "Grid":
+    def __add__(self, other: Grid) -> Grid:
         if differing := self.analysis.differences(other.analysis):
             raise InputError(f"the grids' analyses differ in {', '.join(differing)}")
         if self.targets != other.targets:

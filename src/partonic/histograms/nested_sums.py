@@ -1,11 +1,10 @@
 """Corrects the variances in the result of a pass, so that no part of it can be overlooked."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from partonic.histograms.sums import Sums
 
-Nested = TypeVar("Nested")
 Change = Callable[[Sums], Sums]
 
 
@@ -13,12 +12,12 @@ class Uncorrected(dict[Any, Any]):
     """Results that are to stay as they were filled, also where the input counts its trials."""
 
 
-def for_trials(result: Nested, trials: float | None, *, undo: bool = False) -> Nested:
+def for_trials[Nested](result: Nested, trials: float | None, *, undo: bool = False) -> Nested:
     """Apply `Sums.for_trials` throughout. Without trials, this still refuses an unknown part."""
     return map_sums(lambda sums: sums.for_trials(trials, undo=undo), result)
 
 
-def map_sums(change: Change, result: Nested) -> Nested:
+def map_sums[Nested](change: Change, result: Nested) -> Nested:
     """A result consists of `Sums`, tuples, dicts, and objects with a method of this name."""
     changed: Any
     match result:

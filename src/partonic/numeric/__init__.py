@@ -16,10 +16,10 @@ Columns = dict[str, NDArray[Any]]
 
 MAX_SEED = 2**63 - 1
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def compiled(function: Function, *, any_order: bool = False) -> Function:
+def compiled[Function: Callable[..., Any]](
+    function: Function, *, any_order: bool = False
+) -> Function:
     """Compile with numba, cached on disk and free of the GIL so that threads run in parallel."""
     # numba is slow to import, and reading an analysis file does not need it.
     from partonic.numeric.compiling import compile_loop
@@ -28,7 +28,7 @@ def compiled(function: Function, *, any_order: bool = False) -> Function:
     return cast(Function, compile_loop(function, fastmath=fastmath))
 
 
-def compiled_in_any_order(function: Function) -> Function:
+def compiled_in_any_order[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile with sums taken in any order, so that the processor can add several terms at once."""
     return compiled(function, any_order=True)
 

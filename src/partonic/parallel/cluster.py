@@ -31,7 +31,7 @@ class Cluster(Executor):
     """A `Client`, which stays open, or a scheduler's address."""
 
     @contextmanager
-    def map(
+    def map[Result](
         self, function: Callable[[Task], Result], tasks: Iterable[Task], tracker: Tracker
     ) -> Iterator[Iterator[Result]]:
         with tracker as done, self._connect() as client:
@@ -39,7 +39,7 @@ class Cluster(Executor):
             futures = _finished(client, function, tasks, done, least_in_flight=8)
             yield (future.result() for future in futures)
 
-    def sum(
+    def sum[Result](
         self, function: Callable[[Task], Result], tasks: Iterable[Task], tracker: Tracker
     ) -> Result:
         """Added on the workers as a tree, so this process receives one result."""
@@ -119,7 +119,7 @@ def _same(value: Any) -> Any:
     return value
 
 
-def _run(
+def _run[Result](
     function: Callable[[Task], Result],
     sources: dict[int, Source],
     ranges: list[tuple[int, int, int]],
@@ -129,5 +129,5 @@ def _run(
         return function([Chunk(position, sources[position], *ends) for position, *ends in ranges])
 
 
-def _add_all(*results: Result) -> Result:
+def _add_all[Result](*results: Result) -> Result:
     return reduce(add, results)

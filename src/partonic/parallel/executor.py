@@ -15,12 +15,12 @@ class Executor(ABC):
     """Applies a function to tasks. It may do so twice for one, so the function changes nothing."""
 
     @abstractmethod
-    def map(
+    def map[Result](
         self, function: Callable[[Task], Result], tasks: Iterable[Task], tracker: Tracker
     ) -> AbstractContextManager[Iterator[Result]]:
         """Give the results in order. Leaving the context ends the work."""
 
-    def sum(
+    def sum[Result](
         self, function: Callable[[Task], Result], tasks: Iterable[Task], tracker: Tracker
     ) -> Result:
         """Add the results, in an order that does not depend on the number of workers."""

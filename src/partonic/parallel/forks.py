@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from itertools import chain
 from multiprocessing import get_context, parent_process
 from multiprocessing.connection import Connection
-from typing import Any, TypeVar
+from typing import Any
 
 import cloudpickle
 from threadpoolctl import threadpool_limits
@@ -25,11 +25,8 @@ from partonic.parallel.executor import Executor, Tracker
 from partonic.parallel.threads import thread_pool
 from partonic.parallel.work import Result, Task
 
-Item = TypeVar("Item")
-Declared = TypeVar("Declared", bound=Callable[..., Any])
 
-
-def fork_safe(function: Declared) -> Declared:
+def fork_safe[Declared: Callable[..., Any]](function: Declared) -> Declared:
     """Declare that a function, or a class's instances, may run in a fork. No other ever does.
 
     It must use no library with threads of its own, as JAX is and a user's regressor may be.
@@ -47,7 +44,7 @@ class Forks(Executor):
     workers: int
 
     @contextmanager
-    def map(
+    def map[Result](
         self, function: Callable[[Task], Result], tasks: Iterable[Task], tracker: Tracker
     ) -> Iterator[Iterator[Result]]:
         def tracked(results: Iterator[Result]) -> Iterator[Result]:
@@ -69,7 +66,7 @@ class Forks(Executor):
 
 
 @contextmanager
-def forked_map(
+def forked_map[Item](
     function: Callable[[Item], Result], items: Sequence[Item], workers: int
 ) -> Iterator[Iterator[Result]]:
     """The results in order. The copies exist on entry, so threads may start from then on."""
@@ -91,7 +88,7 @@ def forked_map(
 def _receive(pipe: Connection) -> Any:
     try:
         message = pipe.recv_bytes()
-    except (EOFError, OSError):
+    except EOFError, OSError:
         raise InputError(
             "a worker was killed, most likely for lack of memory. Give it more, or fewer workers"
         ) from None

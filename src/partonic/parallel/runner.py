@@ -70,13 +70,13 @@ class Runner:
     def cores(self) -> int:
         return self.workers or available_cores()
 
-    def map(
+    def map[Result](
         self, function: Callable[[Events], Result], sources: Sequence[Source], label: str
     ) -> AbstractContextManager[Iterator[tuple[int, Result]]]:
         """Give each chunk's result, in order, with the position of its source."""
         return self.map_unread(lambda chunk: function(chunk.read()), sources, label)
 
-    def map_unread(
+    def map_unread[Result](
         self, function: Callable[[Chunk], Result], sources: Sequence[Source], label: str
     ) -> AbstractContextManager[Iterator[tuple[int, Result]]]:
         """As `map`, for a function that gets the chunk's entries by itself."""
@@ -86,7 +86,7 @@ class Runner:
             self._tracker(sources, label),
         )
 
-    def sum(
+    def sum[Result](
         self, function: Callable[[Iterator[Events]], Result], sources: Sequence[Source], label: str
     ) -> Result:
         """Add results that each stand for a few chunks, which spreads a result's fixed cost."""
@@ -98,7 +98,7 @@ class Runner:
             self._tracker(sources, label),
         )
 
-    def open_files(
+    def open_files[Item, Result](
         self, opener: Callable[[Item], Result], files: Sequence[Item], paths: Iterable[str]
     ) -> list[Result]:
         """uproot parses a tree's metadata in Python, so forks help here and threads would not."""

@@ -17,7 +17,7 @@ class Threads(Executor):
     workers: int
 
     @contextmanager
-    def map(
+    def map[Result](
         self, function: Callable[[Task], Result], tasks: Iterable[Task], tracker: Tracker
     ) -> Iterator[Iterator[Result]]:
         def run(task: Task) -> Result:
@@ -28,7 +28,7 @@ class Threads(Executor):
         with tracker as done, thread_pool(self.workers) as pool:
             yield self._in_order(pool.submit(run, task) for task in tasks)
 
-    def _in_order(self, futures: Iterator[Future[Result]]) -> Iterator[Result]:
+    def _in_order[Result](self, futures: Iterator[Future[Result]]) -> Iterator[Result]:
         """Only a few tasks are in flight at once, so memory does not grow with the input."""
         in_flight: deque[Future[Result]] = deque()
         for future in futures:

@@ -1,11 +1,9 @@
 """The unit of work in a pass over data, and how its results add."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from partonic.events.layout import Events, Source
-
-Result = TypeVar("Result")
 
 
 class Chunk(NamedTuple):
@@ -47,10 +45,10 @@ def as_tasks(chunks: Iterable[Chunk], most_entries: int) -> Iterator[Task]:
         yield task
 
 
-def add(first: Result, second: Result) -> Result:
+def add[Result](first: Result, second: Result) -> Result:
     """Add results, and the members of tuples and dicts of results."""
     if isinstance(first, tuple) and isinstance(second, tuple):
-        return tuple(map(add, first, second))  # type: ignore[return-value]
+        return tuple(map(add, first, second, strict=True))  # type: ignore[return-value]
     if isinstance(first, dict) and isinstance(second, dict):
         return type(first)({key: add(first[key], second[key]) for key in first})
     return first + second  # type: ignore[operator, no-any-return]

@@ -61,7 +61,7 @@ class _Attempt:
         return source
 
     @cached_property
-    def skipping(self) -> "_Attempt":
+    def skipping(self) -> _Attempt:
         skips = self._tables["input"] | {"invalid": "skip"}
         return _Attempt(self._location, self._tables | {"input": skips})
 

@@ -29,7 +29,7 @@ DEFAULT_RUNNER = Runner()
 PAIRS_PER_CHUNK = 100_000
 
 
-def sum_over_pairs(
+def sum_over_pairs[Result](
     function: Callable[[Pairs], Result],
     sources: Sequence[Source],
     analysis: Analysis,

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from matplotlib.figure import Figure
 
@@ -29,7 +29,7 @@ from partonic.write.outputs import PathLike, staged
 
 log = logging.getLogger(__name__)
 
-Outputs: TypeAlias = PathLike | Iterable[PathLike]
+type Outputs = PathLike | Iterable[PathLike]
 
 
 @dataclass(frozen=True)

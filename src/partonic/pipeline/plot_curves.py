@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from operator import getitem
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from partonic.analysis.loading import Config
 from partonic.errors import InputError
@@ -24,8 +24,8 @@ from partonic.reconstruct.model import Model
 log = logging.getLogger(__name__)
 
 MAX_CURVES = 12
-Configs: TypeAlias = Config | Sequence[Config] | None
-Models: TypeAlias = ModelLike | Sequence[ModelLike] | None
+type Configs = Config | Sequence[Config] | None
+type Models = ModelLike | Sequence[ModelLike] | None
 Curves = dict[str, dict[str, Any]]
 """What went into each curve or panel, by its label."""
 
@@ -65,7 +65,9 @@ class CurveSet:
         if len(set(self.labels)) < count:
             raise InputError(f"some of the labels {self.labels} are alike. Give each its --label")
         keys = [tuple(place[:-1]) for place in places]
-        samples = {key: Dataset(*map(getitem, lists, key)) for key in dict.fromkeys(keys)}
+        samples = {
+            key: Dataset(*map(getitem, lists, key, strict=True)) for key in dict.fromkeys(keys)
+        }
         self._samples = [samples[key] for key in keys]
         self._variables = [variables[place[-1]] for place in places]
         shown = zip(self._samples, self._variables, strict=True)

@@ -81,7 +81,7 @@ def fill_histogram(
     return sample.fill([request], runner).histograms[0]
 
 
-def check_model_use(curves: Sequence[tuple["Dataset", Variable]]) -> None:
+def check_model_use(curves: Sequence[tuple[Dataset, Variable]]) -> None:
     """A prediction needs a model, and a model that no curve uses would pass truth off as one."""
     sample = curves[0][0]
     if sample.has_model != any(dataset.is_predicted(item) for dataset, item in curves):

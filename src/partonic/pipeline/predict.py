@@ -7,7 +7,7 @@ from functools import reduce
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import awkward as ak
 import numpy as np
@@ -37,8 +37,6 @@ from partonic.write.json_text import json_text
 from partonic.write.outputs import PathLike, Written, staged
 
 log = logging.getLogger(__name__)
-
-Extra = TypeVar("Extra")
 
 
 @dataclass(frozen=True)
@@ -217,7 +215,7 @@ def write_predictions(
         return replace(friends, distance=_review(predictor, sources, cutflow, tallies))
 
 
-def write_friends(
+def write_friends[Extra](
     sources: Sequence[Source],
     predictor: Predictor,
     drafts: dict[Path, Path],

@@ -4,7 +4,7 @@ import math
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Protocol, TypeAlias, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 import awkward as ak
 
@@ -41,9 +41,9 @@ class Opens(Protocol):
     def open(self, analysis: Analysis, need: Need) -> Source: ...
 
 
-Input: TypeAlias = str | os.PathLike[str] | ak.Array | Opens
-Inputs: TypeAlias = Input | Iterable[Input]
-Adapter: TypeAlias = Callable[[Opened], Opened]
+type Input = str | os.PathLike[str] | ak.Array | Opens
+type Inputs = Input | Iterable[Input]
+type Adapter = Callable[[Opened], Opened]
 
 
 def as_list(inputs: Inputs) -> list[Input]:

@@ -19,7 +19,7 @@ def is_frame(item: object) -> bool:
     return pandas is not None and isinstance(item, pandas.DataFrame)
 
 
-def table_of(item: Any) -> "ArrayTable | FrameTable":
+def table_of(item: Any) -> ArrayTable | FrameTable:
     return ArrayTable(item) if isinstance(item, ak.Array) else FrameTable(item)
 
 
@@ -86,7 +86,7 @@ class FrameTable(_InMemory):
             values = column.iloc[start : max(stop, start + 1)].to_numpy()
             try:
                 array = ak.from_iter(values) if values.dtype == object else ak.from_numpy(values)
-            except (TypeError, ValueError):
+            except TypeError, ValueError:
                 raise InputError(
                     f"the data frame: column {name!r} holds neither numbers nor lists of numbers. "
                     "Convert it with astype(float)"

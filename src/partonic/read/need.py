@@ -25,21 +25,21 @@ class Need:
     """Whether no beams or objects are described. Columns may then be in any unit, and need to be
     finite only where the cuts pass."""
 
-    NOTHING: ClassVar["Need"]
-    STORED_WEIGHT: ClassVar["Need"]
-    WEIGHTS_ALONE: ClassVar["Need"]
-    WEIGHTS: ClassVar["Need"]
-    TRUTH: ClassVar["Need"]
+    NOTHING: ClassVar[Need]
+    STORED_WEIGHT: ClassVar[Need]
+    WEIGHTS_ALONE: ClassVar[Need]
+    WEIGHTS: ClassVar[Need]
+    TRUTH: ClassVar[Need]
 
     @property
     def is_summed(self) -> bool:
         return self.weights == "summed"
 
     @property
-    def variables_alone(self) -> "Need":
+    def variables_alone(self) -> Need:
         return replace(self, weights="none", truth="none")
 
-    def with_variables(self, names: Iterable[str]) -> "Need":
+    def with_variables(self, names: Iterable[str]) -> Need:
         return replace(self, variables=tuple(dict.fromkeys([*self.variables, *names])))
 
     def measured(self, analysis: Analysis) -> tuple[str, ...]:

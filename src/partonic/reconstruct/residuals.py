@@ -30,7 +30,7 @@ class TrainingErrors:
     """The rows that the fit cannot have overfitted."""
     mirror: Mirror | None
 
-    def __getitem__(self, rows: Bools) -> "TrainingErrors":
+    def __getitem__(self, rows: Bools) -> TrainingErrors:
         return TrainingErrors(
             self.sample[rows], self.prediction[rows], self.unseen[rows], self.mirror
         )

@@ -56,12 +56,12 @@ class Batch:
     def __len__(self) -> int:
         return len(self.keys)
 
-    def __getitem__(self, rows: Bools | Ints) -> "Batch":
+    def __getitem__(self, rows: Bools | Ints) -> Batch:
         if rows.dtype == bool and rows.all():
             return self
         return Batch(self.keys[rows], self.X[rows], self.y[rows], self.weights[rows])
 
-    def without_repeats(self) -> "Batch":
+    def without_repeats(self) -> Batch:
         """Adjacent copies of a pair become one, so that a copy and a weight of 2 act alike."""
         starts = starts_of_runs(self.keys) | starts_of_runs(self.X) | starts_of_runs(self.y)
         first = np.flatnonzero(starts)
@@ -92,7 +92,7 @@ class Reservoir:
     parts: tuple[Batch, ...]
     cutoff: np.uint64 = NO_CUTOFF
 
-    def __add__(self, other: Self) -> "Reservoir":
+    def __add__(self, other: Self) -> Reservoir:
         cutoff = min(self.cutoff, other.cutoff)
         new = tuple(part[part.keys < cutoff] for part in other.parts)
         joined = Reservoir(self.parts + new, cutoff)
@@ -105,7 +105,7 @@ class Reservoir:
         [batch] = self._trimmed().parts
         return batch[np.argsort(batch.keys, kind="stable")]
 
-    def _trimmed(self) -> "Reservoir":
+    def _trimmed(self) -> Reservoir:
         keys, cutoff = np.concatenate([part.keys for part in self.parts]), self.cutoff
         if len(keys) > SAMPLE_PAIRS:
             cutoff = min(cutoff, np.partition(keys, SAMPLE_PAIRS)[SAMPLE_PAIRS])

@@ -50,7 +50,7 @@ class Polynomial(Table):
     limits: Span
 
     @classmethod
-    def of(cls, coefficients: Floats, values: Floats) -> "Polynomial":
+    def of(cls, coefficients: Floats, values: Floats) -> Polynomial:
         """Limited to the values that it took in training."""
         return cls(coefficients=tuple(coefficients), limits=(values.min(), values.max()))
 
@@ -68,7 +68,7 @@ class Uncertainty(Table):
     """For each scale variation, the prediction's relative shift."""
     statistical: NonNegative | None = None
     """The RMS by which predictions would move with another training sample of this size."""
-    sides: "tuple[Uncertainty, Uncertainty] | None" = None
+    sides: tuple[Uncertainty, Uncertainty] | None = None
     """What holds instead for pairs up to an observable's floor, and for those above it."""
 
 

@@ -34,7 +34,7 @@ class Rows:
     def __len__(self) -> int:
         return len(self.entry)
 
-    def __getitem__(self, keep: Bools | Ints) -> "Rows":
+    def __getitem__(self, keep: Bools | Ints) -> Rows:
         if keep.dtype == bool:
             if keep.all():
                 return self

@@ -44,7 +44,7 @@ class Pairs:
     def __len__(self) -> int:
         return len(self.entry)
 
-    def __getitem__(self, keep: Bools | slice) -> "Pairs":
+    def __getitem__(self, keep: Bools | slice) -> Pairs:
         def pick(columns: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
             return {name: values[keep] for name, values in columns.items()}
 
@@ -59,7 +59,7 @@ class Pairs:
             pick(self.variables),
         )
 
-    def with_truth(self) -> "Pairs":
+    def with_truth(self) -> Pairs:
         """Those that pass the training cuts."""
         lacking = np.isnan(next(iter(self.truth.values()), np.empty(0)))
         return self[~lacking] if lacking.any() else self

@@ -63,7 +63,7 @@ class Cells:
     """By target, the RMS error of the cells' means."""
 
     @classmethod
-    def of(cls, sums: Sums, analysis: Analysis) -> "Cells":
+    def of(cls, sums: Sums, analysis: Analysis) -> Cells:
         used = is_well_filled(sums)
         if not used.any():
             raise InputError(

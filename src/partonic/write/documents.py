@@ -42,7 +42,7 @@ def read_document(path: PathLike, kind: str, newest: int, command: str) -> Itera
             document = json.loads(file.read(MAX_FILE_BYTES))
     except OSError as error:
         raise InputError(f"{name}: cannot be read ({error.strerror}). Check the path") from None
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise InputError(
             f"{name}: is not a model file, or is damaged. Give a file that 'partonic {command}' "
             "wrote"

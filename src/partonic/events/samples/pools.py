@@ -8,12 +8,9 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import TypeVar
 
 from partonic.events.layout import Normalisation, Origin
 from partonic.events.samples.likeness import surely_differ
-
-Item = TypeVar("Item")
 
 LARGEST_STEP = 0.25
 """By which one event changes a run's estimate of its cross section."""
@@ -205,7 +202,7 @@ def factors_of(origins: Sequence[Origin]) -> dict[int, float]:
     }
 
 
-def _grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
+def _grouped[Item](items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
     groups: dict[Hashable, list[Item]] = {}
     for item in items:
         groups.setdefault(key(item), []).append(item)

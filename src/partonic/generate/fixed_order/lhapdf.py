@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import replace
 from importlib.metadata import PackageNotFoundError, distribution
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -29,8 +28,6 @@ INTERPOLATORS = {
 _NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
 _COMMENT = re.compile(r"#.*")
 _ENTRY = re.compile(r"^[ \t]*(\w+)[ \t]*:[ \t]*[\"']?([^\s\"'#]+)", re.MULTILINE)
-
-Choice = TypeVar("Choice")
 
 
 def load_set(name: str) -> Density:
@@ -72,7 +69,9 @@ def _keys(path: Path, header: str) -> dict[str, str]:
     return keys
 
 
-def _choose(path: Path, keys: dict[str, str], key: str, choices: dict[str, Choice]) -> Choice:
+def _choose[Choice](
+    path: Path, keys: dict[str, str], key: str, choices: dict[str, Choice]
+) -> Choice:
     if keys[key].lower() not in choices:
         raise InputError(
             f"{path}: its {key} is {keys[key]!r}, which is not valid. In the member's "

@@ -81,7 +81,7 @@ def open_file(path: str, sqrt_s: float, needs_closing: bool) -> Opened:
     return Opened(table, format)
 
 
-def _with_first_event(parser: "HepmcParser", header: bytes, event: bytes) -> "HepmcParser":
+def _with_first_event(parser: HepmcParser, header: bytes, event: bytes) -> HepmcParser:
     """A parser that knows the units and weights which every event must have."""
     names: list[bytes] = []
     if parser.version == 3:

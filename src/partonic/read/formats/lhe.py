@@ -98,7 +98,7 @@ def _read_init(path: str, header: bytes) -> Init:
         return Init(
             beams if min(beams.energies) > 0 else None, abs(int(strategy)), stated, processes
         )
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise InputError(f"{path}: its <init> block is damaged. Make the file again") from None
 
 

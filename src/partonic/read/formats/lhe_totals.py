@@ -28,8 +28,8 @@ class WeightSums(NamedTuple):
     def of(cls, sums: Floats) -> Self:
         return cls(len(sums), float(sums.sum()), float(sums @ sums), float(np.abs(sums).sum()))
 
-    def plus(self, other: "WeightSums") -> "WeightSums":
-        return WeightSums(*map(operator.add, self, other))
+    def plus(self, other: WeightSums) -> WeightSums:
+        return WeightSums(*map(operator.add, self, other, strict=True))
 
     @property
     def equal_weights(self) -> bool:

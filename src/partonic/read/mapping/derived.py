@@ -38,7 +38,7 @@ def with_expressions(opened: Opened, analysis: Analysis) -> Opened:
     return Opened(derived, _for_computed_weights(opened.format, derived))
 
 
-def _for_computed_weights(format: Format, table: "DerivedTable") -> Format:
+def _for_computed_weights(format: Format, table: DerivedTable) -> Format:
     """A product is normalised as the generator's weight in it is. Of others, nothing is known."""
     format_weight, total = format.branches.get("weight", "weight"), format.total_weight
 

@@ -236,7 +236,7 @@ class BranchNames:
                 return False
         try:
             return np.asarray(first_values(self.table, column, 1)).dtype.kind in "iuf"
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             return False
 
     def truth(

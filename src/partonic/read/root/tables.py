@@ -192,7 +192,7 @@ class RootTable:
     def _decoding(self, branch: str) -> Iterator[None]:
         try:
             yield
-        except (uproot.DeserializationError, NotImplementedError):
+        except uproot.DeserializationError, NotImplementedError:
             raise InputError(
                 f"{self.origin.name}: cannot be read: uproot fails to decode branch "
                 f"{branch!r}. If it holds objects, write it again split (split level 99)"

@@ -3,8 +3,8 @@
 import bz2
 import gzip
 import lzma
-import sys
 from collections.abc import Callable, Iterator
+from compression import zstd
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
@@ -14,11 +14,6 @@ import fsspec
 
 from partonic.errors import InputError
 from partonic.read.paths import is_url, reaching
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 REMOTE_BLOCK_BYTES = 1_000_000
 # By default, the library refuses the widest windows of `zstd --long`.
@@ -41,7 +36,7 @@ def reading(
     try:
         with reaching(path):
             yield
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except EOFError:
         raise InputError(f"{path}: the file is cut short. Copy it or make it again") from None

@@ -53,7 +53,7 @@ class Scan:
         self._buffer, self._offset = b"", 0
         self._resources = ExitStack()
 
-    def __enter__(self) -> "Scan":
+    def __enter__(self) -> Scan:
         with reading(self.path), ExitStack() as resources:
             self._stream = stream_of(self.path, resources)
             self._resources = resources.pop_all()
@@ -101,7 +101,7 @@ class Scan:
 
     def table(
         self, columns: Collection[str], parser: Parser, event_starts: Collection[int]
-    ) -> "TextTable":
+    ) -> TextTable:
         # Saved results know their inputs by this digest, so its text must never change.
         line = "Block(offset={}, size={}, checksum={}, first_entry={})"
         listed = ", ".join(line.format(*chunk) for chunk in self.chunks)
