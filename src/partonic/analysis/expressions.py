@@ -187,7 +187,7 @@ def _call(name: str, arguments: list[Node]) -> Call:
     kinds = _OPERATIONS[name].takes
     if len(arguments) != len(kinds):
         raise ValueError(f"{name} takes {len(kinds)} argument(s), not {len(arguments)}")
-    return Call(name, tuple(map(_as_kind, arguments, kinds, strict=False)))
+    return Call(name, tuple(map(_as_kind, arguments, kinds, strict=True)))
 
 
 def _as_kind(node: Node, wanted: str) -> Node:

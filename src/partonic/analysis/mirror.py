@@ -61,7 +61,8 @@ def find_mirror(analysis: Analysis) -> Mirror | None:
         return [expression(side, PROBES) for expression in expressions.values()]
 
     cuts_on = [values(analysis.cut_expressions, side) for side in (event, image)]
-    if not np.array_equal(*(np.min(verdicts, axis=0, initial=1) for verdicts in cuts_on)):
+    passes, image_passes = (np.min(verdicts, axis=0, initial=1) for verdicts in cuts_on)
+    if not np.array_equal(passes, image_passes):
         return None
     originals = values(analysis.observable_expressions, event)
     ends = [analysis.axes[name].edges[[0, -1]] for name in analysis.observables]

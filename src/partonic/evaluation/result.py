@@ -212,7 +212,9 @@ class Evaluation:
         excess = bias**2 - error**2
         variance = 2 * error**4 + 4 * np.maximum(excess, 0) * error**2
         share, total = weight / weight.sum(), self._sums(method, target)["overall"].weight
-        return Closure(share @ excess, np.sqrt(share**2 @ variance), float(weight.sum() / total))
+        return Closure(
+            float(share @ excess), np.sqrt(share**2 @ variance), float(weight.sum() / total)
+        )
 
     def response(self, method: str, target: str) -> Histogram:
         """Give the scored pairs in bins of the true and the reconstructed value.

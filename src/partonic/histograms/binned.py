@@ -77,9 +77,9 @@ class Binned:
                 f"the weights sum to {divisor:.6g}, so the histogram has no {normalisation}. Give "
                 "more events, or normalise by width"
             )
-        if per_width:
-            divisor *= reduce(np.multiply.outer, (np.diff(axis.edges) for axis in self.axes))
-        return sums.weight[inside] / divisor, np.sqrt(sums.variance[inside]) / divisor
+        widths = (np.diff(axis.edges) for axis in self.axes if per_width)
+        per = divisor * reduce(np.multiply.outer, widths, np.ones(()))
+        return sums.weight[inside] / per, np.sqrt(sums.variance[inside]) / per
 
 
 def check_normalisation(name: str) -> tuple[bool, bool]:

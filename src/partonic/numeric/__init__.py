@@ -1,7 +1,7 @@
 """Array types, and the decorator for compiled loops."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray

@@ -17,7 +17,7 @@ from partonic.errors import InputError, require_extra
 from partonic.events.layout import Source
 from partonic.numeric.allocator import keep_freed_memory
 from partonic.parallel.executor import Executor, Tracker
-from partonic.parallel.work import Chunk, Result, Task, add
+from partonic.parallel.work import Chunk, Task, add
 
 # Results that one task adds.
 FAN_IN = 8

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from functools import reduce
 
-from partonic.parallel.work import Result, Task, add
+from partonic.parallel.work import Task, add
 
 Tracker = AbstractContextManager[Callable[[Task], None]]
 """Gives the function to call with each finished task. Entering it may start a thread."""

@@ -23,7 +23,7 @@ from threadpoolctl import threadpool_limits
 from partonic.errors import InputError
 from partonic.parallel.executor import Executor, Tracker
 from partonic.parallel.threads import thread_pool
-from partonic.parallel.work import Result, Task
+from partonic.parallel.work import Task
 
 
 def fork_safe[Declared: Callable[..., Any]](function: Declared) -> Declared:
@@ -66,7 +66,7 @@ class Forks(Executor):
 
 
 @contextmanager
-def forked_map[Item](
+def forked_map[Item, Result](
     function: Callable[[Item], Result], items: Sequence[Item], workers: int
 ) -> Iterator[Iterator[Result]]:
     """The results in order. The copies exist on entry, so threads may start from then on."""

@@ -10,10 +10,10 @@ from partonic.errors import InputError
 from partonic.events.layout import Events, Source
 from partonic.parallel.cluster import Cluster
 from partonic.parallel.executor import Executor
-from partonic.parallel.forks import Forks, Item, forked_map, is_fork_safe
+from partonic.parallel.forks import Forks, forked_map, is_fork_safe
 from partonic.parallel.progress import progress_bar
 from partonic.parallel.threads import Threads
-from partonic.parallel.work import Chunk, Result, Task, as_tasks
+from partonic.parallel.work import Chunk, Task, as_tasks
 
 MOST_TASK_ENTRIES = 300_000
 # Enough to keep many workers busy. It must not depend on them, or so would the rounding.

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from threadpoolctl import threadpool_limits
 
 from partonic.parallel.executor import Executor, Tracker
-from partonic.parallel.work import Result, Task
+from partonic.parallel.work import Task
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from partonic.events.samples.pools import pools_of
 from partonic.histograms.nested_sums import for_trials
 from partonic.parallel.forks import fork_safe, is_fork_safe
 from partonic.parallel.runner import Runner
-from partonic.parallel.work import Result, add
+from partonic.parallel.work import add
 from partonic.read.checks.verdict import judge
 from partonic.selection.cutflow import CutFlow
 from partonic.selection.pairs import Pairs, select_pairs

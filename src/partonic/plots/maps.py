@@ -85,7 +85,7 @@ def draw_maps(
     for (ax, name, binned), (values, errors) in zip(panels, heights, strict=True):
         x, y = binned.axes
         filled = np.ma.masked_equal(values.T, 0)
-        colours = _colours(signed=signed)
+        colours = _colours(signed=bool(signed))
         mesh = ax.pcolormesh(x.edges, y.edges, filled, norm=norm, cmap=colours, rasterized=True)
         record(mesh, f"{y.name} vs {x.name} {name}".strip(), binned.axes, values, errors)
         for axis, direction in zip(binned.axes, "xy", strict=True):

@@ -145,8 +145,8 @@ class Reference(Table):
         """None if there is nothing to compare, or too little to compare it with."""
         hard, event, weight = hard_columns(analysis), pairs.event, pairs.weight / pairs.weight.sum()
         most = min(MAX_TERMS, len(weight) // PAIRS_PER_TERM)
-        first = _degree(hard.sum(), 3, most)
-        second = _degree(hard.sum() + len(analysis.targets), 2, most)
+        first = _degree(int(hard.sum()), 3, most)
+        second = _degree(int(hard.sum()) + len(analysis.targets), 2, most)
         if hard.all() or not hard.any() or not second or not np.all(resolution > 0):
             return None
         medians = np.median(pairs.X[:, ~hard], axis=0)

@@ -178,7 +178,7 @@ def join(
     words.view(np.uint8)[: len(packed)] = packed
     candidates, first, per_entry = _count(particles.offsets, words, rows.entry)
     rows.events.screen.limit(per_entry, most, what, _TIGHTEN)
-    row, position = _combine(first, candidates, rows.entry, per_entry.sum())
+    row, position = _combine(first, candidates, rows.entry, int(per_entry.sum()))
     for name, taken in rows.positions.items():
         if rows.collections[name].name == particles.name and (used := taken[row] == position).any():
             row, position = row[~used], position[~used]

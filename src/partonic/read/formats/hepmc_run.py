@@ -64,7 +64,8 @@ class HepmcRun:
         self.weight += math.fsum(weights[np.isfinite(weights)])
         first, last = self.numbers or (numbers[0], numbers[0] - 1)
         self.events += int(starts_of_runs(np.append(last, numbers)).sum()) - 1
-        self.extremes = min(self.extremes[0], numbers.min()), max(self.extremes[1], numbers.max())
+        lowest, highest = self.extremes
+        self.extremes = min(lowest, int(numbers.min())), max(highest, int(numbers.max()))
         self.numbers = int(first), int(numbers[-1])
         if len(stated := stated[stated[:, 0] > 0]):
             unsettled = max(SETTLED_EVENTS - (self.events - len(numbers)), 0)
