@@ -66,7 +66,7 @@ class CurveSet:
             raise InputError(f"some of the labels {self.labels} are alike. Give each its --label")
         keys = [tuple(place[:-1]) for place in places]
         samples = {
-            key: Dataset(*map(getitem, lists, key, strict=True)) for key in dict.fromkeys(keys)
+            key: Dataset(*map(getitem, lists[:-1], key, strict=True)) for key in dict.fromkeys(keys)
         }
         self._samples = [samples[key] for key in keys]
         self._variables = [variables[place[-1]] for place in places]
