@@ -48,9 +48,7 @@ VARIATIONS = {
     "a14": Variation("A14 tune", ("Tune:pp = 21",), {117: 3e4}),
     "more_ue": Variation("More underlying event", screening(1.9), {112: 3e4}),
     "less_ue": Variation("Less underlying event", screening(2.7), {113: 3e4}),
-    "no_mpi": Variation(
-        "No multi-parton interactions", ("PartonLevel:MPI = off",), {114: 5e4, 120: 2.5e5}
-    ),
+    "no_mpi": Variation("No multi-parton interactions", ("PartonLevel:MPI = off",), {114: 5e4}),
 }
 
 
