@@ -67,6 +67,7 @@ EXTRAS = {
     "nlo": ("vegas",),
     "onnx": ("onnx",),
 }
+CAVEATS = {"nlo": ". Do so with Python 3.14, since vegas has no build for 3.15 yet"}
 
 
 def how_to_install(extra: str) -> str:
@@ -76,4 +77,7 @@ def how_to_install(extra: str) -> str:
 def require_extra(extra: str, purpose: str) -> None:
     """Call it before importing a module that needs the extra."""
     if missing := [name for name in EXTRAS[extra] if not find_spec(name)]:
-        raise InputError(f"{purpose} needs {', '.join(missing)}. Run {how_to_install(extra)}")
+        raise InputError(
+            f"{purpose} needs {', '.join(missing)}. Run {how_to_install(extra)}"
+            + CAVEATS.get(extra, "")
+        )
