@@ -11,7 +11,7 @@ from typing import Any, get_args, get_origin
 from pydantic.fields import FieldInfo
 
 from partonic import Analysis
-from partonic.analysis.schema import Table
+from partonic.analysis.table import Table
 
 PAGE = Path(__file__).with_name("analysis-keys.md")
 OPENING = """\

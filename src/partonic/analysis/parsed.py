@@ -9,17 +9,15 @@ from partonic.analysis.expressions import Expression, Node, check_variables, par
 from partonic.analysis.schema import (
     Acceptance,
     Beams,
-    Finite,
     Generator,
     Input,
-    Name,
     Observable,
     ParticleSum,
     PhysicsObject,
     Quantity,
-    Table,
     Target,
 )
+from partonic.analysis.table import Finite, Name, Table
 
 
 class ParsedTables(Table):

@@ -4,56 +4,33 @@ Their docstrings are the manual's reference: run `python docs/analysis_keys.py` 
 """
 
 import math
-import re
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
-    PlainSerializer,
-    SerializerFunctionWrapHandler,
     StrictBool,
-    StrictFloat,
-    StrictInt,
     field_validator,
-    model_serializer,
     model_validator,
 )
 
-from partonic.errors import nearest
+from partonic.analysis.table import (
+    Bound,
+    Finite,
+    Formula,
+    Interval,
+    NonNegative,
+    Positive,
+    Table,
+    Whole,
+    check_two,
+    one_of,
+)
 
 MAX_BINS = 1000
 NEUTRINOS = (-16, -14, -12, 12, 14, 16)
 BEAM_IDS = {"p": 2212, "pbar": -2212, "e-": 11, "e+": -11}
-
-
-def _check_name(name: str) -> str:
-    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name):
-        raise ValueError(f"{name!r} must start with a letter and hold only letters, digits and _")
-    return name
-
-
-def _check_two(value: Any) -> Any:
-    if not isinstance(value, list | tuple) or len(value) != 2:
-        raise ValueError(f"expected [lower, upper], not {value!r}; an open end is written inf")
-    return value
-
-
-def _check_order(interval: tuple[float, float]) -> tuple[float, float]:
-    if not interval[0] < interval[1]:
-        raise ValueError(f"the lower end must be below the upper, not {list(interval)}")
-    return interval
-
-
-def _number_as_text(value: Any) -> Any:
-    return repr(float(value)) if type(value) in (int, float) else value
-
-
-def _whole_number(value: Any) -> Any:
-    return int(value) if type(value) is float and value.is_integer() else value
 
 
 def _lower_kind(value: Any) -> Any:
@@ -61,57 +38,8 @@ def _lower_kind(value: Any) -> Any:
     return value | {"kind": value["kind"].lower()} if is_named else value
 
 
-def _one_of(*choices: str) -> BeforeValidator:
-    """Accept a choice in any case."""
-    spellings = {choice.lower(): choice for choice in choices}
-
-    def choose(value: Any) -> str:
-        if str(value).lower() not in spellings:
-            raise ValueError(f"{value!r} is not a choice. {nearest(str(value), choices)}")
-        return spellings[str(value).lower()]
-
-    return BeforeValidator(choose)
-
-
-Name = Annotated[str, AfterValidator(_check_name)]
-Finite = Annotated[StrictFloat, Field(allow_inf_nan=False)]
-Positive = Annotated[Finite, Field(gt=0)]
-NonNegative = Annotated[Finite, Field(ge=0)]
-Formula = Annotated[str, BeforeValidator(_number_as_text)]
-# JSON has no infinity, so saved files spell it as text.
-Bound = Annotated[
-    StrictFloat,
-    BeforeValidator(lambda value: float(value) if value in ("inf", "-inf") else value),
-    PlainSerializer(lambda value: value if math.isfinite(value) else str(value)),
-]
-Interval = Annotated[tuple[Bound, Bound], BeforeValidator(_check_two), AfterValidator(_check_order)]
-Whole = Annotated[StrictInt, BeforeValidator(_whole_number)]
 PdgIds = Annotated[tuple[Whole, ...], AfterValidator(lambda ids: tuple(sorted(set(ids))))]
-Beam = Annotated[Literal["p", "pbar", "e-", "e+"], _one_of(*BEAM_IDS)]
-
-
-class Table(BaseModel):
-    """A frozen record that refuses unknown keys."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
-    LATER_KEYS: ClassVar[tuple[str, ...]] = ()
-    """Saved only if they are set, so that a file which uses none stays within its first format."""
-
-    @model_serializer(mode="wrap")
-    def _without_unused_keys(self, serialise: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        fields = type(self).model_fields
-        unused = [key for key in self.LATER_KEYS if getattr(self, key) == fields[key].default]
-        return {key: value for key, value in serialise(self).items() if key not in unused}
-
-    @model_validator(mode="before")
-    @classmethod
-    def _refuse_unknown_keys(cls, data: Any) -> Any:
-        if not isinstance(data, dict | Table):
-            raise ValueError(f"expected a table, not {data!r:.60}")
-        for key in data if isinstance(data, dict) else ():
-            if key not in cls.model_fields:
-                raise ValueError(f"unknown key {key!r}. {nearest(key, cls.model_fields)}")
-        return data
+Beam = Annotated[Literal["p", "pbar", "e-", "e+"], one_of(*BEAM_IDS)]
 
 
 class Checks(Table):
@@ -144,16 +72,14 @@ class Input(Table):
 
     tree: str | None = None
     """The tree, as `dir/tree`. Without it, the only one that fits the analysis is taken."""
-    units: Annotated[Literal["GeV", "MeV"], _one_of("GeV", "MeV")] = "GeV"
+    units: Annotated[Literal["GeV", "MeV"], one_of("GeV", "MeV")] = "GeV"
     """The unit of the file's momenta."""
     branches: dict[str, str | Literal[False]] = {}
     """Native name = the file's name for one branch or a whole object, or an expression of its
     branches. `false` reads none."""
-    invalid: Annotated[Literal["refuse", "skip"], _one_of("refuse", "skip")] = "refuse"
+    invalid: Annotated[Literal["refuse", "skip"], one_of("refuse", "skip")] = "refuse"
     """Whether an invalid row stops the run, or its event is left out and counted."""
-    normalisation: Annotated[Literal["auto", "sum", "mean"], _one_of("auto", "sum", "mean")] = (
-        "auto"
-    )
+    normalisation: Annotated[Literal["auto", "sum", "mean"], one_of("auto", "sum", "mean")] = "auto"
     """`sum` adds weights as stored, and `mean` divides them by the number of events. `auto` follows
     the format."""
     cross_section: Positive | None = None
@@ -162,7 +88,7 @@ class Input(Table):
     sum_of_weights: Positive | None = None
     """For skimmed files with `cross_section`: the sum of the generator's weights of the whole
     sample, before the skim. Without it, the files' own sum is used."""
-    combine: Annotated[Literal["auto", "pool", "add"], _one_of("auto", "pool", "add")] = "auto"
+    combine: Annotated[Literal["auto", "pool", "add"], one_of("auto", "pool", "add")] = "auto"
     """`add` for files of different processes, `pool` for runs of the same. `auto` follows the
     format."""
     tree_weight: StrictBool = True
@@ -223,7 +149,7 @@ Isolation = Annotated[Frixione | FixedCone, Field(discriminator="kind")]
 
 class Jets(Table):
     kind: Annotated[
-        Literal["anti-kt", "cambridge-aachen", "kt"], _one_of("anti-kt", "cambridge-aachen", "kt")
+        Literal["anti-kt", "cambridge-aachen", "kt"], one_of("anti-kt", "cambridge-aachen", "kt")
     ]
     """The clustering algorithm."""
     radius: Annotated[Positive, Field(le=math.pi)]
@@ -246,7 +172,7 @@ class PhysicsObject(Table):
     """`[lower, upper]`, ends included."""
     isolation: Isolation | None = None
     """A cone about the object that must be quiet."""
-    take: Annotated[Literal["leading", "all"], _one_of("leading", "all")] = "all"
+    take: Annotated[Literal["leading", "all"], one_of("leading", "all")] = "all"
     """`all` makes a pair of each, and `leading` takes the hardest that passes."""
 
     @field_validator("isolation", "jets", mode="before")
@@ -296,7 +222,7 @@ class ParticleSum(Table):
 class Quantity(Table):
     """What observables and targets share: a binning and a label."""
 
-    range: Annotated[tuple[Formula, Formula], BeforeValidator(_check_two)] | None = None
+    range: Annotated[tuple[Formula, Formula], BeforeValidator(check_two)] | None = None
     """`[lower, upper]`, as numbers or expressions of constants."""
     bins: Annotated[Whole, Field(ge=1, le=MAX_BINS)] | None = None
     """The number of bins in `range`. Without it, histograms have 40."""

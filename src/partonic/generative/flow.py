@@ -13,7 +13,7 @@ from pydantic import NonNegativeInt
 from scipy.special import ndtri
 from scipy.stats import qmc
 
-from partonic.analysis.schema import Table
+from partonic.analysis.table import Table
 from partonic.generative.decays import peak_columns, to_coordinates, to_rows
 from partonic.generative.marginal import (
     Marginal,

@@ -9,7 +9,7 @@ from typing import Literal, Self
 import numpy as np
 from scipy.special import expit, ndtr
 
-from partonic.analysis.schema import Table
+from partonic.analysis.table import Table
 from partonic.generative.adversarial import EventGame, Peaks, Resonances, SubtractionGame, View
 from partonic.generative.marginal import (
     Marginals,

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import model_validator
 from scipy.special import ndtr, ndtri
 
-from partonic.analysis.schema import Table
+from partonic.analysis.table import Table
 from partonic.generative.log_spline import smooth_shares, without_negatives
 from partonic.numeric import Bools, Floats, Ints
 from partonic.reconstruct.state import Array

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field
 from scipy.special import ndtr
 
-from partonic.analysis.schema import Positive, Table
+from partonic.analysis.table import Positive, Table
 from partonic.errors import InputError
 from partonic.events.provenance import Provenance
 from partonic.generative.flow import Flow, features

@@ -10,7 +10,7 @@ import numpy as np
 from flowjax import bijections
 from pydantic import Field, model_validator
 
-from partonic.analysis.schema import Table
+from partonic.analysis.table import Table
 from partonic.numeric import Floats
 from partonic.reconstruct.state import Array
 

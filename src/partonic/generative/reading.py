@@ -12,7 +12,8 @@ from partonic.analysis.description import Analysis
 from partonic.analysis.expressions import Expression, parse
 from partonic.analysis.loading import Config, from_tables, read_tables
 from partonic.analysis.mapping import MOMENTUM_SUFFIXES
-from partonic.analysis.schema import Generator, Table
+from partonic.analysis.schema import Generator
+from partonic.analysis.table import Table
 from partonic.errors import InputError, explain, nearest
 from partonic.events.layout import Source
 from partonic.generative.space import Space

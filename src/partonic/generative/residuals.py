@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 from pydantic import NonNegativeInt
 
-from partonic.analysis.schema import Name, Table
+from partonic.analysis.table import Name, Table
 from partonic.generative import decays
 from partonic.generative.space import Space, from_log_polar, mass_of, to_log_polar
 from partonic.numeric import Floats

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from partonic.analysis.schema import NonNegative, Table
+from partonic.analysis.table import NonNegative, Table
 
 Task = Literal["events", "difference", "unfolding"]
 

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import model_validator
 
 from partonic.analysis.mapping import CARTESIAN
-from partonic.analysis.schema import Name, NonNegative, Table
+from partonic.analysis.table import Name, NonNegative, Table
 from partonic.numeric import Floats
 from partonic.read.source import to_polar
 

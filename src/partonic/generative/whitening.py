@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from partonic.analysis.schema import Table
+from partonic.analysis.table import Table
 from partonic.numeric import Floats
 from partonic.reconstruct.state import Array
 

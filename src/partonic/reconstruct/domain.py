@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from partonic.analysis.description import Analysis
-from partonic.analysis.schema import Table
+from partonic.analysis.table import Table
 from partonic.events.layout import Origin
 from partonic.reconstruct.levels import EdgeCount, Level, stated_level
 from partonic.reconstruct.neighbourhood import Neighbourhood

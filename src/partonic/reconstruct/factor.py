@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import NonNegativeInt
 
 from partonic.analysis.mirror import Mirror
-from partonic.analysis.schema import Finite, Table
+from partonic.analysis.table import Finite, Table
 from partonic.numeric import Floats
 from partonic.reconstruct import polynomials
 from partonic.reconstruct.network import Network

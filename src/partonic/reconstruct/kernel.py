@@ -7,7 +7,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 from partonic.analysis.description import Analysis
 from partonic.analysis.loading import Config
-from partonic.analysis.schema import Finite, Positive, Table
+from partonic.analysis.table import Finite, Positive, Table
 from partonic.numeric import Floats
 from partonic.reconstruct import bases
 from partonic.reconstruct.network import standardisation

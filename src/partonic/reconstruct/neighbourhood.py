@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 from pydantic import model_validator
 
-from partonic.analysis.schema import Table
+from partonic.analysis.table import Table
 from partonic.numeric import Bools, Floats, Ints, compiled_in_any_order
 from partonic.reconstruct.state import Array
 

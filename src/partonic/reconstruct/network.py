@@ -5,7 +5,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from partonic.analysis.schema import Table
+from partonic.analysis.table import Table
 from partonic.numeric import Bools, Floats
 from partonic.reconstruct.state import Array
 

@@ -16,7 +16,7 @@ from typing import Self
 import numpy as np
 
 from partonic.analysis.description import LEADING_ORDER, Analysis
-from partonic.analysis.schema import Table
+from partonic.analysis.table import Table
 from partonic.histograms.sums import Sums
 from partonic.numeric import Bools, Floats, Ints
 from partonic.parallel.work import add

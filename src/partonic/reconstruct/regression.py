@@ -4,7 +4,7 @@ from typing import Self
 
 import numpy as np
 
-from partonic.analysis.schema import Table
+from partonic.analysis.table import Table
 from partonic.numeric import Floats, Ints, starts_of_runs
 from partonic.reconstruct import polynomials
 from partonic.reconstruct.state import Array

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import AfterValidator, Field, PlainSerializer, PlainValidator
 
-from partonic.analysis.schema import Finite, NonNegative, Table
+from partonic.analysis.table import Finite, NonNegative, Table
 from partonic.numeric import Floats
 from partonic.reconstruct.polynomials import MAX_TERMS
 
