@@ -61,3 +61,15 @@ def sums_by_event(bins, events, weights):
     for (key, _), weight in per_event.items():
         sums[key] = (sums[key][0] + weight, sums[key][1] + weight**2)
     return dict(sums)
+
+
+def covariance_by_event(bins, events, weights, size):
+    """Of the totals in every two bins. A negative bin leaves its row out."""
+    by_event = {}
+    for index, event, weight in zip(bins, events, weights, strict=True):
+        if index >= 0:
+            by_event.setdefault(event, [0.0] * size)[index] += weight
+    return [
+        [sum(sums[i] * sums[j] for sums in by_event.values()) for j in range(size)]
+        for i in range(size)
+    ]

@@ -17,6 +17,7 @@ from .generative.settings import LearnSettings as LearnSettings
 from .grid.result import Grid as Grid
 from .grid.storage import load_grid as load_grid
 from .grid.storage import save_grid as save_grid
+from .histograms.spectrum import Spectrum as Spectrum
 from .histograms.variables import Variable as Variable
 from .parallel.runner import Runner as Runner
 from .pipeline.evaluate import evaluate as evaluate
@@ -28,13 +29,14 @@ from .pipeline.init import init_analysis as init_analysis
 from .pipeline.plot import map_figure as map_figure
 from .pipeline.plot import response_figure as response_figure
 from .pipeline.plot import spectrum_figure as spectrum_figure
-from .pipeline.plot_histograms import fill_histogram as fill_histogram
 from .pipeline.predict import predict as predict
 from .pipeline.predict import write_predictions as write_predictions
 from .pipeline.run import demo as demo
 from .pipeline.run import demo_sample as demo_sample
 from .pipeline.run import run as run
 from .pipeline.select import select as select
+from .pipeline.spectra import fill_histogram as fill_histogram
+from .pipeline.spectra import fill_spectra as fill_spectra
 from .plots.comparison import plot_comparison as plot_comparison
 from .plots.maps import draw_map as draw_map
 from .plots.numbers import figure_numbers as figure_numbers
@@ -58,3 +60,5 @@ from .reconstruct.model import save_model as save_model
 from .reconstruct.plugged import Plugged as Plugged
 from .study.run_study import run_study as run_study
 from .version import __version__ as __version__
+from .write.spectra import load_spectrum as load_spectrum
+from .write.spectra import save_spectrum as save_spectrum

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import integrate, stats
 
-from partonic.generative.measures import Column, Spectrum, classifier_auc, correlation_maps
+from partonic.generative.measures import Column, ComparedSpectra, classifier_auc, correlation_maps
 from partonic.generative.posteriors import Posterior
 from partonic.generative.sample import Sample
 
@@ -20,7 +20,7 @@ def sample(values, weight=1.0):
 
 
 def compared(truth, model):
-    return Spectrum.compare(column(truth), column(model), [], is_peak=False)
+    return ComparedSpectra.compare(column(truth), column(model), [], is_peak=False)
 
 
 def test_the_triangular_distance_and_the_tails_of_shifted_normals():
@@ -47,7 +47,7 @@ def test_draws_for_the_true_events_share_their_noise(resolution):
         centres = shrinking * random.normal(truth, resolution).repeat(draws)
         drawn = column(random.normal(centres, resolution * shrinking**0.5))
         model = Column(drawn.values, drawn.weight, drawn.event // draws)
-        spectrum = Spectrum.compare(column(truth), model, [], is_peak=False, is_paired=True)
+        spectrum = ComparedSpectra.compare(column(truth), model, [], is_peak=False, is_paired=True)
         ratios.append(spectrum.triangular / spectrum.noise)
     assert np.mean(ratios) == pytest.approx(1, abs=0.2)
 

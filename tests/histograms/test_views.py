@@ -17,7 +17,11 @@ def test_views_agree_with_a_plain_loop_however_often_an_axis_changes(new_events)
     index["often"] = rng.integers(0, 4, rows)
     axes = {name: Axis(name, np.arange(3.0), False, "", "", "") for name in index}
     views = [*combinations(index, 1), *combinations(index, 2)]
-    for names, sums in fill_views(views, axes, index, event, weight).items():
+    filled, covariances = fill_views(views, axes, index, event, weight)
+    for name, bins in index.items():
+        expected = plain_loops.covariance_by_event(bins, event, weight, 4)
+        np.testing.assert_array_equal(covariances[name], expected)
+    for names, sums in filled.items():
         bins = np.ravel_multi_index([index[name] for name in names], sums.weight.shape)
         expected = plain_loops.sums_by_event(bins, event, weight)
         assert list(zip(sums.weight.flat, sums.variance.flat, strict=True)) == [

@@ -79,7 +79,7 @@ def test_each_scale_is_normalised_by_itself(table, ntuple, normalise):
         divisor = divisor * (table[weight].sum() if normalise in ("shape", "share") else 1)
         sums, variances = looped(table, table["z"], EDGES, weight)[:, 1:-1]
         np.testing.assert_allclose(numbers[key].values(), sums / divisor)
-        if key == "z":
+        if key == "z" and normalise in ("width", "bin"):  # a shape's errors have their own test
             np.testing.assert_allclose(numbers[key].variances(), variances / divisor**2)
 
 

@@ -7,7 +7,8 @@ from plain_loops import sums_by_event
 
 import partonic
 from partonic.analysis.axes import Axis
-from partonic.histograms.binned import Binned
+from partonic.analysis.variations import scale_group
+from partonic.histograms.spectrum import Spectrum
 from partonic.histograms.sums import Sums
 from partonic.selection.pairs import Pairs
 from partonic.study import phenix, plan
@@ -24,9 +25,11 @@ def pairs_of(event, weight, half=None, **columns):
     values |= {"part": 0, "x1": 0.03, "x2": 0.04, "z": 0.5} | columns
     values = {name: np.resize(own, len(event)).astype(float) for name, own in values.items()}
     truth = {name: values.pop(name) for name in RHIC.targets}
-    varied = {"weight_scale_half": weight if half is None else half, "weight_scale_double": weight}
+    varied = np.column_stack([weight if half is None else half, weight])
     further = {"part": values.pop("part")}
-    return Pairs(np.arange(len(event)), event, weight, {}, values, truth, varied, further)
+    return Pairs(
+        np.arange(len(event)), event, weight, {}, values, truth, varied, (scale_group(),), further
+    )
 
 
 def recorded(arrays):
@@ -53,7 +56,9 @@ def test_a_peak_is_found_beside_a_spike_of_misbinned_weight():
     axis = Axis("z", np.linspace(0, 1, 41), False, "z", "", "")
 
     def peak_of(values):
-        return peak(Binned((axis,), {"weight": Sums.of_weights(*[np.pad(np.abs(values), 1)] * 2)}))
+        return peak(
+            Spectrum.of_variances([axis], Sums.of_weights(*[np.pad(np.abs(values), 1)] * 2))
+        )
 
     values = axis.centres**3 * (1 - axis.centres) ** 7
     assert peak_of(values) == pytest.approx(0.3, abs=0.005)

@@ -8,11 +8,12 @@ from collections.abc import Collection
 from partonic.analysis.expressions import check_variables
 from partonic.analysis.mapping import PARTICLE_VARIABLES, check_mapping
 from partonic.analysis.parsed import ParsedTables
+from partonic.analysis.variations import STATISTICAL, TOTAL_ERROR
 from partonic.errors import nearest
 
 MAX_CELLS = 2_000_000
 MAX_MEMBERS = {"objects": 12, "targets": 50} | dict.fromkeys(
-    ("sums", "cuts", "training_cuts", "observables"), 200
+    ("sums", "cuts", "training_cuts", "observables", "variations"), 200
 )
 
 
@@ -60,8 +61,12 @@ def _check_names(tables: ParsedTables) -> None:
             if name in taken or name in also_taken:
                 raise ValueError(f"{group}.{name}: the name already has a meaning; pick another")
         taken |= set(names)
+    for name in tables.variations.keys() & {STATISTICAL, TOTAL_ERROR}:
+        raise ValueError(f"variations.{name}: the name already has a meaning; pick another")
     # A misspelt constant would leave the inherited one in force.
-    words = set(re.findall(r"\w+", json.dumps(tables.model_dump(exclude={"constants"}))))
+    words = set(
+        re.findall(r"\w+", json.dumps(tables.model_dump(exclude={"constants", "variations"})))
+    )
     for name in tables.constants.keys() - words:
         hint = nearest(name, tables.constants.keys() & words)
         raise ValueError(f"constants.{name}: no expression uses it. {hint}")

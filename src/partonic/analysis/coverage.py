@@ -3,7 +3,7 @@
 import math
 
 from partonic.analysis.description import Analysis
-from partonic.analysis.expressions import Call, Expression, Node
+from partonic.analysis.expressions import Call, Expression, Node, conjuncts
 from partonic.analysis.schema import PhysicsObject
 
 _LOWER_BOUNDS = {"Gt": True, "GtE": True, "Lt": False, "LtE": False}
@@ -64,19 +64,13 @@ def _gap_in_pairs(generated: Analysis, wanted: Analysis, *, isolation_matters: b
             return f"it counts every {name}"
         if asked.isolation != made.isolation and (isolation_matters or name != "photon"):
             return f"its {name} has the isolation {made.isolation or 'none'}, which is final"
-    conditions = [part for cut in wanted.cut_expressions.values() for part in _parts(cut.root)]
+    conditions = [part for cut in wanted.cut_expressions.values() for part in conjuncts(cut.root)]
     for name, cut in generated.cut_expressions.items():
-        for needed in _parts(cut.root):
+        for needed in conjuncts(cut.root):
             if not any(_implies(condition, needed) for condition in conditions):
                 constants = "".join(f", {key} = {v:g}" for key, v in generated.constants.items())
                 return f"it has the cut {name} = {generated.cuts[name]!r}{constants}"
     return None
-
-
-def _parts(node: Node) -> list[Node]:
-    if isinstance(node, Call) and node.operation == "And":
-        return [part for argument in node.arguments for part in _parts(argument)]
-    return [node]
 
 
 def _implies(condition: Node, needed: Node) -> bool:

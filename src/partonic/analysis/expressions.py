@@ -109,7 +109,7 @@ class Expression:
     def variables(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(leaf for leaf in leaves(self.root) if isinstance(leaf, str)))
 
-    def __call__(self, columns: Mapping[str, Any], length: int) -> NDArray[Any]:
+    def __call__(self, columns: Mapping[str, Any], length: int | tuple[int, int]) -> NDArray[Any]:
         with np.errstate(all="ignore"):
             return np.broadcast_to(_evaluate(self.root, columns), length)
 
@@ -206,6 +206,41 @@ def leaves(node: Node) -> list[float | str]:
     if isinstance(node, Call):
         return [leaf for argument in node.arguments for leaf in leaves(argument)]
     return [node]
+
+
+def conjuncts(node: Node) -> list[Node]:
+    """The conditions that `and` joins."""
+    if isinstance(node, Call) and node.operation == "And":
+        return [part for argument in node.arguments for part in conjuncts(argument)]
+    return [node]
+
+
+def source_text(node: Node) -> str:
+    """Text that computes this node, with no named constant in it.
+
+    >>> source_text(parse("not a > 2 * pi", {"pi": 3.0}, condition=True).root)
+    'not a > 2.0 * 3.0'
+    """
+    return ast.unparse(_syntax(node))
+
+
+def _syntax(node: Node) -> ast.expr:
+    if not isinstance(node, Call):
+        is_negative = isinstance(node, float) and node < 0
+        if is_negative:  # or a power of it would lose its brackets
+            return ast.UnaryOp(ast.USub(), ast.Constant(-float(node)))
+        return ast.Name(node) if isinstance(node, str) else ast.Constant(node)
+    first, *others = arguments = list(map(_syntax, node.arguments))
+    if node.operation in FUNCTIONS:
+        return ast.Call(ast.Name(node.operation), arguments)
+    match operator := getattr(ast, node.operation)():
+        case ast.unaryop():
+            return ast.UnaryOp(operator, first)
+        case ast.boolop():
+            return ast.BoolOp(operator, arguments)
+        case ast.cmpop():
+            return ast.Compare(first, [operator], others)
+    return ast.BinOp(first, operator, *others)
 
 
 def _evaluate(node: Node, columns: Mapping[str, Any]) -> Any:

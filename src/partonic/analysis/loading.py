@@ -26,6 +26,7 @@ _NEEDED_KEYS = {
     "training_cuts": (),
     "observables": ("range", "edges"),
     "targets": ("range", "edges"),
+    "variations": ("weights", "up", "down"),
 }
 
 
@@ -40,8 +41,8 @@ def load_analysis(
         A preset's name, the path of an analysis file, a dict with that file's tables, or an
         `Analysis`, which is returned as it is.
     base
-        An analysis to start from, without its `[input]`, if `config` is a file or a dict that
-        extends nothing.
+        An analysis to start from, without its `[input]` and `[variations]`, if `config` is a file
+        or a dict that extends nothing.
     further
         Names of variables that `[input.branches]` may map beside the analysis' own.
 
@@ -62,7 +63,7 @@ def load_analysis(
     """
     if isinstance(config, Analysis):
         return config
-    start = base.model_dump(exclude={"input"}, exclude_none=True) if base else {}
+    start = base.model_dump(exclude={"input", "variations"}, exclude_none=True) if base else {}
     return from_tables(*read_tables(config, start), further)
 
 

@@ -3,6 +3,9 @@
 import math
 from collections.abc import Mapping
 from functools import cached_property
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator
 
 from partonic.analysis.axes import Axis, axis_of
 from partonic.analysis.expressions import Expression, Node, check_variables, parse_key
@@ -18,6 +21,11 @@ from partonic.analysis.schema import (
     Target,
 )
 from partonic.analysis.table import Finite, Name, Table
+from partonic.analysis.variations import Variation
+
+
+def _none_for_false(value: Any) -> Any:
+    return {} if value is False else value
 
 
 class ParsedTables(Table):
@@ -42,10 +50,13 @@ class ParsedTables(Table):
     """What is measured."""
     targets: dict[Name, Target] = {}
     """What is predicted."""
+    variations: Annotated[dict[Name, Variation], BeforeValidator(_none_for_false)] = {}
+    """Named sources of uncertainty, as other weights or as shifts of momenta. Like `input`, they
+    name a file's branches. `variations = false` reads none."""
     generator: Generator = Generator()
     """Settings of the built-in generators."""
 
-    LATER_KEYS = ("training_cuts",)
+    LATER_KEYS = ("training_cuts", "variations")
 
     @cached_property
     def values(self) -> dict[str, float]:

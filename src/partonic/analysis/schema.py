@@ -60,7 +60,7 @@ class Checks(Table):
     whole_record: StrictBool = True
     """A generator's record holds the whole final state, where the analysis needs that."""
     varied_weights: StrictBool = True
-    """Scale weights are whole weights, and not ratios."""
+    """Variations give whole weights and momenta, and not ratios."""
     equal_beams: StrictBool = True
     """The beams have equal energies, where a model treats them alike."""
     closing_line: StrictBool = True

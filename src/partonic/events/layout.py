@@ -1,17 +1,19 @@
 """The one layout in which every source delivers events."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Literal, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, PlainSerializer, PositiveInt, WrapValidator, model_validator
 
+from partonic.analysis.description import Analysis
 from partonic.analysis.expressions import Expression
-from partonic.analysis.mapping import VARIED_WEIGHTS
+from partonic.analysis.variations import Group, scale_group
 from partonic.errors import InputError, printable
 from partonic.events.evidence import NO_EVIDENCE, UNPLACED, Evidence, Place
+from partonic.events.varied_weights import NO_VARIED_WEIGHTS, VariedWeights
 from partonic.numeric import AnyFloats, Bools, Floats, Ints
 
 # A name that is not UTF-8 holds surrogates, which JSON cannot.
@@ -64,7 +66,7 @@ class Screen:
 
     def __init__(self, source: str, first_entry: int, entries: int, *, skip: bool) -> None:
         self.invalid: Bools = np.zeros(entries, dtype=bool)
-        self._source = source
+        self.source = source
         self._first_entry = first_entry
         self._skip = skip
 
@@ -82,7 +84,7 @@ class Screen:
         entries = entry_of(positions)
         if not self._skip:
             raise InputError(
-                f"{self._source}: {what} is {values[positions[0]]:.6g} in entry "
+                f"{self.source}: {what} is {values[positions[0]]:.6g} in entry "
                 f"{self._first_entry + entries[0]}, {problem}. To leave out and count such "
                 'events, set invalid = "skip" under [input]'
             )
@@ -93,7 +95,7 @@ class Screen:
         if counts.max(initial=0) > most:
             entry = int(np.argmax(counts > most))
             raise InputError(
-                f"{self._source}: entry {self._first_entry + entry} has {int(counts[entry]):,} "
+                f"{self.source}: entry {self._first_entry + entry} has {int(counts[entry]):,} "
                 f"{what}, above the limit of {most:,}. {cure}"
             )
 
@@ -123,13 +125,18 @@ class Events:
     """What the checks of the input have found in these entries."""
     further: tuple[str, ...] = ()
     """The variables that were asked for beside the observables."""
+    varied: VariedWeights = NO_VARIED_WEIGHTS
+    shifted: tuple[Events, ...] = ()
+    """The same entries, for each member of the variations that shift momenta."""
 
     def __len__(self) -> int:
         return len(self.weight)
 
-    @property
-    def varied_weights(self) -> dict[str, Floats]:
-        return {name: self.columns[name] for name in VARIED_WEIGHTS if name in self.columns}
+    def scaled(self, factor: Floats) -> Events:
+        """With every weight of each entry multiplied by its factor."""
+        weight, varied = self.weight * factor, self.varied.scaled(factor)
+        shifted = tuple(item.scaled(factor) for item in self.shifted)
+        return replace(self, weight=weight, varied=varied, shifted=shifted)
 
 
 class Run(BaseModel, frozen=True):
@@ -223,7 +230,8 @@ class Origin(BaseModel, frozen=True):
     entries: int
     layout: str = ""
     weight_branch: str | None = None
-    varied_weights: tuple[str, ...] = ()
+    variations: tuple[Group, ...] = ()
+    """Those that were read."""
     run: Run | None = None
     format: str = ""
     normalisation: Normalisation | None = None
@@ -249,12 +257,26 @@ class Origin(BaseModel, frozen=True):
             "likeness": stated.get("total") and {"value": stated["total"]},
         }
 
+    @model_validator(mode="before")
+    @classmethod
+    def _from_scale_weights(cls, data: Any) -> Any:
+        """Before format 3, the only variation was that of the scales, listed by its weights."""
+        names = data.get("varied_weights") if isinstance(data, dict) else None
+        if not isinstance(names, list) or not names:
+            return data
+        return data | {"variations": [scale_group(str(name).split("_")[-1] for name in names)]}
+
     @property
     def identity(self) -> tuple[str, str, int, float] | None:
         """What copies of a file share. ROOT's reproducible files all have the null UUID."""
         if not self.uuid.strip("0-"):
             return None
         return self.uuid, self.tree.partition(";")[0], self.entries, self.tree_weight
+
+    @property
+    def stream(self) -> tuple[str, str, int] | None:
+        """What runs with the same random numbers share."""
+        return (self.run.generator, self.run.settings, self.run.seed) if self.run else None
 
     @property
     def weighted(self) -> bool:
@@ -270,6 +292,10 @@ class Source(Protocol):
     @property
     def targets(self) -> tuple[str, ...]:
         """The targets whose truth it holds."""
+
+    @property
+    def generated(self) -> Analysis | None:
+        """The analysis for which one of our generators made the events, if one did."""
 
     def chunks(self, chunk_size: int | None) -> Sequence[tuple[int, int]]:
         """Ranges of entries that cover the source. There is at least one, which may be empty."""

@@ -32,9 +32,7 @@ class Provenance(BaseModel, frozen=True):
         """A tree, or a generator's random stream, that both were made from."""
 
         def identity(origin: Origin) -> object:
-            if run := origin.run:
-                return run.generator, run.settings, run.seed
-            return origin.identity
+            return origin.stream or origin.identity
 
         mine = {identity(origin) for origin in self.inputs} - {None}
         return next((item for item in other.inputs if identity(item) in mine), None)

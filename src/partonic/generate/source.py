@@ -82,17 +82,20 @@ class Generated:
 
 
 class GeneratedSource:
-    def __init__(self, request: Generated, analysis: Analysis, need: Need) -> None:
+    def __init__(
+        self, request: Generated, analysis: Analysis, need: Need, generated: Analysis | None = None
+    ) -> None:
+        """The events are made for `generated`, if that is wider than the `analysis`."""
+        self._analysis, self.generated = analysis, generated or analysis
         points, seed = int(request.points), int(request.seed)
         name = f"generate:{request.generator},n={points},seed={seed}"
-        check_coverage(name, analysis, analysis, request.generator)
+        check_coverage(name, self.generated, analysis, request.generator)
         try:
-            self.engine = _engine(request.generator, analysis)
+            self.engine = _engine(request.generator, self.generated)
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
         settings = hashlib.sha256(repr(self.engine.physics).encode()).hexdigest()[:16]
         self.run = Run(generator=request.generator, seed=seed, points=points, settings=settings)
-        self._analysis = analysis
         empty = self._columns(ak.Array({column: [] for column in self.engine.columns}), name)
         self._layout = find_layout(empty, analysis, need)
         self.targets = tuple(self._layout.truth)
@@ -110,7 +113,8 @@ class GeneratedSource:
         return with_expressions(Opened(ArrayTable(table, name)), self._analysis).table
 
     def events(self, table: ak.Array) -> Events:
-        source = TableSource(self._columns(table, self.origin.name), self._layout, self._analysis)
+        columns = self._columns(table, self.origin.name)
+        source = TableSource(columns, self._layout, self._analysis, generated=self.generated)
         return source.read(0, len(table))
 
     def read(self, start: int, stop: int) -> Events:

@@ -17,7 +17,7 @@ from partonic.plots.report import files_of_figure
 from partonic.plots.style import COLOURS, PANEL_INCHES, panels, set_note, style
 
 if TYPE_CHECKING:  # they need the extra
-    from partonic.generative.measures import Spectrum
+    from partonic.generative.measures import ComparedSpectra
     from partonic.generative.report import Report
 
 COLUMNS = 4
@@ -69,7 +69,7 @@ def plot_learned_spectra(report: "Report") -> Figure:
     return figure
 
 
-def _draw_spectrum(main: Axes, ratio: Axes, name: str, spectrum: "Spectrum") -> None:
+def _draw_spectrum(main: Axes, ratio: Axes, name: str, spectrum: "ComparedSpectra") -> None:
     edges, widths = spectrum.edges, np.diff(spectrum.edges)
     truth, model = (sums.weight[1:-1] / widths for sums in (spectrum.truth, spectrum.model))
     curves = [("held out", truth, np.sqrt(spectrum.truth.variance[1:-1]) / widths)]

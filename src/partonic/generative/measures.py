@@ -65,7 +65,7 @@ def _edges(column: Column, bins: int, *, is_peak: bool = False) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Spectrum:
+class ComparedSpectra:
     """Shares of the total by bin, with under- and overflow."""
 
     edges: Floats

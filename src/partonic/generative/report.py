@@ -7,7 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from partonic.generative.decays import to_coordinates
-from partonic.generative.measures import Column, Map, Spectrum, classifier_auc, correlation_maps
+from partonic.generative.measures import (
+    Column,
+    ComparedSpectra,
+    Map,
+    classifier_auc,
+    correlation_maps,
+)
 from partonic.generative.model import Ensemble
 from partonic.generative.posteriors import STATED_LEVELS, Posterior
 from partonic.generative.sample import Sample, quantiles
@@ -76,7 +82,7 @@ class Report:
     rows: int
     effective_events: float
     effective_rows: float
-    spectra: dict[str, Spectrum]
+    spectra: dict[str, ComparedSpectra]
     maps: list[Map]
     auc: float
     auc_error: float
@@ -193,7 +199,7 @@ def assess(
     true, generated = (_columns(space, item, item.values) for item in (truth, model))
     peaks = {f"{name}_mass" for name in space.resonances}
     spectra = {
-        name: Spectrum.compare(
+        name: ComparedSpectra.compare(
             true[name],
             generated[name],
             [item[name] for item in members],

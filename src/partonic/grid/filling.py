@@ -10,7 +10,10 @@ import numpy as np
 
 from partonic.analysis.axes import Axis
 from partonic.analysis.description import Analysis
+from partonic.analysis.variations import Group
 from partonic.errors import InputError
+from partonic.histograms.bin_sums import BinSums
+from partonic.histograms.event_sums import member_totals
 from partonic.histograms.nested_sums import Change, map_sums
 from partonic.histograms.sums import Sums, bin_index
 from partonic.histograms.views import fill_views
@@ -35,6 +38,10 @@ class GridSums:
     views: dict[tuple[str, ...], Sums]
     """Filled from events, since projecting the cells would give wrong variances."""
     distributions: dict[str, Sums]
+    spectra: dict[str, BinSums]
+    """The views of one quantity, with their covariances and variations. Not before format 3."""
+    varied_cells: BinSums
+    """The flat cells, with their variations."""
 
     def __add__(self, other: Self) -> Self:
         return type(self)(**add(vars(self), vars(other)))
@@ -58,7 +65,13 @@ def grid_targets(analysis: Analysis, available: tuple[str, ...]) -> tuple[str, .
     return () if analysis.training_cuts else available
 
 
-def check_size(analysis: Analysis, targets: tuple[str, ...], *, distributions: bool) -> None:
+def check_size(
+    analysis: Analysis,
+    targets: tuple[str, ...],
+    variations: Sequence[Group],
+    *,
+    distributions: bool,
+) -> None:
     if not analysis.grid_axes:
         raise InputError("the analysis has no grid: give at least one observable its bins")
     if len(analysis.grid_axes) > MAX_AXES:
@@ -71,6 +84,11 @@ def check_size(analysis: Analysis, targets: tuple[str, ...], *, distributions: b
             "Use fewer bins"
         )
     cells = math.prod(len(axis) for axis in analysis.grid_axes)
+    if (bins := cells * sum(group.size for group in variations)) > MAX_DISTRIBUTION_BINS:
+        raise InputError(
+            f"the cells' variations would have {bins:,} bins, above the limit of "
+            f"{MAX_DISTRIBUTION_BINS:,}. Use fewer bins or members"
+        )
     bins = cells * sum(len(analysis.axes[name]) + 2 for name in targets)
     if distributions and bins > MAX_DISTRIBUTION_BINS:
         raise InputError(
@@ -100,26 +118,51 @@ def _append_axis(cell: Ints, index: Ints, bins: int) -> None:
         cell[row] = cell[row] * bins + index[row] - 1 if inside else -1
 
 
-def fill(pairs: Pairs, analysis: Analysis, *, distributions: bool) -> GridSums:
-    event, weight, axes = pairs.event, pairs.weight, analysis.axes
+def _binned(pairs: Pairs, analysis: Analysis) -> tuple[dict[str, Floats], dict[str, Ints], Ints]:
+    """The targets and observables, each pair's bin in them, and its cell."""
     truth = {name: pairs.truth[name] for name in grid_targets(analysis, tuple(pairs.truth))}
     columns = truth | pairs.observables
-    index = {name: bin_index(axes[name], values) for name, values in columns.items()}
+    index = {name: bin_index(analysis.axes[name], values) for name, values in columns.items()}
+    return columns, index, cell_index(analysis.grid_axes, index, len(pairs))
 
-    shape = tuple(len(axis) for axis in analysis.grid_axes)
-    cell = cell_index(analysis.grid_axes, index, len(pairs))
-    inside = cell >= 0
+
+def fill(pairs: Pairs, analysis: Analysis, *, distributions: bool) -> GridSums:
+    event, weight, axes = pairs.event, pairs.weight, analysis.axes
+    columns, index, cell = _binned(pairs, analysis)
+    truth = {name: values for name, values in columns.items() if name not in pairs.observables}
+    shape, inside = tuple(len(axis) for axis in analysis.grid_axes), cell >= 0
+    shifted = [(item.weight, *_binned(item, analysis)[1:]) for item in pairs.shifted]
 
     def distribution(name: str) -> Sums:
         size = len(axes[name]) + 2
         bins = np.where(inside, cell * size + index[name], -1)
         return Sums.fill(event, weight, (), bins, (*shape, size))
 
+    def members(name: str | None, size: int) -> Floats:
+        """By bin of a quantity, or by cell."""
+        totals = member_totals(pairs.varied, index[name] if name else cell, size)
+        others = [
+            member_totals(weights[:, np.newaxis], bins[name] if name else cells, size)
+            for weights, bins, cells in shifted
+        ]
+        return np.hstack([totals, *others]) if others else totals
+
+    cells = Sums.fill(event, weight, list(columns.values()), cell, shape)
+    views, covariances = fill_views(view_names(analysis, tuple(truth)), axes, index, event, weight)
     return GridSums(
         overall=Sums.fill(event, weight, list(truth.values())),
         outside=Sums.fill(event[~inside], weight[~inside]),
-        cells=Sums.fill(event, weight, list(columns.values()), cell, shape),
+        cells=cells,
         pairs=np.bincount(cell + 1, minlength=math.prod(shape) + 1)[1:].reshape(shape),
-        views=fill_views(view_names(analysis, tuple(truth)), axes, index, event, weight),
+        views=views,
         distributions={name: distribution(name) for name in truth if distributions},
+        spectra={
+            name: BinSums.of_totals(views[name,].weight, matrix, members(name, len(matrix)))
+            for name, matrix in covariances.items()
+        },
+        varied_cells=flat_cells(cells, members(None, math.prod(shape))),
     )
+
+
+def flat_cells(cells: Sums, members: Floats | None = None) -> BinSums:
+    return BinSums.of_totals(cells.weight.ravel(), cells.variance.ravel(), members)

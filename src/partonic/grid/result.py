@@ -1,24 +1,39 @@
 """A filled grid, as users read it."""
 
+import logging
 import math
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
+import hist
 import numpy as np
 
 from partonic.analysis.description import Analysis
+from partonic.analysis.variations import Group, mismatch, stretches
 from partonic.errors import InputError, nearest
 from partonic.events.evidence import NO_EVIDENCE
 from partonic.events.provenance import Provenance
 from partonic.events.samples.adding import result_shares, shared_trials
 from partonic.events.samples.table import sample_table
-from partonic.grid.filling import GridSums
+from partonic.grid.filling import GridSums, flat_cells
+from partonic.histograms import rules
 from partonic.histograms.nested_sums import for_trials
 from partonic.histograms.sums import Histogram, Sums
 from partonic.numeric import Floats
 from partonic.parallel.work import add
-from partonic.read.checks.repeats import Marks, marks_by_input, refuse_repeated_events, thinned
+from partonic.read.checks.repeats import (
+    Marks,
+    input_marks,
+    marks_by_input,
+    refuse_repeated_events,
+    thinned,
+)
 from partonic.selection.cutflow import CutFlow, Tally
+
+if TYPE_CHECKING:
+    from partonic.histograms.spectrum import Spectrum
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +53,8 @@ class Grid:
     the fields of `outside`. Weights are NaN before the cuts that a built-in generator made."""
     sums: GridSums
     provenance: Provenance
+    variations: tuple[Group, ...] = ()
+    """Those that it keeps. Each has a `name`, a rule `combine`, and the names of its `members`."""
     marks: Marks | None = None
     """Some of its events, by which another grid that holds them too is known."""
 
@@ -108,6 +125,65 @@ class Grid:
         known = [", ".join(order) for order in self.sums.views]
         raise InputError(f"the grid has no view {names}. {nearest(', '.join(names), known)}")
 
+    def spectrum(self, *names: str) -> Spectrum:
+        """Give a view as a `Spectrum`.
+
+        Parameters
+        ----------
+        names
+            As for `view`.
+
+        Returns
+        -------
+        Spectrum
+            With one name, it has the covariance of its bins and all variations. With two names, or
+            from a grid of format 1 or 2, it has only each bin's statistical error.
+
+        Raises
+        ------
+        InputError
+            If the grid has no such view.
+        """
+        from partonic.histograms.spectrum import Spectrum  # filling a grid needs no SciPy
+
+        view, unit = self.view(*names), self.provenance.unit
+        axes = tuple(self.analysis.axes[name] for name in names)
+        if names[1:] or not self.sums.spectra:
+            return replace(Spectrum.of(view), axes=axes, unit=unit)
+        inputs = input_marks(self.provenance.inputs, self.cutflow.evidence) or frozenset(
+            [f"grid {self.provenance.created} {self.cutflow.pairs.sum_weights}"]
+        )
+        sums = self.sums.spectra[names[0]]
+        return Spectrum.of_sums([axes], sums, self.variations, unit, inputs)[0]
+
+    def varied_cross_section(self, variation: str) -> Histogram:
+        """Give the sum of the weights in each cell, for each member of a variation.
+
+        Parameters
+        ----------
+        variation
+            Its name, such as `"scale"`.
+
+        Returns
+        -------
+        hist.Hist
+            It has the grid's axes, and then the axis `member`, with labels such as `half` or `7`.
+
+        Raises
+        ------
+        InputError
+            If the grid has no such variation.
+        """
+        found = {group.name: (group, members) for group, members in stretches(self.variations)}
+        if variation not in found:
+            raise InputError(
+                f"the grid has no variation {variation!r}. {nearest(variation, found)}"
+            )
+        group, members = found[variation]
+        axis = hist.axis.StrCategory(group.member_labels, name="member", overflow=False)
+        values = self.sums.varied_cells.members[:, members]
+        return hist.Hist(*self.hist_axes(), axis, data=values.reshape(*self.sums.pairs.shape, -1))
+
     def distribution(self, target: str) -> Histogram:
         """Give each cell's histogram of a target.
 
@@ -155,10 +231,29 @@ class Grid:
             "filled_cells": int(np.count_nonzero(self.sums.pairs)),
             "negative_cells": int(np.count_nonzero(self.sums.cells.weight < 0)),
             "outside": self.outside.summary("pairs"),
+            "variations": self._varied_totals(),
             "layouts": sorted({origin.layout for origin in self.provenance.inputs}),
             "normalisation": self.provenance.normalisation,
             "samples": sample_table(self.provenance.inputs, self.cutflow.inputs),
         }
+
+    def _varied_totals(self) -> dict[str, Any]:
+        totals = {}
+        for group, members in stretches(self.variations):
+            view = next(iter(self.sums.spectra.values()))
+            central, varied = np.array(view.total.sum()), view.members[:, members].sum(axis=0)
+            below, above = rules.band(group, central, varied)
+            totals[group.name] = {
+                "combine": group.combine,
+                "sum_weights": dict(zip(group.member_labels, varied.tolist(), strict=True)),
+                "below": float(below),
+                "above": float(above),
+            }
+        return totals
+
+    def _as_before_format_3(self) -> Grid:
+        sums = replace(self.sums, spectra={}, varied_cells=flat_cells(self.sums.cells))
+        return replace(self, sums=sums, variations=())
 
     def __add__(self, other: Grid) -> Grid:
         if differing := self.analysis.differences(other.analysis):
@@ -167,6 +262,12 @@ class Grid:
             raise InputError(f"one grid has the targets {self.targets}, the other {other.targets}")
         if self.sums.distributions.keys() != other.sums.distributions.keys():
             raise InputError("only one of the grids has distributions")
+        if bool(self.sums.spectra) != bool(other.sums.spectra):
+            for group in (*self.variations, *other.variations):
+                log.warning(f"one grid is older than format 3, so the sum lacks {group.name!r}")
+            return self._as_before_format_3() + other._as_before_format_3()
+        if fault := mismatch(self.variations, other.variations):
+            raise InputError(fault)
         if self.provenance.weighted != other.provenance.weighted:
             raise InputError("only one of the grids was filled with weights")
         if shared := self.provenance.shared_input(other.provenance):
@@ -186,7 +287,9 @@ class Grid:
         cutflow, sums = for_trials(add(*parts), trials)
         provenance = Provenance.now(inputs[0] + inputs[1])
         together = thinned(marks, provenance.name)
-        return Grid(self.analysis, self.targets, cutflow, sums, provenance, together)
+        return Grid(
+            self.analysis, self.targets, cutflow, sums, provenance, self.variations, together
+        )
 
     def event_marks(self) -> Marks:
         gathered = marks_by_input(self.cutflow.evidence.marks)

@@ -3,6 +3,7 @@
 import json
 import math
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
@@ -12,11 +13,13 @@ import uhi.io.uproot
 from pydantic import BaseModel, ValidationError
 
 from partonic.analysis.description import Analysis
+from partonic.analysis.variations import Group, stretches
 from partonic.errors import InputError, explain
 from partonic.events.evidence import MARK
 from partonic.events.provenance import Provenance, check_format
-from partonic.grid.filling import GridSums, view_names
+from partonic.grid.filling import GridSums, flat_cells, view_names
 from partonic.grid.result import Grid
+from partonic.histograms.bin_sums import BinSums
 from partonic.histograms.sums import Histogram, Sums
 from partonic.read.checks.repeats import Marks
 from partonic.read.recognition import GRID_KEY, text_reader
@@ -24,7 +27,7 @@ from partonic.read.root.tables import open_root
 from partonic.selection.cutflow import CutFlow
 from partonic.write.outputs import PathLike, create_root, staged
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 class GridHeader(BaseModel, ser_json_inf_nan="constants"):
@@ -40,6 +43,9 @@ class GridHeader(BaseModel, ser_json_inf_nan="constants"):
     marked: tuple[int, float] = (0, 1.0)
     """The entries that the marks were drawn from, and the share that left one. Not in format 1."""
     marks: list[tuple[float, int, int, int, bool]] = []
+    variations: tuple[Group, ...] = ()
+    spectra: dict[str, tuple[int, ...]] = {}
+    """For each view in the tree `spectra`, the shape of its covariance. Since format 3."""
 
 
 def save_grid(grid: Grid, path: PathLike, *, force: bool = False) -> None:
@@ -76,6 +82,8 @@ def write_grid(grid: Grid, path: Path) -> None:
         outside=sums.outside.moments.tolist(),
         marked=(marks.entries, marks.share),
         marks=marks.marks.tolist(),
+        variations=grid.variations,
+        spectra={name: item.products.shape for name, item in sums.spectra.items()},
     )
     moments: Histogram = hist.Hist(
         *grid.hist_axes(),
@@ -89,9 +97,13 @@ def write_grid(grid: Grid, path: Path) -> None:
         directory[GRID_KEY] = header.model_dump_json()
         for name, histogram in histograms.items():
             uhi.io.uproot.write(directory, name, histogram)
-        cells = _cell_columns(grid)
-        directory.mktree("cells", {name: values.dtype for name, values in cells.items()})
-        directory["cells"].extend(cells)
+        arrays = [
+            a.ravel() for item in sums.spectra.values() for a in (item.products, item.members)
+        ]
+        trees = {"cells": _cell_columns(grid), "spectra": {"value": np.concatenate([[], *arrays])}}
+        for tree, columns in trees.items():
+            types = {name: np.dtype((item.dtype, item.shape[1:])) for name, item in columns.items()}
+            directory.mktree(tree, types).extend(columns)
         for names in sums.views:
             directory[_view_key(names)] = grid.view(*names)
 
@@ -112,7 +124,28 @@ def _cell_columns(grid: Grid) -> dict[str, Any]:
         columns[f"centre_{axis.name}"] = axis.centres[index]
     for column, name in enumerate(grid.quantities):
         columns[f"mean_{name}"], columns[f"err_mean_{name}"] = cells.mean(column)
-    return {name: np.ravel(values) for name, values in columns.items()}
+    varied = {
+        _varied_key(group): np.ascontiguousarray(grid.sums.varied_cells.members[:, members])
+        for group, members in stretches(grid.variations)
+    }
+    return {name: np.ravel(values) for name, values in columns.items()} | varied
+
+
+def _varied_key(group: Group) -> str:
+    return f"varied_{group.name}"
+
+
+def _spectra(header: GridHeader, directory: Any, views: Mapping[Any, Sums]) -> dict[str, BinSums]:
+    if not header.spectra:
+        return {}
+    members = sum(group.size for group in header.variations)
+    stored, spectra = directory["spectra"]["value"].array(library="np"), {}
+    for name, shape in header.spectra.items():
+        ends = np.cumsum([math.prod(shape), shape[0] * members])
+        products, varied, stored = np.split(stored, ends)
+        both = products.reshape(shape), varied.reshape(shape[0], members)
+        spectra[name] = BinSums.of_totals(views[name,].weight, *both)
+    return spectra
 
 
 def is_grid_file(path: str) -> bool:
@@ -166,15 +199,25 @@ def load_grid(path: PathLike) -> Grid:
             stored = directory[_view_key(names)]
             return Sums.of_weights(stored.values(flow=True), stored.variances(flow=True))
 
+        cells = Sums(storage("moments")["values"])
+        views = {names: view(names) for names in view_names(header.analysis, header.targets)}
+        varied = [
+            directory["cells"][_varied_key(group)].array(library="np").reshape(-1, group.size)
+            for group in header.variations
+        ]
         sums = GridSums(
             overall=Sums(np.array(header.overall)),
             outside=Sums(np.array(header.outside)),
-            cells=Sums(storage("moments")["values"]),
+            cells=cells,
             pairs=directory["cells"]["pairs"].array(library="np").reshape(shape),
-            views={names: view(names) for names in view_names(header.analysis, header.targets)},
+            views=views,
+            spectra=_spectra(header, directory, views),
+            varied_cells=flat_cells(cells, np.hstack(varied) if varied else None),
             distributions={name: distribution(name) for name in header.distributions},
         )
         marks = Marks(path, *header.marked, np.array(header.marks, MARK))
     # Format 1 holds the weights of all steps, also of those that a generator has cut into.
     cutflow = header.cutflow.after_preselection(header.provenance.inputs)
-    return Grid(header.analysis, header.targets, cutflow, sums, header.provenance, marks)
+    return Grid(
+        header.analysis, header.targets, cutflow, sums, header.provenance, header.variations, marks
+    )

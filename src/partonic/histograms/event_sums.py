@@ -45,12 +45,32 @@ class EventSums(NamedTuple):
         """
         return _moments(*self, *_bins(indices, shape)).reshape(*shape, len(self.terms), 3)
 
+    def covariance(self, event: Ints, bins: Ints, size: int) -> Floats:
+        """Of the first term's totals in every two bins. No row may be left out."""
+        return _outer_products(event, self.terms[0], bins, size)
+
 
 def covariance(event: Ints, weight: Floats, bins: Ints, size: int) -> Floats:
     """Of the weights' totals in every two bins."""
     is_last, [sums] = EventSums.of(event, np.array([weight], np.float64), [bins], (size,))
     rows = is_last & (bins >= 0)
     return _outer_products(event[rows], sums[rows], bins[rows], size)
+
+
+def member_moments(event: Ints, weights: Floats, bins: Ints, size: int) -> Floats:
+    """By bin: Σs, and Σs², for each of the many `weights` that a row has."""
+    if not weights.size:
+        return np.zeros((size, 2, weights.shape[1]))
+    following, is_last = _following_rows(event, *_bins([bins], (size,)))
+    return _member_moments(np.ascontiguousarray(weights), following, is_last, bins, size)
+
+
+def member_totals(weights: Floats, bins: Ints, size: int) -> Floats:
+    """By bin, the sum of each of the many `weights` that a row has."""
+    totals = np.zeros((size, weights.shape[1]))
+    if weights.size:
+        _add_members(np.ascontiguousarray(weights), bins, totals)
+    return totals
 
 
 def total_and_variance(
@@ -117,6 +137,39 @@ def _moments(
             moments[cell, term, SQUARES] += value * value
             moments[cell, term, PRODUCTS] += value * first
     return moments[:size]
+
+
+@compiled
+def _member_moments(
+    weights: Floats, following: NDArray[np.uint32], is_last: Bools, bins: Ints, size: int
+) -> Floats:
+    members = weights.shape[1]
+    moments, gathered = np.zeros((size, 2, members)), np.empty(members)
+    is_counted = bins < 0
+    for first in range(len(bins)):
+        if is_counted[first]:
+            continue
+        sums, row = weights[first], np.int64(first)
+        while not is_last[row]:
+            row = np.int64(following[row])
+            is_counted[row], more = True, weights[row]
+            for member in range(members):
+                gathered[member] = sums[member] + more[member]
+            sums = gathered
+        totals, squares = moments[bins[first], TOTAL], moments[bins[first], SQUARES]
+        for member in range(members):
+            totals[member] += sums[member]
+            squares[member] += sums[member] * sums[member]
+    return moments
+
+
+@compiled
+def _add_members(weights: Floats, bins: Ints, totals: Floats) -> None:
+    for row in range(len(bins)):
+        if bins[row] >= 0:
+            cell = np.uint64(bins[row])
+            for member in range(weights.shape[1]):
+                totals[cell, member] += weights[row, member]
 
 
 @compiled

@@ -1,11 +1,13 @@
 """Corrects the variances in the result of a pass, so that no part of it can be overlooked."""
 
-from collections.abc import Callable
-from typing import Any, cast
+from typing import Any, Protocol, cast
 
+from partonic.histograms.bin_sums import BinSums
 from partonic.histograms.sums import Sums
 
-Change = Callable[[Sums], Sums]
+
+class Change(Protocol):
+    def __call__[AnySums: (Sums, BinSums)](self, sums: AnySums, /) -> AnySums: ...
 
 
 class Uncorrected(dict[Any, Any]):
@@ -18,13 +20,13 @@ def for_trials[Nested](result: Nested, trials: float | None, *, undo: bool = Fal
 
 
 def map_sums[Nested](change: Change, result: Nested) -> Nested:
-    """A result consists of `Sums`, tuples, dicts, and objects with a method of this name."""
+    """A result consists of sums, tuples, dicts, and objects with a method of this name."""
     changed: Any
     match result:
         case Uncorrected():
             changed = result
-        case Sums():
-            changed = change(result)
+        case Sums() | BinSums():
+            changed = change(cast(Sums, result))
         case tuple():
             changed = tuple(map_sums(change, part) for part in result)
         case dict():

@@ -110,6 +110,11 @@ def shape_with_flow(axes: Iterable[Axis]) -> tuple[int, ...]:
     return tuple(len(axis) + 2 for axis in axes)
 
 
+def flat_bins(axes: Sequence[Axis], indices: Sequence[Ints]) -> Ints:
+    """On one or two axes with their flow bins, from each `bin_index`."""
+    return indices[0] * (len(axes[1]) + 2) + indices[1] if indices[1:] else indices[0]
+
+
 def bin_index(axis: Axis, values: Floats) -> Ints:
     """The bin counted from 1, with 0 for underflow. Both outermost edges are inside."""
     # The upper edge moves up by one step, so that a value on it stays below it.

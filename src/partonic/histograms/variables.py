@@ -36,6 +36,8 @@ class Variable:
         Whether the axis is logarithmic. Bins that are given by number or range follow it.
     label, unit
         Plain text for the axis.
+    where
+        A condition in the same names. Only the pairs that meet it are filled.
     """
 
     expression: str
@@ -45,16 +47,22 @@ class Variable:
     log: bool | None = None
     label: str | None = None
     unit: str | None = None
+    where: str | None = None
 
     @property
     def has_own_bins(self) -> bool:
         return self.bins is not None or self.range is not None
 
     def parsed(self, analysis: Analysis) -> Expression:
-        try:
-            return parse(self.expression, analysis.values)
-        except ValueError as error:
-            raise InputError(str(error)) from None
+        return _parsed(self.expression, analysis, condition=False)
+
+    def condition(self, analysis: Analysis) -> Expression | None:
+        return None if self.where is None else _parsed(self.where, analysis, condition=True)
+
+    def names(self, analysis: Analysis) -> tuple[str, ...]:
+        """The variables in its expression and its condition."""
+        condition = self.condition(analysis)
+        return self.parsed(analysis).variables + (condition.variables if condition else ())
 
     def axis(self, analysis: Analysis) -> Axis:
         self.parsed(analysis)
@@ -97,6 +105,13 @@ class Variable:
             return edges
         with np.errstate(all="ignore"):  # an end that is not finite is refused by the caller
             return (np.geomspace if log else np.linspace)(lower, upper, count + 1)
+
+
+def _parsed(text: str, analysis: Analysis, *, condition: bool) -> Expression:
+    try:
+        return parse(text, analysis.values, condition=condition)
+    except ValueError as error:
+        raise InputError(str(error)) from None
 
 
 def as_variable(variable: Variable | str) -> Variable:

@@ -13,6 +13,8 @@ from partonic.numeric import Floats, Ints, starts_of_runs
 
 # Copying the rows that hold sums pays if they are less than this share of all.
 WORTH_PACKING = 0.7
+MOST_CORRELATED_BINS = 250
+"""A view with more keeps only its variances, since every chunk has a matrix for each view."""
 
 
 def fill_views(
@@ -21,8 +23,8 @@ def fill_views(
     index: Mapping[str, Ints],
     event: Ints,
     weight: Floats,
-) -> dict[tuple[str, ...], Sums]:
-    """From each row's `bin_index` on every axis.
+) -> tuple[dict[tuple[str, ...], Sums], dict[str, Floats]]:
+    """The views, from each row's `bin_index` on every axis, and the covariances of those with one.
 
     On most axes all rows of an event share their bin. So views that differ only in such axes
     share their events' sums.
@@ -39,19 +41,29 @@ def fill_views(
         return EventSums.of(event, np.array([weight], np.float64), indices, shape)
 
     @cache
-    def shared(*by: str) -> tuple[EventSums, Mapping[str, Ints]]:
+    def shared(*by: str) -> tuple[EventSums, Mapping[str, Ints], Ints]:
         """Without the rows that are no longer needed, since many views will read them."""
         sums = event_sums(by)
         if len(rows := np.flatnonzero(sums.is_last)) > WORTH_PACKING * len(event):
-            return sums, index
+            return sums, index, event
         needed = (name for name in index if name in by or name not in dividing)
         packed = EventSums(np.ones(len(rows), bool), sums.terms.take(rows, axis=1))
-        return packed, {name: index[name].take(rows) for name in needed}
+        return packed, {name: index[name].take(rows) for name in needed}, event.take(rows)
 
     def view(names: tuple[str, ...]) -> Sums:
         by = [name for name in names if name in dividing]
-        sums, bins = (event_sums(by), index) if by[1:] else shared(*by)
+        sums, bins = (event_sums(by), index) if by[1:] else shared(*by)[:2]
         shape = shape_with_flow(axes[name] for name in names)
         return Sums(sums.moments([bins[name] for name in names], shape))
 
-    return {names: view(names) for names in views}
+    def covariance(name: str) -> Floats:
+        variances = filled[name,].variance
+        if len(axes[name]) > MOST_CORRELATED_BINS:
+            return variances
+        if name not in dividing:
+            return np.diag(variances)
+        sums, bins, events = shared(name)
+        return sums.covariance(events, bins[name], len(variances))
+
+    filled = {names: view(names) for names in views}
+    return filled, {name: covariance(name) for name, *others in filled if not others}

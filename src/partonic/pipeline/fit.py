@@ -85,7 +85,7 @@ def fit(
     if grids := grid_files(inputs, analysis.input):
         read, train = files_read([], config, *paths_of(grids)), partial(trainer.on_grids, grids)
     else:
-        sources = open_sources(inputs, analysis, Need.TRUTH, runner=runner)
+        sources = open_sources(inputs, analysis, Need.TRUTH.with_varied_weights, runner=runner)
         read = files_read(sources, config)
 
         def train() -> Model:
@@ -123,7 +123,7 @@ class ModelFit:
 
     def _batch(self, pairs: Pairs) -> Batch:
         X, y = pairs.X(self._analysis), pairs.y
-        weights = np.array([pairs.weight, *pairs.varied_weights.values()]).T
+        weights = np.column_stack([pairs.weight, pairs.varied])
         batch = Batch(event_keys(X, y, pairs.event), X, y, weights)
         return batch[~is_held_out(batch.keys, self._holdout) & (pairs.weight != 0)]
 

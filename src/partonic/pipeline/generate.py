@@ -82,7 +82,7 @@ def generate_events(
     """
     request = Generated(generator, points, seed)
     # `input` describes the user's own files, and has no say in ours.
-    analysis = load_analysis(config).model_copy(update={"input": Input()})
+    analysis = load_analysis(config).model_copy(update={"input": Input(), "variations": {}})
     entries, total = 0, Tally(count=0, sum_weights=0.0, variance=0.0)
 
     def process(chunk: Chunk) -> tuple[ak.Array, Tally]:

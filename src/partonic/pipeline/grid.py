@@ -76,7 +76,7 @@ def fill_grid(
         read = files_read([], config, *paths_of(grids))
         make = partial(add_grid_files, grids, analysis, distributions)
     else:
-        sources = open_sources(inputs, analysis, Need.WEIGHTS, runner=runner)
+        sources = open_sources(inputs, analysis, Need.WEIGHTS.with_variations, runner=runner)
         read = files_read(sources, config)
         make = partial(_fill, sources, analysis, distributions, runner)
     with staged(outputs, force=force, inputs=read) as drafts:
@@ -90,12 +90,13 @@ def _fill(
     sources: Sequence[Source], analysis: Analysis, distributions: bool, runner: Runner
 ) -> Grid:
     targets = grid_targets(analysis, sources[0].targets)
-    check_size(analysis, targets, distributions=distributions)
+    variations = sources[0].origin.variations
+    check_size(analysis, targets, variations, distributions=distributions)
     if missing := [name for name in analysis.targets if name not in sources[0].targets]:
         log.warning(f"{sources[0].origin.name}: has no truth for {', '.join(missing)}, so no means")
     function = fork_safe(partial(fill, analysis=analysis, distributions=distributions))
     sums, cutflow, provenance = sum_over_pairs(function, sources, analysis, runner, "Filling")
-    return Grid(analysis, targets, cutflow, sums, provenance)
+    return Grid(analysis, targets, cutflow, sums, provenance, variations)
 
 
 def grid_files(inputs: list[Input], settings: tables.Input) -> list[Listed]:
@@ -120,6 +121,8 @@ def add_grid_files(files: list[Listed], analysis: Analysis, distributions: bool 
                 f"{path}: was filled with other {', '.join(differing)}. Give the analysis that "
                 "filled it"
             )
+        for name in analysis.variations.keys() - {group.name for group in grid.variations}:
+            raise InputError(f"{path}: lacks the variation {name!r}. Fill it again from the events")
         return grid
 
     # Within pools and samples first, since a sum of several cannot be scaled for one of them.

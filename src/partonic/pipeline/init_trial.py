@@ -57,7 +57,7 @@ class _Attempt:
 
     @cached_property
     def source(self) -> Source:
-        (source,) = open_sources(self._location.path, self.analysis, Need.WEIGHTS)
+        (source,) = open_sources(self._location.path, self.analysis, Need.WEIGHTS.with_variations)
         return source
 
     @cached_property

@@ -8,6 +8,7 @@ from typing import Any
 
 from partonic.analysis.description import Analysis
 from partonic.analysis.loading import Config, files_of
+from partonic.analysis.triggers import Selection
 from partonic.errors import InputError
 from partonic.events.layout import Events, Source
 from partonic.events.provenance import Provenance
@@ -27,6 +28,8 @@ log = logging.getLogger(__name__)
 
 DEFAULT_RUNNER = Runner()
 PAIRS_PER_CHUNK = 100_000
+NUMBERS_PER_PAIR = 40
+"""About what a pass holds for one pair. Each varied weight adds one, so chunks get shorter."""
 
 
 def sum_over_pairs[Result](
@@ -36,14 +39,18 @@ def sum_over_pairs[Result](
     runner: Runner,
     label: str,
     pairs_per_chunk: int = PAIRS_PER_CHUNK,
+    triggers: Selection | None = None,
 ) -> tuple[Result, CutFlow, Provenance]:
     """Select the pairs, and add up what `function` makes of each chunk of them."""
+    groups = sources[0].origin.variations
+    numbers = sum(group.size * (NUMBERS_PER_PAIR if group.selects_again else 1) for group in groups)
+    pairs_per_chunk = pairs_per_chunk * NUMBERS_PER_PAIR // (NUMBERS_PER_PAIR + numbers)
 
     def process(chunks: Iterator[Events]) -> tuple[Result, CutFlow]:
         flows: list[CutFlow] = []
 
         def select(events: Events) -> tuple[Pairs, int]:
-            pairs, cutflow = select_pairs(events, analysis)
+            pairs, cutflow = select_pairs(events, analysis, triggers)
             flows.append(cutflow)
             return pairs, len(events)
 

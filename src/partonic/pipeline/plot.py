@@ -12,7 +12,8 @@ from matplotlib.figure import Figure
 from partonic.analysis.loading import Config
 from partonic.errors import InputError, nearest
 from partonic.grid.result import Grid
-from partonic.histograms.binned import Binned, check_normalisation
+from partonic.histograms.normalising import check_normalisation
+from partonic.histograms.spectrum import Spectrum
 from partonic.histograms.variables import Variable, as_variable
 from partonic.parallel.runner import Runner
 from partonic.pipeline.evaluate import evaluate
@@ -123,7 +124,7 @@ def spectrum_figure(
             raise InputError(f"there is no curve {name!r}. {nearest(name, samples.labels)}")
 
     def draw() -> tuple[Figure, Curves]:
-        spectra, curves = samples.fill(runner)
+        spectra, curves = samples.fill(runner, normalise)
         _compare_units(spectra, normalise, allowed=mixed_units)
         figure, grid = spectra_side_by_side(
             [spectra],
@@ -188,7 +189,7 @@ def map_figure(
     samples = CurveSet(inputs, config, model, labels, [variables])
 
     def draw() -> tuple[Figure, Curves]:
-        maps, curves = samples.fill(runner)
+        maps, curves = samples.fill(runner, normalise)
         _compare_units(maps, normalise, allowed=mixed_units)
         note = ", ".join(filter(None, (styles.as_text(title), samples.note)))
         crop = not any(item.has_own_bins for item in variables)
@@ -258,9 +259,9 @@ def _make(
     return Plot(figure, curves, files)
 
 
-def _compare_units(histograms: dict[str, Binned], normalise: str, *, allowed: bool) -> None:
+def _compare_units(histograms: dict[str, Spectrum], normalise: str, *, allowed: bool) -> None:
     """Weights of unknown unit may match either of the others, as a simulation does its data."""
-    _, of_total = check_normalisation(normalise)
+    of_total = check_normalisation(normalise).of_total
     by_unit = {item.unit: name for name, item in histograms.items()}
     if of_total or allowed or len(by_unit) < 2:
         return

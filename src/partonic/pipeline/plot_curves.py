@@ -9,14 +9,16 @@ from pathlib import Path
 from typing import Any
 
 from partonic.analysis.loading import Config
+from partonic.analysis.variations import STATISTICAL
 from partonic.errors import InputError
 from partonic.generate.source import Generated
 from partonic.grid.result import Grid
-from partonic.histograms.binned import Binned
+from partonic.histograms.normalising import check_normalisation, normalised
+from partonic.histograms.spectrum import Spectrum
 from partonic.histograms.variables import Variable, joint_axis
 from partonic.parallel.runner import Runner
 from partonic.pipeline.models import ModelLike
-from partonic.pipeline.plot_histograms import Dataset, Filled, check_model_use
+from partonic.pipeline.spectra import Dataset, Filled, check_model_use
 from partonic.plots import style as styles
 from partonic.read.inputs import Inputs, as_list
 from partonic.reconstruct.model import Model
@@ -90,27 +92,32 @@ class CurveSet:
             joint = joint_axis([axis, *others])
             self._axes = [joint if first.unit is None else replace(joint, unit=first.unit)]
 
-    def fill(self, runner: Runner) -> tuple[dict[str, Binned], Curves]:
-        filled: dict[int, tuple[Binned, Filled]] = {}
+    def fill(self, runner: Runner, normalise: str) -> tuple[dict[str, Spectrum], Curves]:
+        per_trigger, is_map = check_normalisation(normalise).per_trigger, bool(self._axes[1:])
+        filled: dict[int, tuple[Spectrum, Filled]] = {}
         for sample in dict.fromkeys(self._samples):
             mine = [index for index, item in enumerate(self._samples) if item is sample]
             requests = [
-                [(item.expression, axis) for item, axis in zip(variables, self._axes, strict=True)]
-                for variables in (self._variables[index] for index in mine)
+                list(zip(self._variables[index], self._axes, strict=True)) for index in mine
             ]
-            result = sample.fill(requests, runner)
-            filled |= {
-                i: (binned, result) for i, binned in zip(mine, result.histograms, strict=True)
-            }
+            # A map shows no errors, and may have too many bins for a matrix.
+            with_errors = per_trigger or not is_map
+            result = sample.fill(requests, runner, per_trigger=per_trigger, with_errors=with_errors)
+            filled |= {i: (binned, result) for i, binned in zip(mine, result.spectra, strict=True)}
         histograms, curves = {}, {}
         for index, name in enumerate(self.labels):
             histograms[name], result = filled[index]
-            if result.pairs.count and not histograms[name].heights("bin")[1].any():
+            if result.pairs.count and not histograms[name].errors(STATISTICAL).any():
                 log.warning(f"{name or 'the figure'}: no pair lies in the bins. Give another range")
             curves[name] = result.pairs.summary("pairs") | {
                 "outside": histograms[name].outside,
                 "normalisation": result.provenance.normalisation,
             }
+            if total := result.triggers:
+                error = float(total.errors(STATISTICAL))
+                curves[name] |= {"triggers": float(total.values), "triggers_error": error}
+            if not is_map:
+                curves[name] |= normalised(histograms[name], normalise).summary()
         return histograms, curves
 
 

@@ -94,9 +94,10 @@ def run(
         raise InputError("run needs held-out events to score on. To train on all events, use fit")
     analysis, folder = load_analysis(config), Path(output)
     trainer = ModelFit(method, points, analysis, holdout, saved=True)
-    sources = open_sources(inputs, analysis, Need.TRUTH, runner=runner)
+    sources = open_sources(inputs, analysis, Need.TRUTH.with_variations, runner=runner)
     in_grid = grid_targets(analysis, sources[0].targets)
-    check_size(analysis, in_grid, distributions=distributions)
+    variations = sources[0].origin.variations
+    check_size(analysis, in_grid, variations, distributions=distributions)
     grid_path, model_path = folder / "grid.root", folder / "model.json"
     origins = [source.origin for source in sources]
     in_files = all(origin.tree for origin in origins)
@@ -117,7 +118,7 @@ def run(
         (sums, summary), cutflow, provenance = sum_over_pairs(
             fill_and_train, sources, analysis, runner, "Filling and training", TRAINING_PAIRS
         )
-        grid = Grid(analysis, in_grid, cutflow, sums, provenance)
+        grid = Grid(analysis, in_grid, cutflow, sums, provenance, variations)
         model = trainer.finish(summary, cutflow, provenance)
         scorer = Scorer(name_models([model]), analysis)
         if in_files:

@@ -54,7 +54,7 @@ def select(inputs: Inputs, config: Config, *, runner: Runner = DEFAULT_RUNNER) -
         If an input cannot be read, does not suit the analysis or fails a check.
     """
     analysis = load_analysis(config)
-    need = Need.WEIGHTS.with_variables(analysis.object_variables)
+    need = Need.WEIGHTS.with_varied_weights.with_variables(analysis.object_variables)
     sources = open_sources(inputs, analysis, need, runner=runner)
     tables = []
     for *_, pairs in selected(sources, analysis, runner):

@@ -7,7 +7,7 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from partonic.histograms.binned import Binned
+from partonic.histograms.spectrum import Spectrum
 from partonic.plots.maps import Panel, draw_maps
 from partonic.plots.overlay import draw_ratios, draw_spectra
 from partonic.plots.style import as_text, panels
@@ -18,7 +18,7 @@ MAP_COLUMNS = 3
 
 
 def spectra_side_by_side(
-    columns: Sequence[Mapping[str, Binned]],
+    columns: Sequence[Mapping[str, Spectrum]],
     *,
     ratio: bool = True,
     reference: str | None = None,
@@ -43,7 +43,7 @@ def spectra_side_by_side(
     return figure, grid
 
 
-def maps_side_by_side(maps: Mapping[str, Binned], note: str, **options: Any) -> Figure:
+def maps_side_by_side(maps: Mapping[str, Spectrum], note: str, **options: Any) -> Figure:
     """A panel for each name. `options` are those of `draw_maps`."""
     rows = math.ceil(len(maps) / MAP_COLUMNS)
     figure, grid = panels(rows, math.ceil(len(maps) / rows), note)

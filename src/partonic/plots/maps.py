@@ -10,7 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Colormap, ListedColormap, LogNorm, Normalize, SymLogNorm
 
 from partonic.errors import InputError
-from partonic.histograms.binned import Binned
+from partonic.histograms.normalising import heights
+from partonic.histograms.spectrum import Spectrum
 from partonic.histograms.sums import Histogram
 from partonic.numeric import Bools
 from partonic.plots.numbers import record
@@ -22,11 +23,11 @@ DECADES = 4
 class Panel(NamedTuple):
     ax: Axes
     name: str
-    binned: Binned
+    spectrum: Spectrum
 
 
 def draw_map(
-    histogram: Binned | Histogram,
+    histogram: Spectrum | Histogram,
     ax: Axes | None = None,
     *,
     normalise: str = "bin",
@@ -59,7 +60,7 @@ def draw_map(
         If the histogram does not have two axes, or cannot be normalised as asked.
     """
     ax = ax or pyplot.gca()
-    draw_maps([Panel(ax, "", Binned.of(histogram))], normalise=normalise, log=log, crop=crop)
+    draw_maps([Panel(ax, "", Spectrum.of(histogram))], normalise=normalise, log=log, crop=crop)
     return ax
 
 
@@ -67,33 +68,33 @@ def draw_maps(
     panels: Sequence[Panel], *, normalise: str, log: bool = True, crop: bool = True
 ) -> None:
     """Maps that share one colour bar and, where they have the same bins, their range."""
-    if any(len(panel.binned.axes) != 2 for panel in panels):
+    if any(len(panel.spectrum.axes) != 2 for panel in panels):
         raise InputError("a map needs a histogram with two axes. For one, use draw_spectra")
-    heights = [panel.binned.heights(normalise) for panel in panels]
-    top = max(np.abs(values).max() for values, _ in heights) or 1.0
-    lowest, faintest = min(values.min() for values, _ in heights), top / 10**DECADES
+    drawn = [heights(panel.spectrum, normalise) for panel in panels]
+    top = max(np.abs(values).max() for values, _ in drawn) or 1.0
+    lowest, faintest = min(values.min() for values, _ in drawn), top / 10**DECADES
     signed = lowest < 0
     norm = Normalize(-top * signed, top)
     if log:
         norm = SymLogNorm(faintest, 0.1, -top, top) if signed else LogNorm(faintest, top)
 
     shown: dict[bytes, Bools] = {}
-    for (_, _, binned), (values, _) in zip(panels, heights, strict=True):
-        for axis, across in zip(binned.axes, (1, 0), strict=True):
+    for (_, _, spectrum), (values, _) in zip(panels, drawn, strict=True):
+        for axis, across in zip(spectrum.axes, (1, 0), strict=True):
             key, visible = axis.edges.tobytes(), np.abs(values).max(axis=across) > faintest
             shown[key] = shown.get(key, not crop) | visible
-    for (ax, name, binned), (values, errors) in zip(panels, heights, strict=True):
-        x, y = binned.axes
+    for (ax, name, spectrum), (values, errors) in zip(panels, drawn, strict=True):
+        x, y = spectrum.axes
         filled = np.ma.masked_equal(values.T, 0)
         colours = _colours(signed=bool(signed))
         mesh = ax.pcolormesh(x.edges, y.edges, filled, norm=norm, cmap=colours, rasterized=True)
-        record(mesh, f"{y.name} vs {x.name} {name}".strip(), binned.axes, values, errors)
-        for axis, direction in zip(binned.axes, "xy", strict=True):
+        record(mesh, f"{y.name} vs {x.name} {name}".strip(), spectrum.axes, values, errors)
+        for axis, direction in zip(spectrum.axes, "xy", strict=True):
             show_range(ax, axis, shown[axis.edges.tobytes()], direction)
         ax.set(xlabel=label(x), ylabel=label(y))
 
-    units = {panel.binned.unit for panel in panels}
-    text = content_label(binned.axes, units.pop() if len(units) == 1 else "", normalise)
+    units = {panel.spectrum.unit for panel in panels}
+    text = content_label(spectrum.axes, units.pop() if len(units) == 1 else "", normalise)
     rows = len({round(panel.ax.get_position().y0, 3) for panel in panels})
     tall = min(rows, 2)
     size: dict[str, Any] = {

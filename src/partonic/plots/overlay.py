@@ -1,7 +1,8 @@
-"""Spectra on top of each other, and their ratios, with scale bands."""
+"""Spectra on top of each other, and their ratios, with the bands of their variations."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -12,14 +13,17 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from partonic.analysis.axes import Axis
+from partonic.analysis.variations import STATISTICAL, scale_group
 from partonic.errors import InputError, nearest
-from partonic.histograms.binned import CENTRAL, Binned
+from partonic.histograms.binning import same_bins
+from partonic.histograms.normalising import divisors, normalised
+from partonic.histograms.spectrum import Spectrum
 from partonic.histograms.sums import Histogram
 from partonic.numeric import Bools, Floats
 from partonic.plots.numbers import record
 from partonic.plots.style import COLOURS, as_text, content_label, label, show_range
 
-Spectra = Mapping[str, Binned | Histogram] | Binned | Histogram
+Spectra = Mapping[str, Spectrum | Histogram] | Spectrum | Histogram
 
 LINES = ("-", "--", ":", "-.")
 POINTS: dict[str, Any] = {"color": "black", "marker": "o", "markersize": 4, "linestyle": ""}
@@ -29,29 +33,47 @@ MAX_DECADES = 8
 # A ratio with a larger relative error may leave the panel.
 PRECISE = 0.2
 BAND_OPACITY = 0.2
+LONGEST_LIST = 26
 
 
 @dataclass(frozen=True, eq=False)
 class Curve:
     name: str
-    axis: Axis
-    values: Floats
-    errors: Floats
-    varied: dict[str, Floats]
+    spectrum: Spectrum
+    """As it is normalised."""
+    divisors: Floats
+    """What turns its values into heights."""
     look: dict[str, Any]
     """With a `marker`, it is drawn as points."""
 
     @property
-    def envelope(self) -> tuple[Floats, Floats]:
-        scales = [self.values, *self.varied.values()]
-        return np.min(scales, axis=0), np.max(scales, axis=0)
+    def axis(self) -> Axis:
+        return self.spectrum.axes[0]
 
-    def over(self, reference: Self) -> Self:
-        divisor = np.where(reference.values > 0, reference.values, np.nan)
-        varied = {name: values / divisor for name, values in self.varied.items()}
-        return replace(
-            self, values=self.values / divisor, errors=self.errors / divisor, varied=varied
-        )
+    @cached_property
+    def values(self) -> Floats:
+        return self.spectrum.values / self.divisors
+
+    @cached_property
+    def errors(self) -> Floats:
+        return self.spectrum.errors(STATISTICAL) / self.divisors
+
+    @property
+    def has_band(self) -> bool:
+        return len(self.spectrum.sources) > 1
+
+    @cached_property
+    def envelope(self) -> tuple[Floats, Floats]:
+        lower, upper = self.spectrum.band()
+        return lower / self.divisors, upper / self.divisors
+
+    def over(self, reference: Self, *, correlated: bool) -> Self:
+        """Unless `correlated`, it keeps its own errors, and the reference's are left out."""
+        is_positive = reference.values > 0
+        if correlated:
+            ratio = self.spectrum / reference.spectrum
+            return replace(self, spectrum=ratio, divisors=np.where(is_positive, 1.0, np.nan))
+        return replace(self, divisors=np.where(is_positive, reference.spectrum.values, np.nan))
 
     def draw(self, ax: Axes, kind: str = "") -> Any:
         edges, colour = self.axis.edges, self.look["color"]
@@ -65,14 +87,25 @@ class Curve:
         ends = self.values - self.errors, self.values + self.errors
         ax.vlines(self.axis.centres, *ends, color=colour, linewidth=1)
         record(line, title, [self.axis], self.values, self.errors)
-        if self.varied:
+        if self.has_band:
             lower, upper = self.envelope
             band = ax.stairs(
                 upper, edges, baseline=lower, fill=True, color=colour, alpha=BAND_OPACITY, lw=0
             )
-            for name, values in self.varied.items():
-                record(band, f"{title} {name.removeprefix('weight_')}", [self.axis], values)
+            for name, values in self._band_numbers().items():
+                record(band, f"{title} {name}", [self.axis], values / self.divisors)
         return line
+
+    def _band_numbers(self) -> dict[str, Floats]:
+        """The ends of the band and of each source's part in it, and the members that have names."""
+        spectrum = self.spectrum
+        numbers: dict[str, Floats] = {}
+        for name, sources in {"band": (), **{s: (s,) for s in spectrum.sources[1:]}}.items():
+            numbers |= zip((f"{name} low", f"{name} high"), spectrum.band(*sources), strict=True)
+        for group in (group for group in spectrum.varied if group.labels):
+            members = spectrum.members(group.name).items()
+            numbers |= {f"{group.name} {label}": values for label, values in members}
+        return numbers
 
 
 def draw_spectra(
@@ -85,7 +118,7 @@ def draw_spectra(
     data: str | None = None,
     crop: bool = True,
 ) -> Axes:
-    """Overlay spectra, with bars for their errors and bands for their scale variations.
+    """Overlay spectra, with bars for their statistical errors and bands for all others.
 
     Parameters
     ----------
@@ -97,10 +130,11 @@ def draw_spectra(
     normalise
         What a bin shows. `"bin"` is its weight, and `"width"` divides that by its width. `"share"`
         and `"shape"` are the same two, divided by the weight of all selected pairs.
+        `"per-trigger"` is `"width"` for spectra that were filled per trigger.
     log
         Whether the vertical axis is logarithmic. By default, it is for steep spectra.
     bands
-        Whether to draw the scale variations.
+        Whether to draw the bands.
     data
         The name of a spectrum to draw as black points.
     crop
@@ -121,8 +155,8 @@ def draw_spectra(
     curves = _curves(binned, normalise, data, bands=bands)
     lines = [curve.draw(ax) for curve in curves]
     legend = [(line, as_text(c.name)) for line, c in zip(lines, curves, strict=True) if c.name]
-    if any(curve.varied for curve in curves):
-        legend.append((Patch(color=COLOURS[0], alpha=BAND_OPACITY, lw=0), "Scales × ½ and 2"))
+    if any(curve.has_band for curve in curves):
+        legend.append((Patch(color=COLOURS[0], alpha=BAND_OPACITY, lw=0), _band_text(curves)))
 
     shown = _shown(curves, crop=crop)
     values, errors = np.swapaxes([(curve.values, curve.errors) for curve in curves], 0, 1)
@@ -167,15 +201,15 @@ def draw_ratios(
 ) -> Axes:
     """Draw each spectrum divided by a reference, in the colours of `draw_spectra`.
 
-    Every spectrum keeps its own errors and band, divided by the reference's central values. So the
-    panel assumes nothing about how the spectra are correlated.
+    If all were filled together, each ratio has its own errors and band, with the correlations.
+    Otherwise every spectrum keeps its errors and band, divided by the reference's central values.
 
     Parameters
     ----------
     spectra, ax, normalise, bands, data, crop
         As for `draw_spectra`.
     reference
-        The name of the spectrum to divide by. The default is the first.
+        The name of the spectrum to divide by. The default is the first that is not `data`.
 
     Returns
     -------
@@ -189,11 +223,13 @@ def draw_ratios(
     """
     ax, curves = ax or pyplot.gca(), _curves(_by_name(spectra), normalise, data, bands=bands)
     named = {curve.name: curve for curve in curves}
-    reference = curves[0].name if reference is None else reference
+    reference = reference_among(list(named), data) if reference is None else reference
     if reference not in named:
         raise InputError(f"there is no spectrum {reference!r}. {nearest(reference, named)}")
-    ratios = [curve.over(named[reference]) for curve in curves]
-    noise, ends = named[reference].over(named[reference]).errors, [0.98, 1.02]
+    below = named[reference]
+    correlated = are_correlated([curve.spectrum for curve in curves])
+    ratios = [curve.over(below, correlated=correlated) for curve in curves]
+    noise, ends = below.over(below, correlated=False).errors, [0.98, 1.02]
     for ratio in ratios:
         ratio.draw(ax, "ratio")
         precise = (ratio.errors < PRECISE * ratio.values) & (noise < PRECISE)
@@ -209,13 +245,31 @@ def draw_ratios(
     return ax
 
 
-def _by_name(spectra: Spectra) -> dict[str, Binned]:
+def reference_among(names: Sequence[str], data: str | None) -> str:
+    """Data are divided by theory."""
+    return next((name for name in names if name != data), names[0])
+
+
+def are_correlated(spectra: Sequence[Spectrum]) -> bool:
+    return len(spectra) > 1 and all(map(spectra[0].shares_errors_with, spectra))
+
+
+def _band_text(curves: list[Curve]) -> str:
+    groups = {group for curve in curves for group in curve.spectrum.varied}
+    sources = dict.fromkeys(name for curve in curves for name in curve.spectrum.sources[1:])
+    if len(sources) == 1 and groups == {scale_group()}:
+        return "Scales × ½ and 2"
+    text = as_text(", ".join(sources))
+    return text if len(text) <= LONGEST_LIST else "Systematic errors"
+
+
+def _by_name(spectra: Spectra) -> dict[str, Spectrum]:
     named = spectra if isinstance(spectra, Mapping) else {"": spectra}
-    return {name: Binned.of(item) for name, item in named.items()}
+    return {name: Spectrum.of(item) for name, item in named.items()}
 
 
 def _curves(
-    spectra: Mapping[str, Binned], normalise: str, data: str | None, *, bands: bool
+    spectra: Mapping[str, Spectrum], normalise: str, data: str | None, *, bands: bool
 ) -> list[Curve]:
     if not spectra or any(len(item.axes) != 1 for item in spectra.values()):
         raise InputError("give at least one spectrum, each with one axis. For two, use draw_map")
@@ -225,17 +279,16 @@ def _curves(
     lines = [name for name in spectra if name != data]
     for name, item in spectra.items():
         [axis] = item.axes
-        if curves and not np.array_equal(axis.edges, curves[0].axis.edges):
+        if curves and not same_bins(axis, curves[0].axis):
             raise InputError(f"{name} has other bins than {curves[0].name}. Fill them alike")
-        weights = [weight for weight in item.sums if weight != CENTRAL and bands]
-        varied = {weight: item.heights(normalise, weight)[0] for weight in weights}
+        shown = normalised(item if bands else item.without(*item.sources[1:]), normalise)
         look = POINTS
         if name in lines:
             # Grey comes first only among lines alone, where it marks the reference.
             index, skipped = lines.index(name), data is not None or len(lines) == 1
             colour = COLOURS[(index + skipped) % len(COLOURS)]
             look = {"color": colour, "linestyle": LINES[index % len(LINES)]}
-        curves.append(Curve(name, axis, *item.heights(normalise), varied, look))
+        curves.append(Curve(name, shown, divisors(shown, normalise), look))
     return curves
 
 

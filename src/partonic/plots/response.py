@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from partonic.errors import InputError, nearest
 from partonic.evaluation.result import Evaluation
-from partonic.histograms.binned import Binned
+from partonic.histograms.spectrum import Spectrum
 from partonic.plots.maps import Panel, draw_maps
 from partonic.plots.style import as_text, heading, label, panels, style
 
@@ -83,7 +83,7 @@ def _draw(evaluation: Evaluation, places: dict[tuple[str, str], Axes]) -> None:
     maps = []
     for (method, target), ax in places.items():
         binned, axis = (
-            Binned.of(evaluation.response(method, target)),
+            Spectrum.of(evaluation.response(method, target)),
             evaluation.analysis.axes[target],
         )
         axes = tuple(
@@ -92,7 +92,7 @@ def _draw(evaluation: Evaluation, places: dict[tuple[str, str], Axes]) -> None:
         )
         maps.append(Panel(ax, method, replace(binned, axes=axes)))
     # Few events of signed weights may sum to less than nothing, and have no shares.
-    draw_maps(maps, normalise="share" if maps[0].binned.total > 0 else "bin")
+    draw_maps(maps, normalise="share" if maps[0].spectrum.contents.sum() > 0 else "bin")
     for (method, target), ax in places.items():
         axis, rms = evaluation.analysis.axes[target], float(evaluation.score(method, target).rms)
         ax.plot(axis.edges, axis.edges, color="black", linewidth=0.8, linestyle="--")

@@ -5,7 +5,7 @@ import math
 from matplotlib.figure import Figure
 
 from partonic.evaluation.result import Evaluation
-from partonic.histograms.binned import CENTRAL, Binned
+from partonic.histograms.spectrum import Spectrum
 from partonic.plots.overlay import draw_spectra
 from partonic.plots.style import heading, panels, style
 
@@ -31,7 +31,7 @@ def plot_spectra(evaluation: Evaluation) -> Figure:
         figure, grid = panels(rows, columns, heading(evaluation, scored=False))
         for name, axes in zip(names, grid.flat, strict=False):
             axis, sums = evaluation.analysis.axes[name], evaluation.spectra[name]
-            draw_spectra(Binned((axis,), {CENTRAL: sums}, unit), axes, crop=False)
+            draw_spectra(Spectrum.of_variances([axis], sums, unit=unit), axes, crop=False)
         for axes in grid.flat[len(names) :]:
             axes.set_axis_off()
     return figure

@@ -18,7 +18,8 @@ from partonic.analysis.axes import Axis
 from partonic.analysis.schema import Beams
 from partonic.errors import InputError, nearest
 from partonic.evaluation.result import Evaluation
-from partonic.histograms.binned import NORMALISATIONS
+from partonic.histograms.normalising import NORMALISATIONS
+from partonic.histograms.spectrum import PER_TRIGGER, RATIO, SHARE
 from partonic.numeric import Bools
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
@@ -156,20 +157,26 @@ def label(axis: Axis, template: str = "{}") -> str:
 
 
 def content_label(axes: Sequence[Axis], unit: str, normalisation: str) -> str:
-    """What a histogram's height or colour means. `unit` is that of a `Binned`."""
-    per_width, of_total = NORMALISATIONS[normalisation]
+    """What a histogram's height or colour means. `unit` is that of a `Spectrum`."""
+    per_width, of_total, _ = NORMALISATIONS[normalisation]
+    of_total, per_trigger = of_total or unit == SHARE, unit == PER_TRIGGER and not of_total
+    if unit == RATIO:
+        return "Ratio"
+    if per_trigger and not per_width:
+        return "Pairs per trigger and bin"
     if not per_width:
         whole = {"pb": "cross section", "pairs": "pairs"}.get(unit, "weight")
         plain = r"$\sigma$ per bin [pb]" if unit == "pb" else f"{whole.capitalize()} per bin"
         return f"Share of the {whole}" if of_total else plain
-    total = {"pb": r"$\sigma$", "pairs": "$N$"}.get(unit, "$W$")
+    total = {"pb": r"$\sigma$", "pairs": "$N$", PER_TRIGGER: "$N$"}.get(unit, "$W$")
     # An expression, or a label of several words, would run into the d before it.
     simple = [" or " not in a.label if a.latex else a.label.isidentifier() for a in axes]
     steps = " ".join(
         label(replace(axis, unit=""), "d{}" if bare else "d({})")
         for axis, bare in zip(axes, simple, strict=True)
     )
-    text = f"{f'(1/{total}) ' * of_total}d{'²' * (len(axes) - 1)}{total}/{steps}"
+    divisor = r"(1/$N_\mathrm{trig}$) " if per_trigger else f"(1/{total}) " * of_total
+    text = f"{divisor}d{'²' * (len(axes) - 1)}{total}/{steps}"
     units = ["pb" if unit == "pb" and not of_total else "1"]
     units += [as_text(axis.unit) for axis in axes if axis.unit]
     return text if units == ["1"] else f"{text} [{'/'.join(units)}]"

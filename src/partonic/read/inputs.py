@@ -11,17 +11,19 @@ import awkward as ak
 from partonic.analysis.description import Analysis
 from partonic.analysis.loading import from_tables
 from partonic.analysis.schema import Generator
+from partonic.analysis.variations import mismatch
 from partonic.errors import InputError, NameMismatch
-from partonic.events.layout import Events, Membership, Origin, Run, Source
+from partonic.events.layout import Events, Membership, Origin, Source
 from partonic.parallel.forks import fork_safe
 from partonic.parallel.runner import Runner
 from partonic.read.checks.planning import plan_chunk_checks
 from partonic.read.checks.suitability import check_equal_beams, check_suitable
 from partonic.read.data_sets import Listed, listed_files
 from partonic.read.formats.format import Opened
-from partonic.read.formats.generator_record import read_run
+from partonic.read.formats.generator_record import RunHeader, read_run
 from partonic.read.mapping.derived import with_expressions
 from partonic.read.mapping.matching import find_layout
+from partonic.read.mapping.variations import ListsUnknown
 from partonic.read.memory import is_frame, table_of
 from partonic.read.need import Need
 from partonic.read.normalisation import pooling_fields
@@ -99,7 +101,7 @@ def open_sources(
         else:
             raise InputError(f"{_KINDS}, not {type(item).__name__}")
     _refuse_repeats(sources)
-    sources = _fill_in_empty_texts(sources, need)
+    sources = _fill_in_empty_files(sources, need)
     _refuse_mixtures(sources)
     return pool_sources(sources, weighted=need.is_summed)
 
@@ -116,25 +118,33 @@ def _table_source(
     opened: Opened,
     analysis: Analysis,
     need: Need,
-    run: Run | None = None,
+    record: RunHeader | None = None,
     sample: Membership | None = None,
 ) -> TableSource:
     table, format = opened = with_expressions(opened, analysis)
     check_suitable(table.origin.name, format, analysis)
     if need.truth == "required" or not need.is_summed:
         check_equal_beams(table.origin.name, format.beams, analysis)
-    layout = find_layout(table, analysis, need, format)
+    try:
+        layout = find_layout(table, analysis, need, format)
+    except ListsUnknown:
+        if table.origin.entries:
+            raise
+        layout = find_layout(table, analysis, replace(need, variations="none"), format)
+    run = record and record.run
     facts = layout.facts | {"run": run, "format": format.name, "sample": sample, "tree_weight": 1.0}
     if need.is_summed:
         weight, event = layout.branches.get("weight"), layout.branches.get("event")
-        format.check_weights(layout.branches)
+        format.check_weights(layout.branches | layout.variations.stored_weights)
         facts |= pooling_fields(opened, weight, event, analysis.input)
     origin = table.origin.model_copy(update=facts)
     if origin.normalisation and origin.normalisation.processes:
         process = {PROCESS_COLUMN: PROCESS_COLUMN.strip()}
         layout = replace(layout, branches=layout.branches | process)
     chunk_checks = plan_chunk_checks(opened, origin, layout, analysis)
-    return TableSource(table, layout, analysis, origin, chunk_checks)
+    return TableSource(
+        table, layout, analysis, origin, chunk_checks, record.analysis if record else None
+    )
 
 
 def open_table(
@@ -152,8 +162,8 @@ def open_table(
     with share_root(location.path) as directory:
         trees = open_trees(location.path, directory, location.tree or analysis.input.tree)
         opened = _only_fitting(trees, analysis, need, adapt) if trees[1:] else trees[0]
-        run = read_run(directory, opened.table.origin, None if need.plain_columns else analysis)
-        return _table_source(adapt(opened), analysis, need, run, item.sample)
+        record = read_run(directory, opened.table.origin, None if need.plain_columns else analysis)
+        return _table_source(adapt(opened), analysis, need, record, item.sample)
 
 
 def _only_fitting(trees: list[Opened], analysis: Analysis, need: Need, adapt: Adapter) -> Opened:
@@ -187,6 +197,10 @@ class _Empty:
     def targets(self) -> tuple[str, ...]:
         return self.like.targets
 
+    @property
+    def generated(self) -> Analysis | None:
+        return self.like.generated
+
     def chunks(self, chunk_size: int | None) -> Sequence[tuple[int, int]]:
         return [(0, 0)]
 
@@ -194,24 +208,29 @@ class _Empty:
         return self.like.read(0, 0)
 
 
-def _fill_in_empty_texts(sources: list[Source], need: Need) -> list[Source]:
-    """Without an event, a text file cannot show which weights and truth it would hold."""
+def _fill_in_empty_files(sources: list[Source], need: Need) -> list[Source]:
+    """Without an event, text cannot show its weights and truth, nor a tree its lists' lengths."""
 
     def is_blank(origin: Origin) -> bool:
         return bool(origin.uuid) and not origin.tree and not origin.entries
 
-    like = next((source for source in sources if not is_blank(source.origin)), None)
-    if like is None:
+    shaped = [source for source in sources if not is_blank(source.origin)]
+    if not shaped:
         if need.truth == "required":
             raise InputError(f"{sources[0].origin.name}: holds no events. Give a file with some")
         return sources
-    weights = like.origin.model_dump(include={"weight_branch", "varied_weights"})
-    return [
-        _Empty(source.origin.model_copy(update=weights), like)
-        if is_blank(source.origin)
-        else source
-        for source in sources
-    ]
+    like = next((source for source in shaped if source.origin.entries), shaped[0])
+
+    def filled_in(source: Source) -> Source:
+        origin, shape = source.origin, {"variations": like.origin.variations}
+        if is_blank(origin):
+            weight = {"weight_branch": like.origin.weight_branch}
+            return _Empty(origin.model_copy(update=shape | weight), like)
+        if not origin.entries and not origin.variations and like.origin.variations:
+            return _Empty(origin.model_copy(update=shape), like)
+        return source
+
+    return list(map(filled_in, sources))
 
 
 def _refuse_repeats(sources: list[Source]) -> None:
@@ -242,7 +261,7 @@ def _refuse_mixtures(sources: list[Source]) -> None:
     def contents(source: Source, other: Source) -> set[str]:
         origin = source.origin
         has_weight = origin.weight_branch and origin.sample == other.origin.sample
-        return {*source.targets, *origin.varied_weights, *(["weight"] if has_weight else [])}
+        return {*source.targets, *(["weight"] if has_weight else [])}
 
     first_of_sample: dict[Membership | None, Source] = {}
     for source in sources:
@@ -253,3 +272,8 @@ def _refuse_mixtures(sources: list[Source]) -> None:
                     f"{lacks.origin.name}: has no {name}, but {has.origin.name} has. "
                     "They cannot be summed; give them separately"
                 )
+        if fault := mismatch(sources[0].origin.variations, source.origin.variations):
+            raise InputError(
+                f"{source.origin.name}: cannot be summed with {sources[0].origin.name}, since "
+                f"{fault}. Give them separately, or leave that variation out"
+            )

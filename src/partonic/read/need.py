@@ -21,6 +21,8 @@ class Need:
     """For skipping, it is read only where an invalid one would make its event be skipped."""
     variables: tuple[str, ...] = ()
     """Branches, sums or objects' variables for `Pairs.variables`, checked as observables are."""
+    variations: Literal["none", "weights", "all"] = "none"
+    """Whether varied weights are read, and whether shifts of momenta are made too."""
     plain_columns: bool = False
     """Whether no beams or objects are described. Columns may then be in any unit, and need to be
     finite only where the cuts pass."""
@@ -37,7 +39,15 @@ class Need:
 
     @property
     def variables_alone(self) -> Need:
-        return replace(self, weights="none", truth="none")
+        return replace(self, weights="none", truth="none", variations="none")
+
+    @property
+    def with_varied_weights(self) -> Need:
+        return replace(self, variations="weights")
+
+    @property
+    def with_variations(self) -> Need:
+        return replace(self, variations="all")
 
     def with_variables(self, names: Iterable[str]) -> Need:
         return replace(self, variables=tuple(dict.fromkeys([*self.variables, *names])))

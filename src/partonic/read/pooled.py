@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from partonic.analysis.description import Analysis
 from partonic.events.evidence import Place
 from partonic.events.layout import Events, Origin, Source
 from partonic.events.samples.pools import samples_of
@@ -31,6 +32,10 @@ class PooledSource:
     def targets(self) -> tuple[str, ...]:
         return self.source.targets
 
+    @property
+    def generated(self) -> Analysis | None:
+        return self.source.generated
+
     def chunks(self, chunk_size: int | None) -> Sequence[tuple[int, int]]:
         return self.source.chunks(chunk_size)
 
@@ -43,8 +48,7 @@ class PooledSource:
         factor = np.full(len(events), self.factor)
         for process, process_factor in self.process_factors.items():
             factor[events.columns[PROCESS_COLUMN] == process] *= process_factor
-        varied = {name: values * factor for name, values in events.varied_weights.items()}
-        return replace(events, weight=events.weight * factor, columns={**events.columns, **varied})
+        return events.scaled(factor)
 
 
 def pool_sources(sources: Sequence[Source], *, weighted: bool) -> list[Source]:

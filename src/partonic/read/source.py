@@ -1,7 +1,7 @@
 """Reads a table's columns into whole, checked events in GeV."""
 
-import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from typing import Any
@@ -16,25 +16,24 @@ from partonic.errors import InputError
 from partonic.events.layout import Events, Origin, Particles, Screen, beyond_the_beams, entries_of
 from partonic.events.placeholders import PLACEHOLDER
 from partonic.numeric import (
-    AnyFloats,
     Columns,
     Ints,
-    compiled,
-    offsets_of,
-    read_only,
     starts_of_runs,
 )
+from partonic.read.buffers import are_finite, lies_within, list_offsets, plain_numbers
 from partonic.read.checks.chunk_checks import ChunkChecks
 from partonic.read.checks.values import angles_in_use, check_radians, placeholder_weights
+from partonic.read.checks.variations import check_reach
 from partonic.read.mapping.matching import Layout
 from partonic.read.need import STORED_WEIGHT
+from partonic.read.shifts import Shifter
 from partonic.read.table import ColumnTable, Reader
+from partonic.read.varied_weights import read_varied_weights
 
 MAX_ROWS_PER_EVENT = 1000
 MAX_PARTICLES = 1_000_000
 SUSPICIOUS_ROWS = 50
 USUAL_ROWS = 16
-LARGEST = sys.float_info.max
 PROCESS_COLUMN = "process "
 """The column of the process' number, where each is normalised alone. No variable has a space."""
 
@@ -49,15 +48,18 @@ class TableSource:
         analysis: Analysis,
         origin: Origin | None = None,
         chunk_checks: ChunkChecks | None = None,
+        generated: Analysis | None = None,
     ) -> None:
         """Without `chunk_checks`, the values are known to be what they seem."""
+        self.generated = generated
         self.origin, self.chunk_checks = origin or table.origin, chunk_checks
         self.targets = tuple(layout.truth)
         self.layout = layout
         self._table = table
         self._analysis = analysis
         # Asked now, while the file is still open.
-        self._boundaries = table.boundaries(layout.branches.values()) if self.origin.entries else ()
+        columns = dict.fromkeys([*layout.branches.values(), *layout.variations.columns])
+        self._boundaries = table.boundaries(columns) if self.origin.entries else ()
 
     def chunks(self, chunk_size: int | None) -> Sequence[tuple[int, int]]:
         entries = self.origin.entries
@@ -75,6 +77,12 @@ class TableSource:
                 name: read(branch, start, stop)
                 for name, branch in branches.items()
                 if name != "event" or name in need.measured(self._analysis)
+            }
+            stored = {branches[name]: array for name, array in arrays.items()}
+            stored |= {
+                column: read(column, start, stop)
+                for column in self.layout.variations.columns
+                if column not in stored
             }
         screen = Screen(
             self.origin.name, start, stop - start, skip=self._analysis.input.invalid == "skip"
@@ -99,7 +107,7 @@ class TableSource:
         is_checked = checks and checks.placeholders and "weight" in columns
         if is_checked and (absent := placeholder_weights(weight, event)) is not None:
             screen.require(~absent, weight, f"branch {branches['weight']!r}", PLACEHOLDER)
-        return Events(
+        events = Events(
             particles,
             columns,
             weight,
@@ -112,6 +120,17 @@ class TableSource:
             numbers,
             further=need.variables,
         )
+        return self._with_variations(events, stored) if self.layout.variations.groups else events
+
+    def _with_variations(self, events: Events, stored: dict[str, ak.Array]) -> Events:
+        plan, analysis = self.layout.variations, self._analysis
+        shifter = Shifter(events, stored.__getitem__, analysis, in_mev=self.layout.in_mev)
+        shifted = tuple(map(shifter, plan.shifts))
+        if self.generated:
+            for shift, version in zip(plan.shifts, shifted, strict=True):
+                check_reach(shift, version, events, self.generated, analysis)
+        varied = read_varied_weights(plan, stored.__getitem__, events.weight, events.screen)
+        return replace(events, varied=varied, shifted=shifted)
 
     def _whole_events(
         self, read: Reader, start: int, stop: int
@@ -174,12 +193,12 @@ class TableSource:
             arrays = {name: array[:, np.newaxis] for name, array in arrays.items()}
         fields = {name: self._numbers(name, array, depth=2) for name, array in arrays.items()}
         first, *others = arrays
-        offsets = _offsets(arrays[first])
+        offsets = list_offsets(arrays[first])
         screen.limit(
             np.diff(offsets), MAX_PARTICLES, f"members in {branches[first]!r}", "Thin the record"
         )
         for name in others:
-            unequal = np.flatnonzero(_offsets(arrays[name])[1:] != offsets[1:])
+            unequal = np.flatnonzero(list_offsets(arrays[name])[1:] != offsets[1:])
             if len(unequal):
                 raise InputError(
                     f"{self.origin.name}: branches {branches[first]!r} and {branches[name]!r} "
@@ -202,7 +221,7 @@ class TableSource:
 
     def _numbers(self, name: str, array: ak.Array, depth: int = 1) -> NDArray[Any]:
         """The numbers in a branch that must hold one, or one list of them, per entry."""
-        if (numbers := _plain_numbers(array.layout, depth)) is not None:
+        if (numbers := plain_numbers(array.layout, depth)) is not None:
             return numbers
         expected = "a list of numbers" if depth == 2 else "one number"
         content = array.type.content
@@ -237,7 +256,7 @@ class TableSource:
             late |= {*analysis.observables, *need.variables}
         for name, values in columns.items():
             is_checked = name not in late and values.dtype.kind == "f"
-            if is_checked and not _lies_within(values, -LARGEST, LARGEST):
+            if is_checked and not are_finite(values):
                 require(np.isfinite(values), values, f"branch {branches[name]!r}", "not finite")
             if self.layout.in_mev and name.endswith(MOMENTUM_SUFFIXES):
                 columns[name] = np.divide(values, 1000, dtype=np.float64)
@@ -249,44 +268,12 @@ class TableSource:
                 polar = to_polar(*(columns[f"{prefix}_p{axis}"] for axis in "xyz"))
                 columns |= {f"{prefix}_{field}": values for field, values in polar.items()}
             pt, beam = columns[f"{prefix}_pt"], analysis.beams.sqrt_s / 2
-            if not _lies_within(pt, 0, beam):
+            if not lies_within(pt, 0, beam):
                 require(pt >= 0, pt, what, "but pT cannot be negative")
                 require(pt <= beam, pt, what, beyond_the_beams(beam))
             checks = self.chunk_checks and self.chunk_checks.enabled
             if checks and (span := angles_in_use(columns, prefix, branches, checks, require)):
                 angles[prefix] = span
-
-
-def _lies_within(values: NDArray[Any], lower: float, upper: float) -> bool:
-    """False for a NaN too."""
-    precision = np.float32 if values.dtype == np.float32 else np.float64
-    return _all_within(read_only(values, precision), float(lower), upper)
-
-
-@compiled
-def _all_within(values: AnyFloats, lower: float, upper: float) -> bool:
-    inside = 0
-    for index in range(len(values)):
-        inside += (values[index] >= lower) & (values[index] <= upper)
-    return inside == len(values)
-
-
-def _plain_numbers(layout: Any, depth: int) -> NDArray[Any] | None:
-    """The buffer of the usual layouts, without the overhead of awkward's functions."""
-    span = slice(None)
-    if depth == 2 and isinstance(layout, ak.contents.ListOffsetArray):
-        layout, span = layout.content, slice(layout.offsets[0], layout.offsets[-1])
-    elif depth == 2:
-        return None
-    plain = layout.is_numpy and isinstance(layout.data, np.ndarray) and not layout.parameters
-    return layout.data[span] if plain and layout.data.ndim == 1 else None
-
-
-def _offsets(lists: ak.Array) -> Ints:
-    if isinstance(lists.layout, ak.contents.ListOffsetArray):
-        offsets = np.asarray(lists.layout.offsets.data, dtype=np.int64)
-        return offsets - offsets[0] if offsets[0] else offsets
-    return offsets_of(ak.to_numpy(ak.num(lists)))
 
 
 def to_polar(px: NDArray[Any], py: NDArray[Any], pz: NDArray[Any]) -> Columns:

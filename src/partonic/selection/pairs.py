@@ -1,5 +1,6 @@
 """The selection of one chunk: objects, cuts, and the observables and truth of each pair."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -8,6 +9,8 @@ from numpy.typing import NDArray
 
 from partonic.analysis.description import Analysis
 from partonic.analysis.expressions import UNDECIDED
+from partonic.analysis.triggers import Selection
+from partonic.analysis.variations import Group, stretches
 from partonic.events.evidence import Evidence, Findings
 from partonic.events.layout import Events
 from partonic.numeric import Bools, Floats, Ints
@@ -37,9 +40,15 @@ class Pairs:
     observables: dict[str, Floats]
     truth: dict[str, Floats]
     """NaN for a pair that fails the training cuts."""
-    varied_weights: dict[str, Floats]
+    varied: Floats
+    """By pair, the weight of each member of the `variations` that are weights."""
+    variations: tuple[Group, ...] = ()
     variables: dict[str, Floats] = field(default_factory=dict)
     """Further ones that were asked for."""
+    shifted: tuple[Pairs, ...] = ()
+    """The pairs of the same events, for each member of the `variations` that shift momenta."""
+    triggers: Pairs | None = None
+    """If they were asked for, a row for each trigger of the same events."""
 
     def __len__(self) -> int:
         return len(self.entry)
@@ -55,9 +64,26 @@ class Pairs:
             pick(self.indices),
             pick(self.observables),
             pick(self.truth),
-            pick(self.varied_weights),
+            self.varied[keep],
+            self.variations,
             pick(self.variables),
+            self.shifted,
+            self.triggers,
         )
+
+    def of_events(self, choose: Callable[[Ints], Bools | slice]) -> Pairs:
+        """With the shifted pairs and the triggers too, `choose` picks rows by their events."""
+        return replace(
+            self[choose(self.event)],
+            shifted=tuple(item.of_events(choose) for item in self.shifted),
+            triggers=None if self.triggers is None else self.triggers.of_events(choose),
+        )
+
+    @property
+    def varied_weights(self) -> dict[str, Floats]:
+        """By the member's name."""
+        names = (name for group in self.variations for name in group.members)
+        return dict(zip(names, self.varied.T, strict=False))
 
     def with_truth(self) -> Pairs:
         """Those that pass the training cuts."""
@@ -74,16 +100,20 @@ class Pairs:
 
 
 def apply_cuts(
-    events: Events, analysis: Analysis, findings: Findings | None = None
+    events: Events,
+    analysis: Analysis,
+    findings: Findings | None = None,
+    part: Selection | None = None,
 ) -> tuple[Rows, dict[str, Ints]]:
     """The rows that pass, and the entries that are left after each step.
 
-    Signs of a branch in the wrong unit go into `findings`.
+    Signs of a branch in the wrong unit go into `findings`. A `part` replaces the whole selection.
     """
+    objects, cuts = part or (analysis.objects, analysis.cut_expressions)
     start = Rows(events, np.flatnonzero(~events.screen.invalid), {}, {})
-    rows, object_steps = find_objects(start, analysis.objects)
+    rows, object_steps = find_objects(start, objects)
     steps = {"all entries": start.entry} | object_steps
-    for name, cut in analysis.cut_expressions.items():
+    for name, cut in cuts.items():
         variables = Variables(rows, analysis)
         verdict = variables.evaluate(cut)
         if findings is not None and events.place.unconverted:
@@ -94,27 +124,54 @@ def apply_cuts(
             events.screen.require(~undecided, shown, what, "not comparable", rows.entry.__getitem__)
         rows = rows[verdict == 1]
         steps[f"cut {name}"] = rows.entry
-    return without_swaps(rows, analysis.objects), steps
+    return without_swaps(rows, objects), steps
 
 
-def select_pairs(events: Events, analysis: Analysis) -> tuple[Pairs, CutFlow]:
+def select_pairs(
+    events: Events, analysis: Analysis, triggers: Selection | None = None
+) -> tuple[Pairs, CutFlow]:
     """The pairs also carry the truth and the further variables that the events were read for."""
     findings: Findings = {}
+    pairs, steps = _pairs_of(events, analysis, findings, triggers)
+    selected = pairs.entry
+    shifted = (_pairs_of(version, analysis, {}, triggers)[0] for version in events.shifted)
+    pairs = replace(pairs, shifted=tuple(shifted))
+
+    # An event goes as a whole: without one of its rows, the others' weights would not cancel.
+    skipped = np.zeros(len(events), dtype=bool)
+    if events.screen.invalid.any():
+        invalid = events.event[events.screen.invalid]
+        skipped = np.isin(events.event, invalid)
+        pairs = pairs.of_events(lambda event: ~np.isin(event, invalid))
+    found = Evidence.counting(events.place, findings)
+    return pairs, CutFlow.of(events, steps, selected, skipped, found)
+
+
+def _weighted(events: Events, entry: Ints) -> Pairs:
+    """Rows that have nothing yet but their weights."""
+    varied, groups = events.varied.at(entry), events.varied.groups
+    for group, members in stretches(groups if events.varied.may_be_undefined else ()):
+        largest = np.abs(varied[:, members]).max(axis=1, initial=0)
+        what = f"a weight of the variation {group.name!r}"
+        events.screen.require(np.isfinite(largest), largest, what, "not finite", entry.__getitem__)
+    return Pairs(entry, events.event[entry], events.weight[entry], {}, {}, {}, varied, groups)
+
+
+def _pairs_of(
+    events: Events, analysis: Analysis, findings: Findings, triggers: Selection | None
+) -> tuple[Pairs, dict[str, Ints]]:
     rows, steps = apply_cuts(events, analysis, findings)
     variables = Variables(rows, analysis)
     evaluate = variables.evaluate
-    pairs = Pairs(
-        rows.entry,
-        events.event[rows.entry],
-        events.weight[rows.entry],
-        {name: rows.index(name) for name in analysis.objects},
-        {name: evaluate(item) for name, item in analysis.observable_expressions.items()},
-        {
+    pairs = replace(
+        _weighted(events, rows.entry),
+        indices={name: rows.index(name) for name in analysis.objects},
+        observables={n: evaluate(item) for n, item in analysis.observable_expressions.items()},
+        truth={
             name: _within_rounding(evaluate(item), analysis.targets[name].limits[1])
             for name, item in events.truth.items()
         },
-        {name: values[rows.entry] for name, values in events.varied_weights.items()},
-        {name: variables[name] for name in events.further},
+        variables={name: variables[name] for name in events.further},
     )
     check_measured(pairs.observables, variables)
     matched, of_matched = pairs.truth, variables
@@ -133,15 +190,10 @@ def select_pairs(events: Events, analysis: Analysis) -> tuple[Pairs, CutFlow]:
             keep_worst(findings, units_without_bins(name, variables, events.place, len(rows)))
         for name, values in matched.items():
             findings |= truth_in_bins(name, values, analysis.axes[name])
-
-    # An event goes as a whole: without one of its rows, the others' weights would not cancel.
-    skipped = np.zeros(len(events), dtype=bool)
-    if events.screen.invalid.any():
-        skipped = np.isin(events.event, events.event[events.screen.invalid])
-        pairs = pairs[~skipped[pairs.entry]]
-    return pairs, CutFlow.of(
-        events, steps, rows.entry, skipped, Evidence.counting(events.place, findings)
-    )
+    if triggers:
+        counted, _ = apply_cuts(events, analysis, part=triggers)
+        pairs = replace(pairs, triggers=_weighted(events, counted.entry))
+    return pairs, steps
 
 
 def _within_rounding(truth: Floats, upper: float) -> Floats:

@@ -4,11 +4,12 @@ A result has all its bins however few pairs it holds, and making one takes memor
 """
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
-from partonic.numeric import Columns
+from partonic.numeric import Columns, Ints
 from partonic.selection.pairs import Pairs
 
 
@@ -17,7 +18,7 @@ def rechunked(chunks: Iterable[tuple[Pairs, int]], size: int) -> Iterator[Pairs]
     waiting: list[tuple[Pairs, int]] = []
     for chunk in chunks:
         waiting.append(chunk)
-        if sum(len(pairs) for pairs, _ in waiting) >= size:
+        if sum(len(pairs) + len(pairs.triggers or ()) for pairs, _ in waiting) >= size:
             yield from _divided(_joined(waiting), size)
             waiting = []
     if waiting:
@@ -29,25 +30,36 @@ def _joined(chunks: list[tuple[Pairs, int]]) -> Pairs:
     parts, entries = zip(*chunks, strict=True)
     if len(chunks) == 1:
         return chunks[0][0]
-    shifted = list(zip(parts, np.cumsum([0, *entries[:-1]]), strict=True))
+    placed = list(zip(parts, np.cumsum([0, *entries[:-1]]), strict=True))
 
     def join(columns: list[Columns]) -> Columns:
         return {name: np.concatenate([part[name] for part in columns]) for name in columns[0]}
 
+    def join_beside(others: Iterable[Pairs]) -> Pairs:
+        return _joined(list(zip(others, entries, strict=True)))
+
+    triggers = [part.triggers for part in parts if part.triggers is not None]
     return Pairs(
-        np.concatenate([part.entry + shift for part, shift in shifted]),
-        np.concatenate([part.event + shift for part, shift in shifted]),
+        np.concatenate([part.entry + start for part, start in placed]),
+        np.concatenate([part.event + start for part, start in placed]),
         np.concatenate([part.weight for part in parts]),
         join([part.indices for part in parts]),
         join([part.observables for part in parts]),
         join([part.truth for part in parts]),
-        join([part.varied_weights for part in parts]),
+        np.concatenate([part.varied for part in parts]),
+        parts[0].variations,
         join([part.variables for part in parts]),
+        tuple(map(join_beside, zip(*(part.shifted for part in parts), strict=True))),
+        join_beside(triggers) if triggers else None,
     )
 
 
 def _divided(pairs: Pairs, size: int) -> Iterator[Pairs]:
-    count = len(pairs) // size
-    events = pairs.event[np.arange(count) * len(pairs) // count]
-    starts = dict.fromkeys(pairs.event.searchsorted(events).tolist())
-    return (pairs[start:stop] for start, stop in pairwise([*starts, len(pairs)]))
+    count = max(len(pairs) // size, 1)
+    firsts = pairs.event[np.arange(1, count) * len(pairs) // count].tolist()
+    for ends in pairwise([0, *dict.fromkeys(firsts), np.iinfo(np.int64).max]):
+        yield pairs.of_events(partial(_between, ends=ends))
+
+
+def _between(event: Ints, ends: tuple[int, int]) -> slice:
+    return slice(*event.searchsorted(ends))

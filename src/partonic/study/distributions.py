@@ -7,10 +7,11 @@ import numpy as np
 
 from partonic.analysis.axes import Axis
 from partonic.analysis.description import Analysis
-from partonic.histograms.binned import CENTRAL, Binned, fill_weights
+from partonic.histograms.normalising import heights
+from partonic.histograms.spectrum import CENTRAL, Spectrum
 from partonic.histograms.sums import Sums, bin_index
 from partonic.selection.pairs import Pairs
-from partonic.study.orders import LO, NLO_QED, ORDERS, QED, rows_by_order
+from partonic.study.orders import LO, NLO_QED, ORDERS, QED, fill_weights, rows_by_order, with_scales
 from partonic.study.plan import distinct_targets, mirrored_targets
 from partonic.study.record import Arrays, Record
 
@@ -64,9 +65,9 @@ class Distributions:
     analysis: Analysis
     record: Record
 
-    def histogram(self, order: str, *names: str) -> Binned:
+    def histogram(self, order: str, *names: str) -> Spectrum:
         axes = study_axes(self.analysis)
-        return Binned(tuple(axes[name] for name in names), self.record.sums(order, *names), "pb")
+        return with_scales([axes[name] for name in names], self.record.sums(order, *names))
 
     def summary(self) -> dict[str, Any]:
         orders: dict[str, Any] = {}
@@ -88,9 +89,9 @@ class Distributions:
         return orders
 
 
-def peak(spectrum: Binned) -> float:
+def peak(spectrum: Spectrum) -> float:
     """Where the smoothed spectrum is highest. NaN if that is at one of its ends."""
-    [axis], (values, _) = spectrum.axes, spectrum.heights("width")
+    [axis], (values, _) = spectrum.axes, heights(spectrum, "width")
     reach = len(SMOOTHING) // 2
     smooth = np.convolve(np.pad(values, reach, "edge"), SMOOTHING, "valid")
     top = int(smooth.argmax())

@@ -9,9 +9,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from partonic.analysis.description import LEADING_ORDER, Analysis
-from partonic.analysis.mapping import VARIED_WEIGHTS
+from partonic.analysis.mapping import SCALE_WEIGHTS
+from partonic.analysis.variations import SCALE
 from partonic.evaluation.result import Evaluation
-from partonic.histograms.binned import CENTRAL
 from partonic.histograms.variables import joint_axis
 from partonic.plots.comparison import plot_comparison
 from partonic.plots.layouts import set_titles, spectra_side_by_side
@@ -81,7 +81,7 @@ def _spectra(results: Findings, name: str) -> Figure:
     ]
     for column in columns:
         # Its band would only darken that of NLO QCD.
-        column[NLO_QED] = replace(column[NLO_QED], sums={CENTRAL: column[NLO_QED].sums[CENTRAL]})
+        column[NLO_QED] = column[NLO_QED].without(SCALE)
     analysis = next(iter(setups.values())).analysis
     # z is looked at for its peak, which a logarithmic scale would flatten.
     peaked = name in analysis.targets and not analysis.axes[name].log
@@ -165,7 +165,7 @@ def _scales(reconstruction: Reconstruction) -> Figure:
         band = ax.stairs(spread, axis.edges, baseline=-spread, fill=True, color="0.85", lw=0)
         record(band, f"{target} spread {method} in percent", [axis], spread)
         legend[f"Scale spread of {as_text(method)}"] = band
-        for index, (weight, factor) in enumerate(zip(VARIED_WEIGHTS, "½2", strict=True), 1):
+        for index, (weight, factor) in enumerate(zip(SCALE_WEIGHTS, "½2", strict=True), 1):
             shift, error = 100 * np.array(profile[weight])
             bars = ax.errorbar(axis.centres, shift, error, fmt=MARKERS[index], color=COLOURS[index])
             name = weight.removeprefix("weight_")

@@ -8,12 +8,13 @@ import numpy as np
 from partonic.analysis.axes import Axis
 from partonic.analysis.description import Analysis
 from partonic.analysis.loading import load_analysis
-from partonic.histograms.binned import CENTRAL, Binned, fill_weights
 from partonic.histograms.event_sums import covariance
+from partonic.histograms.normalising import heights
+from partonic.histograms.spectrum import CENTRAL, PER_TRIGGER, Spectrum
 from partonic.histograms.sums import Sums, bin_index
 from partonic.numeric import Floats
 from partonic.selection.pairs import Pairs
-from partonic.study.orders import LO, NLO, rows_by_order
+from partonic.study.orders import LO, NLO, fill_weights, rows_by_order, with_scales
 from partonic.study.record import Arrays, Record
 
 ORDERS = (LO, NLO)
@@ -89,16 +90,14 @@ class Phenix:
     pairs: Record
     photons: Record
 
-    def spectrum(self, order: str, photons: str = ALL) -> Binned:
-        return Binned((X_E,), self.pairs.sums(order, photons), "pb")
+    def spectrum(self, order: str, photons: str = ALL) -> Spectrum:
+        return with_scales([X_E], self.pairs.sums(order, photons))
 
-    def per_photon(self, order: str) -> Binned:
+    def per_photon(self, order: str) -> Spectrum:
         """For photons of 5 to 7 GeV. Its errors leave out that of their number."""
         counts, sums = self.photons.sums(order), self.pairs.sums(order, SOFT)
-        return Binned(
-            (X_E,),
-            {n: pair_sums.scaled(1 / float(counts[n].weight)) for n, pair_sums in sums.items()},
-        )
+        yields = {name: item.scaled(1 / float(counts[name].weight)) for name, item in sums.items()}
+        return with_scales([X_E], yields, PER_TRIGGER)
 
     def slope(self, order: str, photons: str, coefficients: Floats) -> dict[str, float]:
         """NaN if a bin is not positive."""
@@ -130,7 +129,7 @@ class Phenix:
             }
         }
         for order in ORDERS:
-            ours, _ = self.per_photon(order).heights("width")
+            ours, _ = heights(self.per_photon(order), "width")
             ours = np.exp(np.log(np.where(ours > 0, ours, np.nan)) @ at_points)
             summary[order] = {
                 "slope": self.slope(order, ALL, even),

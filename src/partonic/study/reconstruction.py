@@ -9,12 +9,12 @@ import numpy as np
 
 from partonic.analysis.axes import Axis
 from partonic.analysis.description import Analysis
-from partonic.analysis.mapping import VARIED_WEIGHTS
+from partonic.analysis.mapping import SCALE_WEIGHTS
 from partonic.errors import InputError
 from partonic.evaluation.filling import fill_scores, profile_axis
 from partonic.evaluation.result import CLOSURE_EVENTS, Evaluation, is_well_filled
 from partonic.grid.filling import cells_of
-from partonic.histograms.binned import CENTRAL
+from partonic.histograms.spectrum import CENTRAL
 from partonic.histograms.sums import Sums, bin_index, fill_with_flow
 from partonic.numeric import Bools, Floats
 from partonic.reconstruct.methods import DEFAULT_METHOD
@@ -81,7 +81,11 @@ class Cells:
             for group in (analysis.observables, analysis.targets)
         )
         noise = {n: float(np.average(means[n][1] ** 2, weights=weight) ** 0.5) for n in truth}
-        return cls(Pairs(number, number, weight, {}, observables, truth, {}), used, noise)
+        return cls(
+            Pairs(number, number, weight, {}, observables, truth, np.empty((len(number), 0))),
+            used,
+            noise,
+        )
 
 
 @dataclass(frozen=True)
@@ -117,7 +121,7 @@ class Reconstruction:
         """By target and varied weight, the relative change of each cell's mean."""
         cells, sums = self.all_cells, self.record.sums("cells")
         return {
-            target: {name: sums[name].mean(i)[0][cells.used] / mean - 1 for name in VARIED_WEIGHTS}
+            target: {name: sums[name].mean(i)[0][cells.used] / mean - 1 for name in SCALE_WEIGHTS}
             for i, (target, mean) in enumerate(cells.pairs.truth.items())
         }
 

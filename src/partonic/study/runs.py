@@ -54,7 +54,7 @@ class StudyRun:
         methods: Sequence[str] = (),
     ) -> None:
         self.name, self.analysis = name, analysis
-        need = Need.TRUTH.with_variables([PART])
+        need = Need.TRUTH.with_varied_weights.with_variables([PART])
         self._source = Generated(GENERATOR, points, seed).open(analysis, need)
         self._trainers = {
             method: ModelFit(method, None, analysis, HOLDOUT, saved=True) for method in methods
@@ -66,7 +66,7 @@ class StudyRun:
         self._models = {method: self.folder / "models" / f"{method}.json" for method in methods}
 
     def check_grid(self) -> None:
-        check_size(self.analysis, self._source.targets, distributions=False)
+        check_size(self.analysis, self._source.targets, (), distributions=False)
 
     def sums(self, function: Callable[[Pairs], Arrays], runner: Runner) -> Record:
         def arrays(pairs: Pairs) -> Arrays:

@@ -8,7 +8,7 @@ from event_files import assert_same_pairs, born, lhe_event, lhe_text, save, writ
 
 import partonic
 from partonic import InputError, Runner
-from partonic.analysis.mapping import VARIED_WEIGHTS
+from partonic.analysis.mapping import SCALE_WEIGHTS
 
 
 def mapped(**branches):
@@ -147,7 +147,7 @@ def test_members_of_fixed_arrays_sub_branches_and_numbered_branches():
 
 
 def test_a_generator_takes_other_weights_but_no_other_momenta():
-    events, off = partonic.Generated("lo", 500), dict.fromkeys(VARIED_WEIGHTS, False)
+    events, off = partonic.Generated("lo", 500), dict.fromkeys(SCALE_WEIGHTS, False)
     doubled = partonic.select(events, mapped(weight="2 * weight", **off))
     np.testing.assert_allclose(doubled.weight, 2 * partonic.select(events, "rhic").weight)
     with pytest.raises(InputError, match="it would lack events"):

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from partonic.analysis.description import Analysis
-from partonic.analysis.mapping import VARIED_WEIGHTS
+from partonic.analysis.mapping import SCALE_WEIGHTS
 from partonic.analysis.schema import Frixione
 from partonic.errors import InputError
 from partonic.events.layout import Particles
@@ -23,7 +23,7 @@ from partonic.generate.objects import photon_and_hadron
 from partonic.numeric import Bools, Columns, Floats, Ints
 from partonic.selection.isolation import is_isolated
 
-WEIGHTS = ("weight", *VARIED_WEIGHTS)
+WEIGHTS = ("weight", *SCALE_WEIGHTS)
 # Closer to a singularity, an emission and its counter-events cancel, and all are left out.
 SMALLEST_RATIO = 1e-8
 SMALLEST_DISTANCE = 1e-5

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from partonic.analysis.mapping import VARIED_WEIGHTS
+from partonic.analysis.mapping import SCALE_WEIGHTS
 from partonic.analysis.schema import Generator
 from partonic.errors import InputError
 from partonic.generate.fixed_order.densities import Density
@@ -38,7 +38,7 @@ def check_ranges(rows: Columns, scale: Floats, theory: Theory, settings: Generat
     sets = [(theory.densities[FIRST], "x", [rows["x1"], rows["x2"]], theory.factors[1])]
     if "z" in rows:
         sets.append((theory.densities[FINAL], "z", [rows["z"]], theory.factors[2]))
-    for variation, column in zip(VARIATIONS, ("weight", *VARIED_WEIGHTS), strict=True):
+    for variation, column in zip(VARIATIONS, ("weight", *SCALE_WEIGHTS), strict=True):
         for density, name, fractions, factor in sets:
             outside = _is_outside(2 * np.log(scale * variation * factor), density.log_q2)
             outside |= _is_outside(np.log(fractions), density.log_x).any(axis=0)

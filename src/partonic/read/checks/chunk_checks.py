@@ -11,9 +11,8 @@ from partonic.events.layout import Events, Particles
 from partonic.numeric import AnyFloats, Bools
 from partonic.read.checks.cancellation import kept_events
 from partonic.read.checks.repeats import is_round, mark
+from partonic.read.checks.variations import gross_variations
 
-GROSS_FACTOR = 3.0
-"""No variation of a scale or a PDF changes most weights by this factor."""
 UNBALANCED = 1e-3
 """Of the summed pT. A whole final state in single precision balances to a millionth."""
 BALANCED_ENTRIES, SPREAD_ENTRIES = 32, 2048
@@ -41,8 +40,8 @@ class ChunkChecks:
     def examine(self, events: Events, sample: str, factor: float) -> Evidence:
         """Before the weights are multiplied by `factor`."""
         findings = _final_states(events)
-        if self.enabled.varied_weights:
-            findings |= _varied_weights(events)
+        if self.enabled.varied_weights and events.varied.groups:
+            findings |= gross_variations(events)
         if self.seeks_shared_objects:
             findings |= _shared_objects(events, self.flat_objects)
         if self.infrared_unsafe:
@@ -65,10 +64,6 @@ def sample_tag_of(tree_weight: float, cross_section: float | None) -> float:
     return tree_weight * (2.0 ** round(math.log2(cross_section)) if cross_section else 1.0)
 
 
-def _spread(events: Events, most: int) -> slice:
-    return slice(None, None, -(-len(events) // most) or 1)
-
-
 def _final_states(events: Events) -> Findings:
     """A status that is never 1 follows another convention, and would leave nothing."""
     findings = {}
@@ -89,22 +84,6 @@ def _counts(weight: AnyFloats) -> Findings:
         "sample a cross_section in the data set"
     )
     return {Suspicion(message, share=1.0): (int(np.sum(np.abs(weight) == 1)), len(weight))}
-
-
-def _varied_weights(events: Events) -> Findings:
-    findings, some = {}, _spread(events, SPREAD_ENTRIES)
-    for name, varied in events.varied_weights.items():
-        varied_weight, weight = np.abs(varied[some]), np.abs(events.weight[some])
-        has_both = (varied_weight > 0) & (weight > 0)
-        message = (
-            f"{events.branches[name]!r} is mostly over {GROSS_FACTOR:g} times the weight "
-            f"{events.branches['weight']!r} or under a third of it, so it is no variation of it. "
-            f"Under [input], set branches.weight and .{name} to whole weights in the same units, "
-            "or set checks.varied_weights = false"
-        )
-        is_gross = (varied_weight > GROSS_FACTOR * weight) | (weight > GROSS_FACTOR * varied_weight)
-        findings[Suspicion(message)] = int(np.sum(is_gross & has_both)), int(has_both.sum())
-    return findings
 
 
 def _shared_objects(events: Events, flat_objects: tuple[str, ...]) -> Findings:

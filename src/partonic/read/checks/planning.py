@@ -27,8 +27,9 @@ def plan_chunk_checks(
     stated = origin.normalisation
     cross_section = stated.scale if stated and stated.piece else None
     seeks_unsafe = is_summed and checks.infrared_safety
+    seeks_gross = is_summed or bool(analysis.variations)
     return ChunkChecks(
-        checks.model_copy(update={"varied_weights": checks.varied_weights and is_summed}),
+        checks.model_copy(update={"varied_weights": checks.varied_weights and seeks_gross}),
         layout.flat_objects,
         _unconverted(table, layout, analysis) if checks.units and layout.in_mev else (),
         seeks_repeats=is_summed and checks.repeated_events,

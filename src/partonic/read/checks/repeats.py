@@ -4,6 +4,7 @@ A fixed share of the events, drawn by their own momenta, leaves a mark. So an ev
 in one place is marked in the other too.
 """
 
+import hashlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import combinations
@@ -14,8 +15,8 @@ from numpy.typing import NDArray
 
 from partonic.analysis.mapping import POLAR
 from partonic.errors import InputError
-from partonic.events.evidence import MARK, Place
-from partonic.events.layout import Events
+from partonic.events.evidence import MARK, Evidence, Place
+from partonic.events.layout import Events, Origin
 from partonic.numeric import AnyFloats, Bools, Ints, Keys, compiled, starts_of_runs
 
 MOST_MARKS, MOST_IN_ALL, FEWEST_MARKS = 2048, 500_000, 64
@@ -144,6 +145,20 @@ def marks_by_input(marks: Mapping[Place, tuple[NDArray[Any], ...]]) -> list[Mark
         Marks(place.name, place.entries, place.marked_share, np.concatenate(parts))
         for place, parts in sorted(marks.items())
     ]
+
+
+def input_marks(origins: Sequence[Origin], evidence: Evidence) -> frozenset[str]:
+    """A short text for each input, which another pass over the same events gives too."""
+    by_position = {place.position: parts for place, parts in evidence.marks.items()}
+    found = set()
+    for position, origin in enumerate(origins):
+        known: object = origin.stream or origin.identity
+        if known is None and position in by_position:
+            contents = np.concatenate([part["content"] for part in by_position[position]])
+            known = origin.entries, np.sort(contents)[:FEWEST_MARKS].tolist()
+        if known is not None and origin.entries:
+            found.add(hashlib.sha256(repr(known).encode()).hexdigest()[:16])
+    return frozenset(found)
 
 
 def thinned(inputs: Sequence[Marks], name: str) -> Marks:

@@ -29,13 +29,13 @@ class RunHeader(BaseModel):
     provenance: Provenance
 
 
-def read_run(directory: Any, origin: Origin, analysis: Analysis | None) -> Run | None:
+def read_run(directory: Any, origin: Origin, analysis: Analysis | None) -> RunHeader | None:
     """The run that made this tree, once it is clear that it can serve the `analysis`, if any."""
     header = _read_header(directory, origin)
     if header and analysis:
         check_coverage(origin.name, header.analysis, analysis, header.run.generator)
         _check_settings(origin.name, header, analysis.generator)
-    return header.run if header else None
+    return header
 
 
 def _read_header(directory: Any, origin: Origin) -> RunHeader | None:

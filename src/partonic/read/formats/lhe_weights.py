@@ -11,13 +11,12 @@ from typing import Any, NamedTuple
 import awkward as ak
 import numpy as np
 
-from partonic.analysis.mapping import VARIED_WEIGHTS
 from partonic.errors import InputError
 from partonic.events.layout import Expectation, Likeness, Normalisation
 from partonic.events.samples.likeness import agree
 from partonic.events.samples.refusals import unknown_scale
 from partonic.numeric import Floats
-from partonic.read.checks.chunk_checks import GROSS_FACTOR
+from partonic.read.checks.variations import GROSS_FACTOR
 from partonic.read.formats.event_record import nominal_among
 from partonic.read.formats.format import StatedBeams, UnknownScale
 from partonic.read.formats.lhe_totals import Totals
@@ -90,8 +89,9 @@ class LheWeights:
                     f'[input], set branches.weight = "{nominal}" if the events were reweighted, as '
                     f'after POWHEG\'s enhanced radiation, or else "{XWGTUP}"'
                 )
-        for name in VARIED_WEIGHTS if weight in ("weight", XWGTUP) else ():
-            if branches.get(name) in self.names and (doubt := self._doubt(branches[name])):
+        varied = [name for name in branches if name.startswith("weight_")]
+        for name in varied if weight in ("weight", XWGTUP) else ():
+            if branches[name] in self.names and (doubt := self._doubt(branches[name])):
                 raise InputError(
                     f"{path}: {doubt}, and cannot serve as {name} beside it. Under [input], set "
                     "branches.weight to the central one of the named weights"

@@ -1,9 +1,9 @@
 """A table with further columns, which are computed from its own."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import awkward as ak
 import numpy as np
@@ -14,6 +14,7 @@ from partonic.analysis.mapping import PARTICLE
 from partonic.errors import InputError
 from partonic.events.layout import Normalisation
 from partonic.numeric import offsets_of
+from partonic.read.buffers import list_offsets, plain_numbers
 from partonic.read.formats.format import Format, Opened, UnknownScale
 from partonic.read.mapping.members import converted, has_momentum, members_of
 from partonic.read.mapping.recipes import Operand, Recipe, recipe_of
@@ -106,60 +107,73 @@ class DerivedTable:
     @contextmanager
     def reader(self) -> Iterator[Reader]:
         with self.stored.reader() as read_stored:
-            stored = cache(read_stored)
+
+            @cache
+            def stored(name: str, *, start: int, stop: int) -> ak.Array:
+                return read_stored(name, start, stop)
 
             def read(name: str, start: int, stop: int) -> ak.Array:
                 if name not in self.recipes:
-                    return stored(name, start, stop)
-                recipe = self.recipes[name]
-                parts = {
-                    key: self._member(stored(operand.column, start, stop), operand)
-                    for key, operand in recipe.operands.items()
-                }
-                if isinstance(recipe.expression.root, str):  # integers stay exact
-                    return parts[recipe.expression.root]
-                return self._computed(name, parts, stop - start)
+                    return stored(name, start=start, stop=stop)
+                operands = partial(stored, start=start, stop=stop)
+                return computed(self.origin.name, name, self.recipes[name], operands, stop - start)
 
             yield read
 
-    def _member(self, lists: ak.Array, operand: Operand) -> ak.Array:
-        """NaN where an entry has too few, so that it is refused or skipped as invalid."""
-        column, member = operand
-        if member is None:
-            return lists
-        if lists.ndim != 2:
-            raise InputError(f"{self.origin.name}: {column!r} is no list. Remove [{member}]")
-        lists = ak.from_regular(lists)
-        enough = ak.fill_none(ak.num(lists) > (member if member >= 0 else -member - 1), False)
-        if ak.all(enough):
-            return ak.to_packed(lists[:, member])
-        return ak.fill_none(ak.mask(lists, enough)[:, member], np.nan)
 
-    def _computed(self, name: str, parts: dict[str, ak.Array], entries: int) -> ak.Array:
-        """Member by member for lists, where one number of the entry serves every member."""
-        recipe = self.recipes[name]
-        for key in (key for key, part in parts.items() if ak.any(ak.is_none(part))):
-            raise InputError(
-                f"{self.origin.name}: {recipe.operands[key].column!r} has missing entries, and "
-                f"{name!r} needs them all. Fill them in"
-            )
-        counts = [ak.to_numpy(ak.num(part)) for part in parts.values() if part.ndim > 1]
-        if any(not np.array_equal(lengths, counts[0]) for lengths in counts):
-            raise InputError(
-                f"{self.origin.name}: the lists in {name!r} differ in length. Take them from one "
-                "collection, or pick a member, as in NAME[0]"
-            )
-        numbers = {}
-        for key, part in parts.items():
+def computed(
+    file: str, text: str, recipe: Recipe, read: Callable[[str], ak.Array], entries: int
+) -> ak.Array:
+    """`read` gives a column of the chunk."""
+    parts = {key: _member(file, read(item.column), item) for key, item in recipe.operands.items()}
+    if isinstance(recipe.expression.root, str):  # integers stay exact
+        return parts[recipe.expression.root]
+    return _combined(file, text, recipe, parts, entries)
+
+
+def _member(file: str, lists: ak.Array, operand: Operand) -> ak.Array:
+    """NaN where an entry has too few, so that it is refused or skipped as invalid."""
+    column, member = operand
+    if member is None:
+        return lists
+    assert isinstance(member, int)  # only variations take several
+    if lists.ndim != 2:
+        raise InputError(f"{file}: {column!r} is no list. Remove [{member}]")
+    lists = ak.from_regular(lists)
+    enough = ak.fill_none(ak.num(lists) > (member if member >= 0 else -member - 1), False)
+    if ak.all(enough):
+        return ak.to_packed(lists[:, member])
+    return ak.fill_none(ak.mask(lists, enough)[:, member], np.nan)
+
+
+def _combined(
+    file: str, name: str, recipe: Recipe, parts: dict[str, ak.Array], entries: int
+) -> ak.Array:
+    """Member by member for lists, where one number of the entry serves every member."""
+    optional = (key for key, part in parts.items() if part.layout.is_option)
+    for key in (key for key in optional if ak.any(ak.is_none(parts[key]))):
+        raise InputError(
+            f"{file}: {recipe.operands[key].column!r} has missing entries, and "
+            f"{name!r} needs them all. Fill them in"
+        )
+    counts = [np.diff(list_offsets(part)) for part in parts.values() if part.ndim > 1]
+    if any(not np.array_equal(lengths, counts[0]) for lengths in counts):
+        raise InputError(
+            f"{file}: the lists in {name!r} differ in length. Take them from one "
+            "collection, or pick a member, as in NAME[0]"
+        )
+    numbers = {}
+    for key, part in parts.items():
+        if (flat := plain_numbers(part.layout, part.ndim)) is None:
             flat = ak.to_numpy(ak.flatten(part) if part.ndim == 2 else part)
-            if flat.ndim != 1 or flat.dtype.kind not in "biuf" or np.ma.is_masked(flat):
-                raise InputError(
-                    f"{self.origin.name}: branch {recipe.operands[key].column!r} holds "
-                    f"{part.type.content}, but {name!r} needs numbers or lists of numbers"
-                )
-            flat = np.asarray(flat, np.float64)
-            numbers[key] = flat.repeat(counts[0]) if counts and part.ndim == 1 else flat
-        values = recipe.expression(numbers, int(counts[0].sum()) if counts else entries)
-        if recipe.is_condition:
-            values = np.where(values == UNDECIDED, np.nan, values)
-        return as_array(values.astype(np.float64), offsets_of(counts[0]) if counts else None)
+        if flat.ndim != 1 or flat.dtype.kind not in "biuf" or np.ma.is_masked(flat):
+            raise InputError(
+                f"{file}: branch {recipe.operands[key].column!r} holds "
+                f"{part.type.content}, but {name!r} needs numbers or lists of numbers"
+            )
+        flat = np.asarray(flat, np.float64)
+        numbers[key] = flat.repeat(counts[0]) if counts and part.ndim == 1 else flat
+    values = recipe.expression(numbers, int(counts[0].sum()) if counts else entries)
+    if recipe.is_condition:
+        values = np.where(values == UNDECIDED, np.nan, values)
+    return as_array(values.astype(np.float64), offsets_of(counts[0]) if counts else None)

@@ -8,13 +8,14 @@ from typing import Any
 
 from partonic.analysis.description import Analysis
 from partonic.analysis.expressions import Expression
-from partonic.analysis.mapping import PARTICLE, VARIED_WEIGHTS
+from partonic.analysis.mapping import PARTICLE
 from partonic.errors import TRY_INIT, InputError, NameMismatch
 from partonic.read.checks.suitability import check_pruned
 from partonic.read.formats.format import PLAIN, Format
 from partonic.read.mapping import refusals
 from partonic.read.mapping.members import owners
 from partonic.read.mapping.names import BranchNames
+from partonic.read.mapping.variations import VariationPlan, plan_variations
 from partonic.read.need import STORED_WEIGHT, Need
 from partonic.read.table import ColumnTable, holds_numbers, lists_among
 
@@ -37,6 +38,7 @@ class Layout:
     in_mev: bool
     identities: dict[str, str]
     """A stored branch behind each collection. Objects that share it never share a member."""
+    variations: VariationPlan
 
     @property
     def facts(self) -> dict[str, Any]:
@@ -47,7 +49,7 @@ class Layout:
         return {
             "layout": layout,
             "weight_branch": self.branches.get("weight"),
-            "varied_weights": tuple(name for name in VARIED_WEIGHTS if name in self.branches),
+            "variations": self.variations.groups,
         }
 
 
@@ -87,6 +89,7 @@ def find_layout(
         truth_variables=set(in_truth),
         in_mev=analysis.input.units == "MeV" and not format.in_gev,
         identities=_identities(names, collections),
+        variations=plan_variations(names, branches),
     )
 
 
@@ -143,14 +146,7 @@ def _weights_and_event(names: BranchNames) -> list[str]:
         skips = names.analysis.input.invalid == "skip"
         return [name for name in ("weight", "event") if skips and names.finds(name)]
     names.check_unweighted()
-    wanted = [name for name in ("weight", "event") if names.offers(name)]
-    varied = [name for name in VARIED_WEIGHTS if "weight" in wanted and names.offers(name)]
-    for name in (name for name in varied if names.recipe("weight") and name not in names.mapping):
-        raise InputError(
-            f"{names.where}: the weight is an expression, but {name} would be read as it is. Under "
-            f"[input], give branches.{name} the same factors, or set it to false"
-        )
-    return wanted + varied
+    return [name for name in ("weight", "event") if names.offers(name)]
 
 
 def _stored_weight(names: BranchNames) -> BranchMap:

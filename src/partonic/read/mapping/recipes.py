@@ -12,6 +12,7 @@ from partonic.errors import nearest
 from partonic.read.mapping.members import members_of, owners
 
 _INDEX = r"(?:\[(?P<{}>-?\d{{1,6}})])?"
+_INDEX_OR_SLICE = r"(?:\[ *(?P<{}>-?\d{{1,6}}|(?:-?\d{{1,6}})? *: *(?:-?\d{{1,6}})?) *])?"
 # A component of an object, as ROOT's vectors name it.
 _COMPONENT = r"\.(?P<field>(?i:pt|eta|phi|p[xyz]))(?:\(\))?"
 # A negative pT is a placeholder, and must not pass for a direction.
@@ -29,7 +30,8 @@ _PLACEHOLDER = "branch__{}"
 
 class Operand(NamedTuple):
     column: str
-    member: int | None
+    member: int | slice | range | None
+    """Only a variation takes several. Once the list's length is known, they are a range."""
 
 
 @dataclass(frozen=True)
@@ -40,10 +42,15 @@ class Recipe:
     is_condition: bool
 
     @property
-    def factors(self) -> list[str]:
-        """The whole columns that it is proportional to."""
+    def factor_keys(self) -> set[str]:
+        """The operands that it is proportional to."""
         uses = Counter(leaves(self.expression.root))
-        found = (self.operands[name] for name in _factors(self.expression.root) if uses[name] == 1)
+        return {name for name in _factors(self.expression.root) if uses[name] == 1}
+
+    @property
+    def factors(self) -> list[str]:
+        """The whole columns among those."""
+        found = (operand for key, operand in self.operands.items() if key in self.factor_keys)
         return [operand.column for operand in found if operand.member is None]
 
     @property
@@ -51,7 +58,7 @@ class Recipe:
         return {leaf for leaf in leaves(self.expression.root) if isinstance(leaf, float)}
 
 
-def recipe_of(text: str, columns: Collection[str]) -> Recipe:
+def recipe_of(text: str, columns: Collection[str], *, slices: bool = False) -> Recipe:
     """Raises `ValueError` with the cause. Columns are found by name, whatever is in their names."""
     operands: dict[Operand, str] = {}
 
@@ -61,7 +68,7 @@ def recipe_of(text: str, columns: Collection[str]) -> Recipe:
     known |= {name: name for name in columns}
 
     def placeholder(column: str, member: str | None) -> str:
-        operand = Operand(column, None if member is None else int(member))
+        operand = Operand(column, None if member is None else _member(member))
         return operands.setdefault(operand, _PLACEHOLDER.format(len(operands)))
 
     def substitute(match: re.Match[str]) -> str:
@@ -74,7 +81,8 @@ def recipe_of(text: str, columns: Collection[str]) -> Recipe:
         return re.sub(r"{(\w+)}", lambda m: placeholder(members[m[1]], match["which"]), template)
 
     names = _any_of(known, text)
-    branch = f"(?:(?P<column>{names})|`(?P<quoted>{names})`){_INDEX.format('member')}"
+    index = (_INDEX_OR_SLICE if slices else _INDEX).format("member")
+    branch = f"(?:(?P<column>{names})|`(?P<quoted>{names})`){index}"
     objects = owners(columns) if re.search(_COMPONENT, text) else ()  # slow in a wide tree
     component = f"(?P<owner>{_any_of(objects, text)}){_INDEX.format('which')}{_COMPONENT}"
     plain = re.sub(rf"(?<![\w.`])(?:{branch}|{component})(?![\w.(\[`])", substitute, text)
@@ -89,6 +97,11 @@ def recipe_of(text: str, columns: Collection[str]) -> Recipe:
     if not operands:  # more likely the name of a weight that this file lacks
         raise ValueError("it uses no branch")
     return Recipe(expression, {name: operand for operand, name in operands.items()}, is_condition)
+
+
+def _member(text: str) -> int | slice:
+    ends = [int(end) if end.strip() else None for end in text.split(":")]
+    return slice(*ends) if ends[1:] else int(text)
 
 
 def _parsed(text: str) -> tuple[Expression, bool]:

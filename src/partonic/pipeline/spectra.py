@@ -1,0 +1,276 @@
+"""Fills spectra of any variables from events, or takes them from grid files."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from partonic.analysis.description import Analysis
+from partonic.analysis.loading import Config, load_analysis
+from partonic.analysis.mapping import SCALE_WEIGHTS
+from partonic.analysis.schema import Input
+from partonic.analysis.triggers import trigger_selection
+from partonic.errors import InputError
+from partonic.events.layout import Source
+from partonic.events.provenance import Provenance
+from partonic.generate.source import Generated
+from partonic.grid.result import Grid
+from partonic.grid.storage import load_grid
+from partonic.histograms.binning import same_bins
+from partonic.histograms.spectrum import CENTRAL, PER_TRIGGER, Spectrum
+from partonic.histograms.variables import RECONSTRUCTED, Variable, as_variable
+from partonic.parallel.runner import Runner
+from partonic.pipeline.grid import add_grid_files, grid_files
+from partonic.pipeline.models import ModelLike, analysis_for, as_model, open_for_model
+from partonic.pipeline.passes import DEFAULT_RUNNER, sum_over_pairs
+from partonic.pipeline.spectrum_filling import Request, SpectrumFiller
+from partonic.pipeline.triggers import further_run, warn_of_skim, with_triggers
+from partonic.read.checks.repeats import input_marks
+from partonic.read.inputs import Inputs, as_list, open_sources
+from partonic.read.need import Need
+from partonic.selection.cutflow import Tally
+
+type Variables = Variable | str | tuple[Variable | str, Variable | str]
+
+
+@dataclass(frozen=True)
+class Filled:
+    spectra: list[Spectrum]
+    pairs: Tally
+    provenance: Provenance
+    triggers: Spectrum | None = None
+    """Their total, by which the spectra are divided."""
+
+
+def fill_histogram(
+    inputs: Inputs | Grid,
+    config: Config | None,
+    x: Variable | str,
+    y: Variable | str | None = None,
+    *,
+    model: ModelLike | None = None,
+    per_trigger: bool = False,
+    runner: Runner = DEFAULT_RUNNER,
+) -> Spectrum:
+    """Fill a spectrum of the selected pairs, with its covariance by events and by variation.
+
+    Parameters
+    ----------
+    inputs
+        The events, as for `select`. A `Grid` or its file gives its own views, whose bins are fixed.
+    config
+        The analysis, as for `load_analysis`. It may be None with a `model` or a grid.
+    x, y
+        The `Variable`, or its expression, on each axis. Without `y`, there is one axis.
+    model
+        A `Model` or its file, for variables such as `reco_z`.
+    per_trigger
+        Whether to divide by the weight of the triggers. These are the analysis' first object, with
+        or without a partner, after the cuts that need no other object.
+    runner
+        The `Runner` that does the work.
+
+    Returns
+    -------
+    Spectrum
+        The `draw_` functions take it, and its `to_hist()` gives a `hist.Hist`.
+
+    Raises
+    ------
+    InputError
+        If an input is refused or lacks a variation, a variable is unknown or NaN, its bins are
+        wrong, no variable uses the `model`, or the input cannot give its triggers.
+    """
+    variables = {"": x if y is None else (x, y)}
+    spectra = fill_spectra(
+        inputs, config, variables, model=model, per_trigger=per_trigger, runner=runner
+    )
+    return spectra[""]
+
+
+def fill_spectra(
+    inputs: Inputs | Grid,
+    config: Config | None,
+    variables: Mapping[str, Variables],
+    *,
+    model: ModelLike | None = None,
+    per_trigger: bool = False,
+    runner: Runner = DEFAULT_RUNNER,
+) -> dict[str, Spectrum]:
+    """Fill several spectra in one pass, so that their sums and ratios have the right errors.
+
+    Parameters
+    ----------
+    inputs, config, model, per_trigger, runner
+        As for `fill_histogram`.
+    variables
+        By any name: a `Variable`, its expression, or a tuple of two of these.
+
+    Returns
+    -------
+    dict
+        A `Spectrum` for each name. They know their correlations with each other if they have at
+        most 2,704 bins in all, counting the flow bins.
+
+    Raises
+    ------
+    InputError
+        As for `fill_histogram`.
+    """
+    sample = Dataset(inputs, config, model)
+    if not isinstance(variables, Mapping) or not variables:
+        raise InputError('variables must be a dict with at least one, as in {"z": "z"}')
+    requests = []
+    for given in variables.values():
+        items = [*map(as_variable, given if isinstance(given, tuple | list) else [given])]
+        if len(items) not in (1, 2):
+            raise InputError(f"a spectrum has one or two variables, not {len(items)}")
+        requests.append([(item, item.axis(sample.analysis)) for item in items])
+    check_model_use([(sample, item) for request in requests for item, _ in request])
+    filled = sample.fill(requests, runner, per_trigger=per_trigger)
+    return dict(zip(variables, filled.spectra, strict=True))
+
+
+def check_model_use(curves: Sequence[tuple[Dataset, Variable]]) -> None:
+    """A prediction needs a model, and a model that no curve uses would pass truth off as one."""
+    sample = curves[0][0]
+    if sample.has_model != any(dataset.is_predicted(item) for dataset, item in curves):
+        predicted = ", ".join(RECONSTRUCTED + target for target in sample.analysis.targets)
+        raise InputError(f"a model gives {predicted}. Use one of them together with -m MODEL")
+
+
+class Dataset:
+    """Inputs that are pooled, with their analysis."""
+
+    def __init__(self, inputs: Inputs | Grid, config: Config | None, model: ModelLike | None):
+        self._model = None if model is None else as_model(model)
+        self._config = config
+        self._grid = inputs if isinstance(inputs, Grid) else None
+        self._inputs = [] if isinstance(inputs, Grid) else as_list(inputs)
+        given = None if config is None or self._model else load_analysis(config)
+        if self._inputs and (grids := grid_files(self._inputs, given.input if given else Input())):
+            self._grid = add_grid_files(grids, given or load_grid(grids[0].location.path).analysis)
+        if self._grid and given and (differing := self._grid.analysis.differences(given)):
+            raise InputError(f"the grid was filled with other {', '.join(differing)}")
+        if self._grid and self._model:
+            raise InputError("a model needs events, and a grid holds none. Give the ntuple")
+        if self._model:
+            given = analysis_for(self._model, config)
+        elif self._grid:
+            given = given or self._grid.analysis
+        if given is None:
+            raise InputError("events need an analysis to select them. Give one, as in -c rhic")
+        self.analysis: Analysis = given
+
+    @property
+    def has_model(self) -> bool:
+        return self._model is not None
+
+    def is_predicted(self, variable: Variable) -> bool:
+        predicted = {RECONSTRUCTED + target for target in self.analysis.targets}
+        used = variable.names(self.analysis)
+        return any(name in predicted and name not in self.analysis.axes for name in used)
+
+    def fill(
+        self,
+        requests: Sequence[Request],
+        runner: Runner,
+        *,
+        per_trigger: bool = False,
+        with_errors: bool = True,
+    ) -> Filled:
+        """All spectra in one pass. Unless `with_errors`, they have only each bin's variance."""
+        for request in requests:
+            if len({axis.name for _, axis in request}) < len(request):
+                raise InputError(f"both axes show {request[0][0].expression}. Choose two variables")
+        if not self._grid:
+            return self._from_events(requests, runner, per_trigger, with_errors)
+        if per_trigger:
+            raise InputError("a grid does not count the triggers. Give the events")
+        spectra = [_view(self._grid, request) for request in requests]
+        return Filled(spectra, self._grid.cutflow.pairs, self._grid.provenance)
+
+    def _from_events(
+        self, requests: Sequence[Request], runner: Runner, per_trigger: bool, with_errors: bool
+    ) -> Filled:
+        analysis = self.analysis
+        triggers = trigger_selection(analysis) if per_trigger else None
+        used = [name for request in requests for x, _ in request for name in x.names(analysis)]
+        sources = self._open(used, runner, per_trigger, with_errors)
+        run = further_run(sources, analysis) if per_trigger else None
+        triggers = None if run else triggers
+        filler = SpectrumFiller(
+            requests,
+            analysis,
+            sources[0].origin.name,
+            self._model and self._model.estimator,
+            counts_triggers=bool(triggers),
+            correlated=with_errors,
+        )
+        sums, cutflow, provenance = sum_over_pairs(
+            filler, sources, analysis, runner, "Filling", triggers=triggers
+        )
+        marks = input_marks(provenance.inputs, cutflow.evidence)
+        filled = filler.spectra(sums, sources[0].origin.variations, provenance.unit, marks)
+        if not per_trigger:
+            return Filled([spectrum for spectrum, _ in filled], cutflow.pairs, provenance)
+        if triggers:
+            warn_of_skim(provenance.name, cutflow, analysis)
+        calculated = run and _trigger_total(*run, sources[0], runner)
+        yields = []
+        for spectrum, counted in filled:
+            total = calculated or counted
+            if not total or not total.values > 0:
+                raise InputError(f"{provenance.name}: has no triggers, or their weight is negative")
+            yields.append(replace(spectrum / total, unit=PER_TRIGGER))
+        return Filled(yields, cutflow.pairs, provenance, total)
+
+    def _open(
+        self, used: Sequence[str], runner: Runner, per_trigger: bool, with_errors: bool
+    ) -> list[Source]:
+        analysis = self.analysis
+        predicted = [RECONSTRUCTED + target for target in analysis.targets]
+        known = {CENTRAL, *SCALE_WEIGHTS, *predicted, *analysis.axes}
+        need = Need.WEIGHTS if analysis.targets.keys() & used else Need.WEIGHTS_ALONE
+        need = need.with_variables(name for name in used if name not in known)
+        need = need.with_variations if with_errors or {*SCALE_WEIGHTS} & {*used} else need
+        inputs = with_triggers(self._inputs) if per_trigger else self._inputs
+        if self._model:
+            sources = open_for_model(inputs, analysis, need, self._config, runner)
+        else:
+            sources = open_sources(inputs, analysis, need, runner=runner)
+        for name in set(used) & analysis.targets.keys() - set(sources[0].targets):
+            raise InputError(
+                f"{sources[0].origin.name}: has no true {name}. Name its branch under [input], or "
+                f"show a model's {RECONSTRUCTED}{name} with -m MODEL"
+            )
+        return sources
+
+
+def _trigger_total(run: Generated, analysis: Analysis, pairs: Source, runner: Runner) -> Spectrum:
+    """With the variations of the pairs, which must be among those that the run calculates."""
+    [observable] = analysis.observables
+    total = fill_histogram(run, analysis, Variable(observable, 1), runner=runner).total()
+    for group in (group for group in pairs.origin.variations if group not in total.varied):
+        raise InputError(
+            f"{pairs.origin.name}: the variation {group.name!r} cannot be applied to the triggers, "
+            "which are calculated anew. Leave it out"
+        )
+    return total if pairs.origin.variations else total.without(*total.sources[1:])
+
+
+def _view(grid: Grid, request: Request) -> Spectrum:
+    names = tuple(variable.expression.strip() for variable, _ in request)
+    if not {names, names[::-1]} & grid.sums.views.keys():
+        raise InputError(
+            f"the grid of {grid.provenance.name} has no histogram of {' and '.join(names)}. It has "
+            f"{', '.join(grid.quantities)}; for other variables, give the events"
+        )
+    if any(variable.where for variable, _ in request):
+        raise InputError("a grid's histograms cannot be cut with where. Give the events")
+    view = grid.spectrum(*names)
+    for name, (_, axis), stored in zip(names, request, view.axes, strict=True):
+        if not same_bins(axis, stored):
+            raise InputError(
+                f"the grid of {grid.provenance.name} has other bins in {name}, and they are "
+                "fixed. Use its own, or give the events"
+            )
+    return replace(view, axes=tuple(axis for _, axis in request))
