@@ -249,9 +249,7 @@ def test_scale_weights_must_be_whole_weights(write, tmp_path):
     branches = {"weight": "a", "weight_scale_half": "ratio"}
     tree = write_tree(tmp_path / "a.root", rows(2, a=50.0, ratio=1.2))
     for path in (write([reweighted(50, a=50, ratio=1.2)], 50), tree):
-        with pytest.raises(
-            InputError, match="variation 'scale' is mostly over 3 times the weight 'a'"
-        ):
+        with pytest.raises(InputError, match="'scale' is mostly over 3 times the weight 'a'"):
             total(path, photons(branches=branches, normalisation="mean"))
 
 
