@@ -19,6 +19,14 @@ from .grid.storage import load_grid as load_grid
 from .grid.storage import save_grid as save_grid
 from .histograms.spectrum import Spectrum as Spectrum
 from .histograms.variables import Variable as Variable
+from .measure.backgrounds import Purity as Purity
+from .measure.backgrounds import SimulatedBackground as SimulatedBackground
+from .measure.folding import fold_spectrum as fold_spectrum
+from .measure.measurement import Measurement as Measurement
+from .measure.measuring import measure_spectrum as measure_spectrum
+from .measure.response import Response as Response
+from .measure.settings import UnfoldSettings as UnfoldSettings
+from .measure.storage import load_response as load_response
 from .parallel.runner import Runner as Runner
 from .pipeline.evaluate import evaluate as evaluate
 from .pipeline.export import export_model as export_model

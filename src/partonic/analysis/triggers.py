@@ -12,6 +12,8 @@ from partonic.errors import InputError
 class Selection(NamedTuple):
     objects: Mapping[str, PhysicsObject]
     cuts: Mapping[str, Expression]
+    variables: tuple[tuple[str, Expression], ...] = ()
+    """What its rows are to carry."""
 
 
 def trigger_selection(analysis: Analysis) -> Selection:

@@ -49,6 +49,12 @@ class Variation(Table):
     """Native name = an expression for its shifted value. The selection is made again with it."""
     down: Shift = {}
     """The same for the other direction. With only one direction, the other is its mirror image."""
+    level: Annotated[Literal["generator", "detector"], one_of("generator", "detector")] | None = (
+        None
+    )
+    """For `measure`: a generator's weights change both levels of a simulation, and a detector's
+    only what is reconstructed. Without it, up and down are the detector's, and all else the
+    generator's."""
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
@@ -62,7 +68,14 @@ class Variation(Table):
             raise ValueError("only hessian and symmetric-hessian have a confidence")
         if self.up and self.down and self.up == self.down:
             raise ValueError("up and down are the same. For a shift in one direction, give only up")
+        if self.level == "generator" and any({*item} - {"weight"} for item in (self.up, self.down)):
+            raise ValueError("a shift of momenta cannot have the level generator")
         return self
+
+    @property
+    def is_of_generator(self) -> bool:
+        by_default = bool(self.weights) and self.combine != "up-down"
+        return by_default if self.level is None else self.level == "generator"
 
     @property
     def directions(self) -> dict[str, dict[str, str]]:

@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option, Typer
 
 import partonic
-from partonic.cli import figures, generative, options, report
+from partonic.cli import figures, generative, measure, options, report
 from partonic.cli.common import make_runner, parse_inputs, show
 from partonic.cli.ending import clean_ending
 from partonic.cli.printing import print_outputs
@@ -280,6 +280,7 @@ def generate(
     show(sample.summary() | {"outputs": [output]}, json, report.print_generate)
 
 
+app.add_typer(measure.app)
 app.add_typer(generative.app)
 app.add_typer(figures.plot, name="plot")
 app.command()(figures.study)

@@ -59,7 +59,19 @@ def sum_over_pairs[Result](
 
     if is_fork_safe(function):
         fork_safe(process)
-    # Each pool of trials has its own mean, and so its own correction to the variances.
+    total, cutflow = sum_over_pools(process, sources, runner, label)
+    provenance = Provenance.now(source.origin for source in sources)
+    review(cutflow, provenance)
+    return total, cutflow.after_preselection(provenance.inputs), provenance
+
+
+def sum_over_pools[Result](
+    process: Callable[[Iterator[Events]], Result],
+    sources: Sequence[Source],
+    runner: Runner,
+    label: str,
+) -> Result:
+    """Each pool of trials has its own mean, and so its own correction to the variances."""
     origins = [source.origin for source in sources]
     counted = [(list(pool.files), pool.trials) for pool in pools_of(origins) if pool.trials]
     others = sorted({*range(len(sources))}.difference(*(files for files, _ in counted)))
@@ -68,10 +80,7 @@ def sum_over_pairs[Result](
         for files, trials in [*counted, (others, None)]
         if files
     )
-    total, cutflow = reduce(add, sums)
-    provenance = Provenance.now(origins)
-    review(cutflow, provenance)
-    return total, cutflow.after_preselection(origins), provenance
+    return reduce(add, sums)
 
 
 def review(cutflow: CutFlow, provenance: Provenance) -> None:

@@ -15,7 +15,7 @@ from partonic.histograms.bin_sums import MAX_CORRELATED_BINS, BinSums, Entries
 from partonic.histograms.spectrum import CENTRAL, Spectrum
 from partonic.histograms.sums import bin_index, flat_bins, shape_with_flow
 from partonic.histograms.variables import RECONSTRUCTED, Variable
-from partonic.numeric import Columns, Ints
+from partonic.numeric import Columns, Floats, Ints
 from partonic.selection.pairs import Pairs
 
 type Request = Sequence[tuple[Variable, Axis]]
@@ -42,6 +42,10 @@ class Binner:
 
     def __call__(self, pairs: Pairs) -> tuple[Pairs, list[Ints]]:
         """The pairs that have the variables, and their bins, with −1 where a condition fails."""
+        return self.with_values(pairs)[:2]
+
+    def with_values(self, pairs: Pairs) -> tuple[Pairs, list[Ints], list[list[Floats]]]:
+        """Also the variables' values, by spectrum and axis."""
         pairs = pairs.with_truth() if self.shows_truth else pairs
         columns = pairs.varied_weights | pairs.observables | pairs.variables | pairs.truth
         columns |= {CENTRAL: pairs.weight}
@@ -52,7 +56,8 @@ class Binner:
         for name in self._used - columns.keys():
             raise InputError(f"{self._source}: has no {name} for each pair")
         both = zip(self._requests, self.axes, strict=True)
-        return pairs, [self._bins(request, axes, columns, len(pairs)) for request, axes in both]
+        found = [self._bins(request, axes, columns, len(pairs)) for request, axes in both]
+        return pairs, [bins for bins, _ in found], [shown for _, shown in found]
 
     def _bins(
         self,
@@ -60,8 +65,8 @@ class Binner:
         axes: Sequence[Axis],
         columns: Columns,
         rows: int,
-    ) -> Ints:
-        verdict, indices = np.ones(()), []
+    ) -> tuple[Ints, list[Floats]]:
+        verdict, indices, shown = np.ones(()), [], []
         for _, _, condition in request:
             verdict = np.minimum(verdict, condition(columns, rows)) if condition else verdict
         for (variable, expression, _), axis in zip(request, axes, strict=True):
@@ -70,8 +75,9 @@ class Binner:
                 text = " or ".join(filter(None, (variable.expression, variable.where)))
                 raise InputError(f"{self._source}: {text} is not a number for some pairs. Cut them")
             indices.append(bin_index(axis, values))
+            shown.append(values)
         bins = flat_bins(axes, indices)
-        return np.where(verdict == 1, bins, -1) if verdict.ndim else bins
+        return np.where(verdict == 1, bins, -1) if verdict.ndim else bins, shown
 
 
 class SpectrumFiller:

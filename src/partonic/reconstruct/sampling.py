@@ -26,11 +26,11 @@ def event_keys(X: Floats, y: Floats, event: Ints) -> Keys:
     keys = np.zeros(np.count_nonzero(starts), dtype=np.uint64)
     for column in (X[:, 0], *y.T):
         # Rounded, so that the last bits of a platform's cosine do not matter.
-        keys = _mix(keys + column[starts].astype(np.float32).view(np.uint32))
+        keys = mixed(keys + column[starts].astype(np.float32).view(np.uint32))
     return keys.take(np.cumsum(starts) - 1)
 
 
-def _mix(keys: Keys) -> Keys:
+def mixed(keys: Keys) -> Keys:
     """The SplitMix64 step (Steele, Lea and Flood, OOPSLA 2014)."""
     keys = keys + np.uint64(0x9E3779B97F4A7C15)
     keys = (keys ^ (keys >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)

@@ -109,7 +109,7 @@ def apply_cuts(
 
     Signs of a branch in the wrong unit go into `findings`. A `part` replaces the whole selection.
     """
-    objects, cuts = part or (analysis.objects, analysis.cut_expressions)
+    objects, cuts, _ = part or Selection(analysis.objects, analysis.cut_expressions)
     start = Rows(events, np.flatnonzero(~events.screen.invalid), {}, {})
     rows, object_steps = find_objects(start, objects)
     steps = {"all entries": start.entry} | object_steps
@@ -192,7 +192,11 @@ def _pairs_of(
             findings |= truth_in_bins(name, values, analysis.axes[name])
     if triggers:
         counted, _ = apply_cuts(events, analysis, part=triggers)
-        pairs = replace(pairs, triggers=_weighted(events, counted.entry))
+        of_triggers = Variables(counted, analysis)
+        carried = {name: of_triggers.evaluate(item) for name, item in triggers.variables}
+        pairs = replace(
+            pairs, triggers=replace(_weighted(events, counted.entry), variables=carried)
+        )
     return pairs, steps
 
 

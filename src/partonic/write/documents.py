@@ -1,4 +1,4 @@
-"""Model files: one JSON document, with a format, its version and a checksum."""
+"""Models and responses: one JSON document, with a format, its version and a checksum."""
 
 import hashlib
 import json
@@ -23,7 +23,7 @@ def write_document(contents: BaseModel, path: Path) -> None:
     text = json.dumps(document, indent=1) + "\n"
     if len(text) > MAX_FILE_BYTES:
         raise InputError(
-            f"the model needs {len(text):,} bytes, above the limit of {MAX_FILE_BYTES:,}"
+            f"the file needs {len(text):,} bytes, above the limit of {MAX_FILE_BYTES:,}"
         )
     path.write_text(text, encoding="utf-8")
 
@@ -34,7 +34,9 @@ def _checksum(document: dict[str, Any]) -> str:
 
 
 @contextmanager
-def read_document(path: PathLike, kind: str, newest: int, command: str) -> Iterator[dict[str, Any]]:
+def read_document(
+    path: PathLike, kind: str, newest: int, command: str, noun: str = "model"
+) -> Iterator[dict[str, Any]]:
     """The document that `command` wrote. Whatever fails within is reported as damage to it."""
     name, cure = os.fspath(path), f"{command.capitalize()} it again"
     try:
@@ -44,14 +46,14 @@ def read_document(path: PathLike, kind: str, newest: int, command: str) -> Itera
         raise InputError(f"{name}: cannot be read ({error.strerror}). Check the path") from None
     except ValueError, RecursionError:
         raise InputError(
-            f"{name}: is not a model file, or is damaged. Give a file that 'partonic {command}' "
+            f"{name}: is not a {noun} file, or is damaged. Give a file that 'partonic {command}' "
             "wrote"
         ) from None
     check_format(document, name, kind, newest)
     if document.pop("sha256", None) != _checksum(document):
-        raise InputError(f"{name}: the model is damaged or edited: its checksum fails. {cure}")
+        raise InputError(f"{name}: the {noun} is damaged or edited: its checksum fails. {cure}")
     try:
         yield document
     except (ValueError, TypeError, LookupError) as error:
         cause = explain(error) if isinstance(error, ValidationError) else error
-        raise InputError(f"{name}: the model is damaged ({cause}). {cure}") from None
+        raise InputError(f"{name}: the {noun} is damaged ({cause}). {cure}") from None

@@ -1,0 +1,1 @@
+"""From detector-level data to a spectrum at particle level, with its covariance."""
