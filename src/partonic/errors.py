@@ -64,6 +64,7 @@ EXTRAS = {
     "dask": ("distributed",),
     "generate": ("pythia8mc",),
     "generative": ("jax", "equinox", "optax", "flowjax"),
+    "hepdata": ("hepdata_lib", "hepdata_validator"),
     "nlo": ("vegas",),
     "onnx": ("onnx",),
 }

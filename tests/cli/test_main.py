@@ -88,6 +88,7 @@ def test_help_loads_no_heavy_library():
         (main.demo, "demo"),
         (main.run, "run"),
         (main.fit, "fit"),
+        (main.export, "export_spectrum"),
         (main.generate, "generate_events"),
         (figures.spectrum, "spectrum_figure"),
         (figures.correlation_map, "map_figure"),

@@ -11,6 +11,7 @@ import partonic
 from partonic.cli import figures, generative, options, report
 from partonic.cli.common import make_runner, parse_inputs, show
 from partonic.cli.ending import clean_ending
+from partonic.cli.export_report import print_submission
 from partonic.cli.printing import print_outputs
 from partonic.cli.repeats import StrictGroup
 
@@ -243,14 +244,53 @@ def evaluate(
 
 @app.command()
 def export(
-    model: Annotated[str, Argument(metavar="MODEL", help="A model file.")],
+    input: Annotated[
+        str, Argument(metavar="{MODEL,SPECTRUM}", help="A model file, or a spectrum as JSON.")
+    ],
     output: options.File,
+    per_bin: Annotated[
+        bool, Option("--per-bin", help="Do not divide a spectrum by its bins' widths.")
+    ] = False,
+    covariance: Annotated[bool, Option(help="Write a spectrum's covariance matrices.")] = True,
+    title: Annotated[
+        str, Option(metavar="TEXT", help="Begins the tables' names, such as 'Figure 3'.")
+    ] = "",
+    description: Annotated[
+        str, Option(metavar="TEXT", help="What the spectrum shows, and with which cuts.")
+    ] = "",
+    reaction: Annotated[
+        str, Option(metavar="TEXT", help="Such as 'P P --> GAMMA PI0 X'. Default: from its beams.")
+    ] = "",
+    sqrt_s: Annotated[
+        float | None, Option(metavar="GEV", help="The collision energy. Default: from its beams.")
+    ] = None,
     force: options.Force = False,
     json: options.Json = False,
 ) -> None:
-    """Write a model as a C++ header (-o model.h) or for ONNX (-o model.onnx)."""
-    partonic.export_model(model, output, force=force)
-    show({"outputs": [output]}, json, print_outputs)
+    """Write a model for C++ (-o model.h) or ONNX (.onnx), or a spectrum for HEPData (.tar.gz)."""
+    from partonic.pipeline.export import format_of  # --help must not wait for numpy
+
+    if format_of(output).holds == "spectrum":
+        submission = partonic.export_spectrum(
+            input,
+            output,
+            per_bin=per_bin,
+            covariance=covariance,
+            title=title,
+            description=description,
+            reaction=reaction,
+            sqrt_s=sqrt_s,
+            force=force,
+        )
+        show(submission.summary(), json, print_submission)
+    elif per_bin or not covariance or title or description or reaction or sqrt_s is not None:
+        raise partonic.InputError(
+            f"{output}: would be a model, which takes no option but --force and --json. For a "
+            "spectrum, end the output in .tar.gz"
+        )
+    else:
+        partonic.export_model(input, output, force=force)
+        show({"outputs": [output]}, json, print_outputs)
 
 
 @app.command()
