@@ -2,6 +2,7 @@ import json
 import sys
 import tarfile
 import warnings
+from dataclasses import replace
 from itertools import pairwise
 from statistics import stdev
 
@@ -191,6 +192,7 @@ def test_shares_in_two_axes_keep_their_singular_covariance(exported, events):
     shares = partonic.fill_histogram(ak.Array(events), "rhic", x, y).normalised()
     first, total, _ = exported(shares).values()
     assert column(first)["header"]["units"] == "1/GeV^2"
+    assert column(first)["header"]["name"].startswith("d$^2$(share)/d$p_")
     cells = list(zip(bins(first, 0), bins(first, 1), strict=True))
     areas = np.array([(b - a) * (d - c) for (a, b), (c, d) in cells])
     xs, ys, weights = (np.asarray(pairs[name]) for name in ("photon_pt", "hadron_pt", "weight"))
@@ -283,6 +285,8 @@ def test_many_bins_go_without_their_covariance(exported, events):
         exported(spectrum)
     [table] = exported(spectrum, covariance=False, per_bin=True).values()
     assert values(table) == list(spectrum.values.ravel())
+    [table] = exported(replace(spectrum[:2, :2], unit="pb"), covariance=False).values()
+    assert column(table)["header"]["name"].startswith(r"d$^2\sigma$/d")
     uncorrelated = partonic.Spectrum.of(spectrum[:2, :2].to_hist())
     with pytest.raises(InputError, match="correlations of its bins are not known"):
         exported(uncorrelated)

@@ -245,7 +245,7 @@ def evaluate(
 @app.command()
 def export(
     input: Annotated[
-        str, Argument(metavar="{MODEL,SPECTRUM}", help="A model file, or a spectrum as JSON.")
+        str, Argument(metavar="MODEL|SPECTRUM", help="A model file, or a spectrum as JSON.")
     ],
     output: options.File,
     per_bin: Annotated[

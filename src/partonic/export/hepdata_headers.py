@@ -60,7 +60,8 @@ def value_header(spectrum: Spectrum, *, divided: bool) -> Header:
         per_bin = bool(axes) and spectrum.unit != RATIO
         return Header(wording.whole + " per bin" * per_bin, wording.unit)
     steps = " ".join(map(_differential, axes))
-    name = f"{wording.factor}d{'$^2$' * (len(axes) - 1)}{wording.differentiated}/{steps}"
+    above = f"d{'$^2$' * (len(axes) - 1)}{wording.differentiated}"
+    name = f"{wording.factor}{above.replace('$$', '')}/{steps}"  # $$ would open a display
     powers = Counter(axis.unit for axis in axes if axis.unit)
     if not spectrum.unit or not powers:  # 1/GeV would claim that the unknown unit is 1
         return Header(name, wording.unit)
@@ -77,9 +78,8 @@ def normalisation_text(spectrum: Spectrum, *, divided: bool) -> str:
     size = "area" if spectrum.axes[1:] else "width"
     if not spectrum.axes:
         return f"The value is the {meaning}, without bins."
-    if divided:
-        return f"Each value is the bin's {meaning}, divided by the bin's {size}."
-    return f"Each value is the bin's {meaning}, and is not divided by the bin's {size}."
+    how = "divided" if divided else "not divided"
+    return f"The spectrum gives each bin's {meaning}, {how} by the bin's {size}."
 
 
 def rule_text(group: Group) -> str:

@@ -151,7 +151,7 @@ class SpectrumTables:
         matrix = np.where(np.outer(self._defined, self._defined), matrix, np.nan)
         which = "all errors together" if source == TOTAL_ERROR else f"'{self._labels[source]}'"
         sentences = [
-            f"The covariance of {which}, in the normalisation of the table of the values.",
+            f"The covariance of {which}, normalised like the spectrum.",
             normalisation_text(spectrum, divided=self._divided),
             *self._rules(source),
         ]
