@@ -30,6 +30,7 @@ from .measure.storage import load_response as load_response
 from .parallel.runner import Runner as Runner
 from .pipeline.evaluate import evaluate as evaluate
 from .pipeline.export import export_model as export_model
+from .pipeline.export import export_spectrum as export_spectrum
 from .pipeline.fit import fit as fit
 from .pipeline.generate import generate_events as generate_events
 from .pipeline.grid import fill_grid as fill_grid
