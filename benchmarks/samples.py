@@ -21,7 +21,7 @@ class Samples:
         self.reference = Path(os.environ["PARTONIC_REFERENCE_DATA"]).absolute()
         self.pythia = self.reference / "samples/pythia_rhic_test.root"
 
-    def _made(self, name, make):
+    def made(self, name, make):
         path = self.folder / name
         if not path.exists():
             with tempfile.TemporaryDirectory(dir=self.folder) as drafts:
@@ -34,7 +34,7 @@ class Samples:
         flags = subprocess.check_output(["root-config", "--cxx", "--cflags", "--libs"], text=True)
         compiler, *flags = shlex.split(flags)
         flags += ["-O3", "-Wno-return-type", f"-I{self.folder}", f"-I{self.reference / 'peers'}"]
-        return self._made(
+        return self.made(
             name,
             lambda path: subprocess.check_call(
                 [compiler, source / f"{name}.cxx", *flags, "-o", path]
@@ -43,7 +43,7 @@ class Samples:
 
     def model(self):
         train = self.reference / "samples/pythia_rhic_train.root"
-        model = self._made("model.json", lambda path: partonic.fit(train, "rhic", path))
+        model = self.made("model.json", lambda path: partonic.fit(train, "rhic", path))
         partonic.export_model(model, self.folder / "model.h", force=True)
         return model
 
@@ -57,7 +57,7 @@ class Samples:
             outputs = [folder / own for own in names]
             subprocess.check_call([self.program("rewrite"), *settings, original, *outputs])
 
-        folder = self._made(name, write)
+        folder = self.made(name, write)
         return [folder / own for own in names]
 
     def small(self, entries):
@@ -66,10 +66,10 @@ class Samples:
                 columns = file["events"].arrays(filter_name="/^[^n]/", entry_stop=entries, how=dict)
                 output.mktree("events", columns)
 
-        return self._made("slice.root", write)
+        return self.made("slice.root", write)
 
     def generated(self, order, points):
-        return self._made(
+        return self.made(
             f"{order}.root",
             lambda path: partonic.generate_events(order, "rhic", path, points=points),
         )
