@@ -12,9 +12,11 @@ from partonic import MLP, Correction, InputError, Kernel, Linear, Plugged
 
 
 @pytest.mark.parametrize(
-    "estimator", [Correction(), Linear(), Kernel(), MLP(layers=(8,)), Plugged(Ridge())], ids=str
+    "estimator", [Correction(), Linear(), Kernel(), MLP(layers=(32,)), Plugged(Ridge())], ids=str
 )
-def test_estimator_checks(estimator):
+def test_estimator_checks(estimator, monkeypatch):
+    # The checks fit many times. One needs R² > 0.5, and five rounds give the network 0.8.
+    monkeypatch.setattr("partonic.reconstruct.network.MAX_ROUNDS", 5)
     results = check_estimator(estimator, on_skip=None)
     assert sum(result["status"] == "passed" for result in results) > 50
 
