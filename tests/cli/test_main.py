@@ -71,6 +71,7 @@ def test_a_missing_closure_is_explained(toy_model, tmp_path, events, explained):
     assert ("no cell of the grid has 20 effective events" in text) == explained
 
 
+@pytest.mark.usefixtures("blank_pictures")
 def test_run_prints_the_cut_flow_and_the_scores(toy_file, tmp_path):
     text = in_process("run", toy_file, "-c", "rhic", "-o", tmp_path, "--workers", 1)
     for part in ("cut away_side", "added as stored", "held-out pairs", "predictions/toy.root"):

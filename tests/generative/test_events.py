@@ -105,6 +105,7 @@ def test_an_ensembles_band_is_the_training_samples_error():
     assert 0.1 < np.median(spectrum.band / np.sqrt(spectrum.model.weight / 2250 + 1e-12)) < 1
 
 
+@pytest.mark.usefixtures("blank_pictures")
 def test_a_stopped_training_goes_on_to_the_same_model(tmp_path, monkeypatch):
     table, output = ak.Array(parabola(seed=3)), tmp_path / "model.json"
     whole = partonic.learn_events(table, columns="x,y", settings=QUICK).model

@@ -34,6 +34,7 @@ def files(tmp_path_factory):
     return [write_tree(folder / f"{i}.root", signed_toy_pairs(1000, i)) for i in range(2)]
 
 
+@pytest.mark.usefixtures("blank_pictures")
 def test_the_whole_run_equals_the_local_one(client, files, tmp_path):
     ours = partonic.run(files, "rhic", tmp_path, runner=Runner(chunk_size=333, scheduler=client))
     grid, model = partonic.fill_grid(files, "rhic"), partonic.fit(files, "rhic", holdout=0.2)

@@ -62,7 +62,7 @@ def quiet(halves):
 
 
 @pytest.fixture(scope="module")
-def nlo():
+def nlo(shared_adaptation):
     """A model, and independent rows."""
     training, test = (partonic.Generated("nlo", 10_000, seed) for seed in (1, 2))
     return partonic.fit(training, "rhic"), partonic.select(test, "rhic")

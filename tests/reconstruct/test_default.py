@@ -8,6 +8,8 @@ from builders import leading_order, rhic, signed_toy_pairs, toy_factor, toy_pair
 import partonic
 from partonic import Correction, Generated
 
+pytestmark = pytest.mark.usefixtures("shared_adaptation")
+
 
 def flat(table, model):
     pairs = ak.flatten(partonic.predict(ak.Array(table), model))

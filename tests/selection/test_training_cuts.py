@@ -62,6 +62,7 @@ def test_data_need_no_match_and_every_pair_is_predicted(model):
     assert ak.array_equal(found.z, partonic.predict(simulation(), model).z)
 
 
+@pytest.mark.usefixtures("blank_pictures")
 def test_a_run_counts_all_pairs_and_keeps_its_cuts(tmp_path):
     events = simulation()
     path = write_tree(tmp_path / "a.root", dict(zip(events.fields, ak.unzip(events), strict=True)))

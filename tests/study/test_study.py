@@ -19,6 +19,8 @@ from partonic.plots.style import COLOURS
 from partonic.study import runs as study_runs
 from partonic.study.figures import drawings
 
+pytestmark = pytest.mark.usefixtures("shared_adaptation")
+
 POINTS = 40_000
 METHODS = ["linear-leading-order", "linear-lo-inspired"]
 SETUP = """
