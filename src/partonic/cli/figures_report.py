@@ -1,7 +1,6 @@
-"""Prints the summaries of `plot` and `study`."""
+"""Prints the summary of `plot`."""
 
 import math
-from pathlib import Path
 
 from partonic.cli.printing import (
     Summary,
@@ -12,73 +11,56 @@ from partonic.cli.printing import (
     weight_text,
 )
 
-_SCALES = ("scale_half", "scale_double")
-_SLOPES = ("slope", "slope_at_points")
-_MEASURES = ("rms", "bias", "closure")
-
 
 def print_plot(plot: Summary) -> None:
-    rows = [
-        [name or "all", f"{curve['pairs']:,}", weight_text(curve), number_text(curve["outside"])]
-        for name, curve in plot["curves"].items()
-    ]
-    if rows:
-        print_table(["Input", "Pairs", "Weight", "Outside the bins"], rows)
-    for name, curve in plot["curves"].items():
+    curves = plot["curves"]
+    if curves:
+        _print_totals(curves)
+    for name, curve in curves.items():
         print(f"Normalisation{name and f' of {name}'}: {curve['normalisation']}")
+    _print_errors({name: curve for name, curve in curves.items() if "relative_errors" in curve})
     print_outputs(plot)
 
 
-def print_study(study: Summary) -> None:
-    print(f"{study['points']:,} points a run, seed {study['seed']}\n")
+def _print_totals(curves: Summary) -> None:
+    has_triggers = any("triggers" in curve for curve in curves.values())
+    rows = []
+    for name, curve in curves.items():
+        row = [name or "all", "-", "-"]
+        if curve["pairs"] is not None:
+            row[1:] = f"{curve['pairs']:,}", weight_text(curve)
+        if "triggers" in curve:
+            row.append(measured(curve["triggers"], curve["triggers_error"]))
+        elif has_triggers:
+            row.append("-")
+        rows.append([*row, number_text(curve["outside"])])
+    last = ["Triggers' weight", "Yield outside the bins"] if has_triggers else ["Outside the bins"]
+    print_table(["Input", "Pairs", "Weight", *last], rows)
+
+
+def _print_errors(curves: Summary) -> None:
+    """A column for each curve, and a row for each source."""
+    if not curves:
+        return
+    errors = [curve["relative_errors"] for curve in curves.values()]
+    sources = dict.fromkeys(name for item in errors for name in item if name != "total")
+    is_yield = any("triggers" in curve for curve in curves.values())
     rows = [
         [
-            setup,
-            order,
-            measured(totals["cross_section"], totals["cross_section_error"]),
-            *(f"{totals[key] / totals['cross_section'] - 1:+.1%}" for key in _SCALES),
-            ", ".join(f"{name} {_short(peak)}" for name, peak in totals.get("peaks", {}).items()),
+            "Yield per trigger" if is_yield else "Sum",
+            *(number_text(c["total"]) for c in curves.values()),
         ]
-        for setup, orders in study["setups"].items()
-        for order, totals in orders.items()
     ]
-    header = ["Set-up", "Order", "Cross section [pb]", "Scales x 1/2", "x 2", "Peaks"]
-    print_table(header, rows, text_columns=2)
-    _print_methods(study["reconstruction"])
-    if study["phenix"]:
-        print("\nThe slope b of exp(-b xE) at 200 GeV")
-        rows = [
-            [name, *(measured(slopes[key]["value"], slopes[key]["error"]) for key in _SLOPES)]
-            for name, slopes in study["phenix"].items()
-        ]
-        print_table(["", "Photons of 5-15 GeV", "5-7 GeV, at PHENIX's points"], rows)
-    first, *figures = study["outputs"]
-    print(f"\nWrote {first}, and {len(figures) // 3} figures under {Path(first).parent}")
+    for source in (*sources, "total"):
+        rows.append(
+            [f"  {source} error", *(_percent(item.get(source, math.nan)) for item in errors)]
+        )
+    print()
+    print_table(["In and outside the bins", *(name or "all" for name in curves)], rows)
+    print()
 
 
-def _print_methods(found: Summary) -> None:
-    print(
-        f"\nScores on {found['pairs']:,} independent pairs, and at the centres of "
-        f"{found['cells']:,} held-out cells with {found['cells_weight_share']:.0%} of the weight"
-    )
-    rows = []
-    for target, noise in found["cells_noise"].items():
-        for method, scores in found["scores"].items():
-            if score := scores.get(target):
-                spread = score.get("scale_spread", math.nan)
-                rows.append(
-                    [
-                        target,
-                        method,
-                        *(measured(score[key], score[f"{key}_error"]) for key in _MEASURES),
-                        _short(score.get("rms_at_centres", math.nan)),
-                        f"{spread:.1%}" if spread > 0 else "-",
-                    ]
-                )
-        rows.append([target, "(the cells' own noise)", "", "", "", _short(noise), ""])
-    header = ["Target", "Method", "RMS", "Bias", "Cell closure", "RMS at centres", "Scale spread"]
-    print_table(header, rows, text_columns=2)
-
-
-def _short(value: float) -> str:
-    return f"{value:#.2g}" if math.isfinite(value) else "-"
+def _percent(share: float) -> str:
+    if not math.isfinite(share):
+        return "-"
+    return f"{share:.1%}" if share >= 0.01 or not share else f"{100 * share:#.2g}%"

@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option, Typer
 
 import partonic
-from partonic.cli import figures, generative, options, report
+from partonic.cli import figures, generative, options, report, study
 from partonic.cli.common import make_runner, parse_inputs, show
 from partonic.cli.ending import clean_ending
 from partonic.cli.printing import print_outputs
@@ -282,4 +282,4 @@ def generate(
 
 app.add_typer(generative.app)
 app.add_typer(figures.plot, name="plot")
-app.command()(figures.study)
+app.command()(study.study)

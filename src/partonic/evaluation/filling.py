@@ -14,7 +14,8 @@ from partonic.reconstruct.arrays import apply_formulas
 from partonic.reconstruct.base import Reconstructor
 from partonic.selection.pairs import Pairs
 
-RESIDUAL, SQUARED_RESIDUAL, SQUARED_PULL = range(3)
+RESIDUAL, SQUARED_RESIDUAL, SQUARED_PULL, RELATIVE, SQUARED_RELATIVE = range(5)
+"""The last two are only in profiles."""
 # Fewer bins than the response matrix has, since a mean needs more pairs than a count does.
 PROFILE_GROUPING = 3
 PULL_AXIS = Axis("pull", np.linspace(-5, 5, 41), False, "pull", "", "")
@@ -43,10 +44,14 @@ def fill_scores(
         residual, coarse = values - truth, profile_axis(axis)
         with np.errstate(all="ignore"):
             pull = residual / resolution
+            of_truth, of_prediction = (
+                np.where(value == 0, np.nan, residual / np.abs(value)) for value in (truth, values)
+            )
         quantities = [residual, residual**2, pull**2]
 
-        def profile(axis: Axis, bins: Ints) -> Sums:
-            return fill_with_flow([axis], [bins], event, weight, quantities)
+        def profile(axis: Axis, bins: Ints, relative: Floats = of_truth) -> Sums:
+            with_relative = [*quantities, relative, relative**2]
+            return fill_with_flow([axis], [bins], event, weight, with_relative)
 
         both = [bin_index(axis, truth), bin_index(axis, values)]
         return {
@@ -55,7 +60,7 @@ def fill_scores(
             "pulls": fill_with_flow([PULL_AXIS], [bin_index(PULL_AXIS, pull)], event, weight),
             "cells": Sums.fill(event, weight, [residual], cell, tuple(map(len, axes))),
             "true": profile(coarse, bin_index(coarse, truth)),
-            "reconstructed": profile(coarse, bin_index(coarse, values)),
+            "reconstructed": profile(coarse, bin_index(coarse, values), of_prediction),
             **{f"observable {item.name}": profile(item, index[item.name]) for item in axes},
         }
 

@@ -11,8 +11,10 @@ from partonic.analysis.description import Analysis
 from partonic.errors import InputError, nearest
 from partonic.evaluation.filling import (
     PULL_AXIS,
+    RELATIVE,
     RESIDUAL,
     SQUARED_PULL,
+    SQUARED_RELATIVE,
     SQUARED_RESIDUAL,
     Scores,
     profile_axis,
@@ -46,9 +48,9 @@ class Score:
     """(Σw)² / variance, and 0 where Σw is not positive."""
 
     @classmethod
-    def of(cls, sums: Sums) -> Score:
-        bias, bias_error = sums.mean(RESIDUAL)
-        mse, mse_error = sums.mean(SQUARED_RESIDUAL)
+    def of(cls, sums: Sums, *, relative: bool = False) -> Score:
+        bias, bias_error = sums.mean(RELATIVE if relative else RESIDUAL)
+        mse, mse_error = sums.mean(SQUARED_RELATIVE if relative else SQUARED_RESIDUAL)
         with np.errstate(all="ignore"):
             rms, pull_width = _root(mse, mse_error), _root(*sums.mean(SQUARED_PULL))
         return cls(bias, bias_error, mse, *rms, *pull_width, sums.effective_events)
@@ -126,7 +128,9 @@ class Evaluation:
         """
         return Score.of(self._sums(method, target)["overall"])
 
-    def profile(self, method: str, target: str, against: str) -> tuple[Axis, Score]:
+    def profile(
+        self, method: str, target: str, against: str, *, relative: bool = False
+    ) -> tuple[Axis, Score]:
         """Measure prediction − truth in the bins of one variable.
 
         Parameters
@@ -135,6 +139,9 @@ class Evaluation:
             One of the `methods`, and a target's name.
         against
             `"true"` or `"reconstructed"` for the target's value, or one of the grid's axes.
+        relative
+            Whether to divide each pair's difference by the size of its true value or, against
+            `"reconstructed"`, of its prediction. A bin in which that can be zero gives NaN.
 
         Returns
         -------
@@ -153,7 +160,8 @@ class Evaluation:
         }
         _require("profile against", against, axes)
         key = against if axes[against] is coarse else f"observable {against}"
-        return axes[against], Score.of(Sums(self._sums(method, target)[key].moments[1:-1]))
+        inside = Sums(self._sums(method, target)[key].moments[1:-1])
+        return axes[against], Score.of(inside, relative=relative)
 
     def pulls(self, method: str, target: str) -> Histogram:
         """Give the distribution of (prediction − truth) / resolution.

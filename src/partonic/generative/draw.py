@@ -23,6 +23,7 @@ from partonic.parallel.runner import Runner
 from partonic.pipeline.models import analysis_for, explaining_names
 from partonic.pipeline.passes import DEFAULT_RUNNER, files_read
 from partonic.pipeline.select import Selected, selected
+from partonic.read.drawn import FORMAT_VERSION, RECORD_KEY, DrawRecord, Learning
 from partonic.read.formats.generator_record import TREE
 from partonic.read.inputs import Inputs
 from partonic.read.need import Need
@@ -42,7 +43,6 @@ MAX_EVENTS = 10**10
 MAX_DRAWS = 10_000
 LEAST_QUANTILE_DRAWS = 39
 QUANTILES = {"q025": 0.025, "q16": 0.16, "q50": 0.5, "q84": 0.84, "q975": 0.975}
-PROVENANCE_KEY = "partonic_sample"
 
 
 @dataclass(frozen=True)
@@ -171,8 +171,8 @@ def write_sample(
         staged([path], force=force, inputs=files_read(drawing.sources, config, model)) as drafts,
         create_root(drafts[path]) as directory,
     ):
-        directory[PROVENANCE_KEY] = drawing.record(drawing.sources)
         write_tree(directory, TREE, drawing.rows(events, draws))
+        directory[RECORD_KEY] = drawing.sample_record()
     return drawing.drawn([path])
 
 
@@ -221,7 +221,7 @@ def write_quantiles(
         for (position, chunks), draft in zip(by_source, drafts.values(), strict=True):
             source = drawing.sources[position]
             quantiles = (drawing.quantiles(chunk, draws) for chunk in chunks)
-            write_friend(draft, source.origin, quantiles, drawing.record([source]))
+            write_friend(draft, source.origin, quantiles, json_text(drawing.record([source])))
     return drawing.drawn(paths)
 
 
@@ -272,10 +272,21 @@ class _Drawing:
             )
         self.model.warn_of_failures(self.name)
 
-    def record(self, sources: Sequence[Source]) -> str:
-        model = self.model.model_dump(include={"task", "settings", "provenance", "failures"})
+    def record(self, sources: Sequence[Source]) -> dict[str, Any]:
+        model = self.model.model_dump(include=set(Learning.model_fields))
         provenance = Provenance.now(source.origin for source in sources)
-        return json_text({"provenance": provenance, "seed": self.seed, "model": model})
+        return {"provenance": provenance, "seed": self.seed, "model": model}
+
+    def sample_record(self) -> str:
+        """With what `plot` needs to read the rows, once they are drawn."""
+        analysis = self.analysis if self.sources else self.model.reading.analysis
+        return DrawRecord(
+            **self.record(self.sources),
+            format_version=FORMAT_VERSION,
+            rows=self.counts["rows"],
+            analysis=analysis if self.model.reading.selects else None,
+            resonances=self.space.resonances,
+        ).model_dump_json(indent=2)
 
     def drawn(self, paths: list[Path]) -> Drawn:
         return Drawn(paths, self.counts["rows"], self.counts["outside"], self.model.failures)

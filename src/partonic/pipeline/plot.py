@@ -1,63 +1,45 @@
 """Figures from events, grids and models, saved with their numbers."""
 
-import logging
-import os
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from collections.abc import Sequence
 
 from matplotlib.figure import Figure
 
 from partonic.analysis.loading import Config
 from partonic.errors import InputError, nearest
-from partonic.grid.result import Grid
-from partonic.histograms.normalising import check_normalisation
+from partonic.histograms.normalising import check_normalisation, normalised
 from partonic.histograms.spectrum import Spectrum
 from partonic.histograms.variables import Variable, as_variable
 from partonic.parallel.runner import Runner
 from partonic.pipeline.evaluate import evaluate
 from partonic.pipeline.models import ModelLike
 from partonic.pipeline.passes import DEFAULT_RUNNER
-from partonic.pipeline.plot_curves import Configs, Curves, CurveSet, Models, listed
+from partonic.pipeline.plot_choices import Conditions, Configs, Models, Plotted, choose, listed
+from partonic.pipeline.plot_curves import CurveSet, compare_units
+from partonic.pipeline.plot_output import Outputs, Plot, draw_and_save
+from partonic.pipeline.plot_saved import names_spectrum
 from partonic.plots import style as styles
+from partonic.plots.curve import correlated_ratio
 from partonic.plots.layouts import maps_side_by_side, set_titles, spectra_side_by_side
-from partonic.plots.numbers import figure_files, figure_numbers, write_figure
+from partonic.plots.numbers import as_paths
+from partonic.plots.overlay import reference_among
+from partonic.plots.resolution import plot_resolution
 from partonic.plots.response import plot_response
 from partonic.read.inputs import Inputs
-from partonic.read.paths import locate
-from partonic.write.outputs import PathLike, staged
-
-log = logging.getLogger(__name__)
-
-type Outputs = PathLike | Iterable[PathLike]
-
-
-@dataclass(frozen=True)
-class Plot:
-    figure: Figure
-    curves: Curves
-    paths: list[Path]
-
-    def summary(self) -> dict[str, Any]:
-        return {
-            "curves": self.curves,
-            "histograms": list(figure_numbers(self.figure)),
-            "outputs": [str(path) for path in self.paths],
-        }
 
 
 def spectrum_figure(
-    inputs: Inputs | Grid,
-    config: Configs,
-    x: Variable | str | Sequence[Variable | str],
+    inputs: Plotted | Sequence[Plotted],
+    config: Configs = None,
+    x: Variable | str | Sequence[Variable | str] | None = None,
     output: Outputs = (),
     *,
+    where: Conditions = None,
     labels: Sequence[str] = (),
     model: Models = None,
     normalise: str = "width",
     log: bool | None = None,
     bands: bool = True,
+    breakdown: bool = False,
     ratio: bool = True,
     reference: str | None = None,
     data: str | None = None,
@@ -71,27 +53,34 @@ def spectrum_figure(
 ) -> Plot:
     """Overlay up to 12 spectra above their ratios, as `partonic plot spectrum` does.
 
-    Each of `inputs`, `config`, `x` and `model` is either one for all curves, or a list with one for
-    each. All curves take the bins of the first.
+    Each of `inputs`, `config`, `x`, `model` and `where` is either one for all curves, or a list
+    with one for each, which may be None. All curves take the bins of the first. If that has none of
+    its own, they take those of the first finished spectrum among the inputs.
 
     Parameters
     ----------
     inputs, config, x, model
-        As for `fill_histogram`, but each input makes its own curve.
+        As for `fill_histogram`, but each input makes its own curve. An input may also be a
+        finished `Spectrum` or its JSON file, whose variable is then the default of `x`.
     output
-        The files to save the figure in, as for `save_figure`. By default, it is not saved.
+        The files to save the figure in, as for `save_figure`. By default, it is not saved. Names
+        that end in ``.json`` get the spectra, and there must be one for each curve or none.
+    where
+        A condition on the pairs, as for a `Variable`.
     labels
         A name for each curve. By default, they are named after what differs between them.
     normalise, log, bands, data
         As for `draw_spectra`.
+    breakdown
+        Whether to add a panel for each curve with its errors by source, as by `draw_errors`.
     ratio
         Whether to draw the ratio panel, if there are several curves.
     reference
-        The label of the curve to divide by. The default is the first.
+        The label of the curve to divide by. The default is the first that is not `data`.
     y_range, ratio_range
         The lower and the upper end of each panel's vertical axis.
     mixed_units
-        Whether to allow cross sections beside counts of pairs.
+        Whether to allow different units, such as cross sections beside counts of pairs.
     title
         Plain text to show above the figure.
     style
@@ -104,8 +93,9 @@ def spectrum_figure(
     Returns
     -------
     Plot
-        It has the matplotlib `figure`, the `paths` that were written, and each curve's totals by
-        label in `curves`.
+        It has the matplotlib `figure` and the `paths` that were written. By label, `curves` has
+        each curve's totals and `spectra` its `Spectrum`. `ratios` has those ratios to the reference
+        whose correlations are known.
 
     Raises
     ------
@@ -117,40 +107,48 @@ def spectrum_figure(
     for ends in filter(None, (y_range, ratio_range)):
         if not (0 if log and ends is y_range else -1e300) < ends[0] < ends[1] < 1e300:
             raise InputError(f"the range {list(ends)} must rise, and be positive if logarithmic")
-    variables = [as_variable(item) for item in listed(x)]
-    samples = CurveSet(inputs, config, model, labels, [(item,) for item in variables])
+    variables = [(as_variable(item or ""),) for item in listed(x)]
+    samples = CurveSet(choose(inputs, config, model, variables, where, labels))
     for name in (reference, data):
         if name is not None and name not in samples.labels:
             raise InputError(f"there is no curve {name!r}. {nearest(name, samples.labels)}")
+    below = reference_among(samples.labels, data) if reference is None else reference
+    has_ratios = ratio and len(samples.labels) > 1
 
-    def draw() -> tuple[Figure, Curves]:
+    def draw() -> Plot:
         spectra, curves = samples.fill(runner, normalise)
-        _compare_units(spectra, normalise, allowed=mixed_units)
+        compare_units(spectra, normalise, allowed=mixed_units)
         figure, grid = spectra_side_by_side(
             [spectra],
-            ratio=ratio and len(spectra) > 1,
-            reference=reference,
+            ratio=has_ratios,
+            reference=below,
             log=False if y_range and y_range[0] <= 0 else log,
+            breakdown=breakdown,
             normalise=normalise,
             bands=bands,
             data=data,
-            crop=not variables[0].has_own_bins,
+            crop=not samples.has_own_bins,
         )
         set_titles(grid[0, 0], title, samples.note)
-        for ax, ends in zip(grid.flat, (y_range, ratio_range), strict=False):
+        for ax, ends in zip(grid.flat, (y_range, ratio_range)[: 1 + has_ratios], strict=False):
             ax.set_ylim(ends)
-        return figure, curves
+        shown = _as_shown(samples, spectra, normalise)
+        joint = {k: correlated_ratio(item, shown[below]) for k, item in shown.items() if k != below}
+        ratios = {label: item for label, item in joint.items() if item}
+        return Plot(figure, curves, shown, ratios, below)
 
-    return _make(draw, output, [inputs, config, model], style, force=force)
+    read = [inputs, config, model]
+    return draw_and_save(draw, output, read, style, labels=samples.labels, force=force)
 
 
 def map_figure(
-    inputs: Inputs | Grid,
-    config: Configs,
-    x: Variable | str,
-    y: Variable | str,
+    inputs: Plotted | Sequence[Plotted],
+    config: Configs = None,
+    x: Variable | str | None = None,
+    y: Variable | str | None = None,
     output: Outputs = (),
     *,
+    where: Conditions = None,
     labels: Sequence[str] = (),
     model: Models = None,
     normalise: str = "bin",
@@ -166,10 +164,10 @@ def map_figure(
     Parameters
     ----------
     inputs, config, model
-        As for `fill_histogram`. A list makes a panel for each item, all on one colour scale.
+        As for `spectrum_figure`. A list makes a panel for each item, all on one colour scale.
     x, y
-        The `Variable`, or its expression, on each axis.
-    output, labels, mixed_units, title, style, force, runner
+        The `Variable`, or its expression, on each axis. The default is a finished spectrum's.
+    output, where, labels, mixed_units, title, style, force, runner
         As for `spectrum_figure`.
     normalise, log
         As for `draw_map`.
@@ -185,17 +183,21 @@ def map_figure(
         As for `spectrum_figure`.
     """
     check_normalisation(normalise)
-    variables = as_variable(x), as_variable(y)
-    samples = CurveSet(inputs, config, model, labels, [variables])
+    variables = as_variable(x or ""), as_variable(y or "")
+    samples = CurveSet(choose(inputs, config, model, [variables], where, labels))
+    paths = as_paths(output)
 
-    def draw() -> tuple[Figure, Curves]:
-        maps, curves = samples.fill(runner, normalise)
-        _compare_units(maps, normalise, allowed=mixed_units)
+    def draw() -> Plot:
+        # A map shows no errors, and may have too many bins for a matrix.
+        maps, curves = samples.fill(runner, normalise, with_errors=any(map(names_spectrum, paths)))
+        compare_units(maps, normalise, allowed=mixed_units)
         note = ", ".join(filter(None, (styles.as_text(title), samples.note)))
-        crop = not any(item.has_own_bins for item in variables)
-        return maps_side_by_side(maps, note, normalise=normalise, log=log, crop=crop), curves
+        crop = not samples.has_own_bins
+        figure = maps_side_by_side(maps, note, normalise=normalise, log=log, crop=crop)
+        return Plot(figure, curves, _as_shown(samples, maps, normalise))
 
-    return _make(draw, output, [inputs, config, model], style, force=force)
+    read = [inputs, config, model]
+    return draw_and_save(draw, paths, read, style, labels=samples.labels, force=force)
 
 
 def response_figure(
@@ -216,7 +218,9 @@ def response_figure(
     ----------
     inputs, models, config
         As for `evaluate`.
-    output, title, style, force, runner
+    output
+        The files to save the figure in, as for `save_figure`. By default, it is not saved.
+    title, style, force, runner
         As for `spectrum_figure`.
     targets
         The names of the targets to show. The default is all.
@@ -232,49 +236,63 @@ def response_figure(
         As for `evaluate` and `save_figure`, and if a target or the style is unknown.
     """
 
-    def draw() -> tuple[Figure, Curves]:
+    def draw() -> Plot:
         evaluation = evaluate(inputs, models, config=config, runner=runner)
-        figure = plot_response(evaluation, targets=list(dict.fromkeys(targets)))
-        note = ", ".join(filter(None, (styles.as_text(title), figure.get_suptitle())))
-        styles.set_note(figure, note)
-        return figure, {}
+        return _titled(plot_response(evaluation, targets=list(dict.fromkeys(targets))), title)
 
-    return _make(draw, output, [inputs, config, models], style, force=force)
+    return draw_and_save(draw, output, [inputs, config, models], style, force=force)
 
 
-def _make(
-    draw: Callable[[], tuple[Figure, Curves]],
-    output: Outputs,
-    read: list[Any],
-    style: str | None,
+def resolution_figure(
+    inputs: Inputs,
+    models: ModelLike | Sequence[ModelLike],
+    output: Outputs = (),
+    config: Config | None = None,
     *,
-    force: bool,
+    against: str = "true",
+    relative: bool = False,
+    targets: Sequence[str] = (),
+    title: str = "",
+    style: str | None = None,
+    force: bool = False,
+    runner: Runner = DEFAULT_RUNNER,
 ) -> Plot:
-    inputs, *others = read
-    protected = [place.path for place in locate(_paths_in(inputs))] + _paths_in(others)
-    files = figure_files(output)
-    with styles.style(style), staged(files, force=force, inputs=protected) as drafts:
-        figure, curves = draw()
-        write_figure(figure, files, drafts)
-    return Plot(figure, curves, files)
+    """Score models and draw `plot_resolution`, as `partonic plot resolution` does.
+
+    Parameters
+    ----------
+    inputs, models, config
+        As for `evaluate`.
+    output, title, style, force, runner
+        As for `response_figure`.
+    against, relative, targets
+        As for `plot_resolution`.
+
+    Returns
+    -------
+    Plot
+        As for `response_figure`.
+
+    Raises
+    ------
+    InputError
+        As for `response_figure`, and if `against` is unknown.
+    """
+
+    def draw() -> Plot:
+        evaluation = evaluate(inputs, models, config=config, runner=runner)
+        figure = plot_resolution(evaluation, against, relative=relative, targets=targets)
+        return _titled(figure, title)
+
+    return draw_and_save(draw, output, [inputs, config, models], style, force=force)
 
 
-def _compare_units(histograms: dict[str, Spectrum], normalise: str, *, allowed: bool) -> None:
-    """Weights of unknown unit may match either of the others, as a simulation does its data."""
-    of_total = check_normalisation(normalise).of_total
-    by_unit = {item.unit: name for name, item in histograms.items()}
-    if of_total or allowed or len(by_unit) < 2:
-        return
-    if {"pb", "pairs"} <= by_unit.keys():
-        raise InputError(
-            f"{by_unit['pb']!r} is in pb and {by_unit['pairs']!r} counts pairs, so one scale "
-            "cannot compare them. Use --normalise shape, or give the latter its cross_section "
-            "under [input]. To draw them as they are, add --mixed-units"
-        )
-    log.warning("The inputs' weights may differ in unit. For shapes, use --normalise shape")
+def _titled(figure: Figure, title: str) -> Plot:
+    styles.set_note(figure, ", ".join(filter(None, (styles.as_text(title), figure.get_suptitle()))))
+    return Plot(figure)
 
 
-def _paths_in(value: Any) -> list[Any]:
-    if isinstance(value, list | tuple):
-        return [path for item in value for path in _paths_in(item)]
-    return [value] if isinstance(value, str | os.PathLike) else []
+def _as_shown(
+    samples: CurveSet, spectra: dict[str, Spectrum], normalise: str
+) -> dict[str, Spectrum]:
+    return {k: samples.as_its_own(k, normalised(item, normalise)) for k, item in spectra.items()}

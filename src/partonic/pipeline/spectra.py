@@ -1,32 +1,44 @@
 """Fills spectra of any variables from events, or takes them from grid files."""
 
-from collections.abc import Mapping, Sequence
+import logging
+import os
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
+from partonic.analysis.axes import Axis
 from partonic.analysis.description import Analysis
+from partonic.analysis.expressions import Expression, conjuncts
 from partonic.analysis.loading import Config, load_analysis
 from partonic.analysis.mapping import SCALE_WEIGHTS
 from partonic.analysis.schema import Input
-from partonic.analysis.triggers import trigger_selection
+from partonic.analysis.triggers import objects_in, trigger_selection
 from partonic.errors import InputError
 from partonic.events.layout import Source
 from partonic.events.provenance import Provenance
 from partonic.generate.source import Generated
 from partonic.grid.result import Grid
-from partonic.grid.storage import load_grid
+from partonic.grid.storage import is_grid_file, load_grid
 from partonic.histograms.binning import same_bins
 from partonic.histograms.spectrum import CENTRAL, PER_TRIGGER, Spectrum
+from partonic.histograms.sums import Sums
 from partonic.histograms.variables import RECONSTRUCTED, Variable, as_variable
 from partonic.parallel.runner import Runner
-from partonic.pipeline.grid import add_grid_files, grid_files
+from partonic.pipeline.grid import add_grid_files
 from partonic.pipeline.models import ModelLike, analysis_for, as_model, open_for_model
 from partonic.pipeline.passes import DEFAULT_RUNNER, sum_over_pairs
-from partonic.pipeline.spectrum_filling import Request, SpectrumFiller
+from partonic.pipeline.spectrum_filling import Binner, Request, SpectrumFiller
 from partonic.pipeline.triggers import further_run, warn_of_skim, with_triggers
 from partonic.read.checks.repeats import input_marks
+from partonic.read.data_sets import listed_files
+from partonic.read.drawn import DrawnFile
+from partonic.read.drawn_selection import NO_ANALYSIS, open_drawn
 from partonic.read.inputs import Inputs, as_list, open_sources
 from partonic.read.need import Need
 from partonic.selection.cutflow import Tally
+from partonic.selection.pairs import Pairs
+
+log = logging.getLogger(__name__)
 
 type Variables = Variable | str | tuple[Variable | str, Variable | str]
 
@@ -34,8 +46,12 @@ type Variables = Variable | str | tuple[Variable | str, Variable | str]
 @dataclass(frozen=True)
 class Filled:
     spectra: list[Spectrum]
-    pairs: Tally
+    pairs: list[Tally]
+    """For each spectrum, those that meet its condition."""
+    selected: int
+    """The number of pairs before any condition."""
     provenance: Provenance
+    normalisation: str
     triggers: Spectrum | None = None
     """Their total, by which the spectra are divided."""
 
@@ -56,8 +72,9 @@ def fill_histogram(
     ----------
     inputs
         The events, as for `select`. A `Grid` or its file gives its own views, whose bins are fixed.
+        A file that `write_sample` wrote gives its rows.
     config
-        The analysis, as for `load_analysis`. It may be None with a `model` or a grid.
+        The analysis, as for `load_analysis`. It may be None with a `model`, a grid or drawn rows.
     x, y
         The `Variable`, or its expression, on each axis. Without `y`, there is one axis.
     model
@@ -123,7 +140,7 @@ def fill_spectra(
         items = [*map(as_variable, given if isinstance(given, tuple | list) else [given])]
         if len(items) not in (1, 2):
             raise InputError(f"a spectrum has one or two variables, not {len(items)}")
-        requests.append([(item, item.axis(sample.analysis)) for item in items])
+        requests.append([(item, sample.axis(item)) for item in items])
     check_model_use([(sample, item) for request in requests for item, _ in request])
     filled = sample.fill(requests, runner, per_trigger=per_trigger)
     return dict(zip(variables, filled.spectra, strict=True))
@@ -145,17 +162,26 @@ class Dataset:
         self._config = config
         self._grid = inputs if isinstance(inputs, Grid) else None
         self._inputs = [] if isinstance(inputs, Grid) else as_list(inputs)
-        given = None if config is None or self._model else load_analysis(config)
-        if self._inputs and (grids := grid_files(self._inputs, given.input if given else Input())):
-            self._grid = add_grid_files(grids, given or load_grid(grids[0].location.path).analysis)
+        self._drawn: DrawnFile | None = None
+        given = None
+        if config is not None:
+            given = analysis_for(self._model, config) if self._model else load_analysis(config)
+        named = [item for item in self._inputs if isinstance(item, str | os.PathLike)]
+        if named and len(named) == len(self._inputs):
+            settings = given.input if given else Input()
+            files = [file for item in named for file in listed_files(item, settings)]
+            if is_grid_file(path := files[0].location.path):
+                self._grid = add_grid_files(files, given or load_grid(path).analysis)
+            else:
+                self._drawn = DrawnFile.among(files)
         if self._grid and given and (differing := self._grid.analysis.differences(given)):
             raise InputError(f"the grid was filled with other {', '.join(differing)}")
-        if self._grid and self._model:
-            raise InputError("a model needs events, and a grid holds none. Give the ntuple")
-        if self._model:
-            given = analysis_for(self._model, config)
-        elif self._grid:
+        if self._grid:
             given = given or self._grid.analysis
+        elif self._model:
+            given = given or self._model.analysis
+        elif self._drawn:
+            given = given or self._drawn.record.analysis or NO_ANALYSIS
         if given is None:
             raise InputError("events need an analysis to select them. Give one, as in -c rhic")
         self.analysis: Analysis = given
@@ -163,6 +189,16 @@ class Dataset:
     @property
     def has_model(self) -> bool:
         return self._model is not None
+
+    def axis(self, variable: Variable) -> Axis:
+        """Drawn columns have no bins, so theirs span nearly all of the first rows."""
+        lacks_range = variable.range is None and not isinstance(variable.bins, Iterable)
+        if self._drawn and lacks_range and variable.expression.strip() not in self.analysis.axes:
+            expression = variable.parsed(self.analysis)
+            if not self.is_predicted(variable):
+                ends = self._drawn.usual_range(expression, self.analysis, positive=variable.log)
+                variable = replace(variable, range=ends)
+        return variable.axis(self.analysis)
 
     def is_predicted(self, variable: Variable) -> bool:
         predicted = {RECONSTRUCTED + target for target in self.analysis.targets}
@@ -185,8 +221,15 @@ class Dataset:
             return self._from_events(requests, runner, per_trigger, with_errors)
         if per_trigger:
             raise InputError("a grid does not count the triggers. Give the events")
+        if self._predicts(requests):
+            raise InputError("a model needs events, and a grid holds none. Give the ntuple")
         spectra = [_view(self._grid, request) for request in requests]
-        return Filled(spectra, self._grid.cutflow.pairs, self._grid.provenance)
+        pairs, provenance = self._grid.cutflow.pairs, self._grid.provenance
+        tallies = [pairs] * len(spectra)
+        return Filled(spectra, tallies, pairs.count, provenance, provenance.normalisation)
+
+    def _predicts(self, requests: Sequence[Request]) -> bool:
+        return any(self.is_predicted(item) for request in requests for item, _ in request)
 
     def _from_events(
         self, requests: Sequence[Request], runner: Runner, per_trigger: bool, with_errors: bool
@@ -194,26 +237,40 @@ class Dataset:
         analysis = self.analysis
         triggers = trigger_selection(analysis) if per_trigger else None
         used = [name for request in requests for x, _ in request for name in x.names(analysis)]
-        sources = self._open(used, runner, per_trigger, with_errors)
+        estimator = self._model.estimator if self._model and self._predicts(requests) else None
+        selection = analysis
+        if self._drawn:
+            if per_trigger:
+                raise InputError(f"{self._drawn.name}: has only pairs, and not their triggers")
+            predicted = {RECONSTRUCTED + target for target in analysis.targets} - {*analysis.axes}
+            read = [name for name in used if name not in predicted]
+            source, selection = open_drawn(self._drawn, analysis, read, observables=bool(estimator))
+            sources: list[Source] = [source]
+        else:
+            sources = self._open(used, runner, per_trigger, with_errors)
         run = further_run(sources, analysis) if per_trigger else None
         triggers = None if run else triggers
-        filler = SpectrumFiller(
-            requests,
-            analysis,
-            sources[0].origin.name,
-            self._model and self._model.estimator,
-            counts_triggers=bool(triggers),
-            correlated=with_errors,
-        )
-        sums, cutflow, provenance = sum_over_pairs(
-            filler, sources, analysis, runner, "Filling", triggers=triggers
+        binning = requests, analysis, sources[0].origin.name, estimator
+        filler = SpectrumFiller(*binning, counts_triggers=bool(triggers), correlated=with_errors)
+        counter = _Counter(*binning)
+        (sums, tallies), cutflow, provenance = sum_over_pairs(
+            lambda pairs: (filler(pairs), counter(pairs)),
+            sources,
+            selection,
+            runner,
+            "Filling",
+            triggers=triggers,
         )
         marks = input_marks(provenance.inputs, cutflow.evidence)
-        filled = filler.spectra(sums, sources[0].origin.variations, provenance.unit, marks)
+        weights = self._drawn.record if self._drawn else provenance
+        filled = filler.spectra(sums, sources[0].origin.variations, weights.unit, marks)
+        pairs = [tallies.get(index, cutflow.pairs) for index in range(len(requests))]
+        facts = pairs, cutflow.pairs.count, provenance, weights.normalisation
         if not per_trigger:
-            return Filled([spectrum for spectrum, _ in filled], cutflow.pairs, provenance)
+            return Filled([spectrum for spectrum, _ in filled], *facts)
         if triggers:
             warn_of_skim(provenance.name, cutflow, analysis)
+        _warn_of_uncut_triggers(requests, analysis)
         calculated = run and _trigger_total(*run, sources[0], runner)
         yields = []
         for spectrum, counted in filled:
@@ -221,7 +278,7 @@ class Dataset:
             if not total or not total.values > 0:
                 raise InputError(f"{provenance.name}: has no triggers, or their weight is negative")
             yields.append(replace(spectrum / total, unit=PER_TRIGGER))
-        return Filled(yields, cutflow.pairs, provenance, total)
+        return Filled(yields, *facts, total)
 
     def _open(
         self, used: Sequence[str], runner: Runner, per_trigger: bool, with_errors: bool
@@ -243,6 +300,39 @@ class Dataset:
                 f"show a model's {RECONSTRUCTED}{name} with -m MODEL"
             )
         return sources
+
+
+class _Counter:
+    """Counts the pairs that meet a condition, for the requests that have one."""
+
+    def __init__(
+        self, requests: Sequence[Request], analysis: Analysis, source: str, estimator: Any
+    ) -> None:
+        self._binner = Binner(requests, analysis, source, estimator)
+        self._cut = [at for at, request in enumerate(requests) if any(x.where for x, _ in request)]
+
+    def __call__(self, pairs: Pairs) -> dict[int, Tally]:
+        if not self._cut:
+            return {}
+        rows, bins = self._binner(pairs)
+        meets = {index: bins[index] >= 0 for index in self._cut}
+        return {
+            index: Tally.of_sums(int(kept.sum()), Sums.fill(rows.event[kept], rows.weight[kept]))
+            for index, kept in meets.items()
+        }
+
+
+def _warn_of_uncut_triggers(requests: Sequence[Request], analysis: Analysis) -> None:
+    trigger = next(iter(analysis.objects))
+    variables = {item.where: item for request in requests for item, _ in request}
+    for text, variable in variables.items():
+        condition = variable.condition(analysis)
+        parts = map(Expression, conjuncts(condition.root)) if condition else ()
+        if any(objects_in(part, analysis) == {trigger} for part in parts):
+            log.warning(
+                f"the condition {text} cuts only the pairs, so they are divided by all {trigger}s. "
+                f"To divide by the {trigger}s that meet it, make it a cut of the analysis"
+            )
 
 
 def _trigger_total(run: Generated, analysis: Analysis, pairs: Source, runner: Runner) -> Spectrum:

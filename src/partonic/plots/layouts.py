@@ -8,12 +8,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from partonic.histograms.spectrum import Spectrum
+from partonic.plots.breakdown import draw_breakdowns
 from partonic.plots.maps import Panel, draw_maps
 from partonic.plots.overlay import draw_ratios, draw_spectra
 from partonic.plots.style import as_text, panels
 
 COLUMN_INCHES = 5.2
-UPPER_INCHES, RATIO_INCHES = 4.2, 1.4
+UPPER_INCHES, RATIO_INCHES, BREAKDOWN_INCHES = 4.2, 1.4, 2.0
 MAP_COLUMNS = 3
 
 
@@ -23,22 +24,30 @@ def spectra_side_by_side(
     ratio: bool = True,
     reference: str | None = None,
     log: bool | None = None,
+    breakdown: bool = False,
     **options: Any,
 ) -> tuple[Figure, Any]:
     """The figure and its grid of axes: overlays in the first row, and ratios in the second.
 
-    `options` are those that `draw_spectra` and `draw_ratios` share.
+    With `breakdown`, a row follows for each spectrum's errors. `options` are those that
+    `draw_spectra` and `draw_ratios` share.
     """
     heights = [UPPER_INCHES, RATIO_INCHES][: 1 + ratio]
+    heights += [BREAKDOWN_INCHES] * len(columns[0]) * breakdown
     figure = Figure((COLUMN_INCHES * len(columns), sum(heights)), layout="constrained")
     grid = figure.subplots(
         len(heights), len(columns), squeeze=False, sharex="col", height_ratios=heights
     )
     for spectra, (upper, *below) in zip(columns, grid.T, strict=True):
         draw_spectra(spectra, upper, log=log, **options)
-        for lower in below:
-            draw_ratios(spectra, lower, reference=reference, **options)
-            upper.set_xlabel("")
+        if ratio:
+            draw_ratios(spectra, below[0], reference=reference, **options)
+        if breakdown:
+            limits = upper.get_xlim()
+            draw_breakdowns(spectra, below[ratio:], options.get("normalise", "width"))
+            upper.set_xlim(limits)
+        for ax in [upper, *below][:-1]:
+            ax.set_xlabel("")
     figure.align_ylabels()
     return figure, grid
 

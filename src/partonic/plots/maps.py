@@ -71,15 +71,16 @@ def draw_maps(
     if any(len(panel.spectrum.axes) != 2 for panel in panels):
         raise InputError("a map needs a histogram with two axes. For one, use draw_spectra")
     drawn = [heights(panel.spectrum, normalise) for panel in panels]
-    top = max(np.abs(values).max() for values, _ in drawn) or 1.0
-    lowest, faintest = min(values.min() for values, _ in drawn), top / 10**DECADES
+    defined = [np.nan_to_num(values) for values, _ in drawn]
+    top = max(np.abs(values).max() for values in defined) or 1.0
+    lowest, faintest = min(values.min() for values in defined), top / 10**DECADES
     signed = lowest < 0
     norm = Normalize(-top * signed, top)
     if log:
         norm = SymLogNorm(faintest, 0.1, -top, top) if signed else LogNorm(faintest, top)
 
     shown: dict[bytes, Bools] = {}
-    for (_, _, spectrum), (values, _) in zip(panels, drawn, strict=True):
+    for (_, _, spectrum), values in zip(panels, defined, strict=True):
         for axis, across in zip(spectrum.axes, (1, 0), strict=True):
             key, visible = axis.edges.tobytes(), np.abs(values).max(axis=across) > faintest
             shown[key] = shown.get(key, not crop) | visible

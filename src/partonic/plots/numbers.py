@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -39,6 +40,11 @@ def record(
     _DRAWN.setdefault(artist, []).append(histogram)
 
 
+def record_matrix(artist: Artist, title: str, axis: Axis, matrix: Floats) -> None:
+    """For a value for every two bins."""
+    record(artist, title, [axis, replace(axis, name=f"other {axis.name}")], matrix)
+
+
 def figure_numbers(figure: Figure) -> dict[str, Histogram]:
     """Give the numbers that this package has drawn on a figure.
 
@@ -50,8 +56,8 @@ def figure_numbers(figure: Figure) -> dict[str, Histogram]:
     Returns
     -------
     dict
-        A `hist.Hist` for each curve or map, normalised as drawn, under its key in the file that
-        `save_figure` writes.
+        A `hist.Hist` for each curve, map or matrix, normalised as drawn, under its key in the
+        file that `save_figure` writes.
     """
     found: dict[str, Histogram] = {}
     for axes in figure.axes:
@@ -68,10 +74,14 @@ def figure_numbers(figure: Figure) -> dict[str, Histogram]:
     return found
 
 
+def as_paths(outputs: PathLike | Iterable[PathLike]) -> list[Path]:
+    single = isinstance(outputs, str) or not isinstance(outputs, Iterable)
+    return list(dict.fromkeys(map(Path, [outputs] if single else outputs)))  # type: ignore[arg-type]
+
+
 def figure_files(pictures: PathLike | Iterable[PathLike]) -> list[Path]:
     """The pictures, and the file of their numbers beside the first."""
-    single = isinstance(pictures, str) or not isinstance(pictures, Iterable)
-    paths = list(dict.fromkeys(map(Path, [pictures] if single else pictures)))  # type: ignore[arg-type]
+    paths = as_paths(pictures)
     for path in paths:
         if path.suffix.lower() not in FORMATS:
             raise InputError(f"{path}: a figure's name must end in {', '.join(FORMATS)}")

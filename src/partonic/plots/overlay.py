@@ -1,111 +1,33 @@
 """Spectra on top of each other, and their ratios, with the bands of their variations."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from matplotlib import pyplot
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from partonic.analysis.axes import Axis
-from partonic.analysis.variations import STATISTICAL, scale_group
+from partonic.analysis.variations import scale_group
 from partonic.errors import InputError, nearest
 from partonic.histograms.binning import same_bins
 from partonic.histograms.normalising import divisors, normalised
 from partonic.histograms.spectrum import Spectrum
 from partonic.histograms.sums import Histogram
 from partonic.numeric import Bools, Floats
-from partonic.plots.numbers import record
-from partonic.plots.style import COLOURS, as_text, content_label, label, show_range
+from partonic.plots.curve import BAND, Curve, correlated_ratio
+from partonic.plots.style import COLOURS, LINES, as_text, content_label, label, show_range
 
 Spectra = Mapping[str, Spectrum | Histogram] | Spectrum | Histogram
 
-LINES = ("-", "--", ":", "-.")
 POINTS: dict[str, Any] = {"color": "black", "marker": "o", "markersize": 4, "linestyle": ""}
 # A spectrum that falls by more than this is drawn on a logarithmic scale.
 STEEP = 20
 MAX_DECADES = 8
 # A ratio with a larger relative error may leave the panel.
 PRECISE = 0.2
-BAND_OPACITY = 0.2
-LONGEST_LIST = 26
-
-
-@dataclass(frozen=True, eq=False)
-class Curve:
-    name: str
-    spectrum: Spectrum
-    """As it is normalised."""
-    divisors: Floats
-    """What turns its values into heights."""
-    look: dict[str, Any]
-    """With a `marker`, it is drawn as points."""
-
-    @property
-    def axis(self) -> Axis:
-        return self.spectrum.axes[0]
-
-    @cached_property
-    def values(self) -> Floats:
-        return self.spectrum.values / self.divisors
-
-    @cached_property
-    def errors(self) -> Floats:
-        return self.spectrum.errors(STATISTICAL) / self.divisors
-
-    @property
-    def has_band(self) -> bool:
-        return len(self.spectrum.sources) > 1
-
-    @cached_property
-    def envelope(self) -> tuple[Floats, Floats]:
-        lower, upper = self.spectrum.band()
-        return lower / self.divisors, upper / self.divisors
-
-    def over(self, reference: Self, *, correlated: bool) -> Self:
-        """Unless `correlated`, it keeps its own errors, and the reference's are left out."""
-        is_positive = reference.values > 0
-        if correlated:
-            ratio = self.spectrum / reference.spectrum
-            return replace(self, spectrum=ratio, divisors=np.where(is_positive, 1.0, np.nan))
-        return replace(self, divisors=np.where(is_positive, reference.spectrum.values, np.nan))
-
-    def draw(self, ax: Axes, kind: str = "") -> Any:
-        edges, colour = self.axis.edges, self.look["color"]
-        title = " ".join(filter(None, (self.axis.name, self.name, kind)))
-        line: Artist
-        if "marker" in self.look:
-            filled = np.where(self.errors > 0, self.values, np.nan)
-            [line] = ax.plot(self.axis.centres, filled, zorder=3, **self.look)
-        else:
-            line = ax.stairs(self.values, edges, baseline=None, lw=1.5, zorder=2, **self.look)
-        ends = self.values - self.errors, self.values + self.errors
-        ax.vlines(self.axis.centres, *ends, color=colour, linewidth=1)
-        record(line, title, [self.axis], self.values, self.errors)
-        if self.has_band:
-            lower, upper = self.envelope
-            band = ax.stairs(
-                upper, edges, baseline=lower, fill=True, color=colour, alpha=BAND_OPACITY, lw=0
-            )
-            for name, values in self._band_numbers().items():
-                record(band, f"{title} {name}", [self.axis], values / self.divisors)
-        return line
-
-    def _band_numbers(self) -> dict[str, Floats]:
-        """The ends of the band and of each source's part in it, and the members that have names."""
-        spectrum = self.spectrum
-        numbers: dict[str, Floats] = {}
-        for name, sources in {"band": (), **{s: (s,) for s in spectrum.sources[1:]}}.items():
-            numbers |= zip((f"{name} low", f"{name} high"), spectrum.band(*sources), strict=True)
-        for group in (group for group in spectrum.varied if group.labels):
-            members = spectrum.members(group.name).items()
-            numbers |= {f"{group.name} {label}": values for label, values in members}
-        return numbers
+LONGEST_LIST, LONGEST_NAME = 26, 12
 
 
 def draw_spectra(
@@ -134,9 +56,10 @@ def draw_spectra(
     log
         Whether the vertical axis is logarithmic. By default, it is for steep spectra.
     bands
-        Whether to draw the bands.
+        Whether to draw any errors but the statistical ones.
     data
-        The name of a spectrum to draw as black points.
+        The name of a spectrum to draw as black points. Their bars show the total error, with ticks
+        at the statistical one.
     crop
         Whether to leave out the empty bins at both ends.
 
@@ -153,15 +76,11 @@ def draw_spectra(
     """
     ax, binned = ax or pyplot.gca(), _by_name(spectra)
     curves = _curves(binned, normalise, data, bands=bands)
-    lines = [curve.draw(ax) for curve in curves]
-    legend = [(line, as_text(c.name)) for line, c in zip(lines, curves, strict=True) if c.name]
-    if any(curve.has_band for curve in curves):
-        legend.append((Patch(color=COLOURS[0], alpha=BAND_OPACITY, lw=0), _band_text(curves)))
+    legend = _legend(curves, [curve.draw(ax) for curve in curves])
 
     shown = _shown(curves, crop=crop)
-    values, errors = np.swapaxes([(curve.values, curve.errors) for curve in curves], 0, 1)
-    lower, upper = np.swapaxes([curve.envelope for curve in curves], 0, 1)
-    lower, upper = np.minimum(lower, values - errors), np.maximum(upper, values + errors)
+    numbers = np.nan_to_num([(curve.values, curve.errors, *curve.reach) for curve in curves])
+    values, errors, lower, upper = np.swapaxes(numbers, 0, 1)
     measured = values[values > errors] if (values > errors).any() else values[values > 0]
     if log is None:
         # A logarithmic scale is no place for a bin that is both large and surely negative.
@@ -201,8 +120,9 @@ def draw_ratios(
 ) -> Axes:
     """Draw each spectrum divided by a reference, in the colours of `draw_spectra`.
 
-    If all were filled together, each ratio has its own errors and band, with the correlations.
-    Otherwise every spectrum keeps its errors and band, divided by the reference's central values.
+    A spectrum that was filled together with the reference gets the errors and band of the ratio
+    itself, with the correlations. Any other keeps its own, divided by the reference's values. The
+    reference's are then drawn around 1.
 
     Parameters
     ----------
@@ -227,21 +147,22 @@ def draw_ratios(
     if reference not in named:
         raise InputError(f"there is no spectrum {reference!r}. {nearest(reference, named)}")
     below = named[reference]
-    correlated = are_correlated([curve.spectrum for curve in curves])
-    ratios = [curve.over(below, correlated=correlated) for curve in curves]
-    noise, ends = below.over(below, correlated=False).errors, [0.98, 1.02]
+    joint = {c: correlated_ratio(c.spectrum, below.spectrum) for c in curves if c is not below}
+    if joint and all(joint.values()):
+        joint[below] = correlated_ratio(below.spectrum, below.spectrum)
+    ratios = [curve.over(below, joint.get(curve)) for curve in curves]
+    noise, ends = below.over(below).errors, [0.98, 1.02]
     for ratio in ratios:
         ratio.draw(ax, "ratio")
         precise = (ratio.errors < PRECISE * ratio.values) & (noise < PRECISE)
-        for end in (*ratio.envelope, ratio.values - ratio.errors, ratio.values + ratio.errors):
-            ends += list(end[precise])
+        for end in ratio.reach:
+            ends += list(end[precise & np.isfinite(end)])
     least, most = (max(min(ends), 0.0), max(ends)) if ends[2:] else (0.2, 1.8)
     margin = 0.12 * (most - least)
     show_range(ax, curves[0].axis, _shown(curves, crop=crop))
     ax.set(ylim=(least - margin, most + margin), xlabel=label(curves[0].axis))
     ax.locator_params(axis="y", nbins=4)
-    text = f"Ratio to\n{as_text(reference)}" if 0 < len(reference) <= 12 else "Ratio"
-    ax.set_ylabel(text, loc="center")
+    ax.set_ylabel(_ratio_label(list(named), reference, data), loc="center")
     return ax
 
 
@@ -250,14 +171,34 @@ def reference_among(names: Sequence[str], data: str | None) -> str:
     return next((name for name in names if name != data), names[0])
 
 
-def are_correlated(spectra: Sequence[Spectrum]) -> bool:
-    return len(spectra) > 1 and all(map(spectra[0].shares_errors_with, spectra))
+def _ratio_label(names: Sequence[str], reference: str, data: str | None) -> str:
+    others = [name for name in names if name != reference]
+    is_short = 0 < len(reference) <= LONGEST_NAME
+    if others == [data]:
+        fits = is_short and len(f"{data}{reference}") <= LONGEST_NAME
+        return as_text(f"{data} / {reference}") if fits else "Data /\nprediction"
+    return f"Ratio to\n{as_text(reference)}" if is_short else "Ratio"
 
 
-def _band_text(curves: list[Curve]) -> str:
-    groups = {group for curve in curves for group in curve.spectrum.varied}
-    sources = dict.fromkeys(name for curve in curves for name in curve.spectrum.sources[1:])
-    if len(sources) == 1 and groups == {scale_group()}:
+def _legend(curves: list[Curve], handles: list[Any]) -> list[tuple[Any, str]]:
+    """Bands of the same sources share an entry. If they differ, each stands below its curve."""
+    texts = {curve: _band_text(curve.spectrum) for curve in curves if curve.has_band}
+    is_shared = len({curve.spectrum.sources for curve in texts}) == len({*texts.values()}) == 1
+    entries: list[tuple[Any, str]] = []
+    for curve, handle in zip(curves, handles, strict=True):
+        entries += [(handle, as_text(curve.name))] * bool(curve.name)
+        if curve.is_points and curve.has_systematics and curve.errors.any():
+            entries.append((Line2D([], [], linestyle=""), "Inner bars: statistical"))
+        elif curve in texts and not (is_shared and len(texts) > 1):
+            entries.append((Patch(color=curve.look["color"], **BAND), texts[curve]))
+    if is_shared and len(texts) > 1:
+        entries.append((Patch(color=COLOURS[0], **BAND), next(iter(texts.values()))))
+    return entries
+
+
+def _band_text(spectrum: Spectrum) -> str:
+    sources = spectrum.sources[1:]
+    if len(sources) == 1 and list(spectrum.varied) == [scale_group()]:
         return "Scales × ½ and 2"
     text = as_text(", ".join(sources))
     return text if len(text) <= LONGEST_LIST else "Systematic errors"
@@ -281,19 +222,19 @@ def _curves(
         [axis] = item.axes
         if curves and not same_bins(axis, curves[0].axis):
             raise InputError(f"{name} has other bins than {curves[0].name}. Fill them alike")
-        shown = normalised(item if bands else item.without(*item.sources[1:]), normalise)
+        shown = normalised(item, normalise)
         look = POINTS
         if name in lines:
             # Grey comes first only among lines alone, where it marks the reference.
             index, skipped = lines.index(name), data is not None or len(lines) == 1
             colour = COLOURS[(index + skipped) % len(COLOURS)]
             look = {"color": colour, "linestyle": LINES[index % len(LINES)]}
-        curves.append(Curve(name, shown, divisors(shown, normalise), look))
+        curves.append(Curve(name, shown, divisors(shown, normalise), look, bands))
     return curves
 
 
 def _shown(curves: list[Curve], *, crop: bool) -> Bools:
-    filled = np.any([curve.errors > 0 for curve in curves], axis=0)
+    filled = np.any([curve.is_filled for curve in curves], axis=0)
     return np.asarray(filled | (not crop or not filled.any()))
 
 
@@ -309,7 +250,7 @@ def _top(floor: float, heights: Floats, shown: Bools, legend: list[tuple[Any, st
 def _mark_negative_bins(ax: Axes, curves: list[Curve], floor: float) -> list[tuple[Any, str]]:
     """A logarithmic scale would hide them. Gives their entry for the legend."""
     marker: dict[str, Any] = {"marker": "v", "fillstyle": "none", "linestyle": "", "markersize": 5}
-    negative = [(curve, curve.values < -floor) for curve in curves if curve.values.min() < -floor]
+    negative = [(curve, bins) for curve in curves if (bins := curve.values < -floor).any()]
     for curve, bins in negative:
         ax.plot(curve.axis.centres[bins], -curve.values[bins], color=curve.look["color"], **marker)
     return [(Line2D([], [], color=COLOURS[0], **marker), "Negative bin")] if negative else []

@@ -24,6 +24,7 @@ from partonic.numeric import Bools
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = ("#555555", "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
+LINES = ("-", "--", ":", "-.")
 MARKERS = ("s", "o", "^", "D", "v", "P", "X", "<")
 PANEL_INCHES = (4.4, 3.7)
 # The variants that typeset with LaTeX are left out, since it would run users' labels as commands.

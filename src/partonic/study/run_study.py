@@ -12,7 +12,7 @@ from partonic.errors import InputError
 from partonic.parallel.progress import progress_bar
 from partonic.parallel.runner import Runner
 from partonic.pipeline.passes import DEFAULT_RUNNER
-from partonic.pipeline.plot_curves import listed
+from partonic.pipeline.plot_choices import listed
 from partonic.plots import style as styles
 from partonic.plots.numbers import write_figure
 from partonic.plots.report import figure_paths, files_of_figure
