@@ -80,7 +80,11 @@ if __name__ == "__main__":
     samples = Samples(sys.argv[1])
     files = inputs_with_weights(samples)
     pattern, grid = files[0].with_name("*.root"), samples.folder / "grid.root"
-    analyses = ["rhic", config(samples, "weights", WEIGHTS), config(samples, "all", WEIGHTS + SHIFTS)]
+    analyses = [
+        "rhic",
+        config(samples, "weights", WEIGHTS),
+        config(samples, "all", WEIGHTS + SHIFTS),
+    ]
     reading = float(race([sys.executable, "-c", READING, CORES, *files])[0].output)
     print(f"decoding the weights {reading:.1f} s")
     commands = {
