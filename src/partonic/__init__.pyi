@@ -36,6 +36,7 @@ from .pipeline.generate import generate_events as generate_events
 from .pipeline.grid import fill_grid as fill_grid
 from .pipeline.init import init_analysis as init_analysis
 from .pipeline.plot import map_figure as map_figure
+from .pipeline.plot import resolution_figure as resolution_figure
 from .pipeline.plot import response_figure as response_figure
 from .pipeline.plot import spectrum_figure as spectrum_figure
 from .pipeline.predict import predict as predict
@@ -46,6 +47,8 @@ from .pipeline.run import run as run
 from .pipeline.select import select as select
 from .pipeline.spectra import fill_histogram as fill_histogram
 from .pipeline.spectra import fill_spectra as fill_spectra
+from .plots.breakdown import draw_correlations as draw_correlations
+from .plots.breakdown import draw_errors as draw_errors
 from .plots.comparison import plot_comparison as plot_comparison
 from .plots.maps import draw_map as draw_map
 from .plots.numbers import figure_numbers as figure_numbers

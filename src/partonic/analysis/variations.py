@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BaseModel, BeforeValidator, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, Field, StrictBool, model_validator
 
 from partonic.analysis.table import Finite, Formula, Table, one_of
 
@@ -55,6 +55,9 @@ class Variation(Table):
     """For `measure`: a generator's weights change both levels of a simulation, and a detector's
     only what is reconstructed. Without it, up and down are the detector's, and all else the
     generator's."""
+    triggers: StrictBool = True
+    """Whether its weights apply to the triggers too. Set it to `false` for the efficiency of a
+    trigger's partner, which would otherwise cancel in a yield per trigger."""
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
@@ -68,13 +71,16 @@ class Variation(Table):
             raise ValueError("only hessian and symmetric-hessian have a confidence")
         if self.up and self.down and self.up == self.down:
             raise ValueError("up and down are the same. For a shift in one direction, give only up")
-        if self.level == "generator" and any({*item} - {"weight"} for item in (self.up, self.down)):
-            raise ValueError("a shift of momenta cannot have the level generator")
+        is_shift = any({*item} - {"weight"} for item in (self.up, self.down))
+        if is_shift and (self.level == "generator" or not self.triggers):
+            raise ValueError("only weights can have level = generator, or triggers = false")
+        if self.level == "generator" and not self.triggers:
+            raise ValueError("a generator's weights apply to the triggers too")
         return self
 
     @property
     def is_of_generator(self) -> bool:
-        by_default = bool(self.weights) and self.combine != "up-down"
+        by_default = bool(self.weights) and self.combine != "up-down" and self.triggers
         return by_default if self.level is None else self.level == "generator"
 
     @property

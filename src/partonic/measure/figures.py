@@ -80,7 +80,9 @@ class _Drawer:
         record_matrix(mesh, "response", self._axis, chances.T)
         show_bins(ax, self._measurement.detector_level, "y")
         show_bins(ax, self._spectrum, "x")
-        ax.set(xlabel=f"True {ax.get_xlabel()}", ylabel=f"Measured {ax.get_ylabel()}")
+        ax.set(
+            xlabel=f"Particle-level {ax.get_xlabel()}", ylabel=f"Detector-level {ax.get_ylabel()}"
+        )
         ax.figure.colorbar(mesh, ax=ax, label="Chance for a true pair", pad=0.03)
 
     def lines(self, ax: Axes, curves: Mapping[str, Floats], label: str) -> None:

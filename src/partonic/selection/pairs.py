@@ -191,13 +191,18 @@ def _pairs_of(
         for name, values in matched.items():
             findings |= truth_in_bins(name, values, analysis.axes[name])
     if triggers:
-        counted, _ = apply_cuts(events, analysis, part=triggers)
-        of_triggers = Variables(counted, analysis)
-        carried = {name: of_triggers.evaluate(item) for name, item in triggers.variables}
-        pairs = replace(
-            pairs, triggers=replace(_weighted(events, counted.entry), variables=carried)
-        )
+        pairs = replace(pairs, triggers=_triggers_of(events, analysis, triggers))
     return pairs, steps
+
+
+def _triggers_of(events: Events, analysis: Analysis, selection: Selection) -> Pairs:
+    rows, _ = apply_cuts(events, analysis, part=selection)
+    triggers, variables = _weighted(events, rows.entry), Variables(rows, analysis)
+    for group, members in stretches(triggers.variations):
+        if group.name in analysis.variations and not analysis.variations[group.name].triggers:
+            triggers.varied[:, members] = triggers.weight[:, np.newaxis]
+    carried = {name: variables.evaluate(item) for name, item in selection.variables}
+    return replace(triggers, variables=carried)
 
 
 def _within_rounding(truth: Floats, upper: float) -> Floats:
