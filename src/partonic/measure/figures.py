@@ -57,6 +57,7 @@ def _checks(measurement: Measurement) -> Figure:
     if measurement.data.max() > 20 * measurement.data[measurement.data > 0].min():
         counts.set_yscale("log")
     counts.margins(y=0.3)
+    counts.set_ylim(bottom=0 if counts.get_yscale() == "linear" else None)
     drawer.ratio(closure, review.closure, "Closure", "Unfolded half / its truth")
     tilts = (f"Truth {way} by ±{STRESS:.0%}" for way in ("falling", "rising"))
     drawer.lines(stress, dict(zip(tilts, 100 * review.stress, strict=True)), "Bias [%]")
@@ -80,9 +81,7 @@ class _Drawer:
         record_matrix(mesh, "response", self._axis, chances.T)
         show_bins(ax, self._measurement.detector_level, "y")
         show_bins(ax, self._spectrum, "x")
-        ax.set(
-            xlabel=f"Particle-level {ax.get_xlabel()}", ylabel=f"Detector-level {ax.get_ylabel()}"
-        )
+        ax.set(xlabel="Bin at particle level", ylabel="Bin at detector level")
         ax.figure.colorbar(mesh, ax=ax, label="Chance for a true pair", pad=0.03)
 
     def lines(self, ax: Axes, curves: Mapping[str, Floats], label: str) -> None:
