@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
-from textwrap import indent, wrap
+from textwrap import indent
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,9 @@ from partonic.analysis.loading import load_analysis
 from partonic.analysis.mapping import PARTICLE
 from partonic.analysis.schema import NEUTRINOS
 from partonic.errors import InputError
+from partonic.pipeline.init_text import comment, quoted
 from partonic.pipeline.init_trial import try_out
+from partonic.pipeline.init_variations import draft_variations
 from partonic.read.checks.suitability import beam_names, is_parton
 from partonic.read.data_sets import is_data_set
 from partonic.read.formats.format import Opened
@@ -140,15 +142,16 @@ def _write(location: Location) -> tuple[str, list[str]]:
         physics = _dijet(sqrt_s, ids, todo)
     else:
         preset = "isolated-photon" if not has_hadrons else "rhic" if sqrt_s < 1000 else "lhc"
-        start = f"extends = {_quoted(preset)}\n\n{start}"
+        start = f"extends = {quoted(preset)}\n\n{start}"
         physics = _objects(preset, sqrt_s, guess, todo)
     is_guessed = not (opened.format.beams or guess.beams)
     outcome = try_out(location, tomllib.loads(start + physics), guess, sqrt_s_guessed=is_guessed)
     todo += outcome.notes
-    physics = _without_targets(physics, outcome.unusable) + ("" if is_dijet else CUTS)
+    physics = _without_targets(physics, outcome.unusable)
+    physics += draft_variations(outcome.variations, todo) + ("" if is_dijet else CUTS)
     kind = f" ({opened.format.name})" if opened.format.name else ""
-    heading = _comment(f"An analysis for {Path(location.path).name}{kind}.")
-    notes = "".join(_comment(f"TODO: {item.rstrip('.')}.") for item in todo)
+    heading = comment(f"An analysis for {Path(location.path).name}{kind}.")
+    notes = "".join(comment(f"TODO: {item.rstrip('.')}.") for item in todo)
     return f"{heading}{notes}\n{start}{physics}", todo
 
 
@@ -187,13 +190,13 @@ def _beams(opened: Opened, guess: Guess, todo: list[str]) -> tuple[float, str]:
 def _input(tree: str | None, guess: Guess, todo: list[str]) -> str:
     lines = ["[input]"]
     if tree:
-        lines.append(f"tree = {_quoted(tree)}")
+        lines.append(f"tree = {quoted(tree)}")
     if guess.in_mev:
         lines.append('units = "MeV"')
         todo.append("The momenta are so large that they were taken to be in MeV. Check units")
     lines += ["", "[input.branches]  # native name = the file's name"]
     lines += [
-        f"{name} = {_quoted(branch) if branch else 'false'}"
+        f"{name} = {quoted(branch) if branch else 'false'}"
         for name, branch in guess.branches.items()
     ]
     if not (guess.branches or guess.has_record):
@@ -201,9 +204,9 @@ def _input(tree: str | None, guess: Guess, todo: list[str]) -> str:
     todo += guess.doubts
     for name, choice in guess.choices.items():
         if choice.is_sure:
-            lines.append(f"{name} = {_quoted(choice.candidates[0])}  # guessed from its name")
+            lines.append(f"{name} = {quoted(choice.candidates[0])}  # guessed from its name")
         elif choice.candidates:
-            lines.append(f"# {name} = {_quoted(choice.candidates[0])}")
+            lines.append(f"# {name} = {quoted(choice.candidates[0])}")
             todo.append(_question(name, choice))
         elif name == "weight" and choice.lookalikes:
             lines.append("weight = false  # no branch with such a name holds an entry's weight")
@@ -216,8 +219,8 @@ def _other_collections(guess: Guess) -> str:
     text = f"The file also has {', '.join(guess.others)}."
     if guess.reconstructed:
         text += " To work at detector level, map reconstructed collections as below."
-    lines = (f"# {role} = {_quoted(name)}\n" for role, name in guess.reconstructed.items())
-    return _comment(text) + "".join(lines)
+    lines = (f"# {role} = {quoted(name)}\n" for role, name in guess.reconstructed.items())
+    return comment(text) + "".join(lines)
 
 
 def _question(name: str, choice: Choice) -> str:
@@ -287,14 +290,3 @@ def _without_targets(physics: str, names: Collection[str]) -> str:
         physics += "\n[targets]  # to keep one, map its truth above and delete its line here\n"
         physics += "".join(f"{name} = false\n" for name in names)
     return physics
-
-
-def _quoted(text: str) -> str:
-    """A TOML string, whatever characters a file's names hold."""
-    escaped = (c if c.isprintable() and c not in '"\\' else f"\\U{ord(c):08X}" for c in text)
-    return f'"{"".join(escaped)}"'
-
-
-def _comment(text: str) -> str:
-    printable = "".join(c if c.isprintable() else " " for c in text)
-    return "".join(f"# {line}\n" for line in wrap(printable, 98, break_on_hyphens=False))

@@ -17,7 +17,9 @@ from partonic.analysis.loading import load_analysis
 from partonic.errors import TRY_INIT, InputError
 from partonic.events.layout import Source
 from partonic.events.provenance import Provenance
+from partonic.pipeline.init_variations import variation_of
 from partonic.pipeline.passes import review
+from partonic.read.formats.declared import DeclaredGroup
 from partonic.read.guessing.glimpse import spread
 from partonic.read.guessing.guess import Guess
 from partonic.read.inputs import open_sources
@@ -45,6 +47,8 @@ class Outcome:
     notes: list[str] = field(default_factory=list)
     unusable: list[str] = field(default_factory=list)
     """The targets that the analysis must leave out."""
+    variations: list[DeclaredGroup] = field(default_factory=list)
+    """The file's groups. Only those that were read without a fault are free of doubt."""
 
 
 class _Attempt:
@@ -64,6 +68,16 @@ class _Attempt:
     def skipping(self) -> _Attempt:
         skips = self._tables["input"] | {"invalid": "skip"}
         return _Attempt(self._location, self._tables | {"input": skips})
+
+    def fault_with(self, groups: Sequence[DeclaredGroup]) -> str:
+        """What these variations make go wrong, if anything."""
+        variations = {group.name: variation_of(group) for group in groups}
+        try:
+            _Attempt(self._location, self._tables | {"variations": variations}).select(())
+        except InputError as error:
+            fault = str(error).removeprefix(f"{self.source.origin.name}: ").removesuffix(TRY_INIT)
+            return _without_skip(fault)
+        return ""
 
     def select(self, targets: Collection[str]) -> tuple[list[Pairs], CutFlow]:
         """With the truth of these targets alone. It refuses what a whole pass would."""
@@ -94,7 +108,9 @@ def try_out(
     tables = deepcopy(tables)
     for name in {"weight", "event", "hadron_pdgId"}.intersection(guess.undecided):
         tables["input"]["branches"][name] = guess.choices[name].candidates[0]
-    outcome, opening = Outcome(), "The file cannot be read like this yet"
+    untried = "It could not be tried, so restore it once the file can be read"
+    outcome = Outcome(variations=[group.doubting(untried) for group in guess.variations])
+    opening = "The file cannot be read like this yet"
     for _ in range(MOST_FAULTS):
         attempt = _Attempt(location, tables)
         with _without_warnings():
@@ -114,6 +130,8 @@ def try_out(
         opening = f"With {cure['line']}, more is needed"
     else:
         return outcome
+    with _without_warnings():
+        outcome.variations = _tried(guess.variations, attempt)
     if not cutflow.pairs.count:
         outcome.notes.append(f"No pair was selected: {cutflow.why_empty()}")
     elif sqrt_s_guessed and (suggested := _other_sqrt_s(pairs, attempt.analysis)):
@@ -129,6 +147,18 @@ def try_out(
         )
     _note_missing_truth(attempt, guess, outcome)
     return outcome
+
+
+def _tried(groups: Sequence[DeclaredGroup], attempt: _Attempt) -> list[DeclaredGroup]:
+    """All at once, since each attempt opens the file again. Only a fault needs them singly."""
+    sure = [group for group in groups if not group.doubt]
+    if not sure or not attempt.fault_with(sure):
+        return list(groups)
+    faults = ("" if group.doubt else attempt.fault_with([group]) for group in groups)
+    return [
+        group.doubting(fault and f"With it, the file is refused: {fault}")
+        for group, fault in zip(groups, faults, strict=True)
+    ]
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from event_files import DATA, born, lhe_event, lhe_group, lhe_text, photons, sav
 
 import partonic
 from partonic import InputError
+from partonic.read.formats.lhe import open_file
 
 
 @pytest.fixture
@@ -260,3 +261,17 @@ def test_a_nominal_weight_that_contradicts_xwgtup_needs_a_choice(write):
     assert total(path, photons(branches={"weight": "XWGTUP"}))[0] == pytest.approx(4)
     chosen = photons(branches={"weight": "nominal"}, normalisation="mean")
     assert total(path, chosen)[0] == pytest.approx(84.02 / 3)
+
+
+def test_named_weights_are_found_in_any_order_and_layout(write):
+    extras = [
+        "<wgt id='a'>1</wgt><wgt id='b'> 2 </wgt>",
+        '<wgt  id="b">\n  4\n</wgt>\n<wgt id="ab">9</wgt><wgt unit="pb" id="a">3</wgt>',
+        "<wgt id='b'>6</wgt>",
+        "<wgt id='a'></wgt><wgt id='b'>8</wgt>",
+    ]
+    events = [lhe_event(1.0, extra=f"<rwgt>\n{extra}\n</rwgt>\n") for extra in extras]
+    table, _ = open_file(str(write(events, 1.0)), 500.0, True)
+    with table.reader() as read:
+        found = [read(name, 0, 4).tolist() for name in "ab"]
+    np.testing.assert_array_equal(found, [[1, 3, np.nan, np.nan], [2, 4, 6, 8]])

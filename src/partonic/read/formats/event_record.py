@@ -1,9 +1,9 @@
 """What a generator's full record tells, in whichever format it is kept."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import awkward as ak
@@ -14,6 +14,7 @@ from partonic.events.layout import Origin
 from partonic.numeric import Floats, Ints, offsets_of
 from partonic.read.formats.format import StatedBeams
 from partonic.read.table import PROBED_ENTRIES, ColumnTable, Reader, as_array
+from partonic.read.text.tables import Parsed
 
 BEAM_STATUS = 4
 HARD_STATUS = 23
@@ -49,6 +50,14 @@ def text_columns(
     offsets, lists = offsets_of(counts), zip(PARTICLE_COLUMNS, particles, strict=True)
     columns = {name: as_array(values, offsets) for name, values in lists}
     return columns | {name: as_array(values) for name, values in numbers.items()}
+
+
+def with_named_weights(
+    columns: Mapping[str, ak.Array], parse: Callable[[], Mapping[str, Floats]]
+) -> Parsed:
+    """Events may have hundreds of weights, all parsed when the first is asked for."""
+    weights = cache(parse)
+    return lambda name: columns[name] if name in columns else as_array(weights()[name])
 
 
 def hard_parton_pt(counts: Ints, status: Ints, ids: Ints, pt: NDArray[Any]) -> Floats:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from partonic.errors import InputError
 from partonic.events.layout import Likeness, Normalisation
+from partonic.read.formats.declared import DeclaredGroup
 from partonic.read.guessing.glimpse import Glimpse
 from partonic.read.table import ColumnTable
 
@@ -53,6 +54,8 @@ class Format:
     likeness: Callable[[], Likeness | None] = lambda: None
     check_weights: Callable[[Mapping[str, str]], None] = lambda branches: None
     """Refuses a choice of weights that the file shows to be wrong, however they are normalised."""
+    variations: Callable[[Glimpse], list[DeclaredGroup]] = lambda glimpse: []
+    """For `init`, the groups of varied weights that the file declares."""
     total_events: Callable[[], float | None] = lambda: None
     """How many were generated, if the file may be a skim and records that."""
     total_weight: Callable[[str], float] | None = None

@@ -1,16 +1,17 @@
 """HepMC3 and HepMC2 text, in GeV or MeV."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
-import awkward as ak
 import numpy as np
 from numpy.typing import NDArray
 
 from partonic.errors import InputError
 from partonic.numeric import Floats, Ints
+from partonic.read.formats.declared import DeclaredGroup, StoredWeight, WeightValues
 from partonic.read.formats.event_record import (
     PARTICLE_COLUMNS,
     PARTON_PT,
@@ -18,9 +19,13 @@ from partonic.read.formats.event_record import (
     hard_parton_pt,
     stated_beams,
     text_columns,
+    with_named_weights,
 )
 from partonic.read.formats.format import Format, Opened
 from partonic.read.formats.hepmc_run import HepmcRun, nominal_weight, refuse_unclear_nominal
+from partonic.read.formats.weight_groups import groups_among
+from partonic.read.formats.weight_labels import read_label
+from partonic.read.guessing.glimpse import Glimpse
 from partonic.read.text.fields import Text, per_entry
 from partonic.read.text.tables import Parsed, Scan
 
@@ -77,8 +82,14 @@ def open_file(path: str, sqrt_s: float, needs_closing: bool) -> Opened:
         normalisation=partial(run.normalisation, table, bool(nominal or not parser.names)),
         likeness=run.likeness,
         check_weights=lambda read: refuse_unclear_nominal(path, parser.names, read.get("weight")),
+        variations=partial(_declared_by_names, parser.names, branches.get("weight", "weight")),
     )
     return Opened(table, format)
+
+
+def _declared_by_names(names: Sequence[str], central: str, glimpse: Glimpse) -> list[DeclaredGroup]:
+    labels = [read_label(StoredWeight(name), name) for name in names]
+    return groups_among(labels, WeightValues(glimpse, central))
 
 
 def _with_first_event(parser: HepmcParser, header: bytes, event: bytes) -> HepmcParser:
@@ -197,13 +208,11 @@ class HepmcParser:
             "weight": self._weight(lines, self.nominal),
         }
         columns = text_columns(counts, (ids, status, px, py, pz), numbers)
+        return with_named_weights(columns, partial(self._named_weights, lines))
 
-        def column(name: str) -> ak.Array:
-            if name in columns:
-                return columns[name]
-            return ak.Array(self._weight(lines, self.names.index(name)))
-
-        return column
+    def _named_weights(self, lines: _Lines) -> dict[str, Floats]:
+        weights = lines.numbers(lines.weights, len(self.names)).T
+        return dict(reversed([*zip(self.names, weights, strict=True)]))
 
     def _weight(self, lines: _Lines, index: int) -> Floats:
         if not self.weights:

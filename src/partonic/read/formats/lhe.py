@@ -2,18 +2,23 @@
 
 import re
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 
-import awkward as ak
 import numpy as np
 
 from partonic.errors import InputError
 from partonic.numeric import Floats, Ints, starts_of_runs
-from partonic.read.formats.event_record import PARTICLE_COLUMNS, TEXT_RECORD, text_columns
+from partonic.read.formats.event_record import (
+    PARTICLE_COLUMNS,
+    TEXT_RECORD,
+    text_columns,
+    with_named_weights,
+)
 from partonic.read.formats.format import BEAM_TOLERANCE, Format, Opened, StatedBeams
+from partonic.read.formats.lhe_labels import declared_in_header
 from partonic.read.formats.lhe_totals import FINAL, INCOMING, TRIALS, Totals
 from partonic.read.formats.lhe_weights import XWGTUP, Init, LheWeights
-from partonic.read.text.fields import Text, per_entry
+from partonic.read.text.fields import Text, find_all, per_entry
 from partonic.read.text.tables import Parsed, Scan
 
 SIGNATURE = b"<LesHouchesEvents"
@@ -32,6 +37,7 @@ _COMMENT = re.compile(rb"<!--.*?-->", re.DOTALL)
 _TRIALS = re.compile(
     rb"<event(?:group)?\s(?:[^>]*?\s)?(?:n?trials|ntries)\s*=\s*['\"]\s*(\d+\.?\d*(?:[eE][-+]?\d+)?)"
 )
+_WEIGHT_ID = re.compile(rb"<wgt\s[^>]*?\bid\s*=\s*['\"]([^'\"]*)")
 _WEIGHT_LIST = re.compile(rb"<weights>([^<]*)")
 
 
@@ -68,6 +74,7 @@ def open_file(path: str, sqrt_s: float, needs_closing: bool) -> Opened:
         normalisation=weights.normalisation,
         likeness=weights.likeness,
         check_weights=weights.check,
+        variations=partial(declared_in_header, _COMMENT.sub(b"", header), parser.names),
     )
     return Opened(table, format)
 
@@ -121,7 +128,7 @@ def _whole_groups(text: bytes) -> int:
 def _weight_names(header: bytes, text: bytes) -> tuple[tuple[str, ...], bool]:
     """The first event's further weights, and whether they stand in a list without names."""
     event = text.partition(b"</event")[0]
-    names = re.findall(rb"<wgt\s[^>]*?\bid\s*=\s*['\"]([^'\"]*)", event)
+    names = _WEIGHT_ID.findall(event)
     listed = None if names else _WEIGHT_LIST.search(event)
     if listed:
         tags = (rb"<weight\s[^>]*?\bid", rb"<weightinfo\s[^>]*?\bname")
@@ -164,7 +171,7 @@ class LheParser:
         numbers[TRIALS] = _trials(text, starts)
         numbers["event"] = first_entry + _first_of_group(text, starts)
         columns = text_columns(counts, (ids, status, *momenta.T[:3]), numbers)
-        return partial(self._column, columns, text, starts)
+        return with_named_weights(columns, partial(self._named_weights, text, starts))
 
     def _fractions(self, entries: int, entry: Ints, momenta: Floats) -> dict[str, Floats]:
         """The light-cone fractions (E ± pz) / 2E_beam of the incoming pair."""
@@ -178,28 +185,36 @@ class LheParser:
             fractions[name] = per_entry(entries, entry[paired][::2], x)
         return fractions
 
-    def _column(
-        self, columns: dict[str, ak.Array], text: Text, starts: Ints, name: str
-    ) -> ak.Array:
-        """A named weight is parsed only when asked for, since events may have hundreds."""
-        if name in columns:
-            return columns[name]
+    def _named_weights(self, text: Text, starts: Ints) -> dict[str, Floats]:
+        """With NaN where an event lacks one."""
+        size = len(self.names)
+        weights = np.full((size, len(starts) + 1), np.nan)  # the first is before all events
         if self.listed:
-            matches = list(_WEIGHT_LIST.finditer(text.raw))
-            words = [(match, list(re.finditer(rb"\S+", match[1]))) for match in matches]
-            places = [
-                match.start(1) + found[self.names.index(name)].start()
-                for match, found in words
-                if len(found) == len(self.names)
-            ]
-            at = np.array(places, dtype=np.int64)
+            lists = [m for m in _WEIGHT_LIST.finditer(text.raw) if len(m[1].split()) == size]
+            # A list may run over several lines, so each is put on one.
+            joined = Text(self.path, b"\n".join(m[1].replace(b"\n", b" ") for m in lists), 0)
+            owner = np.searchsorted(starts, [match.start() for match in lists])
+            weights[:, owner] = joined.fields(joined.lines[: len(lists)], size).T
         else:
-            tag = rb"<wgt\s[^>]*?\bid\s*=\s*['\"]%s['\"][^>]*>\s*" % re.escape(name.encode())
-            at = np.array([match.end() for match in re.finditer(tag, text.raw)], dtype=np.int64)
-        entry = np.searchsorted(starts, at) - 1
-        return ak.Array(
-            per_entry(len(starts), entry[entry >= 0], text.fields(at, 1)[entry >= 0, 0])
-        )
+            at, position = _weight_tags(text, self.names)
+            weights[position, np.searchsorted(starts, at)] = text.next_numbers(at)
+        return dict(reversed([*zip(self.names, weights[:, 1:], strict=True)]))
+
+
+def _weight_tags(text: Text, names: tuple[str, ...]) -> tuple[Ints, Ints]:
+    """Where each `<wgt>` of these names ends, and the position of its name."""
+
+    @cache  # every event repeats the same few tags
+    def position_of(tag: bytes) -> int:
+        name = (match := _WEIGHT_ID.match(tag)) and match[1].decode(errors="replace")
+        return names.index(name) if name in names else -1
+
+    opens = find_all(text.bytes, b"<wgt")
+    closes = np.append(find_all(text.bytes, b">") + 1, len(text.raw))
+    ends = closes[np.searchsorted(closes, opens, side="right")]
+    tags = map(text.raw.__getitem__, map(slice, opens.tolist(), ends.tolist(), strict=True))
+    position = np.fromiter(map(position_of, tags), np.int64, len(opens))
+    return ends[position >= 0], position[position >= 0]
 
 
 def _trials(text: Text, starts: Ints) -> Floats:

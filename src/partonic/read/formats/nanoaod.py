@@ -11,6 +11,7 @@ from partonic.errors import InputError
 from partonic.events.layout import Likeness, Normalisation, Origin
 from partonic.read.formats.event_record import with_truth
 from partonic.read.formats.format import Format, Opened, StatedBeams
+from partonic.read.formats.nanoaod_labels import declared_in_titles
 from partonic.read.guessing.glimpse import Glimpse, flat
 from partonic.read.root.tables import RootTable, open_root, tree_names
 from partonic.read.table import ColumnTable, read_in_chunks
@@ -44,6 +45,7 @@ def recognise(table: ColumnTable) -> Opened | None:
         collections="Photon, GenIsolatedPhoton, IsoTrack or GenJet",
         normalisation=partial(_normalisation, table.origin),
         likeness=partial(_likeness, table.origin),
+        variations=partial(declared_in_titles, table.origin),
         total_events=partial(_generated_events, table.origin),
         total_weight=partial(_required_total, table.origin),
     )

@@ -8,6 +8,7 @@ import numpy as np
 from partonic.analysis.mapping import PARTICLE
 from partonic.numeric import Floats
 from partonic.read.checks.suitability import is_parton
+from partonic.read.formats.declared import DeclaredGroup
 from partonic.read.formats.event_record import stated_beams
 from partonic.read.formats.format import Format, Opened, StatedBeams
 from partonic.read.guessing.glimpse import Glimpse
@@ -55,6 +56,7 @@ class Guess:
     """That of the entries' hardest photons, in GeV."""
     beams: StatedBeams | None = None
     """As the particles show them, in GeV."""
+    variations: list[DeclaredGroup] = field(default_factory=list)
 
     @property
     def undecided(self) -> list[str]:
@@ -91,6 +93,7 @@ def guess_columns(opened: Opened) -> Guess:
     guess.ids = format.final_ids or guess.ids
     guess.beams = format.estimate_beams(glimpse) or guess.beams
     guess.choices |= guess_numbers(glimpse, format, candidates.values())
+    guess.variations = [] if glimpse.is_empty else format.variations(glimpse)
     return guess
 
 

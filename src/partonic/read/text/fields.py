@@ -9,6 +9,7 @@ from partonic.numeric import Bools, Bytes, Floats, Ints, compiled
 
 _NEWLINE, _SPACE, _PLUS, _MINUS, _POINT, _ZERO, _NINE, _TAG = b"\n +-.09<"
 _EXPONENTS = tuple(b"eEdD")  # Fortran writes a D
+_WORD = re.compile(rb"\S")
 _POWERS = np.array([float(f"1e{exponent}") for exponent in range(309)])
 
 
@@ -24,6 +25,15 @@ class Text:
         """`count` numbers from each start, after `skip` words. NaN where the line has none."""
         skips = np.array(np.broadcast_to(skip, len(starts)), dtype=np.int64)
         return _read_fields(self.bytes, starts, skips, count, _POWERS)
+
+    def next_numbers(self, starts: Ints) -> Floats:
+        """The word after each start, which may stand on a later line. NaN if it is no number."""
+        values = self.fields(starts, 1)[:, 0]
+        missing = np.flatnonzero(np.isnan(values))
+        words = (_WORD.search(self.raw, at) for at in starts[missing].tolist())
+        later = np.array([word.start() if word else len(self.raw) for word in words], np.int64)
+        values[missing] = self.fields(later, 1)[:, 0]
+        return values
 
     def words(self, starts: Ints) -> Ints:
         """How many there are from each start to the end of its line."""
