@@ -299,6 +299,8 @@ def test_the_oracles_lhe_file_gives_the_scale_band_of_a_plain_loop(reference):
 
 def test_a_showered_file_has_its_padded_members_in_order(reference):
     path = reference / "public/failing/showered.hepmc.zst"
-    variations = drafted(path)[0]["variations"]
+    analysis, unresolved, _ = drafted(path)
+    assert "pdf_90400 is commented out" in unresolved
+    variations = analysis["variations"]
     assert variations["pdf"]["weights"] == [f" MUR1.0_MUF1.0_PDF{260001 + n} " for n in range(100)]
     assert variations["scale"]["weights"] == [f" MUR{r:.1f}_MUF{f:.1f}_PDF260000 " for r, f in SIX]

@@ -24,7 +24,8 @@ FEWEST_MEMBERS = 10
 """A shorter run of unknown ids is more likely a series in αs, or in a quark's mass."""
 UNKNOWN_RULE = (
     "Look up the set's ErrorType and ErrorConfLevel in its .info file, and set combine and "
-    "confidence. Leave out the central member, and any members for αs"
+    "confidence. Leave out the central member, and any members for αs. If the central weight has "
+    "another set, divide the members by that central member"
 )
 
 
@@ -117,7 +118,8 @@ def pdf_groups(
         group = next(_groups_of_set(error_set, by_id, values))
         instead = f"Use it only instead of {PDF}, or the total counts the PDFs' error twice"
         doubt = f"{group.doubt}. {instead}" if group.doubt else instead
-        groups.append(replace(group, name=f"{PDF}_{error_set.id}", doubt=doubt))
+        number = min(by_id.keys() & error_set.ids)
+        groups.append(replace(group, name=f"{PDF}_{number}", doubt=doubt))
     return groups
 
 
