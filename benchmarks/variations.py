@@ -1,4 +1,4 @@
-"""Times variations beside a plain pass and RDataFrame's Vary: python benchmarks/variations.py FOLDER
+"""Times variations beside a plain pass and RDataFrame: python benchmarks/variations.py FOLDER
 
 It needs what rdataframe.py needs.
 """
