@@ -73,3 +73,45 @@ def covariance_by_event(bins, events, weights, size):
         [sum(sums[i] * sums[j] for sums in by_event.values()) for j in range(size)]
         for i in range(size)
     ]
+
+
+def bin_of(value, edges):
+    """Counting the underflow as bin 0."""
+    return sum(value >= edge for edge in edges)
+
+
+def totals_by_bin(bins, weights, size):
+    totals = [0.0] * size
+    for index, weight in zip(bins, weights, strict=True):
+        if index >= 0:
+            totals[index] += float(weight)
+    return totals
+
+
+def covariance_by_rule(rule, central, members):
+    """From the central spectrum, and a spectrum for each member."""
+    bins = range(len(central))
+    if rule == "replicas":
+        mean = [sum(member[i] for member in members) / len(members) for i in bins]
+        shifts = [[(m[i] - mean[i]) / math.sqrt(len(members) - 1) for i in bins] for m in members]
+    elif rule == "symmetric-hessian":
+        shifts = [[member[i] - central[i] for i in bins] for member in members]
+    elif rule == "envelope":
+        values = [[central[i], *(member[i] for member in members)] for i in bins]
+        shifts = [[(max(values[i]) - min(values[i])) / 2 for i in bins]]
+    else:
+        pairs = zip(members[::2], members[1::2], strict=True)
+        shifts = [[(up[i] - down[i]) / 2 for i in bins] for up, down in pairs]
+    return [[sum(shift[i] * shift[j] for shift in shifts) for j in bins] for i in bins]
+
+
+def covariance_of_ratios(above, below):
+    """To first order. `above` has each event's sums by bin, and `below` its one sum."""
+    total = sum(below)
+    ratios = [sum(column) / total for column in zip(*above, strict=True)]
+    pulls = [
+        [(value - ratio * count) / total for value, ratio in zip(sums, ratios, strict=True)]
+        for sums, count in zip(above, below, strict=True)
+    ]
+    bins = range(len(ratios))
+    return [[sum(pull[i] * pull[j] for pull in pulls) for j in bins] for i in bins]

@@ -52,7 +52,7 @@ class ParsedTables(Table):
     """What is predicted."""
     variations: Annotated[dict[Name, Variation], BeforeValidator(_none_for_false)] = {}
     """Named sources of uncertainty, as other weights or as shifts of momenta. Like `input`, they
-    name a file's branches. `variations = false` reads none."""
+    name a file's branches. `variations = false` removes all inherited ones."""
     generator: Generator = Generator()
     """Settings of the built-in generators."""
 

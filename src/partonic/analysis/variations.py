@@ -48,7 +48,8 @@ class Variation(Table):
     up: Shift = {}
     """Native name = an expression for its shifted value. The selection is made again with it."""
     down: Shift = {}
-    """The same for the other direction. With only one direction, the other is its mirror image."""
+    """The same for the other direction. With only one, `up-down` takes the other for its mirror
+    image."""
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:

@@ -17,6 +17,7 @@ from partonic.events.samples.adding import result_shares, shared_trials
 from partonic.events.samples.table import sample_table
 from partonic.grid.filling import GridSums, flat_cells
 from partonic.histograms import rules
+from partonic.histograms.bin_sums import BinSums
 from partonic.histograms.nested_sums import for_trials
 from partonic.histograms.sums import Histogram, Sums
 from partonic.numeric import Floats
@@ -148,11 +149,10 @@ class Grid:
 
         view, unit = self.view(*names), self.provenance.unit
         axes = tuple(self.analysis.axes[name] for name in names)
+        inputs = input_marks(self.provenance.inputs, self.cutflow.evidence)
         if names[1:] or not self.sums.spectra:
-            return replace(Spectrum.of(view), axes=axes, unit=unit)
-        inputs = input_marks(self.provenance.inputs, self.cutflow.evidence) or frozenset(
-            [f"grid {self.provenance.created} {self.cutflow.pairs.sum_weights}"]
-        )
+            both = (np.ravel(item) for item in (view.values(True), view.variances(True)))
+            return Spectrum.of_sums([axes], BinSums.of_totals(*both), (), unit, inputs)[0]
         sums = self.sums.spectra[names[0]]
         return Spectrum.of_sums([axes], sums, self.variations, unit, inputs)[0]
 
@@ -255,6 +255,17 @@ class Grid:
         sums = replace(self.sums, spectra={}, varied_cells=flat_cells(self.sums.cells))
         return replace(self, sums=sums, variations=())
 
+    def _with_empty(self, variations: tuple[Group, ...]) -> Grid:
+        """A file without entries cannot tell how many members its variations have."""
+
+        def padded(sums: BinSums) -> BinSums:
+            members = np.zeros((len(sums.total), sum(group.size for group in variations)))
+            return replace(sums, members=members)
+
+        spectra = {name: padded(item) for name, item in self.sums.spectra.items()}
+        sums = replace(self.sums, spectra=spectra, varied_cells=padded(self.sums.varied_cells))
+        return replace(self, sums=sums, variations=variations)
+
     def __add__(self, other: Grid) -> Grid:
         if differing := self.analysis.differences(other.analysis):
             raise InputError(f"the grids' analyses differ in {', '.join(differing)}")
@@ -266,6 +277,10 @@ class Grid:
             for group in (*self.variations, *other.variations):
                 log.warning(f"one grid is older than format 3, so the sum lacks {group.name!r}")
             return self._as_before_format_3() + other._as_before_format_3()
+        if not self.cutflow.entries and not self.variations and other.variations:
+            return self._with_empty(other.variations) + other
+        if not other.cutflow.entries and not other.variations and self.variations:
+            return self + other._with_empty(self.variations)
         if fault := mismatch(self.variations, other.variations):
             raise InputError(fault)
         if self.provenance.weighted != other.provenance.weighted:

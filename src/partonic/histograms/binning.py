@@ -11,8 +11,8 @@ from partonic.errors import InputError, nearest
 from partonic.histograms.sums import Histogram, Sums
 from partonic.numeric import Floats, Ints
 
-type Changes = Mapping[int, Ints | int | None]
-"""By axis: the indices of the edges to keep, the one bin to keep, or None to sum over all."""
+type Changes = Mapping[int, Ints | range]
+"""By axis: the indices of the edges to keep, or the bins to sum over. The underflow is bin −1."""
 
 
 def rearranged(axes: Sequence[Axis], changes: Changes) -> tuple[list[Axis], Ints]:
@@ -24,7 +24,7 @@ def rearranged(axes: Sequence[Axis], changes: Changes) -> tuple[list[Axis], Ints
             kept.append(replace(axis, edges=axis.edges[change]))
             size, moved = len(change) + 1, np.searchsorted(change, bins, side="right")
         else:
-            size, moved = 1, np.where((change is None) | (bins == change), 0, -1)
+            size, moved = 1, np.where(np.isin(bins, change), 0, -1)
         before = destinations[..., np.newaxis]
         destinations = np.where((before < 0) | (moved < 0), -1, before * size + moved)
     return kept, destinations.ravel()
@@ -53,14 +53,14 @@ def chosen_bins(index: Any, axes: Sequence[Axis]) -> Changes:
     items = index if isinstance(index, tuple) else (index,)
     if len(items) > len(axes):
         raise IndexError(f"the spectrum has {len(axes)} axes, not {len(items)}")
-    changes: dict[int, Ints | int] = {}
+    changes: dict[int, Ints | range] = {}
     for position, (item, axis) in enumerate(zip(items, axes, strict=False)):
         if isinstance(item, complex):
             if not axis.edges[0] <= item.imag < axis.edges[-1]:
                 raise InputError(f"no bin of {axis.name} holds {item.imag:g}")
-            changes[position] = int(np.searchsorted(axis.edges, item.imag, side="right")) - 1
-        elif not isinstance(item, slice):
-            changes[position] = range(len(axis))[item]
+            item = int(np.searchsorted(axis.edges, item.imag, side="right")) - 1
+        if not isinstance(item, slice):
+            changes[position] = range(chosen := range(len(axis))[item], chosen + 1)
         else:
             ends = (item.start, item.stop)
             start, stop = (_edge_index(axis, e.imag) if isinstance(e, complex) else e for e in ends)

@@ -45,9 +45,13 @@ class Fluctuation:
 
     def variances(self) -> Floats:
         """NaN for a bin that rests on several sums whose correlations are not known."""
+        return np.maximum(self.signed_variances(), 0)
+
+    def signed_variances(self) -> Floats:
+        """Rounding can leave a source negative, and only the sum of all is then right."""
         slopes = self.derivatives
         if self.has_correlations:
-            return np.maximum(np.asarray((slopes * (slopes @ self.matrix)).sum(axis=1)), 0)
+            return np.asarray((slopes * (slopes @ self.matrix)).sum(axis=1))
         mixes = (slopes != 0) @ (self.matrix > 0).astype(int) > 1
         return np.where(mixes, np.nan, (slopes * slopes) @ self.matrix)
 

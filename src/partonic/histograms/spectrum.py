@@ -154,7 +154,7 @@ class Spectrum:
         variances = self._variances(source)
         for group, members in self._groups(source).items():
             variances += np.square(rules.deviations(group, self.contents, members)).sum(axis=1)
-        return np.sqrt(self._shaped(variances))
+        return np.sqrt(np.maximum(self._shaped(variances), 0))
 
     def band(self, *sources: str) -> tuple[Floats, Floats]:
         """Give the lower and the upper end of each bin's uncertainty.
@@ -180,7 +180,7 @@ class Spectrum:
             squares += self._variances(source)
             for group, members in self._groups(source).items():
                 squares += np.square(rules.band(group, self.contents, members))
-        below, above = np.sqrt(squares)
+        below, above = np.sqrt(np.maximum(squares, 0))
         return self._shaped(self.contents - below), self._shaped(self.contents + above)
 
     def members(self, variation: str) -> dict[str, Floats]:
@@ -233,7 +233,7 @@ class Spectrum:
         if weight not in known:
             raise InputError(f"the histogram has no {weight!r}. {nearest(weight, known)}")
         variances = self.member_variances.get(weight, np.full(len(self.contents), np.nan))
-        variances = self._variances(STATISTICAL) if weight == CENTRAL else variances
+        variances = np.maximum(self._variances(STATISTICAL), 0) if weight == CENTRAL else variances
         both = (item.reshape(shape_with_flow(self.axes)) for item in (known[weight], variances))
         return Sums.of_weights(*both).to_hist([axis.to_hist(flow=True) for axis in self.axes])
 
@@ -261,13 +261,15 @@ class Spectrum:
         kept = binning.kept_edges(self.axes[position], bins)
         return self._summable("merged")._rearranged({position: kept})
 
-    def project(self, axis: int | str) -> Self:
-        """Sum over the other axis, with its flow bins.
+    def project(self, axis: int | str, *, flow: bool = True) -> Self:
+        """Sum over the other axis.
 
         Parameters
         ----------
         axis
             The index or the name of the axis to keep.
+        flow
+            Whether to include the other axis' flow bins, which also hold what a slice left out.
 
         Returns
         -------
@@ -280,7 +282,8 @@ class Spectrum:
             As for `rebin`.
         """
         others = {*range(len(self.axes))} - {binning.position_of(axis, self.axes)}
-        return self._summable("summed")._rearranged(dict.fromkeys(others))
+        summed = {at: range(-flow, len(self.axes[at]) + flow) for at in others}
+        return self._summable("summed")._rearranged(summed)
 
     def total(self, *, flow: bool = True) -> Self:
         """Sum all bins.
@@ -288,7 +291,7 @@ class Spectrum:
         Parameters
         ----------
         flow
-            Whether to include what falls in no bin.
+            Whether to include what falls in no bin, and so also what a slice left out.
 
         Returns
         -------
@@ -430,12 +433,15 @@ class Spectrum:
         unit = self.unit if self.unit == other.unit else ""
         return type(self)(self.axes, self.contents + other.contents, errors, varied, unit)
 
+    def __radd__(self, other: int) -> Self:
+        return self if other == 0 else NotImplemented  # for `sum`
+
     def __sub__(self, other: Spectrum) -> Self:
         return self + other * -1.0 if isinstance(other, Spectrum) else NotImplemented
 
     def __truediv__(self, other: Spectrum | float) -> Self:
         if not isinstance(other, Spectrum):
-            return self * (1 / other)
+            return self * (1 / other if other else math.inf)
         unit = RATIO if other.axes or self.unit == RATIO else SHARE * (self.unit == other.unit)
         if not other.axes:
             other = other.mapped(merging(np.zeros(len(self.contents), int), 1).T, self.axes)
@@ -471,7 +477,9 @@ class Spectrum:
         axes, destinations = binning.rearranged(self.axes, changes)
         result = self.mapped(merging(destinations, math.prod(shape_with_flow(axes))), axes)
         if self.unit == RATIO:  # ratios do not add, not even in the flow bins
-            result.contents[np.delete(np.arange(len(result.contents)), result.inside)] = np.nan
+            outside = np.delete(np.arange(len(result.contents)), result.inside)
+            for values in (result.contents, *result.varied.values()):
+                values[outside] = np.nan
         return result
 
     def _sum(self, *, flow: bool) -> Self:
@@ -507,7 +515,7 @@ class Spectrum:
     def _variances(self, source: str) -> Floats:
         """Without those of the variations."""
         chosen = (item for item in self.fluctuations if source in (item.source, TOTAL_ERROR))
-        return sum((item.variances() for item in chosen), 0 * self.contents)
+        return sum((item.signed_variances() for item in chosen), 0 * self.contents)
 
     def _shaped(self, flat: Floats) -> Floats:
         return flat[self.inside].reshape([len(axis) for axis in self.axes])

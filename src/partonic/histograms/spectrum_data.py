@@ -36,7 +36,7 @@ def whole_data(spectrum: Spectrum) -> dict[str, Any]:
         "variations": {g.name: members[outside].tolist() for g, members in spectrum.varied.items()},
     }
     marks = {name: sorted(items) for name, items in inputs.items()}
-    return spectrum.summary() | {"flow": flow, "inputs": marks}
+    return spectrum.summary() | {"flow": flow if spectrum.axes else None, "inputs": marks}
 
 
 def _to_numbers(value: Any) -> Floats:
@@ -120,6 +120,8 @@ class SpectrumData(BaseModel):
             both = zip(item.members.values(), outside, strict=True)
             columns = [self._with_flow(empty, f"the variation {name}", *member) for member in both]
             varied[group] = np.column_stack(columns)
+            if self.unit != RATIO and not np.isfinite(varied[group]).all():
+                raise ValueError(f"a value of the variation {name} is not finite")
         of_members = Spectrum(axes, contents, (), varied, self.unit)
         return Spectrum(axes, contents, self._fluctuations(of_members), varied, self.unit)
 
@@ -137,16 +139,24 @@ class SpectrumData(BaseModel):
     def _fluctuations(self, of_members: Spectrum) -> tuple[Fluctuation, ...]:
         inside, size = of_members.inside, len(of_members.contents)
         outside, defined = np.delete(np.arange(size), inside), ~np.isnan(of_members.values.ravel())
-        matrices = {name: _checked(name, item, defined) for name, item in self.covariance.items()}
+        # A ratio may have a value in a bin where one of its members has none.
+        has_total = ~np.isnan(of_members.errors().ravel())
+        matrices = {
+            name: _checked(
+                name, item, has_total if name in (*self.variations, TOTAL_ERROR) else defined
+            )
+            for name, item in self.covariance.items()
+        }
+        known = np.outer(has_total, has_total)
         if (total := matrices.pop(TOTAL_ERROR, None)) is None:
             raise ValueError(f"covariance needs the matrix {TOTAL_ERROR}")
         scale = np.sqrt(np.outer(total.diagonal(), total.diagonal()))
         for name in self.variations:
-            follows = np.nan_to_num(of_members.covariance[name])
+            follows = np.where(known, of_members.covariance[name], 0.0)
             if (np.abs(matrices.pop(name, follows) - follows) > TOLERANCE * scale).any():
                 raise ValueError(f"the covariance {name} does not follow from its members")
             total = total - follows
-        rest = total - sum(matrices.values())
+        rest = np.where(known, total - sum(matrices.values()), 0.0)
         if (np.abs(rest) > TOLERANCE * scale).any():
             if (rest.diagonal() < -ROUNDED * scale.diagonal()).any():
                 raise ValueError(f"{TOTAL_ERROR} is less than the sum of the other matrices")
@@ -171,6 +181,8 @@ def _checked(name: str, matrix: Floats, defined: Any) -> Floats:
             f"the covariance {name} needs {len(defined)} rows of {len(defined)} numbers"
         )
     matrix = np.where(np.outer(defined, defined), matrix, 0.0)
+    if name == OTHER and np.isfinite(matrix).all():  # the rest of a rounded total has any sign
+        return (matrix + matrix.T) / 2
     if not np.isfinite(matrix).all() or (matrix.diagonal() < 0).any():
         raise ValueError(f"the covariance {name} has a negative variance, or is not finite")
     errors = np.sqrt(np.where(matrix.diagonal() > 0, matrix.diagonal(), 1.0))

@@ -111,6 +111,18 @@ def paths_of(files: list[Listed]) -> list[str]:
     return [*(file.location.path for file in files), *data_sets]
 
 
+def check_variations(grid: Grid, analysis: Analysis, path: str) -> None:
+    """A grid cannot follow a change in `[variations]`, so those asked for must be its own."""
+    held = {group.name for group in grid.variations}
+    for name, variation in analysis.variations.items() if grid.cutflow.entries else ():
+        if name not in held or grid.analysis.variations.get(name) != variation:
+            fault = "was filled with another definition of" if name in held else "lacks"
+            raise InputError(
+                f"{path}: {fault} the variation {name!r}. Fill it again from the events, or give "
+                "the analysis that filled it"
+            )
+
+
 def add_grid_files(files: list[Listed], analysis: Analysis, distributions: bool = False) -> Grid:
     def load(file: Listed) -> Grid:
         grid = _as_listed(load_grid(path := file.location.path), file, alone=not files[1:])
@@ -121,8 +133,7 @@ def add_grid_files(files: list[Listed], analysis: Analysis, distributions: bool 
                 f"{path}: was filled with other {', '.join(differing)}. Give the analysis that "
                 "filled it"
             )
-        for name in analysis.variations.keys() - {group.name for group in grid.variations}:
-            raise InputError(f"{path}: lacks the variation {name!r}. Fill it again from the events")
+        check_variations(grid, analysis, path)
         return grid
 
     # Within pools and samples first, since a sum of several cannot be scaled for one of them.

@@ -1,17 +1,19 @@
 """Finds where the triggers of a yield come from: the input's own events, or a further run."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from partonic.analysis.description import Analysis
-from partonic.analysis.expressions import Expression, source_text
+from partonic.analysis.expressions import Expression, conjuncts, source_text
 from partonic.analysis.loading import load_analysis
+from partonic.analysis.mapping import POLAR
 from partonic.analysis.schema import Generator
 from partonic.analysis.triggers import objects_in, trigger_selection
 from partonic.errors import InputError
 from partonic.events.layout import Source
 from partonic.generate.source import Generated, GeneratedSource
+from partonic.histograms.variables import Variable
 from partonic.numeric import MAX_SEED
 from partonic.read.inputs import Input
 from partonic.read.need import Need
@@ -51,6 +53,8 @@ def further_run(sources: Sequence[Source], analysis: Analysis) -> tuple[Generate
     first, made_with = runs[0], sources[0].generated
     kinds = {run and (run.generator, run.settings) for run in runs}
     if others and first and made_with and first.generator != "pythia" and len(kinds) == 1:
+        cuts = trigger_selection(analysis).cuts
+        _check_calculable(sources, trigger, cuts)
         points = TRIGGER_SHARE * sum(run.points for run in runs if run)
         # Far from any seed that a user would choose, so that the two runs are independent.
         seed = (first.seed + MAX_SEED // 2) % MAX_SEED
@@ -59,7 +63,7 @@ def further_run(sources: Sequence[Source], analysis: Analysis) -> tuple[Generate
         )
         scale = _scale_of_triggers(sources[0].origin.name, made_with)
         settings = made_with.generator.model_copy(update={"scale": scale})
-        return request, _alone(analysis, settings, trigger_selection(analysis).cuts)
+        return request, _alone(analysis, settings, cuts)
     for source in sources if others else ():
         opening = f"{source.origin.name}: lacks the {trigger}s without a {others[0]}, since"
         if source.generated and len(source.generated.objects) > 1:
@@ -73,6 +77,31 @@ def further_run(sources: Sequence[Source], analysis: Analysis) -> tuple[Generate
                 f"collections, with every event that has a {trigger}"
             )
     return None
+
+
+def _check_calculable(
+    sources: Sequence[Source], trigger: str, cuts: Mapping[str, Expression]
+) -> None:
+    """A further run has only the generator's own weight, and no variable of a pair."""
+    anew = "cannot be applied to the triggers, which are calculated anew. Leave it out"
+    for origin in (source.origin for source in sources):
+        if origin.weight_branch != "weight":
+            raise InputError(f"{origin.name}: the weight {origin.weight_branch!r} {anew}")
+    known = {"x1", "x2", *(f"{trigger}_{field}" for field in POLAR)}
+    for name in (name for cut in cuts.values() for name in cut.variables if name not in known):
+        raise InputError(f"{sources[0].origin.name}: the cut on {name} {anew}")
+
+
+def warn_of_conditions(variables: Iterable[Variable], analysis: Analysis) -> None:
+    trigger = next(iter(analysis.objects))
+    for variable in variables:
+        condition = variable.condition(analysis)
+        parts = map(Expression, conjuncts(condition.root) if condition else ())
+        if any(objects_in(part, analysis) == {trigger} for part in parts):
+            log.warning(
+                f"the pairs with {variable.where} are divided by all {trigger}s. For the yield of "
+                f"only these {trigger}s, put the condition under [cuts]"
+            )
 
 
 def warn_of_skim(name: str, cutflow: CutFlow, analysis: Analysis) -> None:

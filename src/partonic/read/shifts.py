@@ -1,8 +1,9 @@
 """Makes a chunk's events again with shifted momenta, from the columns that are already read."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
+from itertools import combinations
 from typing import Any
 
 import awkward as ak
@@ -31,13 +32,20 @@ class Shifter:
 
     def __call__(self, shift: ShiftRecipe) -> Events:
         events = self._events
-        for name, (text, recipe) in shift.recipes.items():
+        self._check_shared_particles(shift)
+        # The whole list comes first, so that an object's own shift replaces it.
+        for name in sorted(shift.recipes, key=lambda name: self._place(name)[0] != PARTICLE):
+            text, recipe = shift.recipes[name]
             what = f"{name} = {text!r} of the variation {shift.variation!r}"
             values = self._values(name, text, recipe, what)
             owner, field, nominal = self._place(name)
             if nominal is None:
                 self._check(name, values, what, events.screen.require)
-                events = replace(events, columns={**events.columns, name: values})
+                columns = {**events.columns, name: values}
+                prefix, _, field = name.rpartition("_")
+                if prefix in self._analysis.objects and field in POLAR:
+                    columns |= _cartesian(columns, f"{prefix}_")
+                events = replace(events, columns=columns)
                 events = replace(events, weight=values) if name == "weight" else events
                 continue
             is_own = owner in events.collections
@@ -53,6 +61,21 @@ class Shifter:
             else:
                 events = replace(events, particles=collection)
         return events
+
+    def _check_shared_particles(self, shift: ShiftRecipe) -> None:
+        """A particle that is a candidate for two objects has only one shifted momentum."""
+        listed = []
+        for name in shift.recipes:
+            owner, field, _ = self._place(name)
+            if owner in self._analysis.objects and owner not in self._events.collections:
+                listed.append((name, field, set(self._analysis.objects[owner].pdg_ids)))
+        for (one, field, ids), (other, same, others) in combinations(listed, 2):
+            if field == same and ids & others:
+                raise InputError(
+                    f"{self._events.screen.source}: the variation {shift.variation!r} shifts {one} "
+                    f"and {other}, which come from the same particles. Give one of them, which "
+                    f"moves both, or shift {PARTICLE}_{field}"
+                )
 
     def _place(self, name: str) -> tuple[str, str, Particles | None]:
         """The object and field that a native name stands for, and its collection if it has one."""
@@ -119,4 +142,18 @@ def _with_field(collection: Particles, field: str, values: Floats) -> Particles:
         return replace(collection, extras={**collection.extras, field: values})
     momenta: dict[str, Any] = {name: getattr(collection, name) for name in POLAR} | {field: values}
     precise: dict[str, NDArray[Any]] = {k: np.asarray(v, np.float64) for k, v in momenta.items()}
-    return replace(collection, pt=precise["pt"], eta=precise["eta"], phi=precise["phi"])
+    extras = {**collection.extras, **_cartesian({**collection.extras, **precise})}
+    pt, eta, phi = precise.values()
+    return replace(collection, pt=pt, eta=eta, phi=phi, extras=extras)
+
+
+def _cartesian(columns: Mapping[str, NDArray[Any]], prefix: str = "") -> dict[str, Floats]:
+    """Those components that were read, made again from pT, η and φ."""
+    pt, eta, phi = (columns[prefix + field] for field in POLAR)
+    factors = {"px": (np.cos, phi), "py": (np.sin, phi), "pz": (np.sinh, eta)}
+    with np.errstate(invalid="ignore"):  # along the beam, where the old pz stays
+        return {
+            name: np.where(np.isinf(angle), columns[name], pt * function(angle))
+            for field, (function, angle) in factors.items()
+            if (name := prefix + field) in columns
+        }

@@ -156,7 +156,9 @@ def input_marks(origins: Sequence[Origin], evidence: Evidence) -> frozenset[str]
         if known is None and position in by_position:
             contents = np.concatenate([part["content"] for part in by_position[position]])
             known = origin.entries, np.sort(contents)[:FEWEST_MARKS].tolist()
-        if known is not None and origin.entries:
+        # Inputs that cannot be told apart must not pass for independent ones.
+        known = known or (origin.name, origin.entries)
+        if origin.entries:
             found.add(hashlib.sha256(repr(known).encode()).hexdigest()[:16])
     return frozenset(found)
 

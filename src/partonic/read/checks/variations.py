@@ -1,5 +1,6 @@
 """Looks for variations that cannot be what they claim, or that the events do not reach."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from partonic.analysis.description import Analysis
+from partonic.analysis.schema import Acceptance, PhysicsObject
 from partonic.analysis.variations import stretches
 from partonic.errors import InputError
 from partonic.events.evidence import Findings, Suspicion
@@ -79,11 +81,11 @@ def check_reach(
     if not events.particles:
         for name in shift.recipes.keys() & generated.cut_variables:
             refuse(f"a cut on {name}")
-    for name, made in generated.objects.items():
-        before, after = (_momenta(item, name, made.pdg_ids) for item in (events, shifted))
+    for name, pdg_ids, made, asked in _acceptances(events, generated, wanted):
+        before, after = (_momenta(item, name, pdg_ids) for item in (events, shifted))
         inside = (before["pt"] >= made.pt[0]) & (before["pt"] <= made.pt[1])
-        inside &= np.isfinite(before["eta"])
-        pt, eta = (np.array(getattr(wanted.objects[name], field)) for field in ("pt", "eta"))
+        inside &= np.isfinite(before["eta"]) & (before["pt"] > 0)
+        pt, eta = np.array(asked.pt), np.array(asked.eta)
         ratio = after["pt"][inside] / before["pt"][inside]
         step = after["eta"][inside] - before["eta"][inside]
         with np.errstate(divide="ignore"):
@@ -97,9 +99,25 @@ def check_reach(
                 refuse(f"{name} {field} in [{least:g}, {most:g}]")
 
 
+def _acceptances(
+    events: Events, generated: Analysis, wanted: Analysis
+) -> Iterator[tuple[str, tuple[int, ...], Acceptance | PhysicsObject, Acceptance | PhysicsObject]]:
+    """For each kind of particle: its name and ids, what the file holds, and what is needed."""
+    for name, made in generated.objects.items():
+        yield name, made.pdg_ids, made, wanted.objects[name]
+    if events.particles:
+        settings = generated.generator.pythia
+        reach = settings.particle_eta_max
+        stored = Acceptance(pt=(settings.particle_pt_min, math.inf), eta=(-reach, reach))
+        for asked in (item for item in wanted.objects.values() if item.is_particle):
+            yield "particle", asked.pdg_ids, stored, asked
+        if wanted.sums:
+            yield "particle", (), stored, wanted.particles
+
+
 def _momenta(events: Events, name: str, pdg_ids: tuple[int, ...]) -> dict[str, NDArray[Any]]:
     fields = ("pt", "eta")
     if not events.particles:
         return {field: events.columns[f"{name}_{field}"] for field in fields}
-    is_of_kind = np.isin(events.particles.pdg_id, pdg_ids)
+    is_of_kind = np.isin(events.particles.pdg_id, pdg_ids) | (not pdg_ids)
     return {field: getattr(events.particles, field)[is_of_kind] for field in fields}

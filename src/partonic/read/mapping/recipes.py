@@ -86,6 +86,9 @@ def recipe_of(text: str, columns: Collection[str], *, slices: bool = False) -> R
     objects = owners(columns) if re.search(_COMPONENT, text) else ()  # slow in a wide tree
     component = f"(?P<owner>{_any_of(objects, text)}){_INDEX.format('which')}{_COMPONENT}"
     plain = re.sub(rf"(?<![\w.`])(?:{branch}|{component})(?![\w.(\[`])", substitute, text)
+    for name in re.findall(r"(?<![\w.`])([A-Za-z_][\w.]*)\[", plain):
+        if name not in known:
+            raise ValueError(f"there is no branch {name!r}. {nearest(name, columns)}")
     try:
         expression, is_condition = _parsed(plain)
     except ValueError as error:

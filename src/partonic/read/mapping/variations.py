@@ -109,6 +109,8 @@ class _Planner:
                 self._groups.append(Group.model_validate(rule | facts | {"selects_again": True}))
             return
         texts = variation.weights or [shift["weight"] for shift in directions.values()]
+        for text in texts:
+            self._check_factors(name, text)
         weights = [self._weight(name, text, self._recipe(name, text, ["weight"])) for text in texts]
         size = sum(item.size for item in weights)
         is_up_down = rule["combine"] == "up-down" and size <= 2
@@ -184,19 +186,20 @@ class _Planner:
                 "under [variations]"
             ) from None
 
-    def _weight(self, variation: str, text: str, recipe: Recipe) -> WeightRecipe:
+    def _check_factors(self, variation: str, text: str) -> None:
+        """A bare branch most likely lacks what `[input]` multiplies the central weight by."""
         names = self._names
-        opening = f"{names.where}: the variation {variation!r} gives {text!r}, but"
         central = names.recipe("weight") if "weight" in self._branches else None
-        if (
-            text in names.format.weights
-            and central
-            and not isinstance(central.expression.root, str)
-        ):
+        is_computed = central and not isinstance(central.expression.root, str)
+        if is_computed and text != "weight" and text in names.columns:
             raise InputError(
-                f"{opening} the central weight is {names.branch('weight')!r}. Give the variation's "
-                f"weights the same factors, with their names in backticks, as in `{text}`"
+                f"{names.where}: the variation {variation!r} gives {text!r}, but the central "
+                f"weight is {names.branch('weight')!r}. Give it the same factors, as in "
+                f'"`{text}` * factor", or write "`{text}`" if it holds them already'
             )
+
+    def _weight(self, variation: str, text: str, recipe: Recipe) -> WeightRecipe:
+        opening = f"{self._names.where}: the variation {variation!r} gives {text!r}, but"
         operands = dict(self._with_members(recipe, opening))
         spans = [item.member for item in operands.values() if isinstance(item.member, range)]
         if len(sizes := set(map(len, spans))) > 1:
