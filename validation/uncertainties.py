@@ -23,6 +23,7 @@ import partonic
 STORED = Path(__file__).with_name("lhapdf_rules.json")
 RULES = {"replicas": "replicas", "hessian": "hessian", "symmhessian": "symmetric-hessian"}
 POINTS = [(parton, x, 10.0) for parton in (21, 2, -1) for x in (0.06, 0.1, 0.2, 0.4, 0.6)]
+FIXED = "the same for a fixed number of points"
 ASK_LHAPDF = """
 import json, sys, lhapdf
 lhapdf.setVerbosity(0)
@@ -124,10 +125,12 @@ def scatter(runs, points):
         for name, spectrum in spectra.items():
             both = spectrum.values, spectrum.covariance["statistical"]
             results.setdefault(name, []).append(both)
-    return {
+    figures = {
         name: _compared(points, *map(np.array, zip(*found, strict=True)))
         for name, found in results.items()
     }
+    del figures["shape of z"][FIXED]  # a shape does not depend on the number of points
+    return figures
 
 
 def _compared(points, values, covariances):
@@ -149,7 +152,7 @@ def _compared(points, values, covariances):
         "lowest ratio of errors": ratios.min(),
         "highest ratio of errors": ratios.max(),
         "ratio for the sum": np.sqrt(seen.sum() / stated.sum()),
-        "the same for a fixed number of points": np.sqrt(seen.sum() / fixed),
+        FIXED: np.sqrt(seen.sum() / fixed),
         "the same without correlations": np.sqrt(seen.sum() / stated.trace()),
         "χ² per bin, mean covariance": chi2(stated),
         "χ² per bin, own covariance": chi2(covariances),

@@ -126,7 +126,7 @@ class Grid:
         known = [", ".join(order) for order in self.sums.views]
         raise InputError(f"the grid has no view {names}. {nearest(', '.join(names), known)}")
 
-    def spectrum(self, *names: str) -> Spectrum:
+    def spectrum(self, *names: str) -> "Spectrum":  # noqa: UP037 - for inspect.signature
         """Give a view as a `Spectrum`.
 
         Parameters
@@ -151,7 +151,7 @@ class Grid:
         axes = tuple(self.analysis.axes[name] for name in names)
         inputs = input_marks(self.provenance.inputs, self.cutflow.evidence)
         if names[1:] or not self.sums.spectra:
-            both = (np.ravel(item) for item in (view.values(True), view.variances(True)))
+            both = (np.array(v, float).ravel() for v in (view.values(True), view.variances(True)))
             return Spectrum.of_sums([axes], BinSums.of_totals(*both), (), unit, inputs)[0]
         sums = self.sums.spectra[names[0]]
         return Spectrum.of_sums([axes], sums, self.variations, unit, inputs)[0]
