@@ -48,7 +48,7 @@ def _print_errors(curves: Summary) -> None:
     rows = [
         [
             "Yield per trigger" if is_yield else "Sum",
-            *(number_text(c["total"]) for c in curves.values()),
+            *(f"{c['total']:.6g}" for c in curves.values()),
         ]
     ]
     for source in (*sources, "total"):

@@ -23,7 +23,7 @@ from partonic.plots.style import COLOURS, LINES, as_text, label, show_range
 
 # A bin whose total error is this many times the median may leave the panel.
 OUTLYING = 4
-LEGEND_POINTS, CHARACTER_POINTS, HANDLE_POINTS = 10, 5.6, 34
+LEGEND_POINTS, CHARACTER_POINTS, HANDLE_POINTS = 10, 5.0, 35
 MOST_NUMBERED_BINS, MOST_TICKS, MOST_DIVIDERS = 8, 6, 20
 # The colours of maps, in which orange is negative.
 SIGNED = LinearSegmentedColormap.from_list("signed", ["#B34700", "white", "#08519C"]).with_extremes(
@@ -92,8 +92,7 @@ def _draw_breakdown(
             total = percent[percent > 0]
 
     width, height = np.array(ax.bbox.size) * 72 / ax.figure.dpi
-    widest = HANDLE_POINTS + CHARACTER_POINTS * max(len(text) for _, text in legend)
-    columns = min(max(int(width / widest), 1), len(legend))
+    columns = _columns_within(width, [len(text) for _, text in legend])
     rows = math.ceil(len(legend) / columns) + bool(name)
     free = max(1 - (1.3 * LEGEND_POINTS * rows + 20) / height, 0.35)
     top = total[total <= OUTLYING * np.median(total)].max() / free if len(total) else 1.0
@@ -116,6 +115,15 @@ def _draw_breakdown(
     _show_bins(ax, spectrum, "x")
     ax.set_ylim(0, top)
     ax.set_ylabel("Error [%]", loc="center")
+
+
+def _columns_within(points: float, lengths: Sequence[int]) -> int:
+    """The most that a legend of texts with these lengths can have."""
+    for count in range(len(lengths), 1, -1):
+        characters = sum(column.max() for column in np.array_split(lengths, count))
+        if count * HANDLE_POINTS + characters * CHARACTER_POINTS <= points:
+            return count
+    return 1
 
 
 def draw_correlations(
@@ -190,14 +198,14 @@ def _show_bins(ax: Axes, spectrum: Spectrum, directions: str) -> None:
     for direction in directions:
         scale = getattr(ax, f"{direction}axis")
         if not spectrum.axes[1:]:
-            scale.set_label_text(label(axis))
+            ax.set(**{f"{direction}label": label(axis)})
             continue
         outer, inner = spectrum.axes
         starts, step = axis.edges[:: len(inner)], math.ceil(len(outer) / MOST_TICKS)
         scale.set_ticks(starts[::step], [f"{edge:.3g}" for edge in outer.edges[::step]])
         scale.set_minor_locator(NullLocator())
         within = label(replace(inner, unit=""))
-        scale.set_label_text(f"{label(outer)}, each bin divided in {within}")
+        ax.set(**{f"{direction}label": f"{label(outer)}, with the bins of {within} in each"})
         divider = ax.axvline if direction == "x" else ax.axhline
         for start in starts[1:-1] if len(outer) <= MOST_DIVIDERS else ():
             divider(start, color=COLOURS[0], linewidth=0.5)
