@@ -23,7 +23,7 @@ type Models = ModelLike | Sequence[ModelLike | None] | None
 type Conditions = str | Sequence[str | None] | None
 
 
-class Choice(NamedTuple):
+class CurveChoice(NamedTuple):
     label: str
     input: Any
     config: Config | None
@@ -42,7 +42,7 @@ def choose(
     variables: Sequence[tuple[Variable, ...]],
     where: Conditions,
     labels: Sequence[str],
-) -> list[Choice]:
+) -> list[CurveChoice]:
     """Each list has one item for all, or one for each. Default labels name what differs."""
     items = as_list(inputs)
     lists = [items, listed(config), listed(model), variables, listed(where)]
@@ -61,7 +61,7 @@ def choose(
     for index in range(count):
         item, own_config, own_model, (x, *y), condition = (of[index % len(of)] for of in lists)
         shown = replace(x, where=_all_of([x.where, condition])), *y
-        choices.append(Choice("", item, own_config, own_model, shown))
+        choices.append(CurveChoice("", item, own_config, own_model, shown))
     names = list(labels) or [_label(index, choices, lists[:3]) for index in range(count)]
     if len(set(names)) < count:
         raise InputError(f"some of the labels {names} are alike. Give each its --label")
@@ -77,7 +77,7 @@ def _all_of(conditions: Sequence[str | None]) -> str | None:
     return " and ".join(f"({text})" for text in given) if given[1:] else next(iter(given), None)
 
 
-def _label(index: int, choices: Sequence[Choice], lists: Sequence[Sequence[Any]]) -> str:
+def _label(index: int, choices: Sequence[CurveChoice], lists: Sequence[Sequence[Any]]) -> str:
     parts = [_name(given[index], index) for given in lists if given[1:]]
     if len({choice.variables[0].expression for choice in choices}) > 1:
         parts.append(choices[index].variables[0].expression)

@@ -15,7 +15,7 @@ from partonic.histograms.normalising import check_normalisation, normalised
 from partonic.histograms.spectrum import RATIO, Spectrum
 from partonic.histograms.variables import Variable, joint_axis
 from partonic.parallel.runner import Runner
-from partonic.pipeline.plot_choices import Choice
+from partonic.pipeline.plot_choices import CurveChoice
 from partonic.pipeline.plot_saved import SavedCurve
 from partonic.pipeline.spectra import Dataset, check_model_use
 from partonic.plots import style as styles
@@ -30,7 +30,7 @@ Curves = dict[str, dict[str, Any]]
 class CurveSet:
     """Those that differ only in their variables and conditions share a pass."""
 
-    def __init__(self, choices: Sequence[Choice]) -> None:
+    def __init__(self, choices: Sequence[CurveChoice]) -> None:
         self.labels = [choice.label for choice in choices]
         self._choices = {choice.label: choice for choice in choices}
         dimensions = len(choices[0].variables)
@@ -208,7 +208,7 @@ def compare_units(spectra: dict[str, Spectrum], normalise: str, *, allowed: bool
     log.warning("The inputs' weights may differ in unit. For shapes, use --normalise shape")
 
 
-def _datasets(choices: Sequence[Choice]) -> dict[str, Dataset]:
+def _datasets(choices: Sequence[CurveChoice]) -> dict[str, Dataset]:
     """A curve with no model takes the analysis of another's, unless it has its own config."""
     opened: dict[Hashable, Dataset] = {}
     datasets = {}

@@ -14,7 +14,8 @@ from partonic.plots.overlay import draw_ratios, draw_spectra
 from partonic.plots.style import as_text, panels
 
 COLUMN_INCHES = 5.2
-UPPER_INCHES, RATIO_INCHES, BREAKDOWN_INCHES = 4.2, 1.4, 2.0
+UPPER_INCHES, RATIO_INCHES = 4.2, 1.4
+BREAKDOWN_INCHES, SOURCE_INCHES = 1.6, 0.17
 MAP_COLUMNS = 3
 
 
@@ -33,7 +34,8 @@ def spectra_side_by_side(
     `draw_spectra` and `draw_ratios` share.
     """
     heights = [UPPER_INCHES, RATIO_INCHES][: 1 + ratio]
-    heights += [BREAKDOWN_INCHES] * len(columns[0]) * breakdown
+    if breakdown:
+        heights += [BREAKDOWN_INCHES + SOURCE_INCHES * len(s.sources) for s in columns[0].values()]
     figure = Figure((COLUMN_INCHES * len(columns), sum(heights)), layout="constrained")
     grid = figure.subplots(
         len(heights), len(columns), squeeze=False, sharex="col", height_ratios=heights
