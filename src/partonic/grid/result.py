@@ -3,7 +3,7 @@
 import logging
 import math
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import hist
 import numpy as np
@@ -19,6 +19,7 @@ from partonic.grid.filling import GridSums, flat_cells
 from partonic.histograms import rules
 from partonic.histograms.bin_sums import BinSums
 from partonic.histograms.nested_sums import for_trials
+from partonic.histograms.spectrum import Spectrum
 from partonic.histograms.sums import Histogram, Sums
 from partonic.numeric import Floats
 from partonic.parallel.work import add
@@ -30,9 +31,6 @@ from partonic.read.checks.repeats import (
     thinned,
 )
 from partonic.selection.cutflow import CutFlow, Tally
-
-if TYPE_CHECKING:
-    from partonic.histograms.spectrum import Spectrum
 
 log = logging.getLogger(__name__)
 
@@ -145,8 +143,6 @@ class Grid:
         InputError
             If the grid has no such view.
         """
-        from partonic.histograms.spectrum import Spectrum  # filling a grid needs no SciPy
-
         view, unit = self.view(*names), self.provenance.unit
         axes = tuple(self.analysis.axes[name] for name in names)
         inputs = input_marks(self.provenance.inputs, self.cutflow.evidence)

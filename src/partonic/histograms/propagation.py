@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
+import scipy  # which loads scipy.sparse on first use, so that filling a grid does not wait for it
 
 from partonic.errors import InputError
 from partonic.numeric import Floats
@@ -30,7 +30,9 @@ class Fluctuation:
 
     @classmethod
     def of(cls, source: str, matrix: Floats, inputs: Iterable[str] = ()) -> Self:
-        return cls(source, matrix, sparse.eye_array(len(matrix), format="csr"), frozenset(inputs))
+        return cls(
+            source, matrix, scipy.sparse.eye_array(len(matrix), format="csr"), frozenset(inputs)
+        )
 
     @property
     def has_correlations(self) -> bool:
@@ -73,11 +75,11 @@ def added(first: Iterable[Fluctuation], second: Iterable[Fluctuation]) -> tuple[
 
 def diagonal(factors: Floats) -> Matrix:
     """Multiplies each bin by its factor, or by 0 where that is undefined."""
-    return sparse.diags_array(np.where(np.isfinite(factors), factors, 0.0), format="csr")
+    return scipy.sparse.diags_array(np.where(np.isfinite(factors), factors, 0.0), format="csr")
 
 
 def merging(destinations: Any, size: int) -> Matrix:
     """Adds each bin to its destination among `size` new bins, or drops it for a negative one."""
     kept = np.flatnonzero(destinations >= 0)
     places = destinations[kept], kept
-    return sparse.csr_array((np.ones(len(kept)), places), shape=(size, len(destinations)))
+    return scipy.sparse.csr_array((np.ones(len(kept)), places), shape=(size, len(destinations)))

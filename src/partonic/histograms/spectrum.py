@@ -374,12 +374,16 @@ class Spectrum:
         else:
             errors["errors"] = {n: self.errors(n).tolist() for n in (*self.sources, TOTAL_ERROR)}
         edges = [axis.edges.tolist() for axis in self.axes]
+        marks: dict[str, set[str]] = {}
+        for item in self.fluctuations:
+            marks.setdefault(item.source, set()).update(item.inputs)
         texts = ("name", "label", "latex", "unit", "log")
         return {
             "edges": edges[0] if len(edges) == 1 else edges,
             "values": self.values.tolist(),
             **errors,
             "unit": self.unit,
+            "inputs": {source: sorted(found) for source, found in marks.items()},
             "axes": [{key: getattr(axis, key) for key in texts} for axis in self.axes],
             "variations": {
                 group.name: group.model_dump(include={"combine", "confidence"})

@@ -22,21 +22,18 @@ ROUNDED = 2e-2
 
 
 def whole_data(spectrum: Spectrum) -> dict[str, Any]:
-    """The summary, with what else a sum or a ratio needs: the flow bins, and the inputs' marks."""
+    """The summary, with what else a sum or a shape needs: the flow bins."""
     spectrum.covariance  # noqa: B018 - refuses one without correlations
     outside = np.delete(np.arange(len(spectrum.contents)), spectrum.inside)
     rows: dict[str, Floats] = {}
-    inputs: dict[str, set[str]] = {}
     for item in spectrum.fluctuations:
         rows[item.source] = rows.get(item.source, 0) + item.covariance()[outside]
-        inputs[item.source] = inputs.get(item.source, set()) | item.inputs
     flow = {
         "values": spectrum.contents[outside].tolist(),
         "covariance": {name: matrix.tolist() for name, matrix in rows.items()},
         "variations": {g.name: members[outside].tolist() for g, members in spectrum.varied.items()},
     }
-    marks = {name: sorted(items) for name, items in inputs.items()}
-    return spectrum.summary() | {"flow": flow if spectrum.axes else None, "inputs": marks}
+    return spectrum.summary() | {"flow": flow if spectrum.axes else None}
 
 
 def _to_numbers(value: Any) -> Floats:

@@ -169,6 +169,10 @@ class CurveSet:
                     curves[label] |= {"triggers": float(total.values), "triggers_error": error}
         for label, spectrum in spectra.items():
             curves[label] |= {"where": self._choices[label].where, "outside": spectrum.outside}
+            analysis = self._datasets[label].analysis if label in self._datasets else NO_ANALYSIS
+            curves[label]["beams"] = (
+                None if analysis is NO_ANALYSIS else analysis.beams.model_dump()
+            )
             curves[label] |= _total(spectrum) if with_errors else {}
             if not self._axes[1:]:
                 curves[label] |= self.as_its_own(label, normalised(spectrum, normalise)).summary()

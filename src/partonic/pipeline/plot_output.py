@@ -69,7 +69,7 @@ def draw_and_save(
         plot = draw()
         write_figure(plot.figure, files, drafts)
         for path, label in zip(documents, labels, strict=False):
-            facts = {key: plot.curves[label][key] for key in ("where", "normalisation")}
+            facts = {key: plot.curves[label][key] for key in ("where", "normalisation", "beams")}
             write_spectrum(plot.spectra[label], drafts[path], **facts)
     return replace(plot, paths=[*files, *documents])
 

@@ -8,11 +8,10 @@ from typing import Any
 
 from partonic.analysis.axes import Axis
 from partonic.analysis.description import Analysis
-from partonic.analysis.expressions import Expression, conjuncts
 from partonic.analysis.loading import Config, load_analysis
 from partonic.analysis.mapping import SCALE_WEIGHTS
 from partonic.analysis.schema import Input
-from partonic.analysis.triggers import objects_in, trigger_selection
+from partonic.analysis.triggers import trigger_selection
 from partonic.errors import InputError
 from partonic.events.layout import Source
 from partonic.events.provenance import Provenance
@@ -24,11 +23,11 @@ from partonic.histograms.spectrum import CENTRAL, PER_TRIGGER, Spectrum
 from partonic.histograms.sums import Sums
 from partonic.histograms.variables import RECONSTRUCTED, Variable, as_variable
 from partonic.parallel.runner import Runner
-from partonic.pipeline.grid import add_grid_files
+from partonic.pipeline.grid import add_grid_files, check_variations
 from partonic.pipeline.models import ModelLike, analysis_for, as_model, open_for_model
 from partonic.pipeline.passes import DEFAULT_RUNNER, sum_over_pairs
 from partonic.pipeline.spectrum_filling import Binner, Request, SpectrumFiller
-from partonic.pipeline.triggers import further_run, warn_of_skim, with_triggers
+from partonic.pipeline.triggers import further_run, warn_of_conditions, warn_of_skim, with_triggers
 from partonic.read.checks.repeats import input_marks
 from partonic.read.data_sets import listed_files
 from partonic.read.drawn import DrawnFile
@@ -176,6 +175,8 @@ class Dataset:
                 self._drawn = DrawnFile.among(files)
         if self._grid and given and (differing := self._grid.analysis.differences(given)):
             raise InputError(f"the grid was filled with other {', '.join(differing)}")
+        if self._grid and given:
+            check_variations(self._grid, given, self._grid.provenance.name)
         if self._grid:
             given = given or self._grid.analysis
         elif self._model:
@@ -268,9 +269,9 @@ class Dataset:
         facts = pairs, cutflow.pairs.count, provenance, weights.normalisation
         if not per_trigger:
             return Filled([spectrum for spectrum, _ in filled], *facts)
+        warn_of_conditions((x for request in requests for x, _ in request), analysis)
         if triggers:
             warn_of_skim(provenance.name, cutflow, analysis)
-        _warn_of_uncut_triggers(requests, analysis)
         calculated = run and _trigger_total(*run, sources[0], runner)
         yields = []
         for spectrum, counted in filled:
@@ -320,19 +321,6 @@ class _Counter:
             index: Tally.of_sums(int(kept.sum()), Sums.fill(rows.event[kept], rows.weight[kept]))
             for index, kept in meets.items()
         }
-
-
-def _warn_of_uncut_triggers(requests: Sequence[Request], analysis: Analysis) -> None:
-    trigger = next(iter(analysis.objects))
-    variables = {item.where: item for request in requests for item, _ in request}
-    for text, variable in variables.items():
-        condition = variable.condition(analysis)
-        parts = map(Expression, conjuncts(condition.root)) if condition else ()
-        if any(objects_in(part, analysis) == {trigger} for part in parts):
-            log.warning(
-                f"the condition {text} cuts only the pairs, so they are divided by all {trigger}s. "
-                f"To divide by the {trigger}s that meet it, make it a cut of the analysis"
-            )
 
 
 def _trigger_total(run: Generated, analysis: Analysis, pairs: Source, runner: Runner) -> Spectrum:
