@@ -33,6 +33,8 @@ UPROOT_ONLY = "PARTONIC_UPROOT_ONLY"
 """The variable that switches off our own, faster readers of baskets and pages."""
 HEADER_BYTES = 100  # they hold the file's UUID and size
 CHUNK_BYTES = 8_000_000
+LONGEST_CHUNK = 10
+"""How many times longer a chunk may get, so that long baskets are decompressed only once."""
 # The pages of different columns end at different entries, so a chunk must span several.
 RNTUPLE_CHUNK_BYTES = 32_000_000
 RNTUPLE_CHUNK_ENTRIES = 50_000
@@ -131,9 +133,9 @@ class RootTable:
                 item for name in branches if isinstance(item := self._records.get(name), Pages)
             ]
             if is_ttree:
-                largest = max(branches.values(), key=lambda item: item.uncompressed_bytes)
                 size = sum(item.uncompressed_bytes for item in branches.values())
-                stops, step = largest.entry_offsets, entries * CHUNK_BYTES / max(size, 1)
+                step = entries * CHUNK_BYTES / max(size, 1)
+                stops = _leading(branches.values(), entries, step).entry_offsets
             elif len(pages) == len(branches):
                 stops = max(pages, key=lambda item: item.uncompressed_bytes).first_entries.tolist()
                 size = sum(item.uncompressed_bytes for item in pages)
@@ -225,3 +227,20 @@ def _members(branch: Any) -> list[tuple[str, ...]]:
     else:
         return []
     return [(*within, name) for name in names]
+
+
+def _leading(branches: Collection[Any], entries: int, step: float) -> Any:
+    """The branch whose baskets the chunks follow. It is the largest, unless that wastes much."""
+
+    def span(branch: Any) -> float:
+        return entries / max(int(branch.num_baskets), 1)
+
+    def work(leader: Any) -> float:
+        """The bytes to decompress, where a basket counts once for each chunk that it reaches."""
+        length = max(step, span(leader))
+        return sum(item.uncompressed_bytes * max(span(item) / length, 1.0) for item in branches)
+
+    largest = max(branches, key=lambda item: item.uncompressed_bytes)
+    affordable = (item for item in branches if span(item) <= LONGEST_CHUNK * step)
+    best = min(affordable, key=lambda item: (work(item), span(item)), default=largest)
+    return best if work(largest) > 1.3 * work(best) else largest
