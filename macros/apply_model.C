@@ -16,6 +16,7 @@
 #include <cstdio>
 #include <map>
 #include <sstream>
+#include <type_traits>
 #include <vector>
 
 #include "common.h"
@@ -61,6 +62,11 @@ inline void add_index(const Draft &draft) {
   draft.require(predictions.tree->Write("", TObject::kWriteDelete) > 0);
 }
 
+template <class Model, class = void>
+constexpr bool has_variations = false;
+template <class Model>
+constexpr bool has_variations<Model, std::void_t<decltype(Model::variation_names)>> = true;
+
 template <class Model>
 void apply(const Job &job) {
   using Prediction = typename Model::Prediction;
@@ -81,8 +87,14 @@ void apply(const Job &job) {
     const std::string target = Model::target_names[i];
     add(target, [i](const Prediction &pair) { return pair.value[i]; });
     add(target + "_err", [i](const Prediction &pair) { return pair.err[i]; });
-    if constexpr (Model::has_scaleErr)
+    // A header from an earlier version has only scaleErr.
+    if constexpr (has_variations<Model>) {
+      for (std::size_t k = 0; k != Model::variation_names.size(); ++k)
+        add(target + "_" + Model::variation_names[k] + "Err",
+            [i, k](const Prediction &pair) { return pair.variationErr[k][i]; });
+    } else if constexpr (Model::has_scaleErr) {
       add(target + "_scaleErr", [i](const Prediction &pair) { return pair.scaleErr[i]; });
+    }
   }
   add("inRange", [](const Prediction &pair) { return pair.inRange; });
 

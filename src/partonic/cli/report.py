@@ -42,6 +42,7 @@ def print_grid(grid: Summary) -> None:
     if any(math.isnan(step["sum_weights"]) for step in grid["cutflow"]):
         print("The generator stored only events with all objects, so earlier steps have no weight")
     print()
+    _print_variations(grid["variations"])
     _print_samples(grid["samples"])
     print_input(grid)
     print(
@@ -51,6 +52,23 @@ def print_grid(grid: Summary) -> None:
     for target, mean in grid["mean"].items():
         print(f"Mean {target}: {measured(mean, grid['mean_error'][target])}")
     print_outputs(grid)
+
+
+def _print_variations(variations: Summary) -> None:
+    rows = [
+        [
+            name,
+            item["combine"],
+            f"{len(item['sum_weights']):,}",
+            f"-{item['below']:.3g}",
+            f"+{item['above']:.3g}",
+        ]
+        for name, item in variations.items()
+    ]
+    if rows:
+        header = ["Variation of the pairs' weight", "Rule", "Members", "Below", "Above"]
+        print_table(header, rows, text_columns=2)
+        print()
 
 
 def _print_samples(samples: list[Summary]) -> None:
@@ -87,6 +105,8 @@ def _print_model(fit: Summary) -> None:
     print(f"Fitted {fit['method']} on {fit['pairs']:,} pairs")
     if fit["truth"] in _TRUTHS:
         print(f"Truth: {_TRUTHS[fit['truth']]}")
+    if groups := [f"{name} ({item['combine']})" for name, item in fit["variations"].items()]:
+        print(textwrap.fill(f"Variations: {', '.join(groups)}", 100, subsequent_indent="    "))
     for name, value in fit["details"].items():
         if name == "formulas":
             for target, formula in value.items():

@@ -17,4 +17,5 @@ def describe(model: Model) -> tuple[dict[str, str], dict[str, list[str]]]:
         lists[f"{kind}_names"] = list(names)
         lists[f"{kind}_labels"] = [analysis.axes[name].label for name in names]
         lists[f"{kind}_units"] = [analysis.axes[name].unit for name in names]
+    lists["variation_names"] = [group.name for group in model.estimator.state_.variations]
     return facts, lists

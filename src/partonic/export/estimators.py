@@ -3,12 +3,13 @@
 import logging
 import math
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 
 from partonic.analysis.description import Analysis
+from partonic.analysis.variations import Group
 from partonic.errors import InputError
 from partonic.export.expressions import trace_expressions
 from partonic.export.graph import Value, apply, as_value, join, where
@@ -31,8 +32,12 @@ log = logging.getLogger(__name__)
 AGREEMENT = 1e-10
 
 
+def variation_output(variation: str) -> str:
+    return f"{variation}Err"
+
+
 def trace_estimator(estimator: Reconstructor) -> dict[str, Value]:
-    """`value`, `err` and perhaps `scaleErr` by target, and `inRange`, from the observables.
+    """`value`, `err` and each variation's `NAMEErr` by target, and `inRange`.
 
     Where Python refuses a pair, since an observable or a formula is not finite, the numbers are
     NaN and `inRange` is false.
@@ -55,8 +60,10 @@ def trace_estimator(estimator: Reconstructor) -> dict[str, Value]:
         return where(is_above, above, on_side(u, state.side(above=False)))
 
     numbers = {"value": value, "err": by_side(_resolutions)}
-    if estimator.has_scale_spread:
-        numbers["scaleErr"] = by_side(_largest_shifts) * apply("abs", value)
+    is_absolute = np.array([name in state.absolute_shifts for name in state.uncertainties], float)
+    unit = apply("abs", value) * (1 - is_absolute) + is_absolute
+    for group in state.variations:
+        numbers[variation_output(group.name)] = by_side(partial(_variation_errors, group)) * unit
     valid = X.is_finite().all() * value.is_finite().all()
     outputs = {name: where(valid, item, math.nan) for name, item in numbers.items()}
     return outputs | {"inRange": valid * _in_range(estimator, X, u, value)}
@@ -203,15 +210,17 @@ def _resolutions(u: Value, fitted: list[Uncertainty]) -> Value:
     return apply("exp", _limited(u, [item.shape for item in fitted]) / 2) * rms
 
 
-def _largest_shifts(u: Value, fitted: list[Uncertainty]) -> Value:
-    return join([_largest_shift(u, item) for item in fitted])
+def _variation_errors(group: Group, u: Value, fitted: list[Uncertainty]) -> Value:
+    return join([_combined(group, u, item.shifts.get(group.name, ())) for item in fitted])
 
 
-def _largest_shift(u: Value, fitted: Uncertainty) -> Value:
-    if not fitted.scale_shifts:
+def _combined(group: Group, u: Value, shifts: Sequence[Polynomial]) -> Value:
+    if not shifts:
         return as_value(math.nan)
-    sizes = apply("abs", _limited(u, fitted.scale_shifts))
-    return reduce(lambda first, second: apply("max", first, second), sizes.columns())
+    values = _limited(u, shifts)
+    if group.combine != "envelope":
+        return apply("sqrt", (values * values).sum())
+    return reduce(partial(apply, "max"), apply("abs", values).columns())
 
 
 def _network(network: Network, X: Value) -> Value:

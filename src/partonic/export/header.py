@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from importlib.resources import files
 from string import Template
 
+from partonic.analysis.variations import SCALE
 from partonic.export.cpp import statements, string_literal
 from partonic.export.description import describe
-from partonic.export.estimators import trace_estimator
+from partonic.export.estimators import trace_estimator, variation_output
 from partonic.export.expressions import trace_observables
 from partonic.reconstruct.model import Model
 
@@ -17,13 +18,15 @@ from partonic.reconstruct.model import Model
 def header_text(model: Model, stem: str) -> str:
     """The header, whose struct is named after `stem`."""
     analysis, outputs = model.analysis, trace_estimator(model.estimator)
-    members = {
-        f"result.{name}" if name == "inRange" else f"result.{name}[{{}}]": value
-        for name, value in outputs.items()
-    }
+    facts, lists = describe(model)
+    members = {f"result.{name}[{{}}]": outputs[name] for name in ("value", "err")}
+    for index, name in enumerate(lists["variation_names"]):
+        members[f"result.variationErr[{index}][{{}}]"] = outputs[variation_output(name)]
+    if has_scale := SCALE in lists["variation_names"]:
+        members["result.scaleErr[{}]"] = outputs[variation_output(SCALE)]
+    members["result.inRange"] = outputs["inRange"]
     body = ["Prediction result;", *statements(members), "return result;"]
     functions = [_function("predict", list(analysis.observables), body)]
-    facts, lists = describe(model)
     lists["object_variable_names"] = []
     if observables := trace_observables(analysis):
         lists["object_variable_names"] = list(analysis.object_variables)
@@ -34,7 +37,7 @@ def header_text(model: Model, stem: str) -> str:
     constants = [
         *(f"const char *{key} = {string_literal(text)}" for key, text in facts.items()),
         *(_strings(key, texts) for key, texts in lists.items()),
-        f"bool has_scaleErr = {str('scaleErr' in outputs).lower()}",
+        f"bool has_scaleErr = {str(has_scale).lower()}",
     ]
     targets = len(analysis.targets)
     parts = {
@@ -43,7 +46,7 @@ def header_text(model: Model, stem: str) -> str:
         "constants": "\n".join(f"  static constexpr {constant};" for constant in constants),
         "targets": str(targets),
         "scale_member": f"    double scaleErr[{targets}];  // the spread over scale variations\n"
-        if "scaleErr" in outputs
+        if has_scale
         else "",
         "functions": textwrap.indent("\n\n".join(functions), "  "),
     }

@@ -1,5 +1,6 @@
 """Trains a reconstructor in one pass."""
 
+import logging
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -24,9 +25,13 @@ from partonic.reconstruct.model import Model, Training, stored_name, write_model
 from partonic.reconstruct.points import PointsReconstructor
 from partonic.reconstruct.sampling import Batch, Reservoir, event_keys, is_held_out
 from partonic.reconstruct.summary import Summary
+from partonic.reconstruct.varied_sample import VariedBatch
 from partonic.selection.cutflow import CutFlow
 from partonic.selection.pairs import Pairs
+from partonic.write.friend import check_variation_names
 from partonic.write.outputs import PathLike, staged
+
+log = logging.getLogger(__name__)
 
 FINGERPRINTS = 256
 # In one chunk, since summarising a pair takes several times the memory of filling it.
@@ -85,7 +90,7 @@ def fit(
     if grids := grid_files(inputs, analysis.input):
         read, train = files_read([], config, *paths_of(grids)), partial(trainer.on_grids, grids)
     else:
-        sources = open_sources(inputs, analysis, Need.TRUTH.with_varied_weights, runner=runner)
+        sources = open_sources(inputs, analysis, Need.TRUTH.with_variations, runner=runner)
         read = files_read(sources, config)
 
         def train() -> Model:
@@ -106,6 +111,7 @@ class ModelFit:
     ) -> None:
         if not 0 <= holdout < 1:
             raise InputError(f"holdout is a fraction from 0 up to 1, not {holdout}")
+        check_variation_names(analysis.targets, analysis.variations)
         self._estimator = make_estimator(method, analysis, points)
         self._analysis, self._holdout = analysis, holdout
         if saved:
@@ -113,19 +119,21 @@ class ModelFit:
 
     def __call__(self, pairs: Pairs) -> Summary:
         """An addable result for one chunk."""
-        summary = self._estimator.summarise(self._batch(pairs.with_truth()))
+        matched = pairs.with_truth()
+        X, y, weight = matched.X(self._analysis), matched.y, matched.weight
+        batch = Batch(event_keys(X, y, matched.event), X, y, weight)
+        trains = ~is_held_out(batch.keys, self._holdout)
+        summary = self._estimator.summarise(batch[trains & (weight != 0)])
+        if pairs.variations:
+            varied = VariedBatch.of(matched, batch.keys, self._analysis)
+            # A pair that weighs nothing may still have a weight in a member.
+            summary["varied"] = Reservoir((varied[trains & ((weight != 0) | (varied.unit > 0))],))
         if self._analysis.training_cuts:
             pairs = pairs[pairs.weight != 0]
             X = pairs.X(self._analysis)
-            keys, weights = event_keys(X, X, pairs.event), pairs.weight[:, np.newaxis]
-            summary["selected"] = Reservoir((Batch(keys, X, X[:, :0], weights),))
+            selected = Batch(event_keys(X, X, pairs.event), X, X[:, :0], pairs.weight)
+            summary["selected"] = Reservoir((selected,))
         return Uncorrected(summary)
-
-    def _batch(self, pairs: Pairs) -> Batch:
-        X, y = pairs.X(self._analysis), pairs.y
-        weights = np.column_stack([pairs.weight, pairs.varied])
-        batch = Batch(event_keys(X, y, pairs.event), X, y, weights)
-        return batch[~is_held_out(batch.keys, self._holdout) & (pairs.weight != 0)]
 
     def finish(self, summary: Summary, cutflow: CutFlow, provenance: Provenance) -> Model:
         if not summary["pairs"]:
@@ -156,6 +164,11 @@ class ModelFit:
             self._estimator.fit_grid(grid)
         except InputError as error:
             raise InputError(f"{paths[0]}: {error}") from None
+        if names := ", ".join(group.name for group in grid.variations):
+            log.warning(
+                f"{paths[0]}: a grid has no varied means, so the model gets no branches for its "
+                f"variations ({names}). For those, train on the events"
+            )
         training = Training(pairs=grid.cutflow.pairs.count, holdout=0.0, fingerprints=())
         return self._model(training, Provenance.now(grid.provenance.inputs))
 

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
@@ -32,7 +32,13 @@ from partonic.reconstruct.domain import Distance, Tallies
 from partonic.selection.cutflow import CutFlow
 from partonic.selection.pairs import Pairs, select_pairs
 from partonic.write.copy import check_copyable, write_copy
-from partonic.write.friend import friend_outputs, pair_lists, write_friend
+from partonic.write.friend import (
+    ALTERNATIVES,
+    error_branch,
+    friend_outputs,
+    pair_lists,
+    write_friend,
+)
 from partonic.write.json_text import json_text
 from partonic.write.outputs import PathLike, Written, staged
 
@@ -93,18 +99,18 @@ class Predictor:
         return {"analysis": self.analysis, "model": nominal, "alternatives": others}
 
     def _columns(self, pairs: Pairs, prediction: Floats) -> list[tuple[str, Any]]:
-        def named(suffix: str, values: Floats) -> list[tuple[str, Any]]:
-            names = (name + suffix for name in self.model.analysis.targets)
-            return list(zip(names, values.T, strict=True))
+        def named(branch: Callable[[str], str], values: Floats) -> list[tuple[str, Any]]:
+            return list(zip(map(branch, self.model.analysis.targets), values.T, strict=True))
 
         estimator, X = self.model.estimator, pairs.X(self.model.analysis)
-        columns = named("", prediction) + named("_err", estimator.resolution(X))
+        columns = named(str, prediction) + named("{}_err".format, estimator.resolution(X))
         columns.append(("inRange", estimator.in_range(X, prediction)))
-        if estimator.has_scale_spread:
-            columns += named("_scaleErr", estimator.scale_spread(X))
+        errors = estimator.variation_errors(X, prediction)
         if self.alternatives:
             others = [item.estimator.predict(pairs.X(item.analysis)) for item in self.alternatives]
-            columns += named("_modelErr", np.abs(np.array(others) - prediction).max(axis=0))
+            errors[ALTERNATIVES] = np.abs(np.array(others) - prediction).max(axis=0)
+        for name, values in errors.items():
+            columns += named(partial(error_branch, variation=name), values)
         return columns
 
 

@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from partonic.analysis.description import Analysis
 from partonic.analysis.loading import Config, load_analysis
+from partonic.analysis.variations import SCALE
 from partonic.errors import InputError
 from partonic.numeric import Bools, Floats, Ints, starts_of_runs
 from partonic.reconstruct import arrays, stated_errors
@@ -106,9 +107,7 @@ class Reconstructor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):  # ty
         arrays.check_width(truth, [*self.analysis_.targets])
         self._flat = outputs.ndim == 1
         keys = event_keys(inputs, truth, event[rows])
-        return self.fit_summary(
-            self.summarise(Batch(keys, inputs, truth, weight[rows, np.newaxis]))
-        )
+        return self.fit_summary(self.summarise(Batch(keys, inputs, truth, weight[rows])))
 
     def prepare(self, analysis: Analysis) -> Self:
         """Take and check the analysis, which `summarise` needs."""
@@ -146,8 +145,9 @@ class Reconstructor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):  # ty
         self.parameters_ = fitted.parameters
         self.state_ = State(ranges=ranges, floors=floors, uncertainties={})
         trained = Trained(self.analysis_, self.state_, fitted, self._predict)
-        uncertainties = trained.uncertainties(sample, self.method)
-        self.state_ = self.state_.model_copy(update={"uncertainties": uncertainties})
+        # Taken out, so that the summary's parts are freed once they are joined.
+        varied = summary.pop("varied").batch() if "varied" in summary else None
+        self.state_ = trained.with_uncertainties(sample, varied, self.method)
         selected = summary["selected"].batch() if "selected" in summary else sample
         self.domain_ = replace(trained, state=self.state_).domain(sample, selected)
         return self
@@ -198,15 +198,37 @@ class Reconstructor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):  # ty
         X = self._observables(X)
         return self._shaped(stated_errors.resolution(X, self.analysis_, self.state_))
 
-    @property
-    def has_scale_spread(self) -> bool:
-        return any(item.scale_shifts for item in self.state_.side(above=True))
+    def variation_errors(self, X: ArrayLike, prediction: Floats | None = None) -> dict[str, Floats]:
+        """Give the size of the predictions' shift under each variation of the training events.
+
+        Parameters
+        ----------
+        X
+            The observables, as for `predict`.
+        prediction
+            The result of `predict`, for callers that have it already.
+
+        Returns
+        -------
+        dict
+            For each variation's name, an array with the shape of the predictions. It is NaN where
+            the shift is undefined. Only `partonic.fit` and `partonic.run` read variations.
+
+        Raises
+        ------
+        ValueError
+            If the estimator is not fitted, or `X` lacks a column or is not finite.
+        """
+        X = self._observables(X)
+        prediction = self._predict(X, self.parameters_) if prediction is None else prediction
+        prediction = prediction.reshape(len(X), len(self.analysis_.targets))
+        found = stated_errors.variation_errors(X, prediction, self.analysis_, self.state_)
+        return {name: self._shaped(errors) for name, errors in found.items()}
 
     def scale_spread(self, X: ArrayLike) -> Floats:
         """The largest shift of each prediction if training had used a varied scale."""
-        X = self._observables(X)
-        relative = stated_errors.relative_scale_spread(X, self.analysis_, self.state_)
-        return self._shaped(relative * np.abs(self._predict(X, self.parameters_)))
+        prediction = self.predict(X)
+        return self.variation_errors(X, prediction).get(SCALE, np.full_like(prediction, np.nan))
 
     def in_range(self, X: ArrayLike, prediction: Floats | None = None) -> Bools:
         """Whether training had pairs nearby, and no limit holds the prediction.

@@ -5,6 +5,7 @@ are therefore made orthonormal one by one, and a term is left out unless its nor
 positive. The sums are kept per fold of whole events, which gives cross-validation in one pass.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -55,31 +56,47 @@ class NormalEquations:
 
     def solutions(self, judged_by: Self | None = None) -> list[Solution]:
         """The solution of each degree that stays well posed without any one fold."""
-        judge = judged_by or self
+        judge, found = judged_by or self, []
+        for degree, coefficients, replicas in self._by_degree(self.moments[..., np.newaxis]):
+            terms = self.degrees <= degree
+            losses = _losses(judge.gram, judge.moments[..., np.newaxis], replicas)[:, 0]
+            found.append(Solution(degree, coefficients[terms, 0], replicas[:, terms, 0], losses))
+        return found
+
+    def candidates(self, moments: Floats) -> list[tuple[Floats, Floats]]:
+        """The same for many responses, whose moments are by fold, term and response.
+
+        Each degree gives coefficients by term and response, and losses by fold and response.
+        """
+        return [
+            (coefficients, _losses(self.gram, moments, replicas))
+            for _, coefficients, replicas in self._by_degree(moments)
+        ]
+
+    def _by_degree(self, moments: Floats) -> Iterator[tuple[int, Floats, Floats]]:
+        """The coefficients, and those with each fold left out. The last axis is the response."""
         basis, degrees = self.orthonormal_basis()
-        gram, moments = basis @ self.gram @ basis.T, self.moments @ basis.T
-        found = []
+        gram, moments = basis @ self.gram @ basis.T, basis @ moments
         for degree in np.unique(degrees):
-            size, terms = np.sum(degrees <= degree), self.degrees <= degree
-            total = moments[:, :size].sum(axis=0)
+            size = np.sum(degrees <= degree)
+            total, to_terms = moments[:, :size].sum(axis=0), basis[:size].T
             others = np.eye(size) - gram[:, :size, :size]
             if _are_positive_definite(others):
-                rest = (total - moments[:, :size])[..., np.newaxis]
-                replicas = np.linalg.solve(others, rest)[..., 0] @ basis[:size]
+                replicas = to_terms @ np.linalg.solve(others, total - moments[:, :size])
             elif degree == 0:  # too few events to leave any out
-                replicas = np.tile(total @ basis[:size], (len(gram), 1))
+                replicas = np.tile(to_terms @ total, (len(gram), 1, 1))
             else:
                 break
-            fitted = (judge.gram @ replicas[..., np.newaxis])[..., 0]
-            losses = np.sum(replicas * (fitted - 2 * judge.moments), axis=1)
-            coefficients = (total @ basis[:size])[terms]
-            found.append(Solution(int(degree), coefficients, replicas[:, terms], losses))
-        return found
+            yield int(degree), to_terms @ total, replicas
 
     def solve(self) -> Solution:
         """The lowest degree that does as well as any on held-out folds."""
         found = self.solutions()
         return found[simplest([item.losses for item in found])]
+
+
+def _losses(gram: Floats, moments: Floats, replicas: Floats) -> Floats:
+    return np.asarray(np.sum(replicas * (gram @ replicas - 2 * moments), axis=1))
 
 
 def _are_positive_definite(matrices: Floats) -> bool:

@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field, JsonValue, TypeAdapter
 from pydantic_core import to_jsonable_python
 
 from partonic.analysis.description import Analysis
+from partonic.analysis.variations import SCALE, Group
 from partonic.errors import InputError
 from partonic.events.provenance import Provenance
 from partonic.reconstruct.base import Reconstructor
@@ -18,7 +19,7 @@ from partonic.reconstruct.state import State
 from partonic.write.documents import read_document, write_document
 from partonic.write.outputs import PathLike, staged
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 ESTIMATORS = {name.lower(): name for name in ("Correction", "Formulas", "Linear", "Kernel", "MLP")}
 """The classes that a file may name. Each key is also a module, which is imported only if needed."""
 
@@ -65,13 +66,16 @@ class Model:
         dict
             What `partonic fit --json` prints, apart from `outputs`.
         """
-        fitted = self.estimator.state_.uncertainties
+        fitted, groups = self.estimator.state_.uncertainties, self.estimator.state_.variations
         return {
             "method": self.method,
             "pairs": self.training.pairs,
             "holdout": self.training.holdout,
             "rms": {target: item.rms for target, item in fitted.items()},
             "statistical_error": {target: item.statistical for target, item in fitted.items()},
+            "variations": {
+                group.name: {"combine": group.combine, "members": group.size} for group in groups
+            },
             "truth": self.truth,
             "details": self.estimator.details(),
             "normalisation": self.provenance.normalisation,
@@ -171,8 +175,27 @@ def load_model(path: PathLike) -> Model:
         If the file holds no model, is damaged or edited, or has a newer format.
     """
     with read_document(path, "model", FORMAT_VERSION, "fit") as document:
+        if document["format_version"] < 3:
+            document["state"] = _with_scale_group(document["state"])
         stored = ModelFile.model_validate(document)
         return Model(_restore(stored), stored.training, stored.provenance)
+
+
+def _with_scale_group(state: dict[str, Any]) -> dict[str, Any]:
+    """Before format 3, each uncertainty had `scale_shifts`, and there was no other variation."""
+    sizes = [0]
+
+    def renamed(old: dict[str, Any]) -> dict[str, Any]:
+        new = dict(old)
+        if shifts := new.pop("scale_shifts", None):
+            new["shifts"] = {SCALE: shifts}
+            sizes.append(len(shifts))
+        return new | {"sides": [*map(renamed, new.get("sides") or ())] or None}
+
+    uncertainties = {name: renamed(item) for name, item in dict(state["uncertainties"]).items()}
+    # Which of the two weights a single one was, only the provenance says.
+    groups = [Group(name=SCALE, combine="envelope", size=max(sizes))] if max(sizes) else []
+    return state | {"uncertainties": uncertainties, "variations": groups}
 
 
 def _restore(stored: ModelFile) -> Reconstructor:
@@ -189,5 +212,6 @@ def _restore(stored: ModelFile) -> Reconstructor:
     if not fits or names != [list(analysis.observables), list(analysis.targets)]:
         raise ValueError("its parameters do not match its analysis")
     estimator.in_range(middle)
+    estimator.variation_errors(middle)
     estimator.distance(middle)
     return estimator

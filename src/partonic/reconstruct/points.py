@@ -73,7 +73,7 @@ class PointsReconstructor(Reconstructor):
         none = (
             np.empty((0, self.n_features_in_)),
             np.empty((0, len(grid.targets))),
-            np.empty((0, 1)),
+            np.empty(0),
         )
         lower, upper = np.transpose(
             [grid.analysis.axes[n].edges[[0, -1]] for n in grid.analysis.observables]
@@ -142,7 +142,7 @@ class PointsReconstructor(Reconstructor):
             )
         sample = sample.without_repeats()
         sample = sample[np.arange(len(sample))[: self.MAX_RAW_POINTS]]
-        sample = replace(sample, weights=sample.weights / sample.weight.mean())
+        sample = replace(sample, weight=sample.weight / sample.weight.mean())
         return Points("raw", sample if half is None else sample[sample.fold % 2 == half], seen)
 
     def _cells(self, cells: Sums, kind: str, seen: Extent) -> Points:
@@ -165,4 +165,4 @@ class PointsReconstructor(Reconstructor):
             covered.upper[column] = min(seen.upper[column], ends.max(initial=-np.inf))
         keys = event_keys(X, y, np.arange(len(X)))
         weight = weight * len(weight) / (weight.sum() or 1.0)
-        return Points(kind, Batch(keys, X, y, weight[:, np.newaxis]), covered)
+        return Points(kind, Batch(keys, X, y, weight), covered)

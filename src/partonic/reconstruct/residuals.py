@@ -1,7 +1,8 @@
 """From a reconstructor's errors on its training sample to the uncertainties that it states."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from partonic.reconstruct import polynomials
 from partonic.reconstruct.least_squares import error_of_sum, is_clearly_positive
 from partonic.reconstruct.regions import SEPARATE_FIT
 from partonic.reconstruct.sampling import FOLDS, Batch
+from partonic.reconstruct.shift_fit import ShiftFit
 from partonic.reconstruct.state import ZERO, Polynomial, Uncertainty
 from partonic.reconstruct.uncertainty import DEGREE, UncertaintyFit
 
@@ -29,25 +31,29 @@ class TrainingErrors:
     unseen: Bools
     """The rows that the fit cannot have overfitted."""
     mirror: Mirror | None
+    scaled: Callable[[Floats], Floats]
+    shift_fit: ShiftFit | None
+    """It has its own sample."""
+    region: Callable[[Floats], Bools] | None = None
+    """Which observables these pairs were picked for."""
 
-    def __getitem__(self, rows: Bools) -> TrainingErrors:
-        return TrainingErrors(
-            self.sample[rows], self.prediction[rows], self.unseen[rows], self.mirror
-        )
+    def _within(self, region: Callable[[Floats], Bools]) -> TrainingErrors:
+        rows = region(self.sample.X)
+        sample, prediction, unseen = self.sample[rows], self.prediction[rows], self.unseen[rows]
+        return replace(self, sample=sample, prediction=prediction, unseen=unseen, region=region)
 
-    def uncertainties(
-        self, scaled: Callable[[Floats], Floats], below: Bools | None, *, learns: bool
-    ) -> list[Uncertainty]:
-        """By target. They step where predictions do, at the edge of the singular rows `below`."""
-        parts = [] if below is None else [self[below], self[~below]]
+    def uncertainties(self, is_singular: Callable[[Floats], Bools] | None) -> list[Uncertainty]:
+        """By target. They step where predictions do, at the edge of the singular region."""
+        regions = [is_singular, lambda X: ~is_singular(X)] if is_singular else []
+        parts = [self._within(region) for region in regions]
         sides: list[tuple[Uncertainty, ...] | None] = [None] * self.prediction.shape[1]
         if parts and all(part._has_enough_weight for part in parts):
-            both = zip(*(part._fitted(scaled, learns=learns) for part in parts), strict=True)
+            both = zip(*(part._fitted() for part in parts), strict=True)
             sides = [two if all(item.rms is not None for item in two) else None for two in both]
         if all(sides):
             whole = [Uncertainty(rms=self._rms(column)) for column in range(len(sides))]
         else:
-            whole = self._fitted(scaled, learns=learns)
+            whole = self._fitted()
         return [
             item.model_copy(update={"sides": two}) for item, two in zip(whole, sides, strict=True)
         ]
@@ -71,11 +77,24 @@ class TrainingErrors:
             return None
         return float(np.sqrt(terms.sum() / total))
 
-    def _fitted(self, scaled: Callable[[Floats], Floats], *, learns: bool) -> list[Uncertainty]:
+    def _fitted(self) -> list[Uncertainty]:
+        found = self._resolutions()
+        if not self.shift_fit:
+            return found
+        varied = self.shift_fit.sample
+        usable = varied.validates if self._is_overfitted else np.ones(len(varied), bool)
+        if self.region:
+            usable &= self.region(varied.X)
+        shifts = self.shift_fit(_bounded(varied, usable))
+        return [
+            item.model_copy(update={"shifts": own}) for item, own in zip(found, shifts, strict=True)
+        ]
+
+    def _resolutions(self) -> list[Uncertainty]:
         sample, prediction = self.sample, self.prediction
-        if len(rows := self._telling_rows()) < len(sample):
+        if len(rows := _bounded(sample, self.unseen | (not self._is_overfitted))) < len(sample):
             sample, prediction = sample[rows], prediction[rows]
-        fit = UncertaintyFit(scaled(sample.X), sample, self.mirror)
+        fit = UncertaintyFit(self.scaled(sample.X), sample, self.mirror)
         found: list[Uncertainty] = []
         for column in range(prediction.shape[1]):
             group = self._group(column)
@@ -84,23 +103,25 @@ class TrainingErrors:
                 continue
             predicted, truth, rms = prediction[:, group], sample.y[:, group], self._rms(column)
             shape = fit.resolution_shape(((predicted - truth) / rms) ** 2) if rms else ZERO
-            unmoved = (ZERO,) * (sample.weights.shape[1] - 1)
-            shifts = fit.scale_shifts(predicted, truth) if learns else unmoved
-            found.append(Uncertainty(rms=rms, shape=shape, scale_shifts=shifts))
+            found.append(Uncertainty(rms=rms, shape=shape))
         return found
 
-    def _telling_rows(self) -> Ints:
-        """Those that stand for new pairs, in whole events and bounded number."""
-        sample, squares = self.sample, (self.prediction - self.sample.y) ** 2
+    @cached_property
+    def _is_overfitted(self) -> bool:
+        """If so, only the unseen pairs stand for new ones."""
+        squares, weight = (self.prediction - self.sample.y) ** 2, np.abs(self.sample.weight)
         overall, honest = (
-            np.average(squares[rows], 0, np.abs(sample.weight[rows]))
-            for rows in (slice(None), self.unseen)
+            np.average(squares[rows], 0, weight[rows]) for rows in (slice(None), self.unseen)
         )
-        rows = np.flatnonzero(self.unseen | (overall >= NOT_OVERFITTED * honest).all())
-        variables = sample.X.shape[1]
-        terms = polynomials.count_terms(variables, polynomials.affordable_degree(variables, DEGREE))
-        keys = sample.keys[rows]
-        return rows[: np.searchsorted(keys, keys[: MAX_VALUES // terms][-1], "right")]
+        return not (overall >= NOT_OVERFITTED * honest).all()
+
+
+def _bounded(sample: Batch, usable: Bools) -> Ints:
+    """The first usable rows, in whole events and bounded number."""
+    rows, variables = np.flatnonzero(usable), sample.X.shape[1]
+    terms = polynomials.count_terms(variables, polynomials.affordable_degree(variables, DEGREE))
+    keys = sample.keys[rows]
+    return rows[: np.searchsorted(keys, keys[: MAX_VALUES // terms].max(initial=0), "right")]
 
 
 def _by_fold(batch: Batch, values: Floats) -> Floats:
@@ -108,9 +129,6 @@ def _by_fold(batch: Batch, values: Floats) -> Floats:
 
 
 def _mirror_image(fitted: Uncertainty, mirror: Mirror) -> Uncertainty:
-    def image(polynomial: Polynomial) -> Polynomial:
-        coefficients = polynomials.mirrored(np.array(polynomial.coefficients), mirror)
-        return Polynomial(coefficients=tuple(coefficients), limits=polynomial.limits)
-
-    shifts = tuple(map(image, fitted.scale_shifts))
-    return fitted.model_copy(update={"shape": image(fitted.shape), "scale_shifts": shifts})
+    coefficients = polynomials.mirrored(np.array(fitted.shape.coefficients), mirror)
+    shape = Polynomial(coefficients=tuple(coefficients), limits=fitted.shape.limits)
+    return fitted.model_copy(update={"shape": shape})

@@ -5,15 +5,16 @@ for any chunk size, any split into files and any order of the files.
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from partonic.numeric import Bools, Floats, Ints, Keys, starts_of_runs
 
 FOLDS = 16
 SAMPLE_PAIRS = 300_000
+COPIED_ROWS = 8192
 NO_CUTOFF = np.uint64(2**64 - 1)
 
 
@@ -50,26 +51,32 @@ class Batch:
     keys: Keys
     X: Floats
     y: Floats
-    weights: Floats
-    """The weight, and then one column per scale variation."""
+    weight: Floats
 
     def __len__(self) -> int:
         return len(self.keys)
 
-    def __getitem__(self, rows: Bools | Ints) -> Batch:
+    def __getitem__(self, rows: Bools | Ints) -> Self:
         if rows.dtype == bool and rows.all():
             return self
-        return Batch(self.keys[rows], self.X[rows], self.y[rows], self.weights[rows])
+        picked: dict[str, Any] = {name: values[rows] for name, values in self.arrays.items()}
+        return replace(self, **picked)
 
-    def without_repeats(self) -> Batch:
+    @property
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        """The fields that have a row for each pair."""
+        return {name: item for name, item in vars(self).items() if isinstance(item, np.ndarray)}
+
+    @property
+    def capacity(self) -> int:
+        """How many such pairs a `Reservoir` keeps."""
+        return SAMPLE_PAIRS
+
+    def without_repeats(self) -> Self:
         """Adjacent copies of a pair become one, so that a copy and a weight of 2 act alike."""
         starts = starts_of_runs(self.keys) | starts_of_runs(self.X) | starts_of_runs(self.y)
         first = np.flatnonzero(starts)
-        return replace(self[first], weights=np.add.reduceat(self.weights, first))
-
-    @cached_property
-    def weight(self) -> Floats:
-        return np.ascontiguousarray(self.weights[:, 0])
+        return replace(self[first], weight=np.add.reduceat(self.weight, first))
 
     @property
     def event(self) -> Ints:
@@ -86,34 +93,42 @@ class Batch:
 
 
 @dataclass(frozen=True)
-class Reservoir:
+class Reservoir[Kind: Batch]:
     """The whole events with the lowest keys: a fair sample of bounded size that adds."""
 
-    parts: tuple[Batch, ...]
+    parts: tuple[Kind, ...]
     cutoff: np.uint64 = NO_CUTOFF
 
-    def __add__(self, other: Self) -> Reservoir:
+    def __add__(self, other: Self) -> Reservoir[Kind]:
         cutoff = min(self.cutoff, other.cutoff)
         new = tuple(part[part.keys < cutoff] for part in other.parts)
         joined = Reservoir(self.parts + new, cutoff)
         # Trimming copies everything, so it waits until there is much to trim.
-        large = sum(map(len, joined.parts)) > 1.5 * SAMPLE_PAIRS or len(joined.parts) > 500
+        large = sum(map(len, joined.parts)) > 1.5 * new[0].capacity or len(joined.parts) > 500
         return joined._trimmed() if large else joined
 
-    def batch(self) -> Batch:
+    def batch(self) -> Kind:
         """In the order of the keys, whatever order the events came in."""
         [batch] = self._trimmed().parts
-        return batch[np.argsort(batch.keys, kind="stable")]
+        return batch
 
-    def _trimmed(self) -> Reservoir:
-        keys, cutoff = np.concatenate([part.keys for part in self.parts]), self.cutoff
-        if len(keys) > SAMPLE_PAIRS:
-            cutoff = min(cutoff, np.partition(keys, SAMPLE_PAIRS)[SAMPLE_PAIRS])
-        masks = [part.keys < cutoff for part in self.parts]
-        # Column by column, so that only one is held twice.
-        columns = zip(*((part.X, part.y, part.weights) for part in self.parts), strict=True)
-        kept = (
-            np.concatenate([values[mask] for values, mask in zip(column, masks, strict=True)])
-            for column in columns
-        )
-        return Reservoir((Batch(keys[keys < cutoff], *kept),), cutoff)
+    def _trimmed(self) -> Reservoir[Kind]:
+        first, cutoff = self.parts[0], self.cutoff
+        keys = np.concatenate([part.keys for part in self.parts])
+        if len(keys) > first.capacity:
+            cutoff = min(cutoff, np.partition(keys, first.capacity)[first.capacity])
+        kept = np.flatnonzero(keys < cutoff)
+        place = np.full(len(keys), -1)
+        place[kept[np.argsort(keys[kept], kind="stable")]] = np.arange(len(kept))
+        joined: dict[str, Any] = {
+            name: np.empty((len(kept), *values.shape[1:]), values.dtype)
+            for name, values in first.arrays.items()
+        }
+        # Rows go straight to their places, a few at a time, so that there is no third copy.
+        for part in self.parts:
+            own, place = np.split(place, [len(part)])
+            for start in range(0, len(part), COPIED_ROWS):
+                rows = start + np.flatnonzero(own[start : start + COPIED_ROWS] >= 0)
+                for name, values in part.arrays.items():
+                    joined[name][own[rows]] = values[rows]
+        return Reservoir((replace(first, **joined),), cutoff)

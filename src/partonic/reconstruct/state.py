@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import AfterValidator, Field, PlainSerializer, PlainValidator
 
 from partonic.analysis.table import Finite, NonNegative, Table
+from partonic.analysis.variations import Group
 from partonic.numeric import Floats
 from partonic.reconstruct.polynomials import MAX_TERMS
 
@@ -57,6 +58,10 @@ class Polynomial(Table):
 
 ZERO = Polynomial(coefficients=(0.0,), limits=(0.0, 0.0))
 
+Shifts = dict[str, tuple[Polynomial, ...]]
+"""By variation, the prediction's relative shifts. An envelope takes the largest in size, and every
+other rule adds them in quadrature. A variation that is missing is undefined."""
+
 
 class Uncertainty(Table):
     """Of one target. A number that the training data leave undefined is None."""
@@ -64,8 +69,7 @@ class Uncertainty(Table):
     rms: NonNegative | None = None
     shape: Polynomial = ZERO
     """The resolution is rms · exp(shape / 2)."""
-    scale_shifts: tuple[Polynomial, ...] = ()
-    """For each scale variation, the prediction's relative shift."""
+    shifts: Shifts = {}
     statistical: NonNegative | None = None
     """The RMS by which predictions would move with another training sample of this size."""
     sides: tuple[Uncertainty, Uncertainty] | None = None
@@ -78,6 +82,10 @@ class State(Table):
     floors: dict[str, Finite] = {}
     """The values below which signed weights did not resolve an observable."""
     uncertainties: dict[str, Uncertainty]
+    variations: tuple[Group, ...] = ()
+    """Those of the training events."""
+    absolute_shifts: tuple[str, ...] = ()
+    """The targets whose shifts are not relative, since their predictions have both signs."""
 
     def side(self, *, above: bool) -> list[Uncertainty]:
         """By target, the uncertainties on one side of the floor."""

@@ -5,10 +5,14 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from partonic.analysis.description import Analysis
+from partonic.analysis.variations import Group
 from partonic.numeric import Floats
 from partonic.reconstruct import polynomials
 from partonic.reconstruct.ranges import is_singular, scaled_within_training
 from partonic.reconstruct.state import Polynomial, State, Uncertainty, clip_columns
+
+# An envelope may have hundreds of members, so they are evaluated for this many pairs at a time.
+BLOCK_ROWS = 8192
 
 
 def resolution(X: Floats, analysis: Analysis, state: State) -> Floats:
@@ -21,19 +25,31 @@ def resolution(X: Floats, analysis: Analysis, state: State) -> Floats:
     return _by_side(on_side, X, analysis, state)
 
 
-def relative_scale_spread(X: Floats, analysis: Analysis, state: State) -> Floats:
-    """By pair and target, the largest relative shift among the scale variations."""
+def variation_errors(
+    X: Floats, prediction: Floats, analysis: Analysis, state: State
+) -> dict[str, Floats]:
+    """For each variation, the size of its shift by pair and target."""
+    if not state.variations:
+        return {}
 
     def on_side(fitted: list[Uncertainty], scaled: Floats) -> Floats:
-        shifts = [
-            np.abs(_evaluate(item.scale_shifts, scaled)).max(axis=1)
-            if item.scale_shifts
-            else np.full(scaled.shape[1], np.nan)
-            for item in fitted
-        ]
-        return np.transpose(shifts)
+        sizes = [_combined(group, item, scaled) for group in state.variations for item in fitted]
+        return np.transpose(sizes)
 
-    return _by_side(on_side, X, analysis, state)
+    is_absolute = [target in state.absolute_shifts for target in analysis.targets]
+    unit = np.where(is_absolute, 1.0, np.abs(prediction))
+    by_group = np.hsplit(_by_side(on_side, X, analysis, state), len(state.variations))
+    return {group.name: size * unit for group, size in zip(state.variations, by_group, strict=True)}
+
+
+def _combined(group: Group, fitted: Uncertainty, scaled: Floats) -> Floats:
+    size = np.full(scaled.shape[1], np.nan)
+    if shifts := fitted.shifts.get(group.name):
+        order = np.inf if group.combine == "envelope" else 2
+        for start in range(0, len(size), BLOCK_ROWS):
+            block = slice(start, start + BLOCK_ROWS)
+            size[block] = np.linalg.norm(_evaluate(shifts, scaled[:, block]), order, axis=1)
+    return size
 
 
 def _by_side(
@@ -45,10 +61,13 @@ def _by_side(
     """Pairs in a singular region have uncertainties that were fitted there."""
     if not state.has_sides:
         return on_side(state.side(above=True), scaled_within_training(X, analysis, state))
-    values, below = np.empty((len(X), len(state.uncertainties))), is_singular(X, analysis)
-    for above, rows in ((False, below), (True, ~below)):
-        scaled = scaled_within_training(X[rows], analysis, state)
-        values[rows] = on_side(state.side(above=above), scaled)
+    singular = is_singular(X, analysis)
+    below, above = (
+        on_side(state.side(above=is_above), scaled_within_training(X[rows], analysis, state))
+        for is_above, rows in ((False, singular), (True, ~singular))
+    )
+    values = np.empty((len(X), below.shape[1]))
+    values[singular], values[~singular] = below, above
     return values
 
 

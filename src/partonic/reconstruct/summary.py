@@ -13,6 +13,7 @@ Summary = dict[str, Any]
 """All that a fit needs to know of some pairs, in bounded memory. Its members add.
 
 Where only some pairs have a truth, the caller adds a `Reservoir` of them all as "selected".
+Where the pairs have variations, it adds a `Reservoir` of `VariedBatch` as "varied".
 """
 
 

@@ -3,6 +3,8 @@
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -17,9 +19,11 @@ from partonic.reconstruct.ranges import is_singular, scaled_within_training
 from partonic.reconstruct.reference import Applied, Reference, hard_columns
 from partonic.reconstruct.residuals import TrainingErrors
 from partonic.reconstruct.sampling import Batch
+from partonic.reconstruct.shift_fit import ShiftFit
 from partonic.reconstruct.state import State, Uncertainty
 from partonic.reconstruct.stated_errors import resolution
 from partonic.reconstruct.summary import Fit
+from partonic.reconstruct.varied_sample import VariedBatch
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +31,8 @@ log = logging.getLogger(__name__)
 REPLICA_EVENTS = 10_000
 # Pairs from which the reference for inputs is fitted.
 REFERENCE_PAIRS = 50_000
+# A fitted shift may miss this share of the RMS of the pairs' own changes without a warning.
+UNEXPLAINED = 0.4
 
 
 @dataclass(frozen=True)
@@ -44,18 +50,20 @@ class Trained:
     def _scaled(self, X: Floats) -> Floats:
         return scaled_within_training(X, self.analysis, self.state)
 
-    def uncertainties(self, sample: Batch, method: str) -> dict[str, Uncertainty]:
-        """By target, from a sample of the training pairs."""
-        targets = self.analysis.targets
+    def with_uncertainties(self, sample: Batch, varied: VariedBatch | None, method: str) -> State:
+        """The state, from samples of the training pairs."""
+        targets, groups = self.analysis.targets, varied.groups if varied else ()
         unseen = sample.validates & self.fit.validated
         unseen |= not unseen.any()
         if sample.weight[unseen].sum() <= 0:
             log.warning("Resolutions need the pairs themselves, and are written as NaN")
-            return dict.fromkeys(targets, Uncertainty())
+            undefined = dict.fromkeys(targets, Uncertainty())
+            return self.state.model_copy(update={"uncertainties": undefined, "variations": groups})
         prediction = self.predict(sample.X, self.fit.parameters)
-        residuals = TrainingErrors(sample, prediction, unseen, self.fit.mirror)
-        below = is_singular(sample.X, self.analysis) if self.state.floors else None
-        found = residuals.uncertainties(self._scaled, below, learns=self._learns)
+        shift_fit = self._shift_fit(varied, sample, prediction) if varied else None
+        errors = sample, prediction, unseen, self.fit.mirror, self._scaled, shift_fit
+        singular = partial(is_singular, analysis=self.analysis) if self.state.floors else None
+        found = TrainingErrors(*errors).uncertainties(singular)
         for target, item in zip(targets, found, strict=True):
             if item.rms is None and not item.sides:
                 log.warning(
@@ -64,10 +72,25 @@ class Trained:
                     "cancelling weights"
                 )
         statistical = self._statistical_errors(sample[unseen])
-        return {
+        uncertainties = {
             target: item.model_copy(update={"statistical": error})
             for target, item, error in zip(targets, found, statistical, strict=True)
         }
+        state = self.state.model_copy(update={"uncertainties": uncertainties, "variations": groups})
+        if not shift_fit:
+            return state
+        _warn_of_shifts(state, shift_fit.missed)
+        absolute = tuple(compress(targets, shift_fit.crosses_zero))
+        return state.model_copy(update={"absolute_shifts": absolute})
+
+    def _shift_fit(self, varied: VariedBatch, sample: Batch, prediction: Floats) -> ShiftFit:
+        def predict(X: Floats) -> Floats:
+            return self.predict(X, self.fit.parameters)
+
+        # The two samples nearly always begin with the same pairs, and some estimators are slow.
+        is_same = np.array_equal(varied.X, sample.X[: len(varied)])
+        own = prediction[: len(varied)] if is_same else predict(varied.X)
+        return ShiftFit(varied, own, predict, self._scaled, self.fit.mirror, self._learns)
 
     def _statistical_errors(self, sample: Batch) -> list[float | None]:
         if self.fit.replicas is None:
@@ -96,3 +119,19 @@ class Trained:
             pairs = Applied(X, self._scaled(X).T, prediction, part.event, np.abs(part.weight))
             reference = Reference.of(self.analysis, pairs, resolution(X, self.analysis, self.state))
         return Domain(level=level, neighbourhood=Neighbourhood.of(points), reference=reference)
+
+
+def _warn_of_shifts(state: State, missed: dict[str, float]) -> None:
+    used = [*state.side(above=True), *state.side(above=False)]
+    for name in (group.name for group in state.variations):
+        if any(name not in item.shifts for item in used):
+            log.warning(
+                f"The shift by the variation {name!r} is undefined, and is written as NaN: the "
+                "weights of one of its members sum to zero, or its observables are not finite"
+            )
+        elif missed.get(name, 0.0) > UNEXPLAINED:
+            log.warning(
+                f"The variation {name!r} does not change the predictions as a smooth function of "
+                f"the observables, so its branches miss up to {missed[name]:.0%} of the RMS "
+                "change. For each pair's own change, predict on the shifted momenta"
+            )

@@ -1,4 +1,4 @@
-"""Fits a reconstructor's resolution and scale dependence as functions of the observables."""
+"""Fits a reconstructor's resolution as a function of the observables."""
 
 from dataclasses import replace
 from functools import reduce
@@ -67,19 +67,6 @@ class UncertaintyFit:
                 return self._polynomial(solution @ basis[used], squares.shape[1], beyond)
         return ZERO
 
-    def scale_shifts(self, prediction: Floats, truth: Floats) -> tuple[Polynomial, ...]:
-        """How the fit of (truth − prediction) / |prediction| moves with each varied weight."""
-        central, *varied = self._batch.weights.T
-        # A prediction that is held at a limit of zero does not move.
-        moves = np.abs(prediction) > 1e-3 * np.abs(truth)
-        relative = (truth - prediction) / np.where(moves, np.abs(prediction), np.inf)
-        # To first order a change δw moves a fit by (XᵀWX)⁻¹ Xᵀ δw r, a fit of its own.
-        ratios = [weight * (central.sum() / weight.sum()) / central for weight in varied]
-        shifts = (self._equations(relative * (ratio[:, np.newaxis] - 1)) for ratio in ratios)
-        return tuple(
-            self._polynomial(shift.solve().coefficients, truth.shape[1]) for shift in shifts
-        )
-
     def _equations(self, responses: Floats) -> NormalEquations:
         weights = np.broadcast_to(self._batch.weight[:, np.newaxis], responses.shape)
         moments = Moments.of(self._u, responses, weights, self._batch.fold, self._degree)
@@ -93,7 +80,7 @@ class UncertaintyFit:
         images = [polynomials.mirrored(coefficients, self._mirror)] if self._mirror else []
         return np.array([coefficients, *images])
 
-    def _polynomial(self, coefficients: Floats, targets: int, beyond: float = 0.0) -> Polynomial:
+    def _polynomial(self, coefficients: Floats, targets: int, beyond: float) -> Polynomial:
         """Limited to its values in training, without the share `beyond` at each end."""
         if targets == 1:  # its own image, even if the fit dropped a term and kept that term's image
             coefficients = self._sides(coefficients).mean(axis=0)

@@ -17,6 +17,7 @@ from partonic.numeric import Bools, Floats, Ints
 from partonic.selection.bad_values import check_measured, check_truth
 from partonic.selection.cutflow import CutFlow
 from partonic.selection.objects import Rows, find_objects, without_swaps
+from partonic.selection.shifted_rows import same_rows_in
 from partonic.selection.sizes import (
     keep_worst,
     truth_in_bins,
@@ -49,6 +50,9 @@ class Pairs:
     """The pairs of the same events, for each member of the `variations` that shift momenta."""
     triggers: Pairs | None = None
     """If they were asked for, a row for each trigger of the same events."""
+    moved: tuple[Pairs, ...] = ()
+    """If there is a truth to train on: for each member that shifts momenta, these very pairs with
+    their shifted observables and weight, whether or not they would still be selected."""
 
     def __len__(self) -> int:
         return len(self.entry)
@@ -69,6 +73,7 @@ class Pairs:
             pick(self.variables),
             self.shifted,
             self.triggers,
+            tuple(item[keep] for item in self.moved),
         )
 
     def of_events(self, choose: Callable[[Ints], Bools | slice]) -> Pairs:
@@ -190,10 +195,19 @@ def _pairs_of(
             keep_worst(findings, units_without_bins(name, variables, events.place, len(rows)))
         for name, values in matched.items():
             findings |= truth_in_bins(name, values, analysis.axes[name])
+    if events.truth:
+        pairs = replace(pairs, moved=tuple(_moved(rows, item, analysis) for item in events.shifted))
     if triggers:
         counted, _ = apply_cuts(events, analysis, part=triggers)
         pairs = replace(pairs, triggers=_weighted(events, counted.entry))
     return pairs, steps
+
+
+def _moved(rows: Rows, shifted: Events, analysis: Analysis) -> Pairs:
+    evaluate = Variables(same_rows_in(shifted, rows, analysis.objects), analysis).evaluate
+    observables = {name: evaluate(item) for name, item in analysis.observable_expressions.items()}
+    event, weight = shifted.event[rows.entry], shifted.weight[rows.entry]
+    return Pairs(rows.entry, event, weight, {}, observables, {}, np.empty((len(rows), 0)))
 
 
 def _within_rounding(truth: Floats, upper: float) -> Floats:

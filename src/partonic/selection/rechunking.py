@@ -51,6 +51,7 @@ def _joined(chunks: list[tuple[Pairs, int]]) -> Pairs:
         join([part.variables for part in parts]),
         tuple(map(join_beside, zip(*(part.shifted for part in parts), strict=True))),
         join_beside(triggers) if triggers else None,
+        tuple(map(join_beside, zip(*(part.moved for part in parts), strict=True))),
     )
 
 

@@ -1,7 +1,7 @@
 """Writes predictions as a TTree that ROOT can attach with AddFriend."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,26 @@ from partonic.write.trees import write_tree
 TREE = "partonic"
 COLLECTION = "Pair"
 PROVENANCE_KEY = f"{TREE}_provenance"
+ALTERNATIVES = "model"
+"""The name that the distance to alternative models takes in place of a variation's."""
+
+
+def error_branch(target: str, variation: str) -> str:
+    return f"{target}_{variation}Err"
+
+
+def check_variation_names(targets: Collection[str], variations: Iterable[str]) -> None:
+    """Refuse a variation whose branch would have the name of another."""
+    taken = {target: f"the target {target}" for target in targets}
+    taken |= {error_branch(target, ALTERNATIVES): "alternative models" for target in targets}
+    for name in variations:
+        for branch in (error_branch(target, name) for target in targets):
+            if branch in taken:
+                raise InputError(
+                    f"the variation {name!r} would give the branch {COLLECTION}_{branch}, which is "
+                    f"that of {taken[branch]}. Give it another name under [variations]"
+                )
+            taken[branch] = f"the variation {name!r}"
 
 
 def pair_lists(
