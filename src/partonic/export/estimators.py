@@ -51,19 +51,21 @@ def trace_estimator(estimator: Reconstructor) -> dict[str, Value]:
     value = _PREDICTIONS[type(estimator)](estimator, X)
     u, state = _scaled(estimator, X), estimator.state_
 
-    def by_side(on_side: Callable[[Value, list[Uncertainty]], Value]) -> Value:
-        above = on_side(u, state.side(above=True))
+    def by_side(on_side: Callable[[Value, list[Uncertainty]], Value], variables: Value) -> Value:
+        above = on_side(variables, state.side(above=True))
         if not state.has_sides:
             return above
         [(name, floor)] = state.floors.items()
         is_above = apply("less", floor, X.take([list(state.ranges).index(name)]))
-        return where(is_above, above, on_side(u, state.side(above=False)))
+        return where(is_above, above, on_side(variables, state.side(above=False)))
 
-    numbers = {"value": value, "err": by_side(_resolutions)}
+    numbers = {"value": value, "err": by_side(_resolutions, u)}
     is_absolute = np.array([name in state.absolute_shifts for name in state.uncertainties], float)
     unit = apply("abs", value) * (1 - is_absolute) + is_absolute
     for group in state.variations:
-        numbers[variation_output(group.name)] = by_side(partial(_variation_errors, group)) * unit
+        variables = _with_stand_in(estimator, X, u) if group.selects_again else u
+        errors = by_side(partial(_variation_errors, group), variables)
+        numbers[variation_output(group.name)] = errors * unit
     valid = X.is_finite().all() * value.is_finite().all()
     outputs = {name: where(valid, item, math.nan) for name, item in numbers.items()}
     return outputs | {"inRange": valid * _in_range(estimator, X, u, value)}
@@ -103,10 +105,22 @@ def _formulas(estimator: Formulas, X: Value) -> Value:
 def _correction(estimator: Correction, X: Value) -> Value:
     analysis = estimator.analysis_
     baseline = _baseline(analysis, X)
-    held = X.clip(estimator.state_.resolved)
-    stand_in = trace_expressions([analysis.stand_in], analysis.observables, held).clip([(-1, 1)])
-    factor = _factor(estimator.parameters_, _scaled(estimator, X), stand_in)
+    factor = _factor(estimator.parameters_, _scaled(estimator, X), _stand_in(estimator, X))
     return _physical(baseline * factor, analysis)
+
+
+def _stand_in(estimator: Reconstructor, X: Value) -> Value:
+    analysis, held = estimator.analysis_, X.clip(estimator.state_.resolved)
+    return trace_expressions([analysis.stand_in], analysis.observables, held).clip([(-1, 1)])
+
+
+def _with_stand_in(estimator: Reconstructor, X: Value, u: Value) -> Value:
+    columns = u.columns()
+    for name, floor in estimator.state_.floors.items():
+        at = list(estimator.state_.ranges).index(name)
+        is_above = apply("less", floor, X.take([at]))
+        columns[at] = where(is_above, columns[at], _stand_in(estimator, X))
+    return join(columns)
 
 
 def _factor(factor: Factor, u: Value, stand_in: Value) -> Value:

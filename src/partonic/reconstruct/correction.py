@@ -20,7 +20,7 @@ from partonic.reconstruct.least_squares import Solution
 from partonic.reconstruct.levels import on_edge
 from partonic.reconstruct.moments import Moments
 from partonic.reconstruct.network import Network, train_network
-from partonic.reconstruct.ranges import is_singular, singular_floors, strictly_inside
+from partonic.reconstruct.ranges import is_singular, singular_floors, stand_in_of, strictly_inside
 from partonic.reconstruct.regions import Solved, Split, solve
 from partonic.reconstruct.sampling import FOLDS, Batch
 from partonic.reconstruct.state import Polynomial, clip_columns
@@ -96,7 +96,7 @@ class Correction(Reconstructor):
         whole = above if summary["singular"] else above + moments(u, below)
         summary |= {"ratios": Extent.of(ratio), "moments": whole}
         if self.analysis_.singular_limits:
-            others = with_stand_in(u, self._singular_column, self._stand_in(batch.X))
+            others = with_stand_in(u, self._singular_column, stand_in_of(batch.X, self.analysis_))
             summary["split"] = Split(moments(others, below), above, moments(others, ~below))
         return summary
 
@@ -178,7 +178,7 @@ class Correction(Reconstructor):
 
         held = sample[sample.validates]
         u, (ratio, weights) = scaled(held), self._responses(held)
-        candidate, stand_in = trained(sample), self._stand_in(held.X)
+        candidate, stand_in = trained(sample), stand_in_of(held.X, self.analysis_)
         old, new = ((item(u, stand_in) - ratio) ** 2 for item in (fitted.parameters, candidate))
         # A signed mean square can be negative, so the unsigned one sets each target's scale.
         scale = np.sum(np.abs(weights) * (old + new), axis=0) + np.finfo(float).tiny
@@ -187,10 +187,6 @@ class Correction(Reconstructor):
         # A fit on half of the events strays from the full one by the latter's statistical error.
         half = trained(sample[sample.fold < FOLDS // 2])
         return replace(fitted, parameters=candidate, replicas=[half], inflation=1.0, validated=True)
-
-    def _stand_in(self, X: Floats) -> Floats:
-        values = apply_formulas({"singular_stand_in": self.analysis_.stand_in}, X, self.analysis_)
-        return np.clip(values[:, 0], -1, 1)
 
     def _baseline(self, X: Floats) -> Floats:
         return apply_formulas(baseline_formulas(self.analysis_), X, self.analysis_)
@@ -208,7 +204,7 @@ class Correction(Reconstructor):
     def _predict(self, X: Floats, parameters: Factor) -> Floats:
         stand_in = np.empty(0)
         if parameters.blind:
-            stand_in = self._stand_in(clip_columns(X, self.state_.resolved))
+            stand_in = stand_in_of(clip_columns(X, self.state_.resolved), self.analysis_)
         return self._physical(self._baseline(X) * parameters(self._scaled(X), stand_in))
 
     def _is_free(self, X: Floats, prediction: Floats) -> Bools:

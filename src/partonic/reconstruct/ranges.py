@@ -7,6 +7,7 @@ import numpy as np
 from partonic.analysis.description import Analysis
 from partonic.numeric import Bools, Floats
 from partonic.reconstruct import polynomials
+from partonic.reconstruct.arrays import apply_formulas
 from partonic.reconstruct.state import State, clip_columns
 
 
@@ -23,6 +24,21 @@ def is_singular(X: Floats, analysis: Analysis) -> Bools:
 def scaled_within_training(X: Floats, analysis: Analysis, state: State) -> Floats:
     """Held at the edge of the training range, beyond which a polynomial runs wild."""
     return polynomials.scaled(clip_columns(X, state.resolved), analysis)
+
+
+def stand_in_of(X: Floats, analysis: Analysis) -> Floats:
+    values = apply_formulas({"singular_stand_in": analysis.stand_in}, X, analysis)
+    return np.clip(values[:, 0], -1, 1)
+
+
+def scaled_with_stand_in(X: Floats, analysis: Analysis, state: State) -> Floats:
+    """Below its floor an observable is held constant, so there its stand-in takes its row."""
+    u = scaled_within_training(X, analysis, state)
+    for name, floor in state.floors.items():
+        row = list(analysis.observables).index(name)
+        below = X[:, row] <= floor
+        u[row, below] = stand_in_of(clip_columns(X[below], state.resolved), analysis)
+    return u
 
 
 def within_training(X: Floats, state: State) -> Bools:

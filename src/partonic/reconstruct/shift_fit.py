@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from partonic.analysis.description import Analysis
 from partonic.analysis.mirror import Mirror
 from partonic.analysis.variations import Group, stretches
 from partonic.histograms import rules
@@ -17,10 +18,12 @@ from partonic.numeric import Bools, Floats, Ints
 from partonic.reconstruct import polynomials
 from partonic.reconstruct.factor import image
 from partonic.reconstruct.least_squares import NormalEquations, simplest
+from partonic.reconstruct.ranges import scaled_with_stand_in, scaled_within_training
 from partonic.reconstruct.regression import design
 from partonic.reconstruct.sampling import FOLDS
 from partonic.reconstruct.shift_storage import stored_shifts
-from partonic.reconstruct.state import Shifts
+from partonic.reconstruct.state import Polynomial, Shifts, State
+from partonic.reconstruct.stated_errors import size_of
 from partonic.reconstruct.uncertainty import DEGREE
 from partonic.reconstruct.varied_sample import VariedBatch
 
@@ -39,7 +42,8 @@ class ShiftFit:
     sample: VariedBatch
     prediction: Floats
     predict: Callable[[Floats], Floats]
-    scaled: Callable[[Floats], Floats]
+    analysis: Analysis
+    state: State
     mirror: Mirror | None
     learns: bool
     missed: dict[str, float] = field(default_factory=dict)
@@ -58,19 +62,17 @@ class ShiftFit:
         found: list[Shifts] = [{} for _ in self.sample.y.T]
         if not self.sample.weight[rows].sum() > 0:
             return found
-        u = self.scaled(self.sample.X[rows])
-        by_group = self._from_weights(rows, u)
-        from_momenta = self._from_momenta(rows[:MOMENTUM_PAIRS])
-        for name in (group.name for group in self.sample.groups if group.selects_again):
-            reweighted = by_group.pop(name, None)
-            if reweighted is not None and name in from_momenta:
-                by_group[name] = -from_momenta[name]
-                by_group[name][:, : reweighted.shape[1]] += reweighted
-        points = u
+        u = points = scaled_within_training(self.sample.X[rows], self.analysis, self.state)
         if self.mirror:  # each beside its image, so that the first ones are symmetric too
             points = np.stack([u, image(u.T, self.mirror).T], axis=-1).reshape(len(u), -1)
-        for group in (group for group in self.sample.groups if group.name in by_group):
-            for shifts, coefficients in zip(found, by_group[group.name], strict=True):
+        reweighted = self._from_weights(rows, u)
+        for group, members in stretches(g for g in self.sample.groups if g.selects_again):
+            if group in reweighted:
+                with_momenta = self._with_momenta(group, members, reweighted.pop(group), rows)
+                for shifts, stored in zip(found, with_momenta, strict=False):
+                    shifts[group.name] = stored
+        for group, by_target in reweighted.items():
+            for shifts, coefficients in zip(found, by_target, strict=True):
                 shifts[group.name] = stored_shifts(group, coefficients, points)
         return found
 
@@ -80,7 +82,7 @@ class ShiftFit:
         size = np.where(size > 1e-3 * np.abs(self.sample.y[rows]), size, np.inf)
         return np.where(self.crosses_zero, 1.0, size)
 
-    def _from_weights(self, rows: Ints, u: Floats) -> dict[str, Floats]:
+    def _from_weights(self, rows: Ints, u: Floats) -> dict[Group, Floats]:
         """To first order, δw moves a fit with the residuals r by (XᵀWX)⁻¹ Xᵀ δw r.
 
         A group is left out if a member's weights sum to zero, since nothing can be trained on them.
@@ -88,7 +90,7 @@ class ShiftFit:
         sample, targets = self.sample, self.sample.y.shape[1]
         if not self.learns:
             zeros = np.zeros((targets, 1, sample.reweighting.shape[1]))
-            return {g.name: _columns(g, zeros[..., at]) for g, at in stretches(sample.groups)}
+            return {g: _columns(g, zeros[..., at]) for g, at in stretches(sample.groups)}
         weight, fold = sample.weight[rows], sample.fold[rows]
         residuals = (sample.y[rows] - self.prediction[rows]) / self._sizes(rows)
 
@@ -109,7 +111,7 @@ class ShiftFit:
             moments = moments + _mirrored(moments[:, mirror.targets], mirror)
         usable = {g: moments[..., at] for g, at in stretches(sample.groups) if is_defined[at].all()}
         solved = _solve(len(u), gram, {g: _columns(g, item) for g, item in usable.items()})
-        return {name: self._symmetric(item) for name, item in solved.items()}
+        return {group: self._symmetric(item) for group, item in solved.items()}
 
     def _symmetric(self, coefficients: Floats) -> Floats:
         """Exactly so, even if the fit dropped a term and kept that term's image."""
@@ -122,45 +124,59 @@ class ShiftFit:
                     coefficients[target] = mirrored
         return coefficients
 
-    def _from_momenta(self, rows: Ints) -> dict[str, Floats]:
-        """Without the mirror, which would cancel a shift that tells the beams apart."""
-        sample = self.sample
-        groups = [group for group in sample.groups if group.selects_again]
+    def _with_momenta(
+        self, group: Group, members: slice, reweighted: Floats, rows: Ints
+    ) -> Iterator[tuple[Polynomial, ...]]:
+        """For each target, or for none if the shifted observables are never finite.
+
+        The mirror is not used, since it would cancel a shift that tells the beams apart.
+        """
+        sample, rows = self.sample, rows[:MOMENTUM_PAIRS]
         # Shifted out of the cuts, a pair may have an observable that is undefined.
-        rows = rows[np.isfinite(sample.steps[rows]).all(axis=(1, 2)) & (sample.weight[rows] != 0)]
-        if not groups or not len(rows):
-            return {}
+        is_finite = np.isfinite(sample.steps[rows, members]).all(axis=(1, 2))
+        if not len(rows := rows[is_finite & (sample.weight[rows] != 0)]):
+            return
         X, prediction, sizes = sample.X[rows], self.prediction[rows], self._sizes(rows)
-        moved = [self.predict(X + step) for step in sample.steps[rows].swapaxes(0, 1)]
+        moved = [self.predict(X + step) for step in sample.steps[rows, members].swapaxes(0, 1)]
         changes = (np.stack(moved, axis=-1) - prediction[..., np.newaxis]) / sizes[..., np.newaxis]
-        u, fold, weight = self.scaled(X), sample.fold[rows], np.abs(sample.weight[rows])
+        u = scaled_within_training(X, self.analysis, self.state)
+        variables = scaled_with_stand_in(X, self.analysis, self.state)
+        weight = np.abs(sample.weight[rows])
         if sample.weight[rows].min() < 0:
             # An emission and its counter-events are huge, and would decide the fit alone.
             weight = np.minimum(weight, np.quantile(weight, 0.9))
-        found: dict[str, list[Floats]] = {group.name: [] for group in groups}
         for target, crosses_zero in enumerate(self.crosses_zero):
             # Where a prediction has fallen far below the truth, its relative change is an outlier.
-            size, truth = np.abs(prediction[:, target]), np.abs(sample.y[rows, target]) / 4
-            is_low = (size < truth) & ~crosses_zero
-            used = weight * np.divide(size, truth, out=np.ones(len(rows)), where=is_low) ** 2
-            of_target = changes[:, target]
-            gram, sums = _sums(
-                u, MOMENTUM_DEGREE, fold, used, used[:, np.newaxis], of_target.__getitem__
-            )
-            moments = {group: _columns(group, sums[..., at]) for group, at in stretches(groups)}
-            solved = _solve(len(u), gram, moments)
-            for group, at in stretches(groups):
-                [coefficients] = solved[group.name]
-                found[group.name].append(coefficients)
-                wanted = _columns(group, of_target[:, at])
-                fitted = polynomials.evaluate(u, [*map(tuple, coefficients.T)])
-                whole, left = (
-                    np.average(np.sum(item**2, axis=1), weights=used)
-                    for item in (wanted, wanted - fitted)
-                )
-                share = float(np.sqrt(left / (whole + NEGLIGIBLE**2)))
-                self.missed[group.name] = max(share, self.missed.get(group.name, 0.0))
-        return {name: np.array(coefficients) for name, coefficients in found.items()}
+            size, low = np.abs(prediction[:, target]), np.abs(sample.y[rows, target]) / 4
+            trust = np.divide(size, low, out=np.ones(len(X)), where=(size < low) & ~crosses_zero)
+            wanted = _values(u, reweighted[target]) - _columns(group, changes[:, target])
+            fold = sample.fold[rows]
+            coefficients, missed = _follow(group, wanted, variables, weight * trust**2, fold)
+            self.missed[group.name] = max(missed, self.missed.get(group.name, 0.0))
+            yield stored_shifts(group, coefficients, variables)
+
+
+def _follow(
+    group: Group, shifts: Floats, u: Floats, weight: Floats, fold: Ints
+) -> tuple[Floats, float]:
+    """Coefficients for these pairs' own shifts, and the share of their size that is missed.
+
+    The shifts are smoother than their size, unless the observables do not tell their sign, as for
+    a shift of an azimuth or a smearing. So both are fitted, and the closer one is kept.
+    """
+    size = size_of(group, shifts)
+    both = np.column_stack([shifts, size])
+    gram, sums = _sums(u, MOMENTUM_DEGREE, fold, weight, weight[:, np.newaxis], both.__getitem__)
+    alone = group.model_copy(update={"name": ""})
+    solved = _solve(len(u), gram, {group: sums[..., :-1], alone: sums[..., -1:]})
+    found = [coefficients for [coefficients] in solved.values()]
+    squares = [weight @ (size_of(group, _values(u, item)) - size) ** 2 for item in found]
+    whole = weight @ (size**2 + NEGLIGIBLE**2)
+    return found[np.argmin(squares)], float(np.sqrt(min(squares) / whole))
+
+
+def _values(u: Floats, coefficients: Floats) -> Floats:
+    return polynomials.evaluate(u, [*map(tuple, coefficients.T)])
 
 
 def _columns(group: Group, shifts: Floats) -> Floats:
@@ -208,7 +224,7 @@ def _sums(
     return gram, sums
 
 
-def _solve(variables: int, gram: Floats, moments: dict[Group, Floats]) -> dict[str, Floats]:
+def _solve(variables: int, gram: Floats, moments: dict[Group, Floats]) -> dict[Group, Floats]:
     """All groups with one factorisation. Their moments are by fold, target, term and column."""
     if not moments:
         return {}
@@ -229,5 +245,5 @@ def _solve(variables: int, gram: Floats, moments: dict[Group, Floats]) -> dict[s
             for target in range(targets):
                 best = simplest([loss[:, target, columns].sum(axis=1) for _, loss in candidates])
                 chosen[target][:, columns] = candidates[best][0][:, target, columns]
-        solved[group.name] = chosen[..., own.start : own.stop]
+        solved[group] = chosen[..., own.start : own.stop]
     return solved

@@ -60,7 +60,8 @@ ZERO = Polynomial(coefficients=(0.0,), limits=(0.0, 0.0))
 
 Shifts = dict[str, tuple[Polynomial, ...]]
 """By variation, the prediction's relative shifts. An envelope takes the largest in size, and every
-other rule adds them in quadrature. A variation that is missing is undefined."""
+other rule adds them in quadrature. A variation that is missing is undefined. Shifts of momenta are
+polynomials in the variables of `ranges.scaled_with_stand_in`."""
 
 
 class Uncertainty(Table):

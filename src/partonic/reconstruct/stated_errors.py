@@ -8,7 +8,7 @@ from partonic.analysis.description import Analysis
 from partonic.analysis.variations import Group
 from partonic.numeric import Floats
 from partonic.reconstruct import polynomials
-from partonic.reconstruct.ranges import is_singular, scaled_within_training
+from partonic.reconstruct.ranges import is_singular, scaled_with_stand_in, scaled_within_training
 from partonic.reconstruct.state import Polynomial, State, Uncertainty, clip_columns
 
 # An envelope may have hundreds of members, so they are evaluated for this many pairs at a time.
@@ -18,8 +18,9 @@ BLOCK_ROWS = 8192
 def resolution(X: Floats, analysis: Analysis, state: State) -> Floats:
     """By pair and target, the expected RMS of prediction − truth."""
 
-    def on_side(fitted: list[Uncertainty], scaled: Floats) -> Floats:
+    def on_side(fitted: list[Uncertainty], pairs: Floats) -> Floats:
         rms = np.array([item.rms for item in fitted], dtype=np.float64)
+        scaled = scaled_within_training(pairs, analysis, state)
         return rms * np.exp(_evaluate([item.shape for item in fitted], scaled) / 2)
 
     return _by_side(on_side, X, analysis, state)
@@ -32,8 +33,16 @@ def variation_errors(
     if not state.variations:
         return {}
 
-    def on_side(fitted: list[Uncertainty], scaled: Floats) -> Floats:
-        sizes = [_combined(group, item, scaled) for group in state.variations for item in fitted]
+    def on_side(fitted: list[Uncertainty], pairs: Floats) -> Floats:
+        scaled = {
+            kind: (scaled_with_stand_in if kind else scaled_within_training)(pairs, analysis, state)
+            for kind in {group.selects_again for group in state.variations}
+        }
+        sizes = [
+            _combined(group, item, scaled[group.selects_again])
+            for group in state.variations
+            for item in fitted
+        ]
         return np.transpose(sizes)
 
     is_absolute = [target in state.absolute_shifts for target in analysis.targets]
@@ -42,13 +51,17 @@ def variation_errors(
     return {group.name: size * unit for group, size in zip(state.variations, by_group, strict=True)}
 
 
+def size_of(group: Group, shifts: Floats) -> Floats:
+    """Of each row: the largest shift of an envelope, or else the sum in quadrature."""
+    return np.asarray(np.linalg.norm(shifts, np.inf if group.combine == "envelope" else 2, axis=1))
+
+
 def _combined(group: Group, fitted: Uncertainty, scaled: Floats) -> Floats:
     size = np.full(scaled.shape[1], np.nan)
     if shifts := fitted.shifts.get(group.name):
-        order = np.inf if group.combine == "envelope" else 2
         for start in range(0, len(size), BLOCK_ROWS):
             block = slice(start, start + BLOCK_ROWS)
-            size[block] = np.linalg.norm(_evaluate(shifts, scaled[:, block]), order, axis=1)
+            size[block] = size_of(group, _evaluate(shifts, scaled[:, block]))
     return size
 
 
@@ -60,12 +73,10 @@ def _by_side(
 ) -> Floats:
     """Pairs in a singular region have uncertainties that were fitted there."""
     if not state.has_sides:
-        return on_side(state.side(above=True), scaled_within_training(X, analysis, state))
+        return on_side(state.side(above=True), X)
     singular = is_singular(X, analysis)
-    below, above = (
-        on_side(state.side(above=is_above), scaled_within_training(X[rows], analysis, state))
-        for is_above, rows in ((False, singular), (True, ~singular))
-    )
+    below = on_side(state.side(above=False), X[singular])
+    above = on_side(state.side(above=True), X[~singular])
     values = np.empty((len(X), below.shape[1]))
     values[singular], values[~singular] = below, above
     return values

@@ -31,8 +31,8 @@ log = logging.getLogger(__name__)
 REPLICA_EVENTS = 10_000
 # Pairs from which the reference for inputs is fitted.
 REFERENCE_PAIRS = 50_000
-# A fitted shift may miss this share of the RMS of the pairs' own changes without a warning.
-UNEXPLAINED = 0.4
+# A shift of momenta may miss this share of the RMS of the pairs' own changes without a warning.
+UNEXPLAINED = 0.3
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,9 @@ class Trained:
         # The two samples nearly always begin with the same pairs, and some estimators are slow.
         is_same = np.array_equal(varied.X, sample.X[: len(varied)])
         own = prediction[: len(varied)] if is_same else predict(varied.X)
-        return ShiftFit(varied, own, predict, self._scaled, self.fit.mirror, self._learns)
+        return ShiftFit(
+            varied, own, predict, self.analysis, self.state, self.fit.mirror, self._learns
+        )
 
     def _statistical_errors(self, sample: Batch) -> list[float | None]:
         if self.fit.replicas is None:
@@ -132,6 +134,6 @@ def _warn_of_shifts(state: State, missed: dict[str, float]) -> None:
         elif missed.get(name, 0.0) > UNEXPLAINED:
             log.warning(
                 f"The variation {name!r} does not change the predictions as a smooth function of "
-                f"the observables, so its branches miss up to {missed[name]:.0%} of the RMS "
-                "change. For each pair's own change, predict on the shifted momenta"
+                f"the observables, so its branches are off by up to {missed[name]:.0%} (RMS). "
+                "For each pair's own change, predict on the shifted momenta"
             )
