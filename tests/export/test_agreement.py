@@ -20,7 +20,7 @@ TOLERANCE = 1e-10
 STORED = Path(__file__).parents[1] / "stored"
 ON_BASES = [f"{kind}-{basis}" for kind in ("linear", "kernel") for basis in BASES]
 NAMES = ["default", "singular", "network", "azimuthal", "mlp", "grid", "constant", *ON_BASES]
-NAMES += ["functions", "sides"]
+NAMES += ["functions", "sides", "variations"]
 
 ARGUMENTS = {"n": "a", "nn": "a, b", "cnn": "a > b, a, b"}
 EXPRESSIONS = [
@@ -94,6 +94,7 @@ def models(toy_model, tmp_path_factory):
         "default": default,
         "singular": partonic.load_model(STORED / "model_v1_nlo.json"),
         "sides": partonic.load_model(STORED / "model_v1_sides.json"),
+        "variations": partonic.load_model(STORED / "model_v3.json"),
         "mlp": partonic.fit(table, "rhic", method=partonic.MLP(layers=(50, 47))),
         "grid": partonic.fit(grid, "rhic", method="linear"),
         "network": replace(default, estimator=network()),
@@ -101,7 +102,8 @@ def models(toy_model, tmp_path_factory):
         "constant": replace(default, estimator=constant()),
     }
     assert found["singular"].estimator.parameters_.blind
-    assert found["singular"].estimator.has_scale_spread
+    assert found["singular"].estimator.state_.variations
+    assert found["variations"].estimator.state_.absolute_shifts
     assert found["sides"].estimator.state_.has_sides
     return found
 
@@ -126,8 +128,7 @@ def assert_agrees(name, estimator, found):
     """`found` holds the outputs for the probes and then for the invalid points."""
     X, invalid = probes(name, estimator)
     expected = {"value": estimator.predict(X), "err": estimator.resolution(X)}
-    if estimator.has_scale_spread:
-        expected["scaleErr"] = estimator.scale_spread(X)
+    expected |= {f"{group}Err": errors for group, errors in estimator.variation_errors(X).items()}
     assert list(found) == [*expected, "inRange"]
     # Kernels with huge weights of both signs round by more than the tolerance, in Python too.
     sums = (
@@ -146,6 +147,7 @@ def assert_agrees(name, estimator, found):
 
 PROGRAM = """
 #include <cstdio>
+#include <cstdlib>
 #include <tuple>
 
 template <class Model> void evaluate(const char *from, const char *to) {
@@ -155,7 +157,12 @@ template <class Model> void evaluate(const char *from, const char *to) {
     const double inside = pair.inRange;
     std::fwrite(pair.value, sizeof pair.value, 1, out);
     std::fwrite(pair.err, sizeof pair.err, 1, out);
-    if constexpr (Model::has_scaleErr) std::fwrite(pair.scaleErr, sizeof pair.scaleErr, 1, out);
+    for (const char *name : Model::variation_names)
+      std::fwrite(pair.variationErr[Model::variation(name)].data(), sizeof pair.err, 1, out);
+    if constexpr (Model::has_scaleErr) {
+      const auto &scale = pair.variationErr[Model::variation("scale")];
+      if (std::memcmp(pair.scaleErr, scale.data(), sizeof pair.scaleErr)) std::abort();
+    }
     std::fwrite(&inside, sizeof inside, 1, out);
   }
   std::fclose(out);
@@ -184,7 +191,7 @@ def compiled(models, tmp_path_factory):
 @pytest.mark.parametrize("name", NAMES)
 def test_the_header(name, models, compiled):
     estimator = models[name].estimator
-    fields = ["value", "err", *(["scaleErr"] if estimator.has_scale_spread else [])]
+    fields = ["value", "err", *(f"{group.name}Err" for group in estimator.state_.variations)]
     width = len(fields) * len(estimator.analysis_.targets) + 1
     rows = np.fromfile(compiled / f"{name}.out").reshape(-1, width)
     found = dict(zip(fields, np.hsplit(rows[:, :-1], len(fields)), strict=True))

@@ -13,7 +13,7 @@ import partonic
 
 pytestmark = needs("root")
 
-NLO_MODEL = Path(__file__).parents[1] / "stored/model_v1_nlo.json"
+VARIED_MODEL = Path(__file__).parents[1] / "stored/model_v3.json"
 OBJECTS = """
     TFile file("objects.root", "recreate");
     TH1D flow("flow", "", 1, 0, 1); flow.Fill(0.5, 3);
@@ -139,7 +139,8 @@ def test_exported_models_in_rdataframe(tmp_path):
     # With cos_dphi as a branch, the second model cannot start from the objects.
     stored = {"extends": "rhic", "observables": {"cos_dphi": {"expression": "cos_dphi"}}}
     few = ak.Array(table)[:200]
-    models = {"a": NLO_MODEL, "b": partonic.fit(few, stored, method=partonic.MLP(layers=(50, 50)))}
+    network = partonic.fit(few, stored, method=partonic.MLP(layers=(50, 50)))
+    models = {"a": VARIED_MODEL, "b": network}
     for name, model in models.items():
         partonic.export_model(model, tmp_path / name / "model.h")
     calls = {

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import uhi.io.uproot
 import uproot
-from builders import rhic, rows, signed_toy_pairs, write_tree
+from builders import rhic, rows, signed_toy_pairs, toy_pairs, write_tree
 
 import partonic
 from partonic import InputError
@@ -104,3 +104,48 @@ def test_format_2_still_opens():
     assert samples == pytest.approx({"soft": 1000, "hard": 5})
     assert grid.cross_section.sum().value == pytest.approx(1005)
     assert len(grid.marks.marks) == grid.cutflow.pairs.count == 40
+
+
+def test_format_3_still_opens():
+    """`toy_pairs(30, 1)`, with the weights w z and 2 w as an envelope, and photon_pt ± 10%."""
+    grid, table = partonic.load_grid(STORED / "grid_v3.root"), toy_pairs(30, 1)
+    spectrum = grid.spectrum("photon_pt")
+
+    def binned(weight, factor=1.0):
+        return np.histogram(factor * table["photon_pt"], [5, 10, 15], weights=weight)[0]
+
+    weight = table["weight"]
+    members = np.array([binned(weight), binned(weight * table["z"]), binned(2 * weight)])
+    shifts = {
+        "shower": np.ptp(members, axis=0) / 2,
+        "energy": (binned(weight, 1.1) - binned(weight, 0.9)) / 2,
+    }
+    np.testing.assert_allclose(spectrum.values, members[0])
+    for name, shift in shifts.items():
+        np.testing.assert_allclose(spectrum.covariance[name], np.outer(shift, shift))
+    in_cells = grid.varied_cross_section("shower").project("photon_pt", "member").values()
+    np.testing.assert_allclose(in_cells, members[1:].T)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_earlier_formats_give_spectra_and_add_to_a_new_grid(version, tmp_path, caplog):
+    path = STORED / f"grid_v{version}.root"
+    old = partonic.load_grid(path)
+    spectrum, view = old.spectrum("z"), old.view("z")
+    np.testing.assert_array_equal(spectrum.values, view.values())
+    np.testing.assert_allclose(spectrum.to_hist().variances(), view.variances())
+
+    table = toy_pairs(20, 3)
+    events = write_tree(tmp_path / "3.root", table | {"weight_scale_half": 2 * table["weight"]})
+    added = table["weight"]
+    if version == 2:
+        events, added = tmp_path / "more.toml", added * 7 / added.sum()
+        events.write_text('[[samples]]\nname = "more"\nfiles = "3.root"\ncross_section = 7.0')
+    new = tmp_path / "new.root"
+    partonic.fill_grid(events, old.analysis, new, distributions=bool(old.sums.distributions))
+    partonic.fill_grid([path, new], old.analysis, tmp_path / "sum.root")
+    assert "the sum lacks 'scale'" in caplog.text
+    expected = view.values() + np.histogram(table["z"], view.axes[0].edges, weights=added)[0]
+    np.testing.assert_allclose(
+        partonic.load_grid(tmp_path / "sum.root").spectrum("z").values, expected
+    )

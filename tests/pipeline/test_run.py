@@ -1,13 +1,16 @@
 import json
+import re
 
 import awkward as ak
 import numpy as np
 import plain_loops
 import pytest
 import uproot
-from builders import toy_pairs
+from builders import rhic, toy_pairs, write_tree
 
 import partonic
+from partonic.cli.report import print_run
+from partonic.pipeline.evaluate import report_paths
 
 
 def test_the_demo_writes_everything(demo_results):
@@ -72,3 +75,26 @@ def test_arrays_are_scored_but_get_no_friends(tmp_path, monkeypatch):
     spectrum = results.evaluation.spectrum("photon_pt")
     expected = np.histogram(table["photon_pt"], 10, (5, 15), weights=table["weight"])[0]
     np.testing.assert_allclose(spectrum.values(), expected)
+
+
+def test_run_writes_a_branch_for_each_variation(tmp_path, monkeypatch, capsys):
+    def empty_report(evaluation, folder, drafts):
+        for path in report_paths(folder):
+            drafts[path].touch()
+
+    # Drawing takes most of a run's time, and other tests look at the figures.
+    monkeypatch.setattr("partonic.pipeline.run.write_report", empty_report)
+    table = toy_pairs(400, 1)
+    data = write_tree(tmp_path / "a.root", table)
+    variations = {"more": {"up": "1.5 * weight"}, "pion": {"up": {"hadron_pt": "1.01 * hadron_pt"}}}
+    results = partonic.run(data, rhic(variations=variations), tmp_path / "out", method="azimuthal")
+    with uproot.open(results.friends.paths[0]) as file:
+        friend = file["partonic"].arrays()
+    z = ak.flatten(friend.Pair_z)
+    np.testing.assert_allclose(ak.flatten(friend.Pair_z_pionErr), 0.01 * z, rtol=1e-5)
+    assert not ak.any(friend.Pair_z_moreErr)
+
+    print_run(results.summary())
+    printed, half = capsys.readouterr().out, table["weight"].sum() / 2
+    assert re.search(rf"more +up-down +1 +-{half:.3g} +\+{half:.3g}", printed)
+    assert "Variations: more (up-down), pion (up-down)" in printed

@@ -167,6 +167,6 @@ def test_the_sample_is_bounded_and_keeps_events_whole(monkeypatch):
     monkeypatch.setattr(sampling, "SAMPLE_PAIRS", 100)
     X = np.random.default_rng(0).random((3000, 2))
     keys = sampling.event_keys(X, X, np.arange(3000) // 3)
-    sample = sampling.Reservoir((sampling.Batch(keys, X, X, np.ones((3000, 1))),)).batch()
+    sample = sampling.Reservoir((sampling.Batch(keys, X, X, np.ones(3000)),)).batch()
     assert np.unique(sample.keys, return_counts=True)[1].tolist() == [3] * 33
     assert sampling.is_held_out(keys, 0.2).mean() == pytest.approx(0.2, abs=0.04)

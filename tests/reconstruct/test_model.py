@@ -47,7 +47,7 @@ def test_line_ends_and_indentation_do_not_matter(toy_model, tmp_path):
         (lambda data: b"1" * 100_000, "not a model file"),
         (lambda data: b"{}", "not a partonic model"),
         (lambda data: data.replace(b"500.0", b"200.0"), "checksum"),
-        (lambda data: data.replace(b'"format_version": 2', b'"format_version": 99'), "Upgrade"),
+        (lambda data: data.replace(b'"format_version": 3', b'"format_version": 99'), "Upgrade"),
     ],
 )
 def test_damaged_files_are_refused(toy_model, tmp_path, damage, message):
