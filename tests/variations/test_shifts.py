@@ -229,3 +229,13 @@ def test_a_shift_needs_the_particles_that_pythia_did_not_store(tmp_path):
     found = fill(path, shift, objects=objects | {"hadron": {"pt": [2.5, np.inf]}})
     lower = objects | {"hadron": {"pt": [2.5 / 1.1, np.inf]}}
     assert_shifts_to(found, fill(path, x=Variable("1.1 * hadron_pt", EDGES), objects=lower).values)
+
+
+def test_training_needs_no_events_beyond_a_generators_cuts():
+    config = {
+        "extends": "rhic",
+        "variations": {"energy": {"up": {"photon_pt": "1.01 * photon_pt"}}},
+    }
+    model = partonic.fit(partonic.demo_sample(), config, method="leading-order")
+    pairs = partonic.predict(partonic.demo_sample(), model)
+    assert ak.mean(pairs.x1_energyErr / pairs.x1) == pytest.approx(0.01, rel=0.02)

@@ -6,6 +6,7 @@ import pytest
 import uproot
 from builders import particle_list, random_events, rhic
 from plain_loops import bin_of, covariance_of_ratios, frixione, rhic_pairs
+from toy_detector import DETECTOR, toy_events
 from varied_events import EDGES, assert_close, varied_pairs
 
 import partonic
@@ -136,3 +137,12 @@ def test_pythia_keeps_the_events_without_a_hadron(tmp_path):
         found = per_trigger(inputs, rhic(generator=settings))
         assert_close(found.values, sums[0].sum(axis=0) / sums[1].sum(), 1e-6)
         assert_close(found.covariance["statistical"], covariance_of_ratios(*sums), 1e-6)
+
+
+def test_a_partners_efficiency_does_not_cancel_per_trigger():
+    efficiency = {"up": "1.02 * weight", "down": "0.98 * weight"}
+    variations = {"photon": efficiency, "track": efficiency | {"triggers": False}}
+    config = DETECTOR | {"variations": variations}
+    found = partonic.fill_histogram(toy_events(300, 1), config, "photon_eta", per_trigger=True)
+    np.testing.assert_allclose(found.errors("photon"), 0, atol=1e-14)
+    np.testing.assert_allclose(found.errors("track"), 0.02 * found.values)

@@ -128,6 +128,9 @@ class Events:
     varied: VariedWeights = NO_VARIED_WEIGHTS
     shifted: tuple[Events, ...] = ()
     """The same entries, for each member of the variations that shift momenta."""
+    shifts_select_again: bool = False
+    shifts_follow_pairs: bool = False
+    """Whether the pairs' own observables are wanted with the shifted momenta, as in training."""
 
     def __len__(self) -> int:
         return len(self.weight)

@@ -21,8 +21,9 @@ class Need:
     """For skipping, it is read only where an invalid one would make its event be skipped."""
     variables: tuple[str, ...] = ()
     """Branches, sums or objects' variables for `Pairs.variables`, checked as observables are."""
-    variations: Literal["none", "weights", "all"] = "none"
-    """Whether varied weights are read, and whether shifts of momenta are made too."""
+    variations: Literal["none", "weights", "for training", "all"] = "none"
+    """Whether varied weights are read, and whether shifts of momenta are made too. For training,
+    those select no pairs of their own."""
     plain_columns: bool = False
     """Whether no beams or objects are described. Columns may then be in any unit, and need to be
     finite only where the cuts pass."""
@@ -48,6 +49,10 @@ class Need:
     @property
     def with_variations(self) -> Need:
         return replace(self, variations="all")
+
+    @property
+    def with_training_variations(self) -> Need:
+        return replace(self, variations="for training")
 
     def with_variables(self, names: Iterable[str]) -> Need:
         return replace(self, variables=tuple(dict.fromkeys([*self.variables, *names])))

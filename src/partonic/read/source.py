@@ -126,11 +126,18 @@ class TableSource:
         plan, analysis = self.layout.variations, self._analysis
         shifter = Shifter(events, stored.__getitem__, analysis, in_mev=self.layout.in_mev)
         shifted = tuple(map(shifter, plan.shifts))
-        if self.generated:
+        selects = self.layout.need.variations == "all"
+        if self.generated and selects:
             for shift, version in zip(plan.shifts, shifted, strict=True):
                 check_reach(shift, version, events, self.generated, analysis)
         varied = read_varied_weights(plan, stored.__getitem__, events.weight, events.screen)
-        return replace(events, varied=varied, shifted=shifted)
+        return replace(
+            events,
+            varied=varied,
+            shifted=shifted,
+            shifts_select_again=selects,
+            shifts_follow_pairs=self.layout.need.truth == "required",
+        )
 
     def _whole_events(
         self, read: Reader, start: int, stop: int

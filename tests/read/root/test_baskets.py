@@ -1,4 +1,5 @@
 import os
+from types import SimpleNamespace
 
 import awkward as ak
 import numpy as np
@@ -13,6 +14,7 @@ import partonic
 from partonic import InputError
 from partonic.read.inputs import open_sources
 from partonic.read.need import Need
+from partonic.read.root import tables
 from partonic.read.root.baskets import Baskets
 from partonic.read.root.tables import UPROOT_ONLY, RootTable, open_root
 
@@ -127,3 +129,11 @@ def test_damage_to_any_byte_is_refused_or_stays_within_the_basket(tmp_path, comp
         file.truncate(baskets.positions[1] + 20)
         with pytest.raises(EOFError):
             baskets.read(file.fileno(), 0, 24)
+
+
+def test_chunks_follow_long_baskets_beside_a_large_branch_of_short_ones(monkeypatch):
+    monkeypatch.setattr(tables, "LONGEST_CHUNK", 10)
+    weights = SimpleNamespace(uncompressed_bytes=400, num_baskets=1000)
+    for baskets, size, leads in ((10, 200, True), (10, 2, False), (1, 200, False)):
+        particles = SimpleNamespace(uncompressed_bytes=size, num_baskets=baskets)
+        assert (tables._leading([weights, particles], 1000, 20) is particles) == leads

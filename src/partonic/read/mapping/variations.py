@@ -103,7 +103,7 @@ class _Planner:
         directions = variation.directions
         rule = {"name": name, "combine": variation.combine or "up-down"}
         if any(shift.keys() != {"weight"} for shift in directions.values()):
-            if self._names.need.variations == "all":
+            if self._names.need.variations != "weights":
                 self._shifts += [self._shift(name, shift) for shift in directions.values()]
                 facts = {"size": len(directions), "labels": tuple(directions)}
                 self._groups.append(Group.model_validate(rule | facts | {"selects_again": True}))
