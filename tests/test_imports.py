@@ -29,7 +29,9 @@ def imports_of(file):
 
 def test_imports_follow_the_table():
     page = (ROOT / "docs/development.md").read_text(encoding="utf-8")
-    first_column = " ".join(re.findall(r"^\| (`.*?) \|", page, re.MULTILINE))
+    first_column = " ".join(
+        re.findall(r"^\| (`.*?) \|", page.partition("\n## Where")[0], re.MULTILINE)
+    )
     order = re.findall(r"`([\w.]+)/?`", first_column)
     files = [path.relative_to(PACKAGE) for path in PACKAGE.rglob("*.py")]
     assert sorted(order) == sorted({file.parts[0] for file in files})

@@ -9,7 +9,7 @@ from builders import rows, toy_pairs, write_tree
 from typer.testing import CliRunner
 
 import partonic
-from partonic.cli import figures, generative, main
+from partonic.cli import figures, generative, main, measure, study
 from partonic.cli.main import app
 
 
@@ -93,7 +93,9 @@ def test_help_loads_no_heavy_library():
         (main.generate, "generate_events"),
         (figures.spectrum, "spectrum_figure"),
         (figures.correlation_map, "map_figure"),
-        (figures.study, "run_study"),
+        (measure.measure, "measure_spectrum"),
+        (measure.measure, "UnfoldSettings"),
+        (study.study, "run_study"),
         (generative.events, "LearnSettings"),
         (generative.difference, "LearnSettings"),
         (generative.unfolding, "LearnSettings"),
