@@ -59,16 +59,21 @@ def photon_analysis(beams, pt, eta, isolation, scale):
     }
 
 
-def mcfm(points):
+def mcfm(points, rows=PROGRAMS["mcfm"]):
     """The isolated photon's total at three colliders, against MCFM."""
-    for known in PROGRAMS["mcfm"]:
+    for known in rows:
         beams = known["beams"]
         analysis = photon_analysis(
             beams, known["pt"], known["eta"], known["isolation"], known["scale"]
         )
-        for order in ("lo", "nlo"):
+        for order in (order for order in ("lo", "nlo") if order in known):
             name = f"{order}, {' '.join(beams['particles'])} {beams['sqrt_s']} GeV, total"
             yield Comparison(name, *total(fill(order, points, analysis)), *known[order])
+
+
+def mcfm_hybrid(points):
+    """The same with a fixed cone around the default inner cone."""
+    return mcfm(points, PROGRAMS["mcfm_hybrid"])
 
 
 def diphox(points):
@@ -213,6 +218,7 @@ def pythia(points):
 
 FULL_SIZE = {
     mcfm: 5e6,
+    mcfm_hybrid: 5e6,
     diphox: 5e6,
     leading_order: 4e6,
     isolated_photon: 5e6,

@@ -27,6 +27,10 @@ def test_totals_agree_with_mcfm():
     assert_agree(generators.mcfm(1.5e6), total_within=0.003)
 
 
+def test_a_fixed_cone_agrees_with_mcfm():
+    assert_agree(generators.mcfm(1.2e6, generators.PROGRAMS["mcfm_hybrid"][1:]), total_within=0.003)
+
+
 def test_photon_and_pion_agree_with_diphox():
     assert_agree(generators.diphox(5e5), total_within=0.01)
 

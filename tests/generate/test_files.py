@@ -160,7 +160,8 @@ SWAPPED = {"fragmentation": "NNPDF31_lo_as_0118", "fragmentation_hadrons": [211]
 @pytest.mark.parametrize(
     ("generator", "analysis", "message"),
     [
-        ("nlo", rhic(objects={"photon": {"isolation": CONE}}), "frixione"),
+        ("nlo", rhic(objects={"photon": {"isolation": False}}), "frixione"),
+        ("nlo", rhic(objects={"photon": {"isolation": CONE | {"radius": 0.15}}}), "no room"),
         ("lo", rhic(objects={"hadron": {"take": "leading"}}), "counts every hadron"),
         ("lo", rhic(cuts={"never": "hadron_pt > 2 * photon_pt"}), "no generated point passes"),
         ("lo", rhic(cuts={"trigger": "fired"}), "does not make"),

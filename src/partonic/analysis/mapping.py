@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Literal
 
-from partonic.analysis.variations import SCALE, SCALE_LABELS
+from partonic.analysis.variations import BUILT_IN, SCALE
 from partonic.errors import nearest
 
 PARTICLE = "Particle"
@@ -11,8 +11,8 @@ PARTICLE_VARIABLES = ("particle_pt", "particle_eta", "particle_phi", "particle_p
 POLAR = ("pt", "eta", "phi")
 CARTESIAN = ("px", "py", "pz")
 MOMENTUM_SUFFIXES = ("_pt", "_px", "_py", "_pz", "_energy", "_mass")
-SCALE_WEIGHTS = tuple(f"weight_{SCALE}_{label}" for label in SCALE_LABELS)
-"""The native names of the default variation's members."""
+SCALE_WEIGHTS = BUILT_IN[SCALE].members
+BUILT_IN_WEIGHTS = tuple(name for group in BUILT_IN.values() for name in group.members)
 GENERATOR_WEIGHT = "generator_weight"
 """The part of the weight that a given cross section normalises."""
 
@@ -22,11 +22,11 @@ Branches = Mapping[str, str | Literal[False]]
 def is_optional_branch(name: str) -> bool:
     """Whether a native name may be mapped to false."""
     is_member = name.endswith(("_status", "_pdgId")) and name != f"{PARTICLE}_pdgId"
-    return is_member or name in ("weight", "event", GENERATOR_WEIGHT, *SCALE_WEIGHTS)
+    return is_member or name in ("weight", "event", GENERATOR_WEIGHT, *BUILT_IN_WEIGHTS)
 
 
 def check_mapping(branches: Branches, objects: Iterable[str], variables: Iterable[str]) -> None:
-    native = {"weight", "event", GENERATOR_WEIGHT, *SCALE_WEIGHTS, *variables}
+    native = {"weight", "event", GENERATOR_WEIGHT, *BUILT_IN_WEIGHTS, *variables}
     for name in (PARTICLE, *objects):
         native |= {name, *(f"{name}_{field}" for field in (*POLAR, *CARTESIAN, "pdgId", "status"))}
     native |= {f"{name}_isolated" for name in objects}

@@ -281,6 +281,17 @@ class ScaleFactors(Table):
     """The fragmentation scale over the scale."""
 
 
+class InnerCone(Table):
+    """At NLO, a `fixed-cone` is applied together with this small Frixione cone."""
+
+    radius: Annotated[Finite, Field(ge=0.01, le=0.75)] = 0.1
+    """Its radius, which the variation `inner_cone` halves and doubles."""
+    epsilon: Positive = 0.1
+    """The fraction ε."""
+    exponent: Annotated[Finite, Field(ge=0.25, le=8)] = 2.0
+    """The power n."""
+
+
 class Pythia(Table):
     settings: tuple[str, ...] = ()
     """Lines for Pythia, read after ours. They cannot set beams, seeds or plugins."""
@@ -324,9 +335,11 @@ class Generator(Table):
     """The reach of the soft counter-events. No result depends on it."""
     collinear_cut: Annotated[Finite, Field(ge=0.01, le=1.2)] = 1.0
     """The reach of the collinear counter-events. No result depends on it."""
+    inner_cone: InnerCone = InnerCone()
+    """What makes a fixed cone infrared safe."""
     pythia: Pythia = Pythia()
     """For the generator `pythia`. The keys above are for the fixed-order ones."""
     checks: GeneratorChecks = GeneratorChecks()
     """The checks of a run. They change no event."""
 
-    LATER_KEYS = ("checks",)
+    LATER_KEYS = ("inner_cone", "checks")

@@ -10,8 +10,7 @@ from partonic.analysis.table import Finite, Formula, Table, one_of
 Rule = Literal["envelope", "replicas", "hessian", "symmetric-hessian", "up-down"]
 RULES: tuple[str, ...] = get_args(Rule)
 STATISTICAL, TOTAL_ERROR = "statistical", "total"
-SCALE = "scale"
-"""The group that the scale weights of a file make, unless the analysis has one of this name."""
+SCALE, INNER_CONE = "scale", "inner_cone"
 SCALE_LABELS = ("half", "double")
 MAX_MEMBERS = 2000
 
@@ -146,6 +145,13 @@ def scale_group(labels: Iterable[str] = SCALE_LABELS) -> Group:
     return Group(name=SCALE, combine="envelope", size=len(labels), labels=labels)
 
 
+BUILT_IN = {
+    SCALE: scale_group(),
+    INNER_CONE: Group(name=INNER_CONE, combine="envelope", size=2, labels=("narrow", "wide")),
+}
+"""The variations that need no declaring, since a file has their members under their own names."""
+
+
 def stretches(groups: Iterable[Group]) -> Iterator[tuple[Group, slice]]:
     """Where each group's members lie on the axis."""
     start = 0
@@ -158,7 +164,7 @@ def mismatch(first: Iterable[Group], second: Iterable[Group]) -> str:
     mine, theirs = ({group.name: group for group in groups} for groups in (first, second))
     for name in mine | theirs:
         if name not in mine or name not in theirs:
-            shown = ", ".join((mine | theirs)[name].members) if name == SCALE else ""
+            shown = ", ".join((mine | theirs)[name].members) if name in BUILT_IN else ""
             return f"only one of them has the variation {name!r}{shown and f' ({shown:.70})'}"
         if difference := mine[name].difference(theirs[name]):
             return f"they differ in the variation {name!r}, with {difference}"

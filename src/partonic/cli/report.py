@@ -169,6 +169,8 @@ def print_generate(sample: Summary) -> None:
         f"{sample['entries']:,} entries, {sample['pairs']:,} selected pairs"
     )
     print(f"Cross section: {measured(sample['cross_section'], sample['cross_section_error'])} pb")
+    if sample["remark"]:
+        print(f"Calculated as {sample['remark']}")
     print_outputs(sample)
 
 

@@ -150,6 +150,8 @@ class Run(BaseModel, frozen=True):
     points: PositiveInt
     settings: str
     """A digest of all that decides the cross section, apart from the cuts."""
+    remark: str = ""
+    """How its events differ from what the analysis asked for, such as in their isolation."""
 
 
 class Piece(BaseModel, frozen=True):

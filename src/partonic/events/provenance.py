@@ -62,7 +62,9 @@ class Provenance(BaseModel, frozen=True):
         branches = sorted({repr(item.weight_branch) for item in self.inputs if item.weight_branch})
         weights = f"of branch {', '.join(branches)}" if branches else "of 1"
         rules = dict.fromkeys(sample.rule() for sample in samples_of(self.inputs))
-        return f"weights {weights}, {'; plus '.join(rules) or 'added as stored'}"
+        remarks = dict.fromkeys(item.run.remark for item in self.inputs if item.run)
+        pooling = f"weights {weights}, {'; plus '.join(rules) or 'added as stored'}"
+        return "; ".join(filter(None, (pooling, *remarks)))
 
 
 def check_format(document: Any, path: str, kind: str, newest: int) -> None:

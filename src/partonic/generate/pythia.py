@@ -27,6 +27,7 @@ LARGEST_SEED = 900_000_000
 class PythiaEngine:
     block = 2500
     keeps_rejected_events = True
+    remark = ""
     columns = (
         *(f"{PARTICLE}_{field}" for field in ("pt", "eta", "phi", "pdgId")),
         *(f"n{PARTICLE}", "x1", "x2", "parton_pt", "weight", "event"),

@@ -31,6 +31,8 @@ class Engine(Protocol):
     """Points per chunk. Each chunk has its own random stream, whichever worker runs it."""
     keeps_rejected_events: bool
     """Whether a file keeps entries that the analysis' isolation and cuts reject."""
+    remark: str
+    """How its events differ from what the analysis asks for, if they do."""
 
     @property
     def columns(self) -> Sequence[str]: ...
@@ -95,7 +97,13 @@ class GeneratedSource:
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
         settings = hashlib.sha256(repr(self.engine.physics).encode()).hexdigest()[:16]
-        self.run = Run(generator=request.generator, seed=seed, points=points, settings=settings)
+        self.run = Run(
+            generator=request.generator,
+            seed=seed,
+            points=points,
+            settings=settings,
+            remark=self.engine.remark,
+        )
         empty = self._columns(ak.Array({column: [] for column in self.engine.columns}), name)
         self._layout = find_layout(empty, analysis, need)
         self.targets = tuple(self._layout.truth)

@@ -38,6 +38,8 @@ class Ntuple:
     pairs: int
     cross_section: float
     cross_section_error: float
+    remark: str = ""
+    """How the events differ from what the analysis asks for, such as in their isolation."""
 
     def summary(self) -> dict[str, Any]:
         return dict(vars(self))
@@ -115,4 +117,6 @@ def generate_events(
             analysis=analysis,
             provenance=Provenance.now([]),
         ).model_dump_json()
-    return Ntuple(generator, run.seed, run.points, entries, total.count, total.sum_weights, error)
+    return Ntuple(
+        generator, run.seed, run.points, entries, total.count, total.sum_weights, error, run.remark
+    )

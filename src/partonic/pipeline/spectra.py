@@ -9,7 +9,7 @@ from typing import Any
 from partonic.analysis.axes import Axis
 from partonic.analysis.description import Analysis
 from partonic.analysis.loading import Config, load_analysis
-from partonic.analysis.mapping import SCALE_WEIGHTS
+from partonic.analysis.mapping import BUILT_IN_WEIGHTS
 from partonic.analysis.schema import Input
 from partonic.analysis.triggers import trigger_selection
 from partonic.errors import InputError
@@ -286,10 +286,10 @@ class Dataset:
     ) -> list[Source]:
         analysis = self.analysis
         predicted = [RECONSTRUCTED + target for target in analysis.targets]
-        known = {CENTRAL, *SCALE_WEIGHTS, *predicted, *analysis.axes}
+        known = {CENTRAL, *BUILT_IN_WEIGHTS, *predicted, *analysis.axes}
         need = Need.WEIGHTS if analysis.targets.keys() & used else Need.WEIGHTS_ALONE
         need = need.with_variables(name for name in used if name not in known)
-        need = need.with_variations if with_errors or {*SCALE_WEIGHTS} & {*used} else need
+        need = need.with_variations if with_errors or {*BUILT_IN_WEIGHTS} & {*used} else need
         inputs = with_triggers(self._inputs) if per_trigger else self._inputs
         if self._model:
             sources = open_for_model(inputs, analysis, need, self._config, runner)

@@ -1,29 +1,28 @@
 """Turns uniform numbers into the weighted rows of an analysis' cross section."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
+from operator import or_
 
 import numpy as np
 
 from partonic.analysis.description import Analysis
 from partonic.analysis.mapping import SCALE_WEIGHTS
-from partonic.analysis.schema import Frixione
 from partonic.errors import InputError
-from partonic.events.layout import Particles
 from partonic.generate.fixed_order import two_to_three, two_to_two
 from partonic.generate.fixed_order.checks import check_pdf
 from partonic.generate.fixed_order.fragmentation import HARDER_PARTON, load_fragmentation
 from partonic.generate.fixed_order.kinematics import Emission, Hard
 from partonic.generate.fixed_order.lhapdf import load_set
 from partonic.generate.fixed_order.phase_space import BORN, CHANNELS, ENERGY, PhaseSpace
+from partonic.generate.fixed_order.photon_isolation import PhotonIsolation
 from partonic.generate.fixed_order.qcd import CONJUGATE, PHOTON, StrongCoupling
-from partonic.generate.fixed_order.real import GAMMA, J, K
 from partonic.generate.fixed_order.terms import FINAL, AtScales, Term, Theory
 from partonic.generate.objects import photon_and_hadron
 from partonic.numeric import Bools, Columns, Floats, Ints
-from partonic.selection.isolation import is_isolated
 
-WEIGHTS = ("weight", *SCALE_WEIGHTS)
 # Closer to a singularity, an emission and its counter-events cancel, and all are left out.
 SMALLEST_RATIO = 1e-8
 SMALLEST_DISTANCE = 1e-5
@@ -34,7 +33,10 @@ class Calculation:
         photon, hadron = photon_and_hadron(analysis)
         settings = analysis.generator
         self.analysis, self.with_qed = analysis, order == "nlo+qed"
-        self.cone = None if order == "lo" else _smooth_cone(photon.isolation)
+        self.cone = None
+        if order != "lo":
+            self.cone = PhotonIsolation.of(photon.isolation, settings.inner_cone)
+        self.weights = ("weight", *SCALE_WEIGHTS, *(self.cone.varied_weights if self.cone else ()))
         self.channels = CHANNELS if self.cone else CHANNELS[: BORN + 1]
         self.phase_space = PhaseSpace(analysis.beams.sqrt_s, photon, hadron)
         if photon.isolation and photon.isolation.radius >= math.pi / 2:
@@ -72,13 +74,15 @@ class Calculation:
         born, emitting = np.flatnonzero(channel == BORN), np.flatnonzero(channel != BORN)
         hard, size = self.phase_space.two_to_two(u[:, born])
         terms = self._two_to_two(hard, u[ENERGY, born])
-        tables = [_table(born, hard, terms, size * volume[born])]
+        tables = [_table(born, hard, terms, size * volume[born], self.weights)]
         if self.cone:
             emission, size = self.phase_space.two_to_three(
-                u[:, emitting], channel[emitting], self.cone
+                u[:, emitting], channel[emitting], self.cone.sampled
             )
             terms, kept = self._two_to_three(emission, self.cone)
-            tables.append(_table(emitting, emission.hard, terms, kept * size * volume[emitting]))
+            tables.append(
+                _table(emitting, emission.hard, terms, kept * size * volume[emitting], self.weights)
+            )
         order = np.argsort(np.concatenate([table["event"] for table in tables]), kind="stable")
         return {name: np.concatenate([t[name] for t in tables]).take(order) for name in tables[0]}
 
@@ -95,31 +99,16 @@ class Calculation:
             terms += [two_to_two.virtual_term(point), *two_to_two.collinear_terms(point, u)]
         return [*terms, two_to_two.qed_term(point)] if self.with_qed else terms
 
-    def _two_to_three(self, emission: Emission, cone: Frixione) -> tuple[list[Term], Bools]:
+    def _two_to_three(self, emission: Emission, cone: PhotonIsolation) -> tuple[list[Term], Bools]:
         point = AtScales(self.theory, emission.hard, self.scale(_shared_columns(emission.hard)))
-        isolated = _is_isolated(emission, cone)
+        isolated, *with_other_cones = cone.passes(emission)
         real = two_to_three.real_term(point, emission)
+        varied = [np.where(passes, real.weight[:, 0], 0.0) for passes in with_other_cones]
         real.weight[~isolated] = 0.0
+        real = replace(real, with_other_cones=varied)
         singular = (emission.ratio < SMALLEST_RATIO) | (emission.distance < SMALLEST_DISTANCE)
         # Where isolation removes the emission, its counter-events remain however soft it is.
         return [real, *two_to_three.counter_terms(point, emission)], ~(singular & isolated)
-
-
-def _smooth_cone(isolation: object) -> Frixione:
-    if not isinstance(isolation, Frixione) or isolation.exponent < 0.25:
-        raise InputError(
-            'at NLO the photon needs isolation of kind "frixione" with an exponent of at least '
-            "0.25, since the calculation has no fragmentation into photons"
-        )
-    return isolation
-
-
-def _is_isolated(emission: Emission, cone: Frixione) -> Bools:
-    momenta = [emission.momenta[n] for n in (GAMMA, J, K)]
-    pt, eta, phi = (np.stack(values, axis=1).ravel() for values in zip(*momenta, strict=True))
-    offsets = np.arange(0, len(pt) + 1, 3)
-    partons = Particles(offsets, pt, eta, phi, np.zeros(len(pt), dtype=np.int32))
-    return is_isolated(partons, np.arange(len(offsets) - 1), offsets[:-1], cone)
 
 
 def _shared_columns(hard: Hard) -> Columns:
@@ -129,19 +118,22 @@ def _shared_columns(hard: Hard) -> Columns:
     return columns
 
 
-def _table(event: Ints, hard: Hard, terms: list[Term], volume: Floats) -> Columns:
+def _table(
+    event: Ints, hard: Hard, terms: list[Term], volume: Floats, names: Sequence[str]
+) -> Columns:
     """The rows that have any weight, term after term."""
     pieces = []
     for term in terms:
-        weight = term.weight.T
-        rows = np.flatnonzero(
-            ((weight[0] != 0) | (weight[1] != 0) | (weight[2] != 0)) & (volume > 0)
-        )
+        weights = [*term.weight.T, *term.with_other_cones]
+        rows = np.flatnonzero(reduce(or_, (weight != 0 for weight in weights)) & (volume > 0))
+        weights += weights[:1] * (len(names) - len(weights))
         columns = _shared_columns(hard) | dict(zip(("x1", "x2"), term.fractions, strict=False))
         if hard.hadron_pt is not None:
             columns["hadron_phi"] = np.broadcast_to(term.hadron_phi, len(event))
             columns["z"] = term.fractions[FINAL]
         piece = {name: values[rows] for name, values in (columns | {"event": event}).items()}
-        piece |= dict(zip(WEIGHTS, weight[:, rows] * volume[rows], strict=True))
+        piece |= zip(
+            names, np.array([weight[rows] for weight in weights]) * volume[rows], strict=True
+        )
         pieces.append(piece | {"part": np.full(len(rows), term.part, dtype=np.int32)})
     return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}

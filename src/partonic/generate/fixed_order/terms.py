@@ -1,6 +1,7 @@
 """What the parts of the calculation share: its inputs, and the rows that it gives."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
@@ -35,6 +36,8 @@ class Term:
     fractions: tuple[Floats, ...]
     weight: Floats
     hadron_phi: Floats | float = math.pi
+    with_other_cones: Sequence[Floats] = ()
+    """The central weight for each variation of the inner cone, where that can change it."""
 
 
 @dataclass(frozen=True)

@@ -9,14 +9,12 @@ import awkward as ak
 from pydantic import ValidationError
 
 from partonic.analysis.expressions import Expression
-from partonic.analysis.mapping import CARTESIAN, PARTICLE, POLAR, SCALE_WEIGHTS
+from partonic.analysis.mapping import CARTESIAN, PARTICLE, POLAR
 from partonic.analysis.variations import (
+    BUILT_IN,
     MAX_MEMBERS,
-    SCALE,
-    SCALE_LABELS,
     Group,
     Variation,
-    scale_group,
 )
 from partonic.errors import InputError, NameMismatch, explain, nearest
 from partonic.read.mapping.names import BranchNames
@@ -76,7 +74,8 @@ def plan_variations(names: BranchNames, branches: Mapping[str, str]) -> Variatio
             planner.add(name, variation)
         except ValidationError as error:
             raise InputError(f"{names.where}: the variation {name!r} {explain(error)}") from None
-    planner.add_scale_weights()
+    for group in reversed(BUILT_IN.values()):
+        planner.add_built_in(group)
     plan = planner.plan()
     if (members := sum(group.size for group in plan.groups)) > MAX_MEMBERS:
         raise InputError(
@@ -124,16 +123,16 @@ class _Planner:
         self._groups.append(Group.model_validate(rule | found))
         self._weights += weights
 
-    def add_scale_weights(self) -> None:
-        """They come first, unless the analysis has put them in a group of its own."""
+    def add_built_in(self, group: Group) -> None:
+        """It comes first, unless the analysis has put its weights in a group of its own."""
         names = self._names
         offered = {
             label: name
-            for label, name in zip(SCALE_LABELS, SCALE_WEIGHTS, strict=True)
+            for label, name in zip(group.labels, group.members, strict=True)
             if "weight" in self._branches and names.offers(name)
         }
         is_regrouped = not {*map(names.branch, offered.values())}.isdisjoint(self.plan().columns)
-        if not offered or SCALE in names.analysis.variations or is_regrouped:
+        if not offered or group.name in names.analysis.variations or is_regrouped:
             return
         weights = []
         for name in offered.values():
@@ -144,13 +143,15 @@ class _Planner:
                 )
             column = names.require(name)
             recipe = Recipe(Expression("stored"), {"stored": Operand(column, None)}, False)
-            weights.append(self._weight(SCALE, column, recipe))
+            weights.append(self._weight(group.name, column, recipe))
             if weights[-1].size > 1:
                 raise InputError(
                     f"{names.where}: branch {column!r} holds lists, but {name} must be one number "
                     "per entry. Check branches under [input]"
                 )
-        self._groups.insert(0, scale_group(offered))
+        self._groups.insert(
+            0, group.model_copy(update={"size": len(offered), "labels": (*offered,)})
+        )
         self._weights[:0] = weights
 
     def _recipe(self, variation: str, text: str, native: Collection[str]) -> Recipe:
