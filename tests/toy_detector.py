@@ -60,3 +60,31 @@ def toy_events(events, seed, tilt=0.0, resolution=0.08, weights=False):
             rng.random(events) < 0.1, -1, 1
         )
     return ak.Array(columns)
+
+
+SIDE_BY_SIDE = LEVEL | {"input": {"branches": {"photon": "ph", "hadron": "tr"}}}
+TRUE_SIDE = LEVEL | {"input": {"branches": {"photon": "gph", "hadron": "gtr"}}}
+
+
+def side_by_side(*rows, mark=0.0, **columns):
+    """A pair table from rows of (count, measured hadron pT, true one), with None for no pair."""
+    table = {}
+    for prefix, position in (("", 1), ("g", 2)):
+        pt = np.repeat(np.array([row[position] for row in rows], float), [row[0] for row in rows])
+        momenta = {"ph": (8.0, 0.1, 0.2), "tr": (pt, -0.1, 3.0)}
+        for name, momentum in momenta.items():
+            for field, values in zip(FIELDS, momentum, strict=True):
+                table[f"{prefix}{name}_{field}"] = np.where(np.isnan(pt), mark, values)
+    return table | {name: np.broadcast_to(item, len(pt)).copy() for name, item in columns.items()}
+
+
+def measured(*rows, **columns):
+    """A pair table of data, from rows of (count, hadron pT)."""
+    table = side_by_side(*((*row, None) for row in rows), **columns)
+    return {name: values for name, values in table.items() if not name.startswith(("gph", "gtr"))}
+
+
+def changed(analysis, branches=None, input=None, **tables):
+    """The analysis with further branches, keys of `[input]` and tables."""
+    branches = analysis["input"]["branches"] | (branches or {})
+    return analysis | tables | {"input": analysis["input"] | (input or {}) | {"branches": branches}}

@@ -52,9 +52,10 @@ def correct(
     if strength is None:
         strength, is_found = regularisation.chosen_strength(unfolder, factors)
     if not is_found:
+        other = " or --method least-squares" * (settings.method == "bayes")
         raise InputError(
             "no regularisation leaves a small bias, since the detector cannot tell some bins "
-            "apart. Use wider bins. To go on with these, set --strength"
+            f"apart. Use wider bins{other}. To go on as it is, set --strength"
         )
     unfolder = unfolder.with_strength(strength)
 
@@ -85,6 +86,10 @@ def correct(
 
 
 def _with_other(unfolder: Unfolder, cells: Floats | None, data: Floats | None, name: str) -> Floats:
-    if cells is not None and not unfolder.can_use(cells):
+    if cells is None:
+        return unfolder(data=data)
+    if not unfolder.can_use(cells):
         raise InputError(f"{name} leaves some bins without reconstructed pairs. Use wider bins")
-    return unfolder(cells, data)
+    # The penalty has the scale of the central weights, and would act otherwise on another.
+    central, own = (unfolder.equations(item).matched.sum() for item in (None, cells))
+    return unfolder(cells * (central / own), data)

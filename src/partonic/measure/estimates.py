@@ -97,7 +97,10 @@ def with_empty_bins(signal: Estimate, data: Floats, response: Response) -> tuple
     variances, pairs = statistical.diagonal(), slice(layout.trigger)
     detected = layout.detected(response.cells).clip(0)
     if not signal.values[pairs].sum() > 0:
-        raise InputError("the data have no pairs, or none are left after the background")
+        raise InputError(
+            "nothing is left of the data after the background. Check the background's scale, and "
+            "that the data's weights are not 0"
+        )
     per_weight = variances[pairs].sum() / np.abs(data[pairs]).sum()
     statistical = statistical + np.diag(per_weight**2 * ((variances == 0) & (detected > 0)))
     expected = detected * signal.values[pairs].sum() / detected[pairs].sum()

@@ -109,7 +109,8 @@ def measure_spectrum(
     request = [(item, item.axis(analysis)) for item in variables]
     if len({axis.name for _, axis in request}) < len(request):
         raise InputError(f"both axes show {variables[0].expression}. Choose two variables")
-    true_analysis = load_analysis(truth, base=analysis)
+    # Training cuts ask for a match, which would remove every miss.
+    true_analysis = load_analysis(truth, base=analysis.model_copy(update={"training_cuts": {}}))
     true_request = _at_particle_level(request, (true_x, true_y), true_analysis)
     uses_model = [_is_predicted(request, analysis), _is_predicted(true_request, analysis)]
     if any(uses_model) != bool(loaded):

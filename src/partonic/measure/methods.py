@@ -13,7 +13,7 @@ import numpy as np
 
 from partonic.numeric import Floats, Ints
 
-MAX_ITERATIONS = 1000
+MAX_ITERATIONS = 5000
 # Of the curvature's penalty, in units in which 1 weighs about as much as the data.
 PENALTIES = np.geomspace(1e4, 1e-8, 61)
 

@@ -1,7 +1,7 @@
 """Opens the inputs of a measurement, each with what applies to it of the two analyses."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from partonic.analysis.description import Analysis
 from partonic.analysis.expressions import Expression
+from partonic.analysis.schema import PhysicsObject
 from partonic.analysis.triggers import Selection, objects_in, trigger_selection
 from partonic.analysis.variations import Group
 from partonic.errors import InputError, NameMismatch
@@ -23,6 +24,12 @@ from partonic.read.inputs import Inputs, open_sources
 from partonic.read.need import Need
 
 log = logging.getLogger(__name__)
+
+LEAST_PT = 1e-30
+_FOR_DATA_ALONE = (
+    "To map a branch for the data alone, list them in a data set. There, a flag that only the "
+    'simulation has can be made true, as in branches.is_found = "track_pt > 0"'
+)
 
 
 @dataclass(frozen=True)
@@ -40,11 +47,12 @@ class Reader:
         return Binner([self.request], self.analysis, side.sources[0].origin.name, self.estimator)
 
     def open(self, inputs: Inputs, *, varied: bool = False) -> Side:
-        analysis = self.analysis
+        analysis = self.analysis.model_copy(update={"objects": _present(self.analysis.objects)})
         used = [name for variable, _ in self.request for name in variable.names(analysis)]
         targets = analysis.targets.keys() & used
         known = {"weight", *(RECONSTRUCTED + name for name in analysis.targets), *analysis.axes}
-        need = Need.WEIGHTS if targets else Need.WEIGHTS_ALONE
+        # Not `WEIGHTS_ALONE`, which would skip a pair for lack of a truth, as every fake is.
+        need = Need("summed", "if present" if targets else "none", absent_objects=True)
         need = need.with_variables([*(name for name in used if name not in known), *self.further])
         need = need.with_variations if varied else need
         sources = open_sources(inputs, analysis, need, of_model=True, runner=self.runner)
@@ -53,9 +61,11 @@ class Reader:
                 f"{sources[0].origin.name}: has no true {name}. To measure a model's prediction of "
                 f"it, give -m MODEL -x {RECONSTRUCTED}{name}, and perhaps --true-x {name}"
             )
-        if self.triggers and further_run(sources, analysis):
+        if not (triggers := self.triggers):
+            return Side(sources, analysis)
+        if further_run(sources, analysis):
             raise InputError(f"{sources[0].origin.name}: holds no triggers without a partner")
-        return Side(sources, analysis, self.triggers)
+        return Side(sources, analysis, triggers._replace(objects=_present(triggers.objects)))
 
     def for_others(self) -> Reader:
         """For files that are not the simulation, and so lack its cross section."""
@@ -63,7 +73,7 @@ class Reader:
         return replace(self, analysis=with_input(self.analysis, **plain))
 
     def open_data(self, inputs: Inputs) -> Side:
-        """Data that lack the simulation's weight count 1 each."""
+        """Data that lack the simulation's weight are read as if the analysis named none."""
         reader = self.for_others()
         analysis = with_input(reader.analysis, normalisation="auto", combine="auto")
         try:
@@ -71,11 +81,16 @@ class Reader:
         except NameMismatch as fault:
             branches = analysis.input.branches
             if not branches.get("weight"):
-                raise
-            analysis = with_input(analysis, branches=branches | {"weight": False})
-            side = replace(reader, analysis=analysis).open(inputs)
-            if not str(branches["weight"]).isidentifier():
-                log.warning(f"The data count 1 each, since {str(fault).partition('. ')[0]}")
+                raise NameMismatch(f"{fault}\n{_FOR_DATA_ALONE}") from None
+            others = {name: branch for name, branch in branches.items() if name != "weight"}
+            try:
+                side = replace(reader, analysis=with_input(analysis, branches=others)).open(inputs)
+            except InputError as other:
+                raise type(other)(f"{other}\n{_FOR_DATA_ALONE}") from None
+            weight = side.sources[0].origin.weight_branch
+            if weight or not str(branches["weight"]).isidentifier():
+                counting = f"are weighted by {weight!r}" if weight else "count 1 each"
+                log.warning(f"The data {counting}, since {str(fault).partition('. ')[0]}")
             return side
 
     def open_background(self, inputs: Inputs) -> Side:
@@ -86,6 +101,14 @@ class Reader:
         unscaled = {"weight_scale_half": False, "weight_scale_double": False}
         analysis = with_input(analysis, branches=analysis.input.branches | unscaled)
         return replace(reader, analysis=analysis).open(inputs, varied=True)
+
+
+def _present(objects: Mapping[str, PhysicsObject]) -> dict[str, PhysicsObject]:
+    """An absent object has a pT of 0, which no cut may let pass."""
+    return {
+        name: item.model_copy(update={"pt": (max(item.pt[0], LEAST_PT), item.pt[1])})
+        for name, item in objects.items()
+    }
 
 
 def triggers_with(analysis: Analysis, names: Sequence[str]) -> Selection:
@@ -112,7 +135,42 @@ def open_levels(inputs: Inputs, detector: Reader, truth: Reader, *, varied: bool
     mapped = truth.analysis.input.branches.items() - detector.analysis.input.branches.items()
     for sources in zip(detected.sources, true.sources, strict=True):
         _check_apart(sources, {name for name, _ in mapped} - {"weight", "event"})
+        _check_true_weight(sources, truth.analysis)
+    binned = {name for variable, _ in truth.request for name in variable.names(truth.analysis)}
+    _check_shared(detected, true, binned)
     return [detected, true]
+
+
+def _check_true_weight(sources: tuple[Source, ...], truth: Analysis) -> None:
+    """A weight of several factors is not taken over, and one of them may be the generator's."""
+    name, (first, second) = sources[0].origin.name, (s.origin.weight_branch for s in sources)
+    if first and not second and "weight" not in truth.input.branches:
+        raise InputError(
+            f"{name}: has a weight at detector level, but none at particle level. In the truth's "
+            "analysis, set branches.weight under [input] to the generator's weight, or to false"
+        )
+
+
+def _check_shared(detected: Side, true: Side, binned: set[str]) -> None:
+    """What both levels read from one branch is not corrected for."""
+    first, second = (branches_of(side.sources[0]) for side in (detected, true))
+    shared = {name: branch for name, branch in second.items() if first.get(name) == branch}
+    where, truth = true.sources[0].origin.name, true.analysis
+    for name, cut in truth.cut_expressions.items():
+        branches = [shared[k] for k in cut.variables if k in shared.keys() - truth.object_variables]
+        if branches and truth.cuts[name] == detected.analysis.cuts.get(name):
+            raise InputError(
+                f"{where}: both levels have the cut {name!r} on the branch {branches[0]!r}, so "
+                f"what it removes would not be corrected for. Set {name} = false under [cuts] in "
+                "the truth's analysis. If it does define what is measured, give it another name "
+                "there"
+            )
+    measured = [k for k in shared if k in binned or k.endswith(("_pt", "_px"))]
+    if measured:
+        log.warning(
+            f"{where}: both levels read the branch {shared[measured[0]]!r}, so its resolution is "
+            "not corrected for. Check the branches under [input] in the truth's analysis"
+        )
 
 
 def _check_apart(sources: tuple[Source, ...], mapped: set[str]) -> None:

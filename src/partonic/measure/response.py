@@ -13,6 +13,15 @@ from partonic.histograms.propagation import Matrix
 from partonic.histograms.sums import shape_with_flow
 from partonic.numeric import Floats, Ints
 
+FLOW_REACH = 3
+"""A value beyond the edges counts as lying at most this many of the last bin's widths away."""
+
+
+def edges_with_flow(axis: Axis) -> Floats:
+    edges = axis.edges
+    first, last = edges[[0, -1]] + FLOW_REACH * (edges[[0, -1]] - edges[[1, -2]])
+    return np.concatenate([[first], edges, [last]])
+
 
 @dataclass(frozen=True)
 class CellLayout:

@@ -1,5 +1,6 @@
 """Selects a simulation at both levels, and fills its response."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -14,7 +15,7 @@ from partonic.histograms.event_sums import member_totals
 from partonic.histograms.nested_sums import Uncorrected
 from partonic.measure.cell_sums import CellRows, CellSums
 from partonic.measure.matching import match
-from partonic.measure.response import CellLayout, Response
+from partonic.measure.response import CellLayout, Response, edges_with_flow
 from partonic.measure.two_selections import Selections, Side, sum_over_sides
 from partonic.numeric import Bools, Floats, Ints, starts_of_runs
 from partonic.parallel.runner import Runner
@@ -25,9 +26,9 @@ from partonic.reconstruct.sampling import mixed
 from partonic.selection.cutflow import CutFlow
 from partonic.selection.pairs import Pairs
 
+log = logging.getLogger(__name__)
+
 MAX_MEMBER_CELLS = 20_000_000
-FLOW_REACH = 3
-"""A value beyond the edges counts as lying at most this many of the last bin's widths away."""
 
 
 class Simulated(NamedTuple):
@@ -77,21 +78,20 @@ class ResponseFiller:
         moments += member_totals(
             rows.positions * truth[0].weight[:, np.newaxis], truth[0].cell, size
         )
+        # Where nothing is reconstructed, the detector's factors may be placeholders.
+        found = rows.pairs.entry[partners[is_matched]]
         return Uncorrected(
             sums=CellSums.fill(parts + truth, shifted, size, _halves(events)),
             moments=moments,
-            sizes=np.array(
-                [np.abs(item.weight[true.entry]).sum() for item in (events, true_events)]
-            ),
+            sizes=np.array([np.abs(item.weight[found]).sum() for item in (events, true_events)]),
+            without_truth=len(true) - len(rows.pairs),
         )
 
     def _true_rows(self, true: Pairs) -> _TrueRows:
         pairs, [bins], [values] = self.truth.with_values(true)
         positions = np.empty((len(pairs), len(values)))
         for column, (axis, items) in enumerate(zip(self.layout.axes, values, strict=True)):
-            edges = axis.edges
-            reach = edges[[0, -1]] + FLOW_REACH * (edges[[0, -1]] - edges[[1, -2]])
-            positions[:, column] = np.nan_to_num(items).clip(*reach)
+            positions[:, column] = np.nan_to_num(items).clip(*edges_with_flow(axis)[[0, -1]])
         return _TrueRows(pairs, bins, positions)
 
     def _detected(self, detected: Pairs, true: _TrueRows) -> tuple[Ints, list[CellRows]]:
@@ -144,6 +144,11 @@ def fill_response(
             "fewer bins or members"
         )
     found, flows, provenance = sum_over_sides(filler, sides, runner, "Simulation")
+    if found["without_truth"]:
+        log.warning(
+            f"{provenance.name}: {found['without_truth']:,} true pairs fail [training_cuts], and "
+            "so are not part of the result. Those cuts must not ask for anything reconstructed"
+        )
     at_detector, in_truth = found["sizes"]
     if at_detector > GROSS_FACTOR * in_truth or in_truth > GROSS_FACTOR * at_detector:
         raise InputError(

@@ -5,11 +5,15 @@ from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from partonic.analysis.description import Analysis
 from partonic.analysis.triggers import Selection
 from partonic.errors import InputError
 from partonic.events.layout import Events, Origin, Source
 from partonic.events.provenance import Provenance
+from partonic.histograms.nested_sums import Uncorrected
+from partonic.numeric import Ints
 from partonic.parallel.runner import Runner
 from partonic.parallel.work import add
 from partonic.pipeline.passes import review, sum_over_pools
@@ -28,6 +32,8 @@ SAMPLE_KEYS = (
 )
 """The keys of `[input]` that describe a sample, whichever of its levels is read."""
 SAMPLE_BRANCHES = ("event", "generator_weight")
+MOST_LEFT_BY_SKIPPING = 1e-3
+"""Of one side's pairs. They become fakes or misses, whether they are or not."""
 
 
 class Side(NamedTuple):
@@ -127,17 +133,33 @@ def sum_over_sides[Result](
     """Add up what `function` makes of each chunk's pairs, and give each side's cut flow."""
     selections = [(side.analysis, side.triggers) for side in sides]
 
-    def of_chunk(events: tuple[Events, ...]) -> tuple[Result, tuple[CutFlow, ...]]:
+    def of_chunk(events: tuple[Events, ...]) -> tuple[Result, tuple[CutFlow, ...], Uncorrected]:
         both = zip(events, selections, strict=True)
         pairs, flows = zip(*(select_pairs(item, *how) for item, how in both), strict=True)
-        return function(Selections(events, pairs)), flows
+        chunk = Selections(events, pairs)
+        return function(chunk), flows, Uncorrected(pairs=_left_by_skipping(chunk))
 
-    def process(chunks: Iterator[Any]) -> tuple[Result, tuple[CutFlow, ...]]:
+    def process(chunks: Iterator[Any]) -> tuple[Result, tuple[CutFlow, ...], Uncorrected]:
         return reduce(add, map(of_chunk, chunks))
 
     sources = list(map(_together, *(side.sources for side in sides), strict=True))
-    total, flows = sum_over_pools(process, sources, runner, label)
+    total, flows, left = sum_over_pools(process, sources, runner, label)
     provenance = Provenance.now(source.origin for source in sources)
+    for flow, count in zip(flows, left["pairs"], strict=True):
+        if count > MOST_LEFT_BY_SKIPPING * flow.pairs.count:
+            raise InputError(
+                f"{provenance.name}: {count:,} pairs lie in events that only the other analysis "
+                'skips as invalid, which would distort the correction. Remove invalid = "skip" '
+                "from [input] to see the cause. If it is the mark of a missing object, give that "
+                "a pT of 0 and a weight without placeholders, as in branches.hadron_pt = "
+                '"where(is_found, track_pt, 0)"'
+            )
     for flow in flows:
         review(flow, provenance)
     return total, flows, provenance
+
+
+def _left_by_skipping(chunk: Selections) -> Ints:
+    """By side, the pairs of events that another side has skipped."""
+    invalid = np.concatenate([events.event[events.screen.invalid] for events in chunk.events])
+    return np.array([np.isin(pairs.event, invalid).sum() for pairs in chunk.pairs])
