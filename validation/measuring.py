@@ -11,6 +11,7 @@ import argparse
 import logging
 import sys
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise, starmap
@@ -44,6 +45,8 @@ SHAPES: dict[str, Callable] = {
 
 
 class Scores(NamedTuple):
+    accepted: int
+    """The experiments that were not refused."""
     coverage: float
     """The share of the bulk's bins that lie within their total error of the truth."""
     coverage_at_ends: float
@@ -68,6 +71,7 @@ def scores(spectra: Iterable[Spectrum], truth: np.ndarray) -> Scores:
     chi2 = np.einsum("ei,ei->e", gaps, np.linalg.solve(total, gaps[..., np.newaxis])[..., 0])
     variances = (statistical + simulation).mean(axis=0).diagonal()
     return Scores(
+        len(found),
         is_covered[:, BULK].mean(),
         is_covered[:, [0, -1]].mean(),
         chi2.mean() / len(truth),
@@ -143,7 +147,11 @@ class CountingExperiment:
 
 def of_counts(experiment: CountingExperiment, method: str, repeats: int, seed: int = 1) -> Scores:
     rng, settings = np.random.default_rng(seed), partonic.UnfoldSettings(method)
-    return scores((experiment(rng, settings) for _ in range(repeats)), experiment.truth)
+    spectra = []
+    for _ in range(repeats):
+        with suppress(partonic.InputError):
+            spectra.append(experiment(rng, settings))
+    return scores(spectra, experiment.truth)
 
 
 def toy_truth(events: float, tilt: float) -> np.ndarray:
@@ -183,7 +191,7 @@ def of_events(tilt: float, method: str, repeats: int, events: int = 5000) -> Sco
 def show(case: str, found: Scores) -> None:
     scatter = f"{found.scatter.min():.2f}–{found.scatter.max():.2f}"
     print(
-        f"| {case} | {found.coverage:.1%} | {found.coverage_at_ends:.1%} | "
+        f"| {case} | {found.accepted} | {found.coverage:.1%} | {found.coverage_at_ends:.1%} | "
         f"{found.chi2_per_bin:.2f} | {found.unlikely:.1%} | {scatter} | {found.prior:.2f} |",
         flush=True,
     )
@@ -207,7 +215,7 @@ def main() -> None:
     sys.path.append(str(Path(__file__).parents[1] / "tests"))
     logging.getLogger("partonic").setLevel(logging.ERROR)
     for method in [arguments.method] if arguments.method else METHODS:
-        print(f"{method}: coverage in bulk and at ends, χ²/bin, p < 5%, scatter/error, prior/error")
+        print(f"{method}: case | {' | '.join(Scores._fields)}")
         if arguments.kind == "events":
             for tilt in (0.3, -0.3):
                 show(f"{tilt:+.0%}", of_events(tilt, method, arguments.repeats))

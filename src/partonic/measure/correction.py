@@ -17,7 +17,7 @@ from partonic.measure.estimates import (
 from partonic.measure.response import Response
 from partonic.measure.settings import UnfoldSettings
 from partonic.measure.simulation import Simulated
-from partonic.measure.support import check_resolution, used_bins
+from partonic.measure.support import Binned, used_bins
 from partonic.measure.unfolder import Unfolder
 from partonic.numeric import Floats
 
@@ -39,8 +39,8 @@ def correct(
     """`data` still have their background."""
     response = simulated.response
     signal, to_unfold = with_empty_bins(signal, data, response)
-    check_resolution(response, settings.least_stability)
-    used = used_bins(response, data, signal.values, to_unfold.covariance.diagonal())
+    binned = Binned(response, data, signal.values, to_unfold.covariance)
+    used = used_bins(binned, settings.least_stability)
     unfolder = Unfolder(response, used, to_unfold, settings.method)
     if settings.method == "bayes" and (negative := signal.values[used.detector] < 0).any():
         raise InputError(
@@ -59,7 +59,8 @@ def correct(
         )
     unfolder = unfolder.with_strength(strength)
 
-    values, (by_signal, by_cells) = unfolder(), unfolder.derivatives()
+    values = unfolder()
+    by_signal, by_cells = regularisation.for_errors(unfolder, factors).derivatives()
     covariances = {
         name: (by_signal @ matrix @ by_signal.T, marks)
         for name, (matrix, marks) in signal.covariances.items()

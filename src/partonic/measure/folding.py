@@ -109,8 +109,16 @@ def _inverse(values: Floats) -> Floats:
     return np.asarray(1 / np.where(values > 0, values, np.inf))
 
 
+def _sources_of_fakes(matched: Floats) -> Floats:
+    """By two detector bins: a bin's fakes follow its own matches or, without any, all matches."""
+    is_pair = np.arange(len(matched)) < len(matched) - 1
+    is_bare = is_pair & ~(matched.sum(axis=1) > 0)
+    return np.where(is_bare[:, np.newaxis], is_pair, np.eye(len(matched)))
+
+
 def _operator(layout: CellLayout, cells: Floats, used: Bools, per_trigger: bool) -> Floats:
     matched = layout.matched(cells) * used
+    matched = _sources_of_fakes(matched) @ matched
     with_fakes = layout.detected(cells) * _inverse(matched.sum(axis=1))
     operator = (with_fakes[:, np.newaxis] * matched * _inverse(layout.truth(cells)))[:-1, :-1]
     return np.asarray(operator * (_trigger_factor(layout, cells) if per_trigger else 1))
@@ -120,11 +128,14 @@ def _derivatives(response: Response, predicted: Floats, used: Bools) -> Floats:
     """Of the folded values, by the filled cells."""
     layout, cells, filled = response.layout, response.cells, response.filled
     matched, per_truth = layout.matched(cells) * used, _inverse(layout.truth(cells))
+    sources = _sources_of_fakes(matched)
+    matched = sources @ matched
     per_matched, factors = _inverse(matched.sum(axis=1)), predicted * per_truth
-    with_fakes, mean_factor = layout.detected(cells) * per_matched, matched @ factors * per_matched
+    with_fakes = (layout.detected(cells) * per_matched)[:, np.newaxis]
+    mean_factor = (matched @ factors * per_matched)[:, np.newaxis]
     row, column = layout.detector_bin_of_cells[filled], filled % layout.bins
     is_matched = (filled < layout.bins**2) & used[column]
-    own = mean_factor[row] + is_matched * with_fakes[row] * (factors[column] - mean_factor[row])
-    by_truth = -with_fakes[:, np.newaxis] * matched * factors * per_truth
-    in_own_bin = own * (np.arange(layout.bins)[:, np.newaxis] == row)
-    return np.asarray(np.where(row >= 0, in_own_bin, by_truth[:, column]))
+    by_detected = mean_factor * (np.arange(layout.bins)[:, np.newaxis] == row)
+    by_detected += sources[:, row] * is_matched * with_fakes * (factors[column] - mean_factor)
+    by_truth = -with_fakes * matched * factors * per_truth
+    return np.asarray(np.where(row >= 0, by_detected, by_truth[:, column]))

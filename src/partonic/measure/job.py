@@ -29,6 +29,7 @@ from partonic.measure.matching import shared_objects, variables_of
 from partonic.measure.measurement import Measurement
 from partonic.measure.observed import Counted, DataCounter, Subtraction, subtract
 from partonic.measure.reading import (
+    LacksTriggers,
     Reader,
     of_generator,
     open_levels,
@@ -177,7 +178,10 @@ class MeasuringJob:
             has_triggers = reader.triggers or (purity and purity.counts_triggers)
             triggers = triggers_with(reader.analysis, names) if has_triggers else None
             readers[position] = replace(reader, further=further, triggers=triggers)
-        sides = [readers[0].open_data(inputs)]
+        try:
+            sides = [readers[0].open_data(inputs)]
+        except LacksTriggers as fault:  # the simulation has passed, so it is for the purity
+            raise InputError(f"{fault}. For the control region, use --purity-of pairs") from None
         for reader in readers[1:]:
             analysis = of_same_sample(reader.analysis, sides[0].analysis, is_measured=True)
             sides.append(replace(reader, analysis=analysis).open(inputs))

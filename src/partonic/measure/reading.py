@@ -32,6 +32,10 @@ _FOR_DATA_ALONE = (
 )
 
 
+class LacksTriggers(InputError):
+    """An input has only those triggers that form a pair."""
+
+
 @dataclass(frozen=True)
 class Reader:
     """One level of the measurement: its analysis, and the variables that are binned there."""
@@ -63,8 +67,11 @@ class Reader:
             )
         if not (triggers := self.triggers):
             return Side(sources, analysis)
-        if further_run(sources, analysis):
-            raise InputError(f"{sources[0].origin.name}: holds no triggers without a partner")
+        try:
+            if further_run(sources, analysis):
+                raise InputError(f"{sources[0].origin.name}: holds no triggers without a partner")
+        except InputError as fault:
+            raise LacksTriggers(str(fault)) from None
         return Side(sources, analysis, triggers._replace(objects=_present(triggers.objects)))
 
     def for_others(self) -> Reader:

@@ -1,10 +1,14 @@
 """Decides which bins a simulation can correct, and refuses a binning that it cannot."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from partonic.errors import InputError
+from partonic.histograms.binning import rearranged
+from partonic.histograms.propagation import merging
 from partonic.histograms.sums import shape_with_flow
-from partonic.measure.response import Response
+from partonic.measure.response import CellLayout, Response
 from partonic.measure.unfolder import UsedBins
 from partonic.numeric import Bools, Floats, Ints
 
@@ -21,16 +25,62 @@ def effective_events(total: Floats, variance: Floats) -> Floats:
     return np.asarray(np.maximum(total, 0) ** 2 / np.where(variance > 0, variance, np.inf))
 
 
-def used_bins(response: Response, data: Floats, signal: Floats, variances: Floats) -> UsedBins:
-    """`variances` are those of the `data`, which still have their background."""
-    layout, cells = response.layout, response.cells
-    matched, squares = layout.matched(cells), response.covariance.diagonal()
-    found, everything = matched[:-1].sum(), layout.detected(cells)[:-1].sum()
-    if not found > LEAST_MATCHED * everything:
+class Binned(NamedTuple):
+    """The simulation and the data in one binning."""
+
+    response: Response
+    data: Floats
+    """With their background."""
+    signal: Floats
+    covariance: Floats
+    """That of the data's statistics."""
+
+    def with_edges(self, position: int, kept: Ints) -> Binned:
+        axes, bins = rearranged(self.response.layout.axes, {position: kept})
+        layout = CellLayout(tuple(axes))
+        bins = np.append(bins, layout.trigger)
+        matched = layout.matched_cell(bins[:, np.newaxis], bins).ravel()
+        cells = np.concatenate([matched, layout.fake_cell(bins), layout.true_cell(bins)])
+        of_cells, of_bins = merging(cells, layout.size), merging(bins, layout.bins)
+        covariance = of_cells @ self.response.covariance @ of_cells.T
+        return Binned(
+            Response(layout, of_cells @ self.response.cells, covariance),
+            of_bins @ self.data,
+            of_bins @ self.signal,
+            of_bins @ self.covariance @ of_bins.T,
+        )
+
+
+def used_bins(binned: Binned, least_stability: float) -> UsedBins:
+    """It refuses bins that cannot be corrected, and suggests others that can."""
+    layout, cells = binned.response.layout, binned.response.cells
+    if not layout.matched(cells)[:-1].sum() > LEAST_MATCHED * layout.detected(cells)[:-1].sum():
         raise InputError(
             "almost no pair of the simulation has a match at particle level. Check the truth's "
             "branches and cuts. If the directions are measured coarsely, raise --match-radius"
         )
+    for position in range(len(layout.axes)):
+        _check_resolution(binned, position, least_stability)
+    used, faults = _support(binned)
+    for fault, bins in faults.items():
+        if bins.any():
+            cure = "Simulate more events there, or cut that region away"
+            edges = np.arange(len(layout.axes[0]) + 1)
+            if len(layout.axes) == 1 and (found := _suggestion(binned, 0, edges, least_stability)):
+                cure += f", as with {found}"
+            others = f", and so do {bins.sum() - 1} more" * int(bins.sum() > 1)
+            name = layout.name_of(int(bins.argmax()))
+            raise InputError(f"the bin {name} {fault}{others}. {cure}")
+    if not np.isin(used.true, layout.inside).any():
+        raise InputError("the simulation has no pair in the bins. Check them and the truth's cuts")
+    return used
+
+
+def _support(binned: Binned) -> tuple[UsedBins, dict[str, Bools]]:
+    """Also the bins that have each fault."""
+    response, data, signal, covariance = binned
+    layout, cells = response.layout, response.cells
+    matched, squares = layout.matched(cells), response.covariance.diagonal()
     is_inside, stays = np.isin(np.arange(layout.bins), layout.inside), matched.diagonal()
     is_wanted = effective_events(stays, layout.matched(squares).diagonal()) >= FLOW_EVENTS
     is_wanted &= stays >= FLOW_STABILITY * np.maximum(matched.sum(axis=0), matched.sum(axis=1))
@@ -41,68 +91,77 @@ def used_bins(response: Response, data: Floats, signal: Floats, variances: Float
     detector = is_wanted & (matched[:, true].sum(axis=1) > 0) & (detected > 0)
 
     simulated = effective_events(detected, layout.detected(squares))
-    measured = effective_events(data, variances)
+    measured = effective_events(data, covariance.diagonal())
     is_sparse = (simulated < FEW_EVENTS) & (measured > MANY_TIMES * np.maximum(simulated, 1))
-    lacking = is_inside & (data != 0) & ((detected <= 0) | is_sparse)
-    _refuse(response, lacking, "has data but next to no simulation")
+    is_lacking = is_inside & (data != 0) & ((detected <= 0) | is_sparse)
     is_seen = (matched[detector].sum(axis=0) > 0) & (layout.truth(cells) > 0)
-    _refuse(response, is_inside & true & ~is_seen, "has no simulated pair that is reconstructed")
-    if not (true & is_inside).any():
-        raise InputError("the simulation has no pair in the bins. Check them and the truth's cuts")
-    return UsedBins(np.flatnonzero(detector), np.flatnonzero(true & is_seen))
+    return UsedBins(np.flatnonzero(detector), np.flatnonzero(true & is_seen)), {
+        "has data but next to no simulation": is_lacking,
+        "has no simulated pair that is reconstructed": is_inside & true & ~is_seen,
+    }
 
 
-def _refuse(response: Response, bins: Bools, fault: str) -> None:
-    if not bins.any():
+def _check_resolution(binned: Binned, position: int, least: float) -> None:
+    shares, unstable = _stabilities(binned.response, position, least)
+    if not unstable.any():
         return
-    layout, cure = response.layout, "Simulate more events there, or cut that region away"
-    if len(layout.axes) == 1 and len(good := np.flatnonzero(~bins[layout.inside])):
-        # A bad bin at an end is dropped, and any other joins its neighbour.
-        cure += f", as with --bins {_listed(layout.axes[0].edges[[*good, good[-1] + 1]])}"
-    others = f", and so do {bins.sum() - 1} more" * int(bins.sum() > 1)
-    raise InputError(f"the bin {layout.name_of(int(bins.argmax()))} {fault}{others}. {cure}")
+    axis, worst = binned.response.layout.axes[position], np.where(unstable, shares, np.inf).argmin()
+    matched = _along(binned.response.layout, binned.response.cells, position)
+    found = _suggestion(binned, position, _wider(matched, max(least, GOOD_STABILITY)), least)
+    raise InputError(
+        f"the bins of {axis.name} are too narrow for the resolution: at most {shares[worst]:.0%} "
+        f"of the pairs from {axis.edges[worst]:g} to {axis.edges[worst + 1]:g} are found in one "
+        f"bin, and {least:.0%} are needed. Try {found or 'a wider range'}"
+    )
 
 
-def check_resolution(response: Response, least: float) -> None:
-    """Along each axis. A shift of the scale alone does no harm, so a bin's best column counts."""
-    layout, shape = response.layout, shape_with_flow(response.layout.axes)
-    for position, axis in enumerate(layout.axes):
-        others = tuple(k for k in range(2 * len(shape)) if k % len(shape) != position)
-        matched, squares = (
-            layout.matched(cells)[:-1, :-1].reshape(shape * 2).sum(axis=others)
-            for cells in (response.cells, response.covariance.diagonal())
-        )
-        events = effective_events(matched.sum(axis=0), squares.sum(axis=0))[1:-1]
-        shares = _best_shares(matched, np.arange(len(axis) + 1))
-        # Only where the simulation is sure of it.
-        unstable = shares + 1 / np.sqrt(np.maximum(events, 1)) < least
-        if unstable.any():
-            worst = int(np.where(unstable, shares, np.inf).argmin())
-            raise InputError(
-                f"the bins of {axis.name} are too narrow for the resolution: at most "
-                f"{shares[worst]:.0%} of the pairs from {axis.edges[worst]:g} to "
-                f"{axis.edges[worst + 1]:g} are found in one bin, and {least:.0%} are needed. Try "
-                f"{'--y-bins' if position else '--bins'} {_listed(axis.edges[_wider(matched)])}"
-            )
+def _along(layout: CellLayout, cells: Floats, position: int) -> Floats:
+    """The matched cells, summed over any other axis."""
+    shape = shape_with_flow(layout.axes)
+    others = tuple(k for k in range(2 * len(shape)) if k % len(shape) != position)
+    return np.asarray(layout.matched(cells)[:-1, :-1].reshape(shape * 2).sum(axis=others))
 
 
-def _best_shares(matched: Floats, kept: Ints) -> Floats:
-    """With only some edges: by true bin, the largest share that one detector bin gets."""
-    starts = np.append(0, kept + 1)
-    merged = np.add.reduceat(np.add.reduceat(matched, starts, 0), starts, 1)[:, 1:-1]
-    totals = merged.sum(axis=0)
-    return np.asarray(merged.max(axis=0) / np.where(totals > 0, totals, np.nan))
+def _stabilities(response: Response, position: int, least: float) -> tuple[Floats, Bools]:
+    """By true bin, the largest share that one detector bin gets, and whether it is surely too low.
+
+    A shift of the scale alone does no harm, so that need not be its own bin.
+    """
+    matched, squares = (
+        _along(response.layout, cells, position)[:, 1:-1]
+        for cells in (response.cells, response.covariance.diagonal())
+    )
+    totals = matched.sum(axis=0)
+    shares = matched.max(axis=0) / np.where(totals > 0, totals, np.nan)
+    events = effective_events(totals, squares.sum(axis=0))
+    return shares, shares + 1 / np.sqrt(np.maximum(events, 1)) < least
 
 
-def _wider(matched: Floats) -> Ints:
+def _wider(matched: Floats, stability: float) -> Ints:
     """The edges of bins that are each just wide enough, with any rest added to the last."""
     last, kept = len(matched) - 2, [0]
     for edge in range(1, last + 1):
         true, width = matched[:, kept[-1] + 1 : edge + 1].sum(axis=1), edge - kept[-1]
-        if np.convolve(true[1:-1], np.ones(width)).max() >= GOOD_STABILITY * true.sum() > 0:
+        if np.convolve(true[1:-1], np.ones(width)).max() >= stability * true.sum() > 0:
             kept.append(edge)
     return np.array([*kept[: max(len(kept) - 1, 1)], last])
 
 
-def _listed(edges: Floats) -> str:
-    return ",".join(f"{edge:.6g}" for edge in edges)
+def _suggestion(binned: Binned, position: int, kept: Ints, least: float) -> str | None:
+    """The option with those of the `kept` edges that are left once no bin is refused."""
+    while True:
+        merged = binned.with_edges(position, kept)
+        layout = merged.response.layout
+        is_bad = np.any([*_support(merged)[1].values()], axis=0)[layout.inside]
+        _, unstable = _stabilities(merged.response, position, least)
+        if len(layout.axes) == 1 and is_bad.any():
+            # A bad bin at an end is dropped, and any other joins its neighbour.
+            good = np.flatnonzero(~is_bad)
+            kept = kept[[*good, good[-1] + 1]] if len(good) else kept[:1]
+        elif unstable.any():
+            kept = np.delete(kept, min(unstable.argmax() + 1, len(kept) - 2))
+        else:
+            edges = ",".join(f"{edge:.6g}" for edge in layout.axes[position].edges)
+            return f"{'--y-bins' if position else '--bins'} {edges}"
+        if len(kept) < 2:
+            return None
