@@ -168,7 +168,7 @@ def toy_truth(events: float, tilt: float) -> np.ndarray:
     return photons * in_eta * away_side * np.array(hadrons)
 
 
-def of_events(tilt: float, method: str, repeats: int, events: int = 5000) -> Scores:
+def of_events(tilt: float, method: str, repeats: int, events: int) -> Scores:
     import toy_detector as toy
 
     def experiment(seed: int) -> Spectrum:
@@ -217,8 +217,10 @@ def main() -> None:
     for method in [arguments.method] if arguments.method else METHODS:
         print(f"{method}: case | {' | '.join(Scores._fields)}")
         if arguments.kind == "events":
-            for tilt in (0.3, -0.3):
-                show(f"{tilt:+.0%}", of_events(tilt, method, arguments.repeats))
+            for tilt, events in ((0.3, 5000), (-0.3, 5000), (0.3, 40_000)):
+                show(
+                    f"{tilt:+.0%} | {events:,}", of_events(tilt, method, arguments.repeats, events)
+                )
             continue
         for seed, case in enumerate(starmap(CountingExperiment, CASES)):
             name = (

@@ -173,3 +173,13 @@ def test_a_control_region_gives_the_pairs_of_each_false_trigger():
 def test_refusals(options, message):
     with pytest.raises(InputError, match=message):
         of_tables(**options)
+
+
+def test_a_control_region_needs_no_weight_that_the_data_lack():
+    rows = (100, 3.0), (60, 5.0), (10, 3.0), (30, 5.0)
+    data = ak.Array(measured(*rows, cone=np.repeat([0.0, 2.0], [160, 40])))
+    simulation = ak.Array(side_by_side(*ROWS, cone=0.0, genWeight=3.0))
+    config = changed(SIDE_BY_SIDE, {"weight": "genWeight"}, cuts={"isolated": "cone < 1"})
+    purity = Purity(0.75, control=config | {"cuts": {"isolated": "cone > 1"}}, of="pairs")
+    result = partonic.measure_spectrum(data, simulation, config, TRUE_SIDE, X, purity=purity)
+    assert_allclose(result.spectrum.values, [180, 60])

@@ -1,10 +1,11 @@
 """A few of the pseudo-experiments of validation/measuring.py."""
 
+import awkward as ak
 import numpy as np
 import pytest
 from measuring import CountingExperiment, of_counts, toy_truth
 from numpy.testing import assert_allclose
-from toy_detector import EDGES, TRUTH, toy_events
+from toy_detector import EDGES, SIDE_BY_SIDE, TRUE_SIDE, TRUTH, side_by_side, tilted, toy_events
 
 import partonic
 
@@ -59,3 +60,20 @@ def test_the_expectation_of_the_toy_is_right():
         toy_events(100_000, 1, 0.3), TRUTH, partonic.Variable("hadron_pt", EDGES)
     )
     assert_allclose((true.values - toy_truth(100_000, 0.3)) / true.errors(), 0, atol=3)
+
+
+@pytest.mark.parametrize("tilt", [0.3, -0.3])
+def test_the_prior_has_the_pairs_that_enter_from_below_the_cut(tilt):
+    """The data are the simulation itself with other weights, so that little noise is left."""
+    rng, rows = np.random.default_rng(1), 100_000
+    true = 1.4 + rng.exponential(2.0, rows)
+    table = side_by_side((rows, 3.0, 3.0))
+    table |= {"gtr_pt": true, "tr_pt": true * rng.lognormal(0, 0.08, rows)}
+    weight, x = tilted(true, tilt), partonic.Variable("hadron_pt", EDGES)
+    inputs = ak.Array(table | {"weight": weight}), ak.Array(table)
+    spectrum = partonic.measure_spectrum(*inputs, SIDE_BY_SIDE, TRUE_SIDE, x).spectrum
+    bias = spectrum.values / np.histogram(true, EDGES, weights=weight)[0] - 1
+    assert abs(bias[0]) > 0.01
+    assert spectrum.members("prior")["up"][0] / spectrum.values[0] - 1 == pytest.approx(
+        bias[0], rel=0.3
+    )

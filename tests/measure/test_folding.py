@@ -80,7 +80,7 @@ def test_a_saved_response_folds_alike(measure, simulation, tmp_path):
 
 
 def test_a_response_of_format_1_still_opens():
-    """Of 100 true pairs in the first bin, 80 stay and 20 move. Of 100 in the second, 50 are lost."""
+    """In the first bin, 80 true pairs stay and 20 move. In the second, 50 of 100 are lost."""
     response = partonic.load_response(Path(__file__).parents[1] / "stored/response_v1.json")
     assert_allclose(response.matrix, [[0.8, 0], [0.2, 0.5]])
     folded = partonic.fold_spectrum(spectrum_of((1, 3.0)), response)

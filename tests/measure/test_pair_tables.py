@@ -276,3 +276,16 @@ def test_an_alternative_sample_counts_by_its_response_and_not_by_its_size(method
     spectrum = measure(side_by_side(*rows), alternative=alternative, **options).spectrum
     assert_allclose(spectrum.members("alternative")["up"], 2 * spectrum.values)
     assert_allclose(spectrum.errors("alternative"), spectrum.values)
+
+
+def test_a_simulation_without_misses_is_pointed_out():
+    [caution] = measure(side_by_side(*ROWS[:2])).review.cautions
+    assert "If the file was skimmed" in caution
+    assert not measure(side_by_side(*ROWS)).review.cautions
+
+
+def test_a_generators_weight_that_misses_lack_is_refused():
+    table = side_by_side(*ROWS, weight=1.0, other=np.repeat([1.1, np.nan], [100, 80]))
+    variations = {"shower": {"weights": ["other", "weight"], "combine": "envelope"}}
+    with pytest.raises(InputError, match="not finite"):
+        measure(table, changed(SIDE_BY_SIDE, variations=variations))

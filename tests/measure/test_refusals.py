@@ -35,7 +35,8 @@ def test_the_suggested_bins_are_accepted(measure, edges, resolution, scale, leas
     settings = UnfoldSettings(least_stability=least)
     with pytest.raises(InputError, match="too narrow for the resolution") as refusal:
         measure(*inputs, x=Variable("hadron_pt", list(edges)), settings=settings)
-    assert len(suggested := suggestion(refusal)) > 2
+    suggested = suggestion(refusal)
+    assert len(suggested) > 2
     result = measure(*inputs, x=Variable("hadron_pt", suggested), settings=settings)
     assert result.review.closure is None or result.review.closure.p_value > 1e-3
 

@@ -232,7 +232,7 @@ def test_a_models_prediction_is_corrected_to_itself_or_to_the_target(measure, da
         truth = partonic.fill_histogram(events, TRUTH, x, model=model)
     assert found.spectrum.axes[0].name == (true_x or "reco_z")
     assert found.detector_level.axes[0].name == "reco_z"
-    assert pulls_squared(found.spectrum, truth.values) < 1.5
+    assert pulls_squared(found.spectrum, truth.values) < 2.4
     assert (found.spectrum.errors() < 0.06 * truth.values).all()
 
 

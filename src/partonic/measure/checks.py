@@ -7,17 +7,19 @@ import numpy as np
 from scipy.special import chdtrc
 
 from partonic.analysis.variations import STATISTICAL
-from partonic.measure import regularisation
+from partonic.measure import regularisation, reweighting
 from partonic.measure.correction import Unfolded
 from partonic.measure.estimates import PRIOR, SIMULATION, one_sided
 from partonic.measure.simulation import Simulated
 from partonic.measure.support import effective_events
 from partonic.measure.unfolder import Unfolder
 from partonic.numeric import Floats, Ints
+from partonic.selection.cutflow import CutFlow
 
 STRESS = 0.3
 UNLIKELY = 1e-3
 FEW_EVENTS = 10
+SUSPICIOUS_ENTRIES = 100
 LEAST_OWN_SHARE = 0.5
 
 
@@ -64,8 +66,17 @@ class Review:
 def reviewed(unfolded: Unfolded, simulated: Simulated, data: Floats) -> Review:
     unfolder = unfolded.unfolder
     closure = _closure(unfolder, simulated)
-    cautions = tuple(_cautions(unfolded, closure, data))
+    cautions = (*_cautions(unfolded, closure, data), *_signs_of_skim(simulated.flows[0]))
     return Review(closure, _stress(unfolder, simulated.moments), _refolded(unfolder), cautions)
+
+
+def _signs_of_skim(detected: CutFlow) -> list[str]:
+    counts = [step.count for step in detected.steps.values()]
+    caution = (
+        "Every simulated entry has a reconstructed pair. If the file was skimmed for those, its "
+        "misses are lost and the result is too low"
+    )
+    return [caution] * (counts[-1] == counts[0] >= SUSPICIOUS_ENTRIES)
 
 
 def _agreement(
@@ -104,14 +115,14 @@ def _closure(unfolder: Unfolder, simulated: Simulated) -> Agreement | None:
 
 def _stress(unfolder: Unfolder, moments: Floats) -> Floats:
     layout, edges = unfolder.layout, unfolder.layout.axes[0].edges
-    positions = regularisation.mean_positions(unfolder, moments)[unfolder.used.true, 0]
+    positions = reweighting.mean_positions(unfolder, moments)[unfolder.used.true, 0]
     # By bin number, so that the tilt spreads over uneven bins too.
     tilt = np.interp(positions, edges, np.linspace(-STRESS, STRESS, len(edges)))
     biases = []
     for sign in (-1, 1):
-        cells = regularisation.reweighted(unfolder, moments, 1 + sign * tilt)
+        cells = reweighting.reweighted(unfolder, moments, 1 + sign * tilt)
         truth = layout.truth(cells)
-        biases.append(regularisation.bias(unfolder, cells) / np.where(truth > 0, truth, np.nan))
+        biases.append(reweighting.bias(unfolder, cells) / np.where(truth > 0, truth, np.nan))
     return np.array(biases)[:, layout.inside]
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from partonic.errors import InputError
-from partonic.measure import regularisation
+from partonic.measure import regularisation, reweighting
 from partonic.measure.estimates import (
     ALTERNATIVE,
     PRIOR,
@@ -78,8 +78,8 @@ def correct(
             _with_other(unfolder, *member, f"the variation {group.name!r}") for member in both
         ]
         varied[group] = np.column_stack(members)
-    like_data = regularisation.reweighted(unfolder, simulated.moments, factors)
-    varied[one_sided(PRIOR)] = (values + regularisation.bias(unfolder, like_data))[:, np.newaxis]
+    like_data = reweighting.reweighted(unfolder, simulated.moments, factors)
+    varied[one_sided(PRIOR)] = (values + reweighting.bias(unfolder, like_data))[:, np.newaxis]
     if alternative:
         other = _with_other(unfolder, alternative.cells, None, "the alternative simulation")
         varied[one_sided(ALTERNATIVE)] = other[:, np.newaxis]

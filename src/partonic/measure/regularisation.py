@@ -1,17 +1,13 @@
-"""The bias that the simulation's spectrum leaves, and the strength at which it is small."""
+"""A smooth estimate of the truth, and the regularisation that leaves a small bias for it."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.interpolate import CubicSpline
 from scipy.linalg import eigh
 
-from partonic.histograms.sums import shape_with_flow
 from partonic.measure.methods import Solution
-from partonic.measure.response import CellLayout, edges_with_flow
 from partonic.measure.unfolder import Unfolder
-from partonic.numeric import Bools, Floats, Ints
+from partonic.numeric import Bools, Floats
 
 SMALL_BIAS = 0.2
 """In standard deviations of the data's statistics."""
@@ -95,75 +91,6 @@ def judged_bins(unfolder: Unfolder) -> Bools:
 
 def own_shares(solution: Solution, matched: Floats) -> Floats:
     return np.asarray(np.einsum("ij,ji->i", solution.by_data, matched))
-
-
-def mean_positions(unfolder: Unfolder, moments: Floats) -> Floats:
-    """By bin and axis, where the bin's true weight lies."""
-    layout = unfolder.layout
-    truth = layout.truth(unfolder.response.cells)[:, np.newaxis]
-    return layout.truth(moments) / np.where(truth > 0, truth, np.nan)
-
-
-def reweighted(unfolder: Unfolder, moments: Floats, factors: Floats) -> Floats:
-    """The response's cells, as if each event had a weight that is smooth in the true variables.
-
-    That weight varies within a bin, which changes the migration out of the bin. `moments` has, by
-    cell and axis, the sum of the weights times the true variable.
-    """
-    layout, cells = unfolder.layout, unfolder.response.cells
-    known = unfolder.on_all_bins(factors)
-    matched, truth = layout.matched(cells) * known, layout.truth(cells) * known
-    for axis in range(len(layout.axes)):
-        for line, lower, upper in _lines(layout, unfolder.used.true, axis):
-            sums = [
-                (part(cells), part(moments[:, axis])) for part in (layout.matched, layout.truth)
-            ]
-            found, true = ([item[..., line] for item in both] for both in sums)
-            changes, total = _within_bins(known[line], found, true, lower, upper)
-            # The pairs that stay make up the rest, since the bin's mean weight is given.
-            changes[line, np.arange(len(line))] += total - changes.sum(axis=0)
-            matched[:, line] += changes
-    # What counts as fake keeps its share, as the correction assumes.
-    before = layout.matched(cells)[:, unfolder.used.true].sum(axis=1)
-    fakes = (layout.detected(cells) - before) * matched.sum(axis=1) / np.where(before, before, 1)
-    return np.concatenate([matched.ravel(), fakes, truth])
-
-
-def bias(unfolder: Unfolder, cells: Floats) -> Floats:
-    """By bin, the result minus the truth, for data that follow these cells."""
-    return unfolder(data=unfolder.layout.detected(cells)) - unfolder.layout.truth(cells)
-
-
-def _lines(layout: CellLayout, used: Ints, axis: int) -> Iterator[tuple[Ints, Floats, Floats]]:
-    """Each run of used bins along an axis, with their lower and upper edges."""
-    edges, shape = edges_with_flow(layout.axes[axis]), shape_with_flow(layout.axes)
-    bins = np.moveaxis(np.arange(layout.trigger).reshape(shape), axis, -1)
-    for line in bins.reshape(-1, shape[axis]):
-        indices = np.flatnonzero(np.isin(line, used))
-        for run in np.split(indices, np.flatnonzero(np.diff(indices) > 1) + 1):
-            if len(run) > 1:
-                yield line[run], edges[run], edges[run + 1]
-
-
-def _within_bins(
-    factors: Floats, found: Sequence[Floats], true: Sequence[Floats], lower: Floats, upper: Floats
-) -> tuple[Floats, Floats]:
-    """What a spline through the factors adds to each matched cell, and to each true bin's matches.
-
-    `found` and `true` have the weights and their moments. Straight lines would miss half of the
-    effect of a peak.
-    """
-
-    def position(weight: Floats, moment: Floats) -> Floats:
-        return np.asarray((moment / np.where(weight == 0, np.inf, weight)).clip(lower, upper))
-
-    centres, margin = position(*true), 0.1 * (upper - lower)
-    spline = CubicSpline(centres.clip(lower + margin, upper - margin), factors, bc_type="natural")
-
-    def added(weight: Floats, moment: Floats) -> Floats:
-        return np.asarray(weight * (spline(position(weight, moment)) - spline(centres)))
-
-    return added(*found), added(*(item.sum(axis=0) for item in found))
 
 
 def _covariance(unfolder: Unfolder) -> Floats:

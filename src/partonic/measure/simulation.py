@@ -124,6 +124,11 @@ class ResponseFiller:
         varied = events.varied.at(true.entry)
         varied *= ratio[:, np.newaxis]
         varied[:, ~self.moves_truth] = true.weight[:, np.newaxis]
+        if not np.isfinite(varied).all():
+            raise InputError(
+                f"{events.screen.source}: a generator's varied weight is not finite for some true "
+                "pairs. It is needed also where nothing is reconstructed"
+            )
         return varied
 
 

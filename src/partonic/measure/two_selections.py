@@ -59,7 +59,7 @@ def of_same_sample(analysis: Analysis, first: Analysis, *, is_measured: bool = F
     """With what `first` says of the sample, and its weight if this analysis names none.
 
     A weight with further factors is not taken over, since those may be the detector's own.
-    If it `is_measured` too, it takes all branches that it does not map itself, and any weight.
+    If it `is_measured` too, it takes all branches that it does not map itself, and the same weight.
     """
     theirs = first.input.branches
     is_plain = str(theirs.get("weight", "*")).replace(".", "_").isidentifier()
@@ -69,7 +69,7 @@ def of_same_sample(analysis: Analysis, first: Analysis, *, is_measured: bool = F
     }
     settings = {key: getattr(first.input, key) for key in SAMPLE_KEYS}
     if is_measured:
-        branches = theirs | branches | {key: theirs[key] for key in theirs.keys() & {"weight"}}
+        branches = theirs | {key: branch for key, branch in branches.items() if key != "weight"}
         settings |= {key: getattr(first.input, key) for key in ("units", "invalid", "checks")}
     return with_input(analysis, branches=branches, **settings).model_copy(update={"variations": {}})
 
