@@ -145,7 +145,9 @@ def test_chunks_threads_and_dask_give_the_same(measure, data, simulation, tmp_pa
     assert_same(run(workers=3, chunk_size=1001), whole)
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
     with (
-        LocalCluster(n_workers=1, local_directory=tmp_path, **options) as cluster,
+        LocalCluster(
+            n_workers=1, threads_per_worker=1, local_directory=tmp_path, **options
+        ) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
         assert_same(run(scheduler=client, chunk_size=5000), whole)

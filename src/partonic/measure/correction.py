@@ -52,10 +52,10 @@ def correct(
     if strength is None:
         strength, is_found = regularisation.chosen_strength(unfolder, factors)
     if not is_found:
-        other = " or --method least-squares" * (settings.method == "bayes")
+        or_method = " or --method least-squares" * (settings.method == "bayes")
         raise InputError(
             "no regularisation leaves a small bias, since the detector cannot tell some bins "
-            f"apart. Use wider bins{other}. To go on as it is, set --strength"
+            f"apart. Use wider bins{or_method}. To go on as it is, set --strength"
         )
     unfolder = unfolder.with_strength(strength)
 

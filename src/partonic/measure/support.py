@@ -159,7 +159,7 @@ def _suggestion(binned: Binned, position: int, kept: Ints, least: float) -> str 
             good = np.flatnonzero(~is_bad)
             kept = kept[[*good, good[-1] + 1]] if len(good) else kept[:1]
         elif unstable.any():
-            kept = np.delete(kept, min(unstable.argmax() + 1, len(kept) - 2))
+            kept = np.delete(kept, min(int(unstable.argmax()) + 1, len(kept) - 2))
         else:
             edges = ",".join(f"{edge:.6g}" for edge in layout.axes[position].edges)
             return f"{'--y-bins' if position else '--bins'} {edges}"
