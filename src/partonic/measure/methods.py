@@ -18,7 +18,7 @@ MAX_ITERATIONS = 5000
 PENALTIES = np.geomspace(1e4, 1e-8, 61)
 
 
-class Solution(NamedTuple):
+class FactorSolution(NamedTuple):
     strength: float
     factors: Floats
     by_data: Floats
@@ -26,12 +26,12 @@ class Solution(NamedTuple):
 
 
 class Method(Protocol):
-    def path(self, matched: Floats, data: Floats) -> Iterator[Solution]:
+    def path(self, matched: Floats, data: Floats) -> Iterator[FactorSolution]:
         """The strengths that a rule chooses from."""
 
     def factors(self, matched: Floats, data: Floats, strength: float) -> Floats: ...
 
-    def solve(self, matched: Floats, data: Floats, strength: float) -> Solution: ...
+    def solve(self, matched: Floats, data: Floats, strength: float) -> FactorSolution: ...
 
     def by_matched(
         self, matched: Floats, data: Floats, strength: float, rows: Ints, columns: Ints
@@ -45,16 +45,16 @@ class Bayes:
     The derivatives follow each iteration's prior too, as in arXiv:1105.1160.
     """
 
-    def path(self, matched: Floats, data: Floats) -> Iterator[Solution]:
+    def path(self, matched: Floats, data: Floats) -> Iterator[FactorSolution]:
         by_data = np.zeros(matched.T.shape)
         for count, step in enumerate(islice(self._steps(matched, data), MAX_ITERATIONS), 1):
             by_data = step.by_prior @ by_data + step.by_data
-            yield Solution(count, step.after, by_data)
+            yield FactorSolution(count, step.after, by_data)
 
     def factors(self, matched: Floats, data: Floats, strength: float) -> Floats:
         return next(islice(self._steps(matched, data), int(strength) - 1, None)).after
 
-    def solve(self, matched: Floats, data: Floats, strength: float) -> Solution:
+    def solve(self, matched: Floats, data: Floats, strength: float) -> FactorSolution:
         return next(islice(self.path(matched, data), int(strength) - 1, None))
 
     def by_matched(
@@ -115,15 +115,15 @@ class LeastSquares:
     curvature: Floats
     """Each row takes one second difference of the factors."""
 
-    def path(self, matched: Floats, data: Floats) -> Iterator[Solution]:
+    def path(self, matched: Floats, data: Floats) -> Iterator[FactorSolution]:
         return (self.solve(matched, data, float(penalty)) for penalty in PENALTIES)
 
     def factors(self, matched: Floats, data: Floats, strength: float) -> Floats:
         return self.solve(matched, data, strength).factors
 
-    def solve(self, matched: Floats, data: Floats, strength: float) -> Solution:
+    def solve(self, matched: Floats, data: Floats, strength: float) -> FactorSolution:
         by_data = self._inverse(matched, strength) @ (matched.T / self.variances)
-        return Solution(strength, by_data @ data, by_data)
+        return FactorSolution(strength, by_data @ data, by_data)
 
     def by_matched(
         self, matched: Floats, data: Floats, strength: float, rows: Ints, columns: Ints

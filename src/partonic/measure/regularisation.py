@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.linalg import eigh
 
-from partonic.measure.methods import Solution
+from partonic.measure.methods import FactorSolution
 from partonic.measure.unfolder import Unfolder
 from partonic.numeric import Bools, Floats
 
@@ -89,7 +89,7 @@ def judged_bins(unfolder: Unfolder) -> Bools:
     return np.isin(unfolder.used.true, unfolder.layout.inside)
 
 
-def own_shares(solution: Solution, matched: Floats) -> Floats:
+def own_shares(solution: FactorSolution, matched: Floats) -> Floats:
     return np.asarray(np.einsum("ij,ji->i", solution.by_data, matched))
 
 
