@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from partonic.errors import InputError
-from partonic.measure import regularisation
+from partonic.measure import regularisation, reweighting
 from partonic.measure.estimates import (
     ALTERNATIVE,
     PRIOR,
@@ -17,7 +17,7 @@ from partonic.measure.estimates import (
 from partonic.measure.response import Response
 from partonic.measure.settings import UnfoldSettings
 from partonic.measure.simulation import Simulated
-from partonic.measure.support import check_resolution, used_bins
+from partonic.measure.support import Binned, used_bins
 from partonic.measure.unfolder import Unfolder
 from partonic.numeric import Floats
 
@@ -39,8 +39,8 @@ def correct(
     """`data` still have their background."""
     response = simulated.response
     signal, to_unfold = with_empty_bins(signal, data, response)
-    check_resolution(response, settings.least_stability)
-    used = used_bins(response, data, signal.values, to_unfold.covariance.diagonal())
+    binned = Binned(response, data, signal.values, to_unfold.covariance)
+    used = used_bins(binned, settings.least_stability)
     unfolder = Unfolder(response, used, to_unfold, settings.method)
     if settings.method == "bayes" and (negative := signal.values[used.detector] < 0).any():
         raise InputError(
@@ -52,13 +52,15 @@ def correct(
     if strength is None:
         strength, is_found = regularisation.chosen_strength(unfolder, factors)
     if not is_found:
+        or_method = " or --method least-squares" * (settings.method == "bayes")
         raise InputError(
             "no regularisation leaves a small bias, since the detector cannot tell some bins "
-            "apart. Use wider bins. To go on with these, set --strength"
+            f"apart. Use wider bins{or_method}. To go on as it is, set --strength"
         )
     unfolder = unfolder.with_strength(strength)
 
-    values, (by_signal, by_cells) = unfolder(), unfolder.derivatives()
+    values = unfolder()
+    by_signal, by_cells = regularisation.for_errors(unfolder, factors).derivatives()
     covariances = {
         name: (by_signal @ matrix @ by_signal.T, marks)
         for name, (matrix, marks) in signal.covariances.items()
@@ -76,8 +78,8 @@ def correct(
             _with_other(unfolder, *member, f"the variation {group.name!r}") for member in both
         ]
         varied[group] = np.column_stack(members)
-    like_data = regularisation.reweighted(unfolder, simulated.moments, factors)
-    varied[one_sided(PRIOR)] = (values + regularisation.bias(unfolder, like_data))[:, np.newaxis]
+    like_data = reweighting.reweighted(unfolder, simulated.moments, factors)
+    varied[one_sided(PRIOR)] = (values + reweighting.bias(unfolder, like_data))[:, np.newaxis]
     if alternative:
         other = _with_other(unfolder, alternative.cells, None, "the alternative simulation")
         varied[one_sided(ALTERNATIVE)] = other[:, np.newaxis]
@@ -85,6 +87,10 @@ def correct(
 
 
 def _with_other(unfolder: Unfolder, cells: Floats | None, data: Floats | None, name: str) -> Floats:
-    if cells is not None and not unfolder.can_use(cells):
+    if cells is None:
+        return unfolder(data=data)
+    if not unfolder.can_use(cells):
         raise InputError(f"{name} leaves some bins without reconstructed pairs. Use wider bins")
-    return unfolder(cells, data)
+    # The penalty has the scale of the central weights, and would act otherwise on another.
+    central, own = (unfolder.equations(item).matched.sum() for item in (None, cells))
+    return unfolder(cells * (central / own), data)
