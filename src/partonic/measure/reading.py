@@ -9,6 +9,7 @@ import numpy as np
 
 from partonic.analysis.description import Analysis
 from partonic.analysis.expressions import Expression
+from partonic.analysis.mapping import BUILT_IN_WEIGHTS
 from partonic.analysis.schema import PhysicsObject
 from partonic.analysis.triggers import Selection, objects_in, trigger_selection
 from partonic.analysis.variations import Group
@@ -105,7 +106,7 @@ class Reader:
         reader = self.for_others()
         kept = {k: item for k, item in self.analysis.variations.items() if not item.is_of_generator}
         analysis = reader.analysis.model_copy(update={"variations": kept})
-        unscaled = {"weight_scale_half": False, "weight_scale_double": False}
+        unscaled = dict.fromkeys(BUILT_IN_WEIGHTS, False)
         analysis = with_input(analysis, branches=analysis.input.branches | unscaled)
         return replace(reader, analysis=analysis).open(inputs, varied=True)
 

@@ -27,6 +27,9 @@ class Need:
     plain_columns: bool = False
     """Whether no beams or objects are described. Columns may then be in any unit, and need to be
     finite only where the cuts pass."""
+    absent_objects: bool = False
+    """Whether an object whose pT is 0, NaN or a mark such as −999 is absent, whatever else it
+    holds. That is how a simulation marks what exists at only one of its levels."""
 
     NOTHING: ClassVar[Need]
     STORED_WEIGHT: ClassVar[Need]

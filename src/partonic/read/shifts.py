@@ -40,6 +40,8 @@ class Shifter:
             values = self._values(name, text, recipe, what)
             owner, field, nominal = self._place(name)
             if nominal is None:
+                if (pt := events.columns.get(f"{name.rpartition('_')[0]}_pt")) is not None:
+                    values = np.where(pt == 0, 0.0, values)  # an absent object stays so
                 self._check(name, values, what, events.screen.require)
                 columns = {**events.columns, name: values}
                 prefix, _, field = name.rpartition("_")

@@ -14,7 +14,7 @@ from partonic.analysis.description import Analysis
 from partonic.analysis.mapping import MOMENTUM_SUFFIXES, PARTICLE, POLAR
 from partonic.errors import InputError
 from partonic.events.layout import Events, Origin, Particles, Screen, beyond_the_beams, entries_of
-from partonic.events.placeholders import PLACEHOLDER
+from partonic.events.placeholders import COMMON, PLACEHOLDER
 from partonic.numeric import (
     Columns,
     Ints,
@@ -256,6 +256,8 @@ class TableSource:
         The range of each one's φ goes into `angles`.
         """
         branches, analysis, need = self.layout.branches, self._analysis, self.layout.need
+        if need.absent_objects and PARTICLE not in collections:
+            _blank_absent(columns, collections)
         # Truth is checked once a pair is selected: rejected entries may hold placeholders.
         measured = {*need.measured(analysis), *analysis.object_variables}
         late = self.layout.truth_variables - measured | {STORED_WEIGHT}
@@ -281,6 +283,24 @@ class TableSource:
             checks = self.chunk_checks and self.chunk_checks.enabled
             if checks and (span := angles_in_use(columns, prefix, branches, checks, require)):
                 angles[prefix] = span
+
+
+def _blank_absent(columns: Columns, objects: Sequence[str]) -> None:
+    """Set all to 0 where one of the objects is absent, so that it fails the cut on its pT."""
+    is_absent = np.zeros((), bool)
+    for name in objects:
+        values = columns.get(f"{name}_pt")
+        if values is None:
+            px, py = columns[f"{name}_px"], columns[f"{name}_py"]
+            values = np.where((px == py) | np.isnan(px), px, 1)
+        if not (values > 0).all():
+            # Any other negative pT may carry a charge, and is refused.
+            is_round = (values == np.rint(values)) | np.isin(-values.astype(np.float32), COMMON)
+            is_mark = is_round & (values <= 0)
+            is_absent = is_absent | is_mark | np.isnan(values)
+    if is_absent.any():
+        for name in columns.keys() - {"weight", PROCESS_COLUMN}:
+            columns[name] = np.where(is_absent, columns[name].dtype.type(0), columns[name])
 
 
 def to_polar(px: NDArray[Any], py: NDArray[Any], pz: NDArray[Any]) -> Columns:
