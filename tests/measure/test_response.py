@@ -146,7 +146,7 @@ def test_chunks_threads_and_dask_give_the_same(measure, data, simulation, tmp_pa
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
     with (
         LocalCluster(
-            n_workers=1, threads_per_worker=1, local_directory=tmp_path, **options
+            n_workers=1, threads_per_worker=3, local_directory=tmp_path, **options
         ) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
