@@ -59,7 +59,9 @@ def _settings(**choices: Any) -> partonic.LearnSettings:
     try:
         return partonic.LearnSettings(**choices)
     except ValidationError as error:
-        raise partonic.InputError(f"--{explain(error)}") from None
+        raise partonic.InputError(
+            f"--{explain(error).replace('match_radius', 'match-radius')}"
+        ) from None
 
 
 @learn.command()
@@ -149,6 +151,17 @@ def unfolding(
     data: Annotated[list[str], _names("Measured events to reweight the prior to.", "INPUT")],
     iterations: Annotated[int, Option(metavar="N", help="Of reweighting, with --data.")] = 2,
     config: Config = None,
+    truth: Annotated[
+        str | None,
+        Option(
+            metavar="CONFIG",
+            help="The analysis at particle level. With it, efficiency and fakes are corrected too.",
+        ),
+    ] = None,
+    match_radius: Annotated[
+        float,
+        Option(metavar="R", help="With --truth, how far a true object may lie in eta and phi."),
+    ] = 0.2,
     method: Method = "flow",
     steps: Steps = None,
     seed: Seed = 1,
@@ -173,8 +186,14 @@ def unfolding(
         resonances=resonances,
         data=parse_inputs(data) or None,
         config=config,
+        truth=truth,
         settings=_settings(
-            **common, ensemble=ensemble, mmd=mmd, kernel=kernel, iterations=iterations
+            **common,
+            ensemble=ensemble,
+            mmd=mmd,
+            kernel=kernel,
+            iterations=iterations,
+            match_radius=match_radius,
         ),
         force=force,
         runner=runner,

@@ -9,7 +9,10 @@ def print_learned(learned: Summary) -> None:
         f"{measured(learned['sum_weights'], learned['sum_weights_error'])}"
     )
     print_input(learned)
-    print(f"\nOn {learned['held_out']:,} held-out rows, as model (truth):")
+    if closure := learned.get("closure"):
+        _print_closure(closure)
+    else:
+        print(f"\nOn {learned['held_out']:,} held-out rows, as model (truth):")
     rows = [
         [
             name,
@@ -50,6 +53,20 @@ def print_learned(learned: Summary) -> None:
     if not learned["failures"]:
         print("The model passed its checks")
     print_outputs(learned)
+
+
+def _print_closure(closure: Summary) -> None:
+    shown = {
+        key: measured(closure[key], closure[f"{key}_error"])
+        for key in ("purity", "efficiency", "total")
+    }
+    print(f"\nHeld-out events: purity {shown['purity']}, efficiency {shown['efficiency']}")
+    print(f"Corrected total over the true one: {shown['total']}")
+    print(
+        f"Truth with an efficiency below {closure['least_efficiency']:.2g}, which is not corrected "
+        f"in full: {closure['unseen']:.1%}"
+    )
+    print("\nThe corrected spectra, as model (whole truth):")
 
 
 def _negative(part: Summary) -> str:

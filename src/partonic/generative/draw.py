@@ -3,7 +3,7 @@
 import logging
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -16,7 +16,10 @@ from partonic.analysis.loading import Config
 from partonic.errors import InputError, require_extra, whole_number
 from partonic.events.layout import Source
 from partonic.events.provenance import Provenance
-from partonic.generative.sample import Draws
+from partonic.generative.matched_rows import LevelReader
+from partonic.generative.prior import UnfoldedRows
+from partonic.generative.reading import MEASURED, PRIOR_GROUP
+from partonic.generative.sample import Draws, Sample
 from partonic.generative.settings import random_stream
 from partonic.numeric import MAX_SEED, Bools, Floats
 from partonic.parallel.runner import Runner
@@ -41,6 +44,8 @@ type GenerativeLike = GenerativeModel | PathLike
 MAX_EVENTS = 10**10
 MAX_DRAWS = 10_000
 LEAST_QUANTILE_DRAWS = 39
+FURTHER_DRAWS = 3
+SELECTING_TABLES = ("objects", "cuts")
 QUANTILES = {"q025": 0.025, "q16": 0.16, "q50": 0.5, "q84": 0.84, "q975": 0.975}
 PROVENANCE_KEY = "partonic_sample"
 
@@ -120,6 +125,10 @@ def sample(
         events share the training sample's total weight, and draws share that of their measured row.
         Draws also have the given columns, `entry` and `event`. An ensemble adds `member`.
 
+        If the unfolding was learned with `truth`, the weight also has the factor `purity` over
+        `efficiency`, and `weight_prior_up` is the weight for the prior that the data suggest. The
+        names of the given columns then begin with `measured_`.
+
     Raises
     ------
     InputError
@@ -190,7 +199,8 @@ def write_quantiles(
 ) -> Drawn:
     """Unfold measured events, and write each row's posterior quantiles as a friend tree.
 
-    The quantiles are those at 2.5%, 16%, 50%, 84% and 97.5%.
+    The quantiles are those at 2.5%, 16%, 50%, 84% and 97.5%. They hold for a pair that is no fake,
+    and an unfolding that was learned with `truth` adds the chance of that as `Pair_purity`.
 
     Parameters
     ----------
@@ -260,17 +270,31 @@ class _Drawing:
         self.random, self.counts = random_stream(self.seed, "sample"), Counter[str]()
         self.sources: list[Source] = []
         if data is not None:
-            reading = self.model.reading.without(self.space.names)
+            reading = self.model.reading.without(() if self.model.truth else self.space.names)
             self.analysis = analysis_for(reading, config, self.given)
             reading = reading.model_copy(update={"analysis": self.analysis})
             with explaining_names(config):
-                self.sources = reading.open(data, self.given, need)
+                if self.model.truth and need.is_summed:
+                    self._check_selection()
+                    level = LevelReader.of(reading, self.given, runner)
+                    self.sources = list(level.open_data(data).sources)
+                else:
+                    self.sources = reading.open(data, self.given, need)
         if self.model.failures and not allow_failed:
             raise InputError(
                 f"{self.name} {self.model.verdict}. Learn it again with more events or --steps, "
                 "or with the flow. To draw from it as it is, add --allow-failed"
             )
         self.model.warn_of_failures(self.name)
+
+    def _check_selection(self) -> None:
+        differing = self.analysis.differences(self.model.reading.analysis)
+        if tables := [table for table in differing if table in SELECTING_TABLES]:
+            raise InputError(
+                f"{self.name}: its efficiency holds only for the selection that it was trained "
+                f"with, and -c changes the {' and '.join(tables)}. Give -c only an [input] table, "
+                "and cut on the drawn rows instead"
+            )
 
     def record(self, sources: Sequence[Source]) -> str:
         model = self.model.model_dump(include={"task", "settings", "provenance", "failures"})
@@ -314,11 +338,42 @@ class _Drawing:
             yield drawn, {"weight": np.full(len(drawn.values), self.model.total / events)}
 
     def _unfolded(self, draws: int) -> Iterator[tuple[Draws, dict[str, Any]]]:
+        names = [MEASURED + name for name in self.given] if self.model.truth else self.given
+        correct = self._corrector()
         for (*_, pairs), given, _ in self.chunks():
-            columns: dict[str, Any] = dict(zip(self.given, given.T, strict=True))
+            columns: dict[str, Any] = dict(zip(names, given.T, strict=True))
             columns |= {"weight": pairs.weight / draws, "event": pairs.event, "entry": pairs.entry}
             for rows, drawn in self.model.ensemble.unfold(given, draws, self.random):
-                yield drawn, {name: item[rows].repeat(draws) for name, item in columns.items()}
+                others = {name: item[rows].repeat(draws) for name, item in columns.items()}
+                if correct:
+                    others |= correct(given[rows], drawn, others["weight"])
+                yield drawn, others
+
+    def _corrector(self) -> Callable[[Floats, Draws, Floats], dict[str, Floats]] | None:
+        """It takes a pass of its own, since the prior's variation depends on all of the data."""
+        ensemble, prior = self.model.ensemble, self.model.prior
+        if not prior:
+            return None
+        random = random_stream(self.seed, "prior")
+
+        def unfolded() -> Iterator[UnfoldedRows]:
+            for *_, pairs in selected(self.sources, self.analysis, self.runner, "Comparing"):
+                given = self.model.reading.table(pairs, self.given)
+                measured = Sample(given[:, :0], given, pairs.weight, pairs.event)
+                yield from ensemble.without_fakes(measured, random)
+
+        change = prior.change(self.space, unfolded())
+
+        def correct(given: Floats, drawn: Draws, weight: Floats) -> dict[str, Floats]:
+            draws = len(weight) // max(len(given), 1)
+            purity, efficiency = ensemble.shares(given.repeat(draws, axis=0), drawn)
+            weight = weight * purity / efficiency
+            further = ensemble.unfolded(given, FURTHER_DRAWS, random)
+            varied = weight * change.factors(drawn.values, further, len(given))
+            columns = {"weight": weight, "purity": purity, "efficiency": efficiency}
+            return columns | {PRIOR_GROUP.members[0]: varied}
+
+        return correct
 
     def quantiles(self, measured: _Measured, draws: int) -> ak.Array:
         (_, entries, pairs), given, in_range = measured
@@ -332,6 +387,8 @@ class _Drawing:
                 for label, level in zip(QUANTILES, levels, strict=True):
                     parts.setdefault(f"{name}_{label}", []).append(level)
         columns = [(name, np.concatenate(items)) for name, items in parts.items()]
+        if self.model.truth:
+            columns.append(("purity", self.model.ensemble.purity(given)))
         self.counts["rows"] += len(pairs)
         entry = pairs.entry - entries.start
         return pair_lists([*columns, ("inRange", in_range)], pairs.indices, entry, len(entries))

@@ -1,5 +1,6 @@
 """Trains a generative model, checks it on held-out events, and writes both."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -7,14 +8,17 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from partonic.analysis.loading import Config
+from partonic.analysis.loading import Config, files_of
 from partonic.errors import InputError
+from partonic.events.layout import Source
 from partonic.events.provenance import Provenance
 from partonic.generative.checkpoints import Checkpoints
 from partonic.generative.figures import learned_figures, write_learned_figures
 from partonic.generative.fitting import Fitter
+from partonic.generative.levels import BothLevels
+from partonic.generative.matched_rows import LevelReader, MatchedInputs
 from partonic.generative.model import GenerativeModel, given_measures, probes_of
-from partonic.generative.reading import Wanted, plan_reading
+from partonic.generative.reading import Reading, Wanted, plan_levels, plan_reading
 from partonic.generative.report import Report, assess, negative_part
 from partonic.generative.rows import read_sample
 from partonic.generative.sample import Sample
@@ -64,9 +68,16 @@ class LearningJob:
         config: Config | None,
         settings: LearnSettings,
         runner: Runner,
+        truth: Config | None = None,
     ) -> None:
         self.task, self.config, self.settings, self.runner = task, config, settings, runner
-        self.reading, self.space, self.given = plan_reading(wanted, given, config)
+        self.truth: Reading | None = None
+        if given is None or truth is None:
+            self.reading, self.space, self.given = plan_reading(wanted, given, config)
+        else:
+            planned = plan_levels(wanted, given, config, truth)
+            self.reading, self.truth, self.space, self.given = planned
+        self.truth_files = files_of(truth)
         if settings.method == "flow" and (overlap := self.space.overlap):
             raise InputError(
                 f"the resonances {' and '.join(overlap)} share a particle, but neither decays "
@@ -83,10 +94,10 @@ class LearningJob:
         force: bool,
     ) -> Learned:
         reading, values, given = self.reading, self.space.names, self.given.names
-        sources = reading.open(inputs, [*values, *given])
+        levels = self._open_levels(inputs)
+        sources = levels.sources if levels else reading.open(inputs, [*values, *given])
         subtracted = [] if minus is None else reading.open(minus, values)
-        for_data = reading if data is None else reading.without(values)
-        measured = [] if data is None else for_data.open(data, given)
+        for_data, measured = (reading, ()) if data is None else self._open_data(data)
         provenance = Provenance.now(source.origin for source in sources)
         other = Provenance.now(source.origin for source in subtracted) if subtracted else None
         if other and (
@@ -103,9 +114,12 @@ class LearningJob:
             figures = learned_figures(len(values) + len(given), is_unfolding=bool(given))
             paths = [path, folder / "report.json", *figure_paths(folder, figures)]
             checkpoints = Checkpoints(path.parent / f"{path.stem}_checkpoints")
-        protected = files_read([*sources, *subtracted, *measured], self.config)
+        protected = files_read([*sources, *subtracted, *measured], self.config, *self.truth_files)
         with staged(paths, force=force, inputs=protected) as drafts:
-            sample = read_sample(sources, reading, values, given, self.runner)
+            both = levels.read() if levels else None
+            sample = (
+                both.matched if both else read_sample(sources, reading, values, given, self.runner)
+            )
             if subtracted:
                 second = read_sample(subtracted, reading, values, given, self.runner)
                 sample += second.weighted(-second.weight)
@@ -116,7 +130,9 @@ class LearningJob:
                     "negative weights. Give such data, or none"
                 )
             with threadpool_limits(self.runner.workers):
-                model, report, rows = self._learn(sample, target, provenance, other, checkpoints)
+                model, report, rows = self._learn(
+                    sample, both, target, provenance, other, checkpoints
+                )
             learned = Learned(model, report, rows, sample.total[1], tuple(paths))
             if paths:
                 model.write(drafts[path])
@@ -126,32 +142,57 @@ class LearningJob:
         model.warn_of_failures("the model")
         return learned
 
+    def _open_levels(self, inputs: Inputs) -> MatchedInputs | None:
+        if not self.truth:
+            return None
+        detector = LevelReader.of(self.reading, self.given.names, self.runner)
+        truth = LevelReader.of(self.truth, self.space.names, self.runner)
+        return MatchedInputs(inputs, detector, truth, self.settings.match_radius)
+
+    def _open_data(self, data: Inputs) -> tuple[Reading, Sequence[Source]]:
+        reading = self.reading.without(() if self.truth else self.space.names)
+        if not self.truth:
+            return reading, reading.open(data, self.given.names)
+        return reading, LevelReader.of(reading, self.given.names, self.runner).open_data(
+            data
+        ).sources
+
     def _learn(
         self,
         sample: Sample,
+        both: BothLevels | None,
         data: Sample | None,
         provenance: Provenance,
         subtracted: Provenance | None,
         checkpoints: Checkpoints,
     ) -> tuple[GenerativeModel, Report, int]:
         settings, random = self.settings, random_stream(self.settings.seed, "learn")
-        training, held_out = sample.split(settings.holdout, random)
+        parts = both.split(settings.holdout, random) if both else None
+        training, held_out = (
+            [part.matched for part in parts] if parts else sample.split(settings.holdout, random)
+        )
         self._check(sample, training, held_out, provenance.name)
+        for part in parts or ():
+            _check_totals(part, provenance.name)
         bar = progress_bar(shown=self.runner.progress)
         fitter = Fitter(
             self.task, self.space, self.given, Trainer(settings, random, checkpoints, bar)
         )
         with bar:
             signs = fitter.signs(training)
-            if data is not None:
-                for _ in range(settings.iterations):
+            if parts:
+                parts = parts if data is None else fitter.levels_towards(data, *parts, signs)
+                ensemble = fitter.corrected_ensemble(parts[0], signs, settings.ensemble)
+                held_out = parts[1].matched
+            else:
+                if data is not None:
                     training, held_out = fitter.towards(data, training, held_out, signs)
-            ensemble = fitter.ensemble(training, signs, settings.ensemble)
+                ensemble = fitter.ensemble(training, signs, settings.ensemble)
         negative = None
         if signs:
             negative = negative_part(self.space, held_out, fitter.net_share(signs, held_out))
-        report = assess(ensemble, held_out, negative, random)
-        measures = given_measures(self.given, training.given)
+        report = assess(ensemble, held_out, negative, random, parts[1] if parts else None)
+        measures = given_measures(self.given, (parts[0].detected if parts else training).given)
         model = GenerativeModel(
             task=self.task,
             settings=settings,
@@ -163,6 +204,8 @@ class LearningJob:
             given_ranges=np.stack([measures.min(axis=0), measures.max(axis=0)]),
             ensemble=ensemble,
             probes=probes_of(ensemble),
+            truth=self.truth,
+            prior=fitter.prior_response(ensemble, parts[0]) if parts else None,
         )
         return model, report, len(training)
 
@@ -197,3 +240,12 @@ class LearningJob:
         for what, rows in (("columns", training.values), ("given columns", training.given)):
             if rows.size and not np.ptp(rows, axis=0).any():
                 raise InputError(f"{name}: the {what} never change. Name others")
+
+
+def _check_totals(rows: BothLevels, name: str) -> None:
+    for level, pairs in (("detector", rows.detected), ("particle", rows.true)):
+        if pairs.weight.sum() <= 0:
+            raise InputError(
+                f"{name}: its weights at {level} level have no positive sum, in the training or "
+                "the held-out events. Check the weights, or give more events"
+            )

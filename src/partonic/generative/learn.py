@@ -122,6 +122,7 @@ def learn_unfolding(
     resonances: Texts = (),
     data: Inputs | None = None,
     config: Config | None = None,
+    truth: Config | None = None,
     settings: LearnSettings = DEFAULT_SETTINGS,
     force: bool = False,
     runner: Runner = DEFAULT_RUNNER,
@@ -142,6 +143,10 @@ def learn_unfolding(
     config
         As for `learn_events`. With a whole analysis, the default is to learn its targets, given its
         observables.
+    truth
+        The analysis at particle level, as for `measure_spectrum`. With it, the learned columns are
+        those of each measured pair's matched true one. The model then also learns the purity and
+        the efficiency, so that `sample` gives the spectra at particle level.
 
     Returns
     -------
@@ -151,10 +156,11 @@ def learn_unfolding(
     Raises
     ------
     InputError
-        As for `learn_events`, and if `data` is empty or has negative weights.
+        As for `learn_events`, if `data` is empty or has negative weights, and if `truth` comes
+        without a whole analysis as `config`, or no pairs match.
     """
     sides = Wanted(columns, particles, resonances), Wanted(given, given_particles)
-    return _job()("unfolding", *sides, config, settings, runner).run(
+    return _job()("unfolding", *sides, config, settings, runner, truth).run(
         inputs, output, data=data, force=force
     )
 

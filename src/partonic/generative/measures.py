@@ -24,7 +24,7 @@ TAIL = 0.01
 class Column:
     values: Floats
     weight: Floats
-    """Adds up to 1."""
+    """Adds up to 1, unless it is a share of another column's total."""
     event: Ints
 
     def quantiles(self, *levels: float) -> Floats:

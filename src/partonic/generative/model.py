@@ -3,20 +3,22 @@
 import logging
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 from scipy.special import ndtr
 
 from partonic.analysis.table import Positive, Table
 from partonic.errors import InputError
 from partonic.events.provenance import Provenance
+from partonic.generative.corrections import Correction
 from partonic.generative.flow import Flow, features
 from partonic.generative.gan import Gan
+from partonic.generative.prior import DRAWS_PER_ROW, PriorResponse, UnfoldedRows
 from partonic.generative.reading import Reading
 from partonic.generative.residuals import Residuals
-from partonic.generative.sample import Draws
+from partonic.generative.sample import Draws, Sample
 from partonic.generative.settings import LearnSettings, Task
 from partonic.generative.space import Space
 from partonic.numeric import Bools, Floats
@@ -26,7 +28,7 @@ from partonic.write.outputs import PathLike
 
 log = logging.getLogger(__name__)
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 CHUNK_ROWS = 65_536
 
 Member = Annotated[Flow | Gan, Field(discriminator="kind")]
@@ -38,6 +40,14 @@ class Ensemble(Table):
     members: Annotated[tuple[Member, ...], Field(min_length=1)]
     residuals: Residuals | None = None
     """With these, the members give its coordinates as plain columns. Format 1 has none."""
+    corrections: tuple[Correction, ...] = ()
+    """One for each member, if the unfolding was learned from both levels of a simulation."""
+
+    def alone(self, position: int) -> Self:
+        """Of one member."""
+        one = slice(position, position + 1)
+        parts = {"members": self.members[one], "corrections": self.corrections[one]}
+        return self.model_copy(update=parts)
 
     def _attempt(self, given: Floats, random: np.random.Generator) -> tuple[Draws, Bools]:
         # Row by row from one stream, so that the draws do not depend on the chunks.
@@ -83,6 +93,28 @@ class Ensemble(Table):
         """All the values that `unfold` gives, in memory."""
         return np.concatenate([chunk.values for _, chunk in self.unfold(given, draws, random)])
 
+    def purity(self, given: Floats) -> Floats:
+        """The members' mean."""
+        purities = [item.purity(self.given, given) for item in self.corrections]
+        return np.asarray(np.mean(purities, axis=0))
+
+    def shares(self, given: Floats, drawn: Draws) -> tuple[Floats, Floats]:
+        """The purity and the efficiency of each draw. `given` has a row for each."""
+        purity, efficiency = np.empty((2, len(given)))
+        for position, item in enumerate(self.corrections):
+            of_member = drawn.member == position
+            purity[of_member] = item.purity(self.given, given[of_member])
+            efficiency[of_member] = item.efficiency(self.space, drawn.values[of_member])
+        return purity, efficiency
+
+    def without_fakes(
+        self, measured: Sample, random: np.random.Generator
+    ) -> Iterator[UnfoldedRows]:
+        """What is compared to find the change of the prior, in chunks."""
+        for rows, drawn in self.unfold(measured.given, DRAWS_PER_ROW, random):
+            part = measured[rows]
+            yield UnfoldedRows(part.weighted(part.weight * self.purity(part.given)), drawn.values)
+
 
 class GenerativeModel(Table):
     """What `learn` makes and `sample` draws from."""
@@ -103,6 +135,16 @@ class GenerativeModel(Table):
     ensemble: Ensemble
     probes: tuple[Array, ...]
     """Some outputs of each network, which show that a library still means the same by it."""
+    truth: Reading | None = None
+    """The particle level, if both levels were selected. Then `reading` is the detector level."""
+    prior: PriorResponse | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        expected = len(self.ensemble.members) if self.truth else 0
+        if len(self.ensemble.corrections) != expected or bool(self.prior) != bool(self.truth):
+            raise ValueError("its corrections do not match its particle level")
+        return self
 
     def in_range(self, given: Floats) -> Bools:
         lower, upper = self.given_ranges
@@ -129,7 +171,10 @@ def given_measures(given: Space, rows: Floats) -> Floats:
 
 
 def probes_of(ensemble: Ensemble) -> tuple[Floats, ...]:
-    return tuple(item.network.probe() for item in ensemble.members if item.network)
+    networks = [item.network for item in ensemble.members if item.network]
+    for item in ensemble.corrections:
+        networks += [item.of_detected.classifier.network, item.of_true.classifier.network]
+    return tuple(network.probe() for network in networks)
 
 
 def read_generative(path: PathLike) -> GenerativeModel:
@@ -138,7 +183,13 @@ def read_generative(path: PathLike) -> GenerativeModel:
         # One trial shows whether all the shapes fit together.
         rows = model.given_ranges[:, : len(model.ensemble.given.names)].repeat(16, axis=0)
         model.in_range(rows)
-        next(model.ensemble.unfold(rows, 1, np.random.default_rng(0)))
+        ensemble, random = model.ensemble, np.random.default_rng(0)
+        _, drawn = next(ensemble.unfold(rows, 1, random))
+        if model.prior:
+            ensemble.shares(rows, drawn)
+            measured = Sample(rows[:, :0], rows, np.ones(len(rows)), np.arange(len(rows)))
+            change = model.prior.change(ensemble.space, ensemble.without_fakes(measured, random))
+            change.ratio(drawn.values)
         for stored, found in zip(model.probes, probes_of(model.ensemble), strict=True):
             if not np.allclose(stored, found, rtol=1e-2, atol=1e-2):
                 raise ValueError("the installed flowjax or JAX evaluates its networks differently")

@@ -1,6 +1,7 @@
 """Turns the columns and particles that users name into what to read from their inputs."""
 
 import logging
+import os
 import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
@@ -10,13 +11,14 @@ from pydantic import ValidationError, model_validator
 
 from partonic.analysis.description import Analysis
 from partonic.analysis.expressions import Expression, parse
-from partonic.analysis.loading import Config, from_tables, read_tables
+from partonic.analysis.loading import Config, from_tables, load_analysis, read_tables
 from partonic.analysis.mapping import MOMENTUM_SUFFIXES
 from partonic.analysis.schema import Generator
 from partonic.analysis.table import Table
 from partonic.errors import InputError, explain, nearest
 from partonic.events.layout import Source
 from partonic.generative.space import Space
+from partonic.measure.estimates import PRIOR, one_sided
 from partonic.numeric import Floats
 from partonic.read.inputs import Inputs, open_sources
 from partonic.read.need import Need
@@ -29,6 +31,9 @@ Texts = str | Sequence[str]
 """Items in a list, or separated by commas."""
 
 RESERVED = ("weight", "event", "entry", "member", "index", "pi", "sqrt_s")
+MEASURED = "measured_"
+"""Begins the name of a given column among draws at particle level."""
+PRIOR_GROUP = one_sided(PRIOR)
 _COMPONENTS = {
     "px": "{0}_pt * cos({0}_phi)",
     "py": "{0}_pt * sin({0}_phi)",
@@ -73,7 +78,7 @@ class Reading(Table):
     def open(self, inputs: Inputs, names: Sequence[str], need: Need = Need.WEIGHTS) -> list[Source]:
         """For the columns with these `names`."""
         if self.selects and self.analysis.targets.keys() & names:
-            need = Need.TRUTH
+            need = Need.TRUTH.with_variables(need.variables)
         for name in filter(self.added.__contains__, names):
             need = need.with_variables(self._expression(name).variables)
         if self.selects:
@@ -109,8 +114,7 @@ def plan_reading(
 ) -> tuple[Reading, Space, Space]:
     """With an analysis, a side that names nothing has its targets or its observables."""
     tables, origin = read_tables({} if config is None else config, {})
-    selects = "beams" in tables
-    if selects:
+    if "beams" in tables:
         analysis = from_tables(tables, origin)
         observables, targets = list(analysis.observables), list(analysis.targets)
         wanted = _or_else(wanted, observables if given is None else targets)
@@ -121,19 +125,61 @@ def plan_reading(
         conditions, more_branches, more_objects = _parse(given, "given columns", like=space)
         branches, objects = branches | more_branches, objects | more_objects
     _check_names(space, conditions)
+    names = [*space.names, *conditions.names]
+    plan = _reading(tables, origin, names, branches, objects, is_given=bool(config))
+    return plan, space, conditions
 
+
+def plan_levels(
+    wanted: Wanted, given: Wanted, config: Config | None, truth: Config
+) -> tuple[Reading, Reading, Space, Space]:
+    """The readings at detector and at particle level, where a name may stand on both sides."""
+    tables, origin = read_tables({} if config is None else config, {})
+    if "beams" not in tables:
+        raise InputError("--truth needs a whole analysis of the detector level. Give one with -c")
+    detector = from_tables(tables, origin)
+    particle = load_analysis(truth, base=detector)
+    true_origin = os.fspath(truth) if isinstance(truth, str | os.PathLike) else "the truth"
+    wanted = _or_else(wanted, list(particle.targets or particle.observables))
+    space, true_branches, true_objects = _parse(wanted, "columns")
+    given = _or_else(given, list(detector.observables))
+    conditions, branches, objects = _parse(given, "given columns", like=space)
+    for name in detector.targets.keys() & conditions.names:
+        raise InputError(f"{origin}: {name} is a target, which data lack. Give measured columns")
+    written = ["purity", "efficiency", *PRIOR_GROUP.members]
+    written += [MEASURED + name for name in conditions.names]
+    _check_names(space, Space(), written)
+    _check_names(Space(), conditions)
+    return (
+        _reading(tables, origin, conditions.names, branches, objects),
+        _reading(
+            read_tables(particle, {})[0], true_origin, space.names, true_branches, true_objects
+        ),
+        space,
+        conditions,
+    )
+
+
+def _reading(
+    tables: dict[str, Any],
+    origin: str,
+    names: Sequence[str],
+    branches: dict[str, str],
+    objects: dict[str, str],
+    *,
+    is_given: bool = True,
+) -> Reading:
+    selects = "beams" in tables
     known = {*tables.get("observables", ()), *tables.get("targets", ())}
-    added = [name for name in (*space.names, *conditions.names) if name not in known]
+    added = [name for name in names if name not in known]
     for owner in objects.values() if selects else ():
-        if owner not in analysis.objects:
-            raise InputError(
-                f"{origin}: has no object {owner!r}. {nearest(owner, analysis.objects)}"
-            )
+        if owner not in (owners := tables.get("objects", {})):
+            raise InputError(f"{origin}: has no object {owner!r}. {nearest(owner, owners)}")
     reading = tables.get("input", {})
     if branches and isinstance(reading, dict) and isinstance(reading.get("branches", {}), dict):
         reading = reading | {"branches": reading.get("branches", {}) | branches}
     whole = {"beams": {"sqrt_s": 1.0}, "observables": {}} | tables | {"input": reading}
-    analysis = from_tables(whole, origin if config else "the columns", [*added, *branches])
+    analysis = from_tables(whole, origin if is_given else "the columns", [*added, *branches])
     if taken := (known & branches.keys()) | (analysis.values.keys() & added):
         raise InputError(f"{origin}: already defines {min(taken)}. Give the column another name")
     if not selects and (analysis.objects or "sqrt_s" in repr(tables)):
@@ -144,8 +190,7 @@ def plan_reading(
             f"{origin}: {', '.join(as_stored)} stay as stored. To get one in GeV, give it a name "
             f"that ends in {', '.join(MOMENTUM_SUFFIXES)}"
         )
-    plan = Reading(analysis=analysis, selects=selects, added=tuple(added), objects=objects)
-    return plan, space, conditions
+    return Reading(analysis=analysis, selects=selects, added=tuple(added), objects=objects)
 
 
 def _or_else(wanted: Wanted, columns: list[str]) -> Wanted:
@@ -206,13 +251,13 @@ def _parse(
     return space, {name: branch for name, branch in columns if name != branch}, objects
 
 
-def _check_names(space: Space, given: Space) -> None:
+def _check_names(space: Space, given: Space, taken: Sequence[str] = ()) -> None:
     names = [f"{name}_mass" for name in space.resonances]
     for side in (space, given):
         names += side.names
         names += [f"{name}_{field}" for name in side.particles for field in ("e", "pt", "eta")]
     for position, name in enumerate(names):
-        if name in RESERVED or name in names[:position]:
+        if name in (*RESERVED, *taken, *names[:position]):
             raise InputError(
                 f"the name {name!r} is used twice, or has another meaning. Name each column once, "
                 f"or rename it, like other={name}"

@@ -1,12 +1,14 @@
 """A model beside held-out events, and the verdict."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from partonic.generative.closure import TotalClosure, corrected
 from partonic.generative.decays import to_coordinates
+from partonic.generative.levels import BothLevels
 from partonic.generative.measures import (
     Column,
     ComparedSpectra,
@@ -31,6 +33,8 @@ WORST_TRIANGULAR = 0.005
 WORST_WIDTH = 0.2
 WORST_COVERAGE = 0.05
 WORST_NEGATIVE = 0.01
+WORST_TOTAL = 0.02
+WORST_UNSEEN = 0.01
 STANDARD_ERRORS = 3
 # A check decides nothing if chance alone would excuse a fault as gross as this.
 GROSS_AUC = 0.7
@@ -38,6 +42,8 @@ GROSS_TRIANGULAR = 0.05
 GROSS_WIDTH = 0.4
 GROSS_COVERAGE = 0.1
 GROSS_NEGATIVE = 0.1
+GROSS_TOTAL = 0.2
+GROSS_UNSEEN = 0.1
 # Classifiers take each row by itself, and with fewer effective ones they find no fault.
 LEAST_CLASSIFIED_ROWS = 75
 MOST_NAMED_CHECKS = 3
@@ -88,6 +94,8 @@ class Report:
     auc_error: float
     posteriors: dict[str, Posterior]
     negative: Negative | None
+    closure: TotalClosure | None = None
+    """With it, the `spectra` are the corrected ones, as shares of the whole truth."""
 
     @property
     def triangular(self) -> float:
@@ -117,6 +125,25 @@ class Report:
 
     def _checks(self) -> Iterator[Check]:
         can_classify = self.effective_rows >= LEAST_CLASSIFIED_ROWS
+        if self.closure:
+            unseen, error = self.closure.unseen
+            yield Check(
+                "the unseen truth",
+                unseen,
+                _allowed(WORST_UNSEEN, error),
+                GROSS_UNSEEN,
+                f"{unseen:.1%} of the truth lies where the efficiency is below "
+                f"{self.closure.least_efficiency:.2g}, and comes out too low. Narrow the truth's "
+                "cuts to what the detector sees",
+            )
+            total, error = self.closure.total
+            yield Check(
+                "the corrected total",
+                abs(total - 1),
+                _allowed(WORST_TOTAL, error),
+                GROSS_TOTAL,
+                f"the corrected total is {total:.3f} of the true one",
+            )
         if self.negative:
             share, error, _ = self.negative
             yield Check(
@@ -179,35 +206,40 @@ class Report:
             ],
             "posteriors": {name: item.summary() for name, item in self.posteriors.items()},
             "negative": self.negative and self.negative._asdict(),
+            **({"closure": self.closure.summary()} if self.closure else {}),
         }
 
 
 def assess(
-    ensemble: Ensemble, truth: Sample, negative: Negative | None, random: np.random.Generator
+    ensemble: Ensemble,
+    truth: Sample,
+    negative: Negative | None,
+    random: np.random.Generator,
+    levels: BothLevels | None = None,
 ) -> Report:
+    """With `levels`, `truth` has their matched pairs, on which the posteriors are checked."""
     space, given, truth = ensemble.space, ensemble.given, truth.at_most(MOST_ROWS, random)
     per_row = min(GENERATED_PER_ROW, -(-MOST_ROWS // len(truth)))
     model, posteriors = _generated(ensemble, truth, per_row, random), {}
     if given.names:
         posteriors = _posteriors(ensemble, truth.at_most(POSTERIOR_ROWS, random), random)
-    # The members share their random numbers, so that they differ by their training alone.
-    members = []
-    for member in ensemble.members if ensemble.members[1:] else ():
-        alone = ensemble.model_copy(update={"members": (member,)})
-        member_sample = _generated(alone, truth, per_row, np.random.default_rng(0))
-        members.append(_columns(space, member_sample, member_sample.values))
-    true, generated = (_columns(space, item, item.values) for item in (truth, model))
-    peaks = {f"{name}_mass" for name in space.resonances}
-    spectra = {
-        name: ComparedSpectra.compare(
-            true[name],
-            generated[name],
-            [item[name] for item in members],
-            is_peak=name in peaks,
-            is_paired=bool(given.names),
+    closure = None
+    if levels is None:
+        spectra = _spectra(
+            ensemble, truth, model, lambda one, stream: _generated(one, truth, per_row, stream)
         )
-        for name in true
-    }
+    else:
+        levels = levels.at_most(MOST_ROWS, random)
+        detected = levels.detected
+        result = corrected(ensemble, detected, per_row, random)
+        closure = TotalClosure.check(ensemble, levels, result)
+        spectra = _spectra(
+            ensemble,
+            levels.true,
+            result,
+            lambda one, stream: corrected(one, detected, per_row, stream),
+        )
+    true, generated = (_columns(space, item, item.values) for item in (truth, model))
     true_given, generated_given = (
         {f"given {k}" if k in true else k: v for k, v in _columns(given, item, item.given).items()}
         for item in (truth, model)
@@ -216,7 +248,34 @@ def assess(
     # One row for each true one, or the trees could tell the samples by their repeated conditions.
     auc = _auc(space, given, truth, model[::per_row] if given.names else model[: len(truth)])
     sizes = len(truth), truth.effective_events, truth.effective_rows
-    return Report(*sizes, spectra, maps, *auc, posteriors, negative)
+    return Report(*sizes, spectra, maps, *auc, posteriors, negative, closure)
+
+
+def _spectra(
+    ensemble: Ensemble,
+    truth: Sample,
+    model: Sample,
+    draw: Callable[[Ensemble, np.random.Generator], Sample],
+) -> dict[str, ComparedSpectra]:
+    """A model that predicts the total keeps it. `draw` gives a member's rows."""
+    space, size = ensemble.space, len(ensemble.members)
+    total = truth.weight.sum() if ensemble.corrections else None
+    # The members share their random numbers, so that they differ by their training alone.
+    alone = (draw(ensemble.alone(k), np.random.default_rng(0)) for k in range(size) if size > 1)
+    true, generated, *members = (
+        _columns(space, item, item.values, total) for item in (truth, model, *alone)
+    )
+    peaks = {f"{name}_mass" for name in space.resonances}
+    return {
+        name: ComparedSpectra.compare(
+            true[name],
+            generated[name],
+            [item[name] for item in members],
+            is_peak=name in peaks,
+            is_paired=bool(ensemble.given.names),
+        )
+        for name in true
+    }
 
 
 def _generated(
@@ -240,8 +299,10 @@ def negative_part(space: Space, held_out: Sample, net_share: Floats) -> Negative
     return Negative(part.total[0] / total, part.total[1] / total, region)
 
 
-def _columns(space: Space, sample: Sample, rows: Floats) -> dict[str, Column]:
-    weight = sample.weight / sample.weight.sum()
+def _columns(
+    space: Space, sample: Sample, rows: Floats, total: float | None = None
+) -> dict[str, Column]:
+    weight = sample.weight / (total or sample.weight.sum())
     return {k: Column(v, weight, sample.event) for k, v in space.observables(rows).items()}
 
 

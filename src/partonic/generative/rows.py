@@ -14,6 +14,14 @@ from partonic.pipeline.select import selected
 MAX_NUMBERS = 100_000_000
 
 
+def check_size(numbers: int, name: str) -> None:
+    if numbers > MAX_NUMBERS:
+        raise InputError(
+            f"{name}: the rows hold over {MAX_NUMBERS:,} numbers, the limit for training. Give "
+            "fewer events"
+        )
+
+
 def read_sample(
     sources: Sequence[Source],
     reading: Reading,
@@ -28,10 +36,6 @@ def read_sample(
         part = Sample(*rows, pairs.weight, pairs.event).merged()
         parts.append((part.values, part.given, part.weight, part.event))
         numbers += part.values.size + part.given.size + 2 * len(part)
-        if numbers > MAX_NUMBERS:
-            raise InputError(
-                f"{sources[0].origin.name}: the rows hold over {MAX_NUMBERS:,} numbers, the limit "
-                "for training. Give fewer events"
-            )
+        check_size(numbers, sources[0].origin.name)
     values_, given_, weight, event = map(np.concatenate, zip(*parts, strict=True))
     return Sample(values_, given_, weight, np.unique(event, return_inverse=True)[1])

@@ -5,7 +5,8 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from partonic.analysis.table import NonNegative, Table
+from partonic.analysis.table import NonNegative, Positive, Table
+from partonic.measure.matching import DEFAULT_RADIUS
 
 Task = Literal["events", "difference", "unfolding"]
 
@@ -33,6 +34,9 @@ class LearnSettings(Table):
         How often an unfolding that is given `data` is reweighted, up to 20.
     kernel
         The kernel of the maximum mean discrepancy, `"breit-wigner"` or `"gaussian"`.
+    match_radius
+        For an unfolding with `truth`, the largest distance in η and φ between a reconstructed
+        object and its true one.
 
     Raises
     ------
@@ -48,6 +52,7 @@ class LearnSettings(Table):
     mmd: NonNegative = 1.0
     iterations: Annotated[int, Field(ge=1, le=20)] = 2
     kernel: Literal["breit-wigner", "gaussian"] = "breit-wigner"
+    match_radius: Positive = DEFAULT_RADIUS
 
 
 def random_stream(seed: int, purpose: str) -> np.random.Generator:

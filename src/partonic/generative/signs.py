@@ -3,7 +3,6 @@
 Where rows of either sign lie, the mean weight is |w| times 2 P(w > 0) − 1.
 """
 
-from dataclasses import dataclass
 from typing import Any
 
 import equinox as eqx
@@ -11,18 +10,20 @@ import jax
 import numpy as np
 import optax
 
+from partonic.analysis.table import Table
 from partonic.generative.marginal import Marginals, fit_marginals, to_normals
 from partonic.generative.networks import JaxNetwork, Perceptron, Weights, built, first_weights
 from partonic.generative.training import Batches, Objective, Plan, Pool, Trainer
 from partonic.numeric import Floats, Ints
 
 PLAN = Plan(steps=3000, batch=1024, rate=3e-3)
+WIDTH = 64
 VALIDATING = 0.15
 MOST_VALIDATING_ROWS = 50_000
 
 
 class CrossEntropy(Objective):
-    """A row's last column is its class."""
+    """A row's last column is the share of its weight that is positive."""
 
     shape: Perceptron = eqx.field(static=True)
 
@@ -31,8 +32,7 @@ class CrossEntropy(Objective):
         return optax.sigmoid_binary_cross_entropy(logits, batches[0][:, -1]).mean()  # type: ignore[no-any-return]
 
 
-@dataclass(frozen=True)
-class Classifier:
+class Classifier(Table):
     marginals: Marginals
     network: JaxNetwork
 
@@ -45,17 +45,29 @@ class Classifier:
         return np.asarray(np.tanh(self.log_ratio(features) / 2))
 
 
+def positive_share(net_share: Floats, weight: Floats) -> Floats:
+    """Never 0, so that rows are left even if the classifier finds no net weight anywhere."""
+    return np.maximum(net_share, 1e-3 * abs(float(weight.sum() / np.abs(weight).sum())))
+
+
 def classify_signs(trainer: Trainer, features: Floats, weight: Floats, event: Ints) -> Classifier:
-    size, positive = np.abs(weight), weight > 0
+    return classify(trainer, features, np.where(weight > 0, 1.0, 0.0), np.abs(weight), event)
+
+
+def classify(
+    trainer: Trainer, features: Floats, positive: Floats, size: Floats, event: Ints
+) -> Classifier:
+    """`positive` is the share of each row's `size` that belongs to the positive class."""
     marginals = fit_marginals(features, size, event)
     inputs = to_normals(marginals, features)
-    shape = Perceptron(inputs=inputs.shape[1], outputs=1, width=64, depth=2, activation="smooth")
-    fraction = min(VALIDATING, MOST_VALIDATING_ROWS / len(weight))
+    shape = Perceptron(inputs=inputs.shape[1], outputs=1, width=WIDTH, depth=2, activation="smooth")
+    fraction = min(VALIDATING, MOST_VALIDATING_ROWS / len(size))
     validates = (trainer.random.random(event[-1] + 1) < fraction)[event]
 
     def score(weights: Weights) -> float:
         logits = JaxNetwork(shape=shape, weights=tuple(weights))(inputs[validates])[:, 0]
-        losses = np.logaddexp(0, np.where(positive[validates], -logits, logits))
+        share = positive[validates]
+        losses = share * np.logaddexp(0, -logits) + (1 - share) * np.logaddexp(0, logits)
         return float(size[validates] @ losses)
 
     weights = trainer.train(
@@ -66,4 +78,4 @@ def classify_signs(trainer: Trainer, features: Floats, weight: Floats, event: In
         PLAN._replace(steps=min(trainer.settings.steps or PLAN.steps, PLAN.steps)),
         score,
     )
-    return Classifier(marginals, JaxNetwork(shape=shape, weights=tuple(weights)))
+    return Classifier(marginals=marginals, network=JaxNetwork(shape=shape, weights=tuple(weights)))
