@@ -35,7 +35,7 @@ def member(document):
         (lambda document: member(document)["network"]["shape"].update(width=9), "do not match"),
         (lambda document: member(document)["values"]["marginals"].pop(), "is damaged"),
         (lambda document: document.update(probes=[np.ones((4, 2)).tolist()]), "differently"),
-        (lambda document: document.update(format_version=3), "Upgrade partonic"),
+        (lambda document: document.update(format_version=4), "Upgrade partonic"),
     ],
 )
 def test_contents_are_checked_even_with_a_right_checksum(change, message, tmp_path):

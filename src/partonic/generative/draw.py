@@ -299,7 +299,8 @@ class _Drawing:
     def record(self, sources: Sequence[Source]) -> str:
         model = self.model.model_dump(include={"task", "settings", "provenance", "failures"})
         provenance = Provenance.now(source.origin for source in sources)
-        return json_text({"provenance": provenance, "seed": self.seed, "model": model})
+        varied = {"variations": [PRIOR_GROUP]} if self.model.prior else {}
+        return json_text({"provenance": provenance, "seed": self.seed, "model": model} | varied)
 
     def drawn(self, paths: list[Path]) -> Drawn:
         return Drawn(paths, self.counts["rows"], self.counts["outside"], self.model.failures)
