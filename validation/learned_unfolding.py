@@ -1,9 +1,10 @@
 """Prints the table of docs/generative-studies.md on unfolding with efficiency and fakes.
 
-    python validation/learned_unfolding.py FOLDER RESOLUTION
+    python validation/learned_unfolding.py FOLDER RESOLUTION [TILT]
 
 A flow learns the toy detector of the tests, and unfolds pseudo-experiments whose spectrum of
 hadrons is tilted by up to 30% against the simulation's. FOLDER keeps the model for the next run.
+With TILT, only that one is tried, and the prior is first reweighted to further data that have it.
 """
 
 import sys
@@ -31,17 +32,18 @@ def percent(values):
     return " ".join(f"{100 * value:5.1f}" for value in values)
 
 
-def main(folder, resolution):
-    model = folder / f"model_{resolution}.json"
+def main(folder, resolution, reweighted_to=None):
+    model = folder / f"model_{resolution}_{reweighted_to}.json"
     if not model.exists():
         partonic.learn_unfolding(
             toy_events(SIMULATED, 0, resolution=resolution),
             model,
             columns="hadron_pt,photon_pt",
+            data=reweighted_to and toy_events(SIMULATED, 100, reweighted_to, resolution),
             config=DETECTOR,
             truth=TRUTH,
         )
-    for position, tilt in enumerate((-0.3, 0.0, 0.3)):
+    for position, tilt in enumerate([reweighted_to] if reweighted_to else [-0.3, 0.0, 0.3]):
         truth = spectrum(partonic.select(toy_events(REFERENCE, 1, tilt), TRUTH))[0]
         truth *= MEASURED / REFERENCE
         found = []
@@ -62,4 +64,4 @@ def main(folder, resolution):
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), float(sys.argv[2]))
+    main(Path(sys.argv[1]), *map(float, sys.argv[2:]))

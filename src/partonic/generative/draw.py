@@ -16,7 +16,7 @@ from partonic.analysis.loading import Config
 from partonic.errors import InputError, require_extra, whole_number
 from partonic.events.layout import Source
 from partonic.events.provenance import Provenance
-from partonic.generative.matched_rows import LevelReader
+from partonic.generative.matched_rows import Level
 from partonic.generative.prior import UnfoldedRows
 from partonic.generative.reading import MEASURED, PRIOR_GROUP
 from partonic.generative.sample import Draws, Sample
@@ -26,6 +26,7 @@ from partonic.parallel.runner import Runner
 from partonic.pipeline.models import analysis_for, explaining_names
 from partonic.pipeline.passes import DEFAULT_RUNNER, files_read
 from partonic.pipeline.select import Selected, selected
+from partonic.read.drawn import FORMAT_VERSION, RECORD_KEY, DrawRecord, Learning
 from partonic.read.formats.generator_record import TREE
 from partonic.read.inputs import Inputs
 from partonic.read.need import Need
@@ -47,7 +48,6 @@ LEAST_QUANTILE_DRAWS = 39
 FURTHER_DRAWS = 3
 SELECTING_TABLES = ("objects", "cuts")
 QUANTILES = {"q025": 0.025, "q16": 0.16, "q50": 0.5, "q84": 0.84, "q975": 0.975}
-PROVENANCE_KEY = "partonic_sample"
 
 
 @dataclass(frozen=True)
@@ -180,8 +180,8 @@ def write_sample(
         staged([path], force=force, inputs=files_read(drawing.sources, config, model)) as drafts,
         create_root(drafts[path]) as directory,
     ):
-        directory[PROVENANCE_KEY] = drawing.record(drawing.sources)
         write_tree(directory, TREE, drawing.rows(events, draws))
+        directory[RECORD_KEY] = drawing.sample_record()
     return drawing.drawn([path])
 
 
@@ -231,7 +231,7 @@ def write_quantiles(
         for (position, chunks), draft in zip(by_source, drafts.values(), strict=True):
             source = drawing.sources[position]
             quantiles = (drawing.quantiles(chunk, draws) for chunk in chunks)
-            write_friend(draft, source.origin, quantiles, drawing.record([source]))
+            write_friend(draft, source.origin, quantiles, json_text(drawing.record([source])))
     return drawing.drawn(paths)
 
 
@@ -276,8 +276,8 @@ class _Drawing:
             with explaining_names(config):
                 if self.model.truth and need.is_summed:
                     self._check_selection()
-                    level = LevelReader.of(reading, self.given, runner)
-                    self.sources = list(level.open_data(data).sources)
+                    side = Level(reading, self.given).reader(runner).open_data(data)
+                    self.sources, self.analysis = list(side.sources), side.analysis
                 else:
                     self.sources = reading.open(data, self.given, need)
         if self.model.failures and not allow_failed:
@@ -296,11 +296,24 @@ class _Drawing:
                 "and cut on the drawn rows instead"
             )
 
-    def record(self, sources: Sequence[Source]) -> str:
-        model = self.model.model_dump(include={"task", "settings", "provenance", "failures"})
+    def record(self, sources: Sequence[Source]) -> dict[str, Any]:
+        model = self.model.model_dump(include=set(Learning.model_fields))
         provenance = Provenance.now(source.origin for source in sources)
-        varied = {"variations": [PRIOR_GROUP]} if self.model.prior else {}
-        return json_text({"provenance": provenance, "seed": self.seed, "model": model} | varied)
+        return {"provenance": provenance, "seed": self.seed, "model": model}
+
+    def sample_record(self) -> str:
+        """With what `plot` needs to read the rows, once they are drawn."""
+        analysis = self.analysis if self.sources else self.model.reading.analysis
+        record = self.record(self.sources)
+        if self.model.truth:
+            analysis, record["variations"] = self.model.truth.analysis, [PRIOR_GROUP]
+        return DrawRecord(
+            **record,
+            format_version=FORMAT_VERSION,
+            rows=self.counts["rows"],
+            analysis=analysis if self.model.reading.selects else None,
+            resonances=self.space.resonances,
+        ).model_dump_json(indent=2)
 
     def drawn(self, paths: list[Path]) -> Drawn:
         return Drawn(paths, self.counts["rows"], self.counts["outside"], self.model.failures)

@@ -16,7 +16,7 @@ from partonic.generative.checkpoints import Checkpoints
 from partonic.generative.figures import learned_figures, write_learned_figures
 from partonic.generative.fitting import Fitter
 from partonic.generative.levels import BothLevels
-from partonic.generative.matched_rows import LevelReader, MatchedInputs
+from partonic.generative.matched_rows import Level, MatchedInputs
 from partonic.generative.model import GenerativeModel, given_measures, probes_of
 from partonic.generative.reading import Reading, Wanted, plan_levels, plan_reading
 from partonic.generative.report import Report, assess, negative_part
@@ -145,17 +145,15 @@ class LearningJob:
     def _open_levels(self, inputs: Inputs) -> MatchedInputs | None:
         if not self.truth:
             return None
-        detector = LevelReader.of(self.reading, self.given.names, self.runner)
-        truth = LevelReader.of(self.truth, self.space.names, self.runner)
-        return MatchedInputs(inputs, detector, truth, self.settings.match_radius)
+        levels = Level(self.reading, self.given.names), Level(self.truth, self.space.names)
+        return MatchedInputs(inputs, *levels, self.settings.match_radius, self.runner)
 
     def _open_data(self, data: Inputs) -> tuple[Reading, Sequence[Source]]:
         reading = self.reading.without(() if self.truth else self.space.names)
         if not self.truth:
             return reading, reading.open(data, self.given.names)
-        return reading, LevelReader.of(reading, self.given.names, self.runner).open_data(
-            data
-        ).sources
+        side = Level(reading, self.given.names).reader(self.runner).open_data(data)
+        return reading.model_copy(update={"analysis": side.analysis}), side.sources
 
     def _learn(
         self,

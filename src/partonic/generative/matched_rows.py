@@ -1,8 +1,8 @@
 """Reads a simulation at both levels in one pass, and matches its pairs as `measure` does."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from typing import Self
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -12,30 +12,26 @@ from partonic.generative.levels import BothLevels
 from partonic.generative.reading import Reading
 from partonic.generative.rows import check_size
 from partonic.histograms.nested_sums import Uncorrected
+from partonic.histograms.variables import Variable
 from partonic.measure.matching import match, shared_objects, variables_of
 from partonic.measure.reading import Reader, open_levels
-from partonic.measure.two_selections import Selections, Side, sum_over_sides
+from partonic.measure.two_selections import Selections, sum_over_sides
 from partonic.parallel.runner import Runner
 from partonic.read.checks.variations import GROSS_FACTOR
 from partonic.read.inputs import Inputs
-from partonic.read.need import Need
 
 
-@dataclass(frozen=True)
-class LevelReader(Reader):
-    """One level, with a model's columns in place of binned variables."""
+class Level(NamedTuple):
+    """A model's columns at one level."""
 
-    reading: Reading = field(kw_only=True)
-    names: Sequence[str] = field(kw_only=True)
+    reading: Reading
+    names: Sequence[str]
 
-    @classmethod
-    def of(cls, reading: Reading, names: Sequence[str], runner: Runner) -> Self:
-        return cls(reading.analysis, [], None, runner, reading=reading, names=names)
-
-    def open(self, inputs: Inputs, *, varied: bool = False) -> Side:
-        reading = self.reading.model_copy(update={"analysis": self.analysis})
-        need = Need.WEIGHTS_ALONE.with_variables(self.further)
-        return Side(reading.open(inputs, self.names, need), self.analysis)
+    def reader(self, runner: Runner, further: Sequence[str] = ()) -> Reader:
+        analysis = self.reading.analysis
+        binned = [(Variable(k), analysis.axes[k]) for k in self.names if k in analysis.axes]
+        further = (*self.reading.variables(self.names), *further)
+        return Reader(analysis, binned, None, runner, further=further)
 
 
 @dataclass(frozen=True)
@@ -63,18 +59,26 @@ class MatchedInputs:
     """Making one opens and checks both levels, before any is read."""
 
     def __init__(
-        self, inputs: Inputs, detector: LevelReader, truth: LevelReader, radius: float
+        self, inputs: Inputs, detector: Level, truth: Level, radius: float, runner: Runner
     ) -> None:
-        self._detector, self._truth, self._radius = detector, truth, radius
-        self._objects = shared_objects(detector.analysis, truth.analysis)
-        further = tuple(variables_of(self._objects))
-        readers = (replace(reader, further=further) for reader in (detector, truth))
-        self._sides = open_levels(inputs, *readers, varied=False)
+        self._detector, self._truth, self._radius, self._runner = detector, truth, radius, runner
+        self._objects = shared_objects(detector.reading.analysis, truth.reading.analysis)
+        readers = (level.reader(runner, variables_of(self._objects)) for level in (detector, truth))
+        try:
+            self._sides = open_levels(inputs, *readers, varied=False)
+        except InputError as fault:
+            # For a missing target, the cure of `measure` names options that `learn` lacks.
+            cause, lacks_target, _ = str(fault).partition(". To measure a model's")
+            if not lacks_target:
+                raise
+            raise InputError(
+                f"{cause}. Name its branch in the truth's analysis, or choose other --columns"
+            ) from None
         self.sources: Sequence[Source] = self._sides[0].sources
         self._name = self.sources[0].origin.name
 
     def read(self) -> BothLevels:
-        found, *_ = sum_over_sides(self._of_chunk, self._sides, self._detector.runner, "Reading")
+        found, *_ = sum_over_sides(self._of_chunk, self._sides, self._runner, "Reading")
         rows: BothLevels = found["chunks"].joined()
         is_matched = rows.is_true & rows.is_detected
         if not is_matched.any():

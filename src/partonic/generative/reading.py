@@ -78,13 +78,17 @@ class Reading(Table):
     def open(self, inputs: Inputs, names: Sequence[str], need: Need = Need.WEIGHTS) -> list[Source]:
         """For the columns with these `names`."""
         if self.selects and self.analysis.targets.keys() & names:
-            need = Need.TRUTH.with_variables(need.variables)
-        for name in filter(self.added.__contains__, names):
-            need = need.with_variables(self._expression(name).variables)
+            need = Need.TRUTH
+        need = need.with_variables(self.variables(names))
         if self.selects:
             return open_sources(inputs, self.analysis, need)
         used = {key: item for key, item in self.objects.items() if f"{key}_px" in names}
         return open_columns(inputs, self.analysis, need, used)
+
+    def variables(self, names: Sequence[str]) -> list[str]:
+        """What these columns need beside the observables and targets."""
+        added = filter(self.added.__contains__, names)
+        return [variable for name in added for variable in self._expression(name).variables]
 
     def table(self, pairs: Pairs, names: Sequence[str]) -> Floats:
         """A row for each pair."""
