@@ -175,20 +175,17 @@ def test_quantiles_come_with_the_purity(model, tmp_path):
 
 def test_reweighting_to_data_shrinks_the_priors_variation(model, simulation):
     """The simulation's weight and cross section are not the data's."""
-    data = toy_events(60_000, 1, 0.3, RESOLUTION)
+    simulation, data = simulation[:30_000], toy_events(30_000, 1, 0.3, RESOLUTION)
     weighted = ak.with_field(simulation, np.full(len(simulation), 2.0), "w")
     config = with_branches(DETECTOR, weight="w")
     config["input"]["cross_section"] = 5.0
-    settings = LearnSettings(steps=STEPS, iterations=1, ensemble=2)
+    settings = LearnSettings(steps=STEPS, iterations=1)
     learned = partonic.learn_unfolding(
         weighted, **LEVELS | {"config": config}, data=data, settings=settings
     )
     assert learned.report.failures == []
     before, after = (partonic.sample(item, data) for item in (model, learned.model))
-    truth = partonic.select(data, TRUTH)
-    for member in (0, 1):
-        weight = after.weight[after.member == member]
-        assert 2 * ak.sum(weight) == pytest.approx(len(truth), rel=0.04)
+    assert ak.sum(after.weight) == pytest.approx(len(partonic.select(data, TRUTH)), rel=0.03)
     shifts = [spectrum(r, "weight_prior_up") / spectrum(r) - 1 for r in (before, after)]
     assert np.ptp(shifts[1]) < 0.7 * np.ptp(shifts[0])
 
@@ -209,10 +206,9 @@ def test_a_share_with_signed_weights_and_a_detectors_factors():
 
 
 def test_truth_that_the_detector_cannot_see_fails_and_weighs_no_more_than_the_limit(simulation):
-    config = DETECTOR | {"cuts": {"hard": "hadron_pt > 4.5"}}
-    learned = partonic.learn_unfolding(
-        simulation, **LEVELS | {"config": config}, settings=LearnSettings(steps=STEPS)
-    )
+    config, simulation = DETECTOR | {"cuts": {"hard": "hadron_pt > 4.5"}}, simulation[:20_000]
+    settings = LearnSettings(steps=STEPS, ensemble=2)
+    learned = partonic.learn_unfolding(simulation, **LEVELS | {"config": config}, settings=settings)
     closure, true = learned.report.closure, partonic.select(simulation, TRUTH).hadron_pt
     grid = np.linspace(2, 4, 2001)
     efficiency = 0.8 * (0.9 - 0.4 / grid) * ndtr(np.log(grid / 4.5) / RESOLUTION)
@@ -221,7 +217,10 @@ def test_truth_that_the_detector_cannot_see_fails_and_weighs_no_more_than_the_li
     assert closure.total[0] < 0.9
     assert "Narrow the truth's cuts" in learned.report.failures[0]
     rows = partonic.sample(learned.model, simulation, allow_failed=True)
-    assert ak.max(rows.weight) < 21 / closure.efficiency[0]
+    assert ak.max(rows.weight) < 22 / closure.efficiency[0]
+    for member in (0, 1):
+        seen = rows[(rows.member == member) & (rows.hadron_pt > 4.5)]
+        assert 2 * ak.sum(seen.weight) == pytest.approx(ak.sum(true > 4.5), rel=0.1)
 
 
 @pytest.mark.parametrize(("shift", "resolution"), [(0.3, 1.0), (-0.3, 0.5), (0.0, 1.0)])

@@ -48,7 +48,9 @@ class MatchedShare(Table):
         return np.asarray(self.scale * np.exp(self.classifier.log_ratio(features(space, rows))))
 
 
-class Correction(Table):
+class MatchedShares(Table):
+    """Of both levels."""
+
     of_detected: MatchedShare
     of_true: MatchedShare
 

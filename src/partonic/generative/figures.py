@@ -26,7 +26,8 @@ MOST_SPECTRA = 24
 
 def _heading(report: "Report") -> str:
     verdict = "THE MODEL FAILED: " if report.failures else ""
-    return f"{verdict}{report.rows:,} held-out rows, AUC {report.auc:.3f}"
+    total = f", total {report.closure.total[0]:.3f} of the truth" if report.closure else ""
+    return f"{verdict}{report.rows:,} held-out rows, AUC {report.auc:.3f}{total}"
 
 
 def _worst_first(report: "Report") -> list[str]:

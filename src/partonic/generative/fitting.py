@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from partonic.generative.corrections import Correction, MatchedShare
+from partonic.generative.corrections import MatchedShare, MatchedShares
 from partonic.generative.decays import to_coordinates
 from partonic.generative.flow import Flow, features
 from partonic.generative.gan import Gan
@@ -66,7 +66,7 @@ class Fitter:
             of_true = MatchedShare.fit(
                 self.trainer, self.space, replica.true, replica.weight[replica.is_true]
             )
-            corrections.append(Correction(of_detected=self._purity(replica), of_true=of_true))
+            corrections.append(MatchedShares(of_detected=self._purity(replica), of_true=of_true))
         return Ensemble(
             space=self.space,
             given=self.given,

@@ -12,7 +12,7 @@ from scipy.special import ndtr
 from partonic.analysis.table import Positive, Table
 from partonic.errors import InputError
 from partonic.events.provenance import Provenance
-from partonic.generative.corrections import Correction
+from partonic.generative.corrections import MatchedShares
 from partonic.generative.flow import Flow, features
 from partonic.generative.gan import Gan
 from partonic.generative.prior import DRAWS_PER_ROW, PriorResponse, UnfoldedRows
@@ -40,7 +40,7 @@ class Ensemble(Table):
     members: Annotated[tuple[Member, ...], Field(min_length=1)]
     residuals: Residuals | None = None
     """With these, the members give its coordinates as plain columns. Format 1 has none."""
-    corrections: tuple[Correction, ...] = ()
+    corrections: tuple[MatchedShares, ...] = ()
     """One for each member, if the unfolding was learned from both levels of a simulation."""
 
     def alone(self, position: int) -> Self:
