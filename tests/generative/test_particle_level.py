@@ -131,6 +131,9 @@ def test_the_efficiency_is_the_toys(model):
     found = ensemble.corrections[0].efficiency(ensemble.space, pt[:, np.newaxis])
     # The photon is found with 0.85, and the other cuts lose a few per cent more.
     assert found == pytest.approx(0.85 * 0.955 * expected, abs=0.04)
+    # A particle's draw may cross the truth's cut, and must not get a huge weight for it.
+    beyond = ensemble.corrections[0].efficiency(ensemble.space, np.array([[1.9]]))
+    assert beyond == pytest.approx(0.85 * 0.955 * 0.7 / 2, abs=0.06)
 
 
 @pytest.mark.parametrize("tilt", [-0.3, 0.3])
@@ -214,9 +217,9 @@ def test_truth_that_the_detector_cannot_see_fails_and_weighs_no_more_than_the_li
     efficiency = 0.8 * (0.9 - 0.4 / grid) * ndtr(np.log(grid / 4.5) / RESOLUTION)
     edge = np.interp(closure.least_efficiency, efficiency, grid)
     assert closure.unseen[0] == pytest.approx(ak.mean(true < edge), abs=0.08)
-    assert closure.total[0] < 0.9
     assert "Narrow the truth's cuts" in learned.report.failures[0]
     rows = partonic.sample(learned.model, simulation, allow_failed=True)
+    assert ak.sum(rows.weight) < 0.9 * len(true)
     assert ak.max(rows.weight) < 22 / closure.efficiency[0]
     for member in (0, 1):
         seen = rows[(rows.member == member) & (rows.hadron_pt > 4.5)]

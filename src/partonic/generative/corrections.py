@@ -12,9 +12,11 @@ from partonic.generative.space import Space
 from partonic.generative.training import Trainer
 from partonic.generative.uneven import typical_weight
 from partonic.numeric import Floats
+from partonic.reconstruct.state import Array
 
 LEAST_EFFICIENCY = 0.05
 """As a share of the mean efficiency. Below it, single draws would outweigh all the others."""
+EDGE_ROWS = 30
 
 
 class MatchedShare(Table):
@@ -26,6 +28,9 @@ class MatchedShare(Table):
     mean: Positive
     scale: Positive
     classifier: Classifier
+    spans: Array
+    """Beyond these each input has too few rows. A draw that has crossed a cut gets the value at
+    their edge, since the network would extrapolate to nearly 0 there."""
 
     @classmethod
     def fit(cls, trainer: Trainer, space: Space, pairs: Sample, matched: Floats) -> Self:
@@ -40,12 +45,18 @@ class MatchedShare(Table):
             signs = classify_signs(trainer, flagged, signed, pairs.event)
             size *= positive_share(signs.net_share(flagged), signed)
         classifier = classify(trainer, inputs, part / (whole + part), size, pairs.event)
+        edge = min(EDGE_ROWS / len(inputs), 0.05)
+        spans = np.quantile(inputs, [edge, 1 - edge], axis=0)
+        ratios = np.exp(classifier.log_ratio(inputs.clip(*spans)))
         # The training leaves the total a little off, and the rows themselves give it exactly.
-        scale = float(matched.sum() / (pairs.weight @ np.exp(classifier.log_ratio(inputs))))
-        return cls(mean=mean, scale=scale if scale > 0 else mean, classifier=classifier)
+        scale = float(matched.sum() / (pairs.weight @ ratios))
+        return cls(
+            mean=mean, scale=scale if scale > 0 else mean, classifier=classifier, spans=spans
+        )
 
     def __call__(self, space: Space, rows: Floats) -> Floats:
-        return np.asarray(self.scale * np.exp(self.classifier.log_ratio(features(space, rows))))
+        inputs = features(space, rows).clip(*self.spans)
+        return np.asarray(self.scale * np.exp(self.classifier.log_ratio(inputs)))
 
 
 class MatchedShares(Table):
