@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import uproot
 from builders import rhic, write_tree
+from toy_detector import toy_events
 
 import partonic
 from partonic import InputError, Variable
@@ -134,3 +135,21 @@ def test_the_draws_of_a_measured_event_are_one_event(tmp_path):
     np.testing.assert_allclose(spectrum.covariance["statistical"], sums.T @ sums)
     assert spectrum.total().errors() == pytest.approx(5)
     assert spectrum.unit == ""
+
+
+def test_the_prior_of_an_unfolding_is_a_source_of_the_covariance(tmp_path):
+    path, edges = tmp_path / "unfolded.root", [2.0, 3.0, 5.0, 9.0]
+    model, data = STORED / "generative_v3_unfolding.json", toy_events(2000, 1, 0.3, 0.25)
+    partonic.write_sample(model, path, data, draws=2, allow_failed=True)
+    spectrum, rows = (
+        partonic.fill_histogram(path, None, Variable("hadron_pt", edges)),
+        columns_of(path),
+    )
+    central, varied = (
+        np.histogram(rows["hadron_pt"], edges, weights=rows[name])[0]
+        for name in ("weight", "weight_prior_up")
+    )
+    assert np.abs(varied / central - 1).max() > 0.02
+    np.testing.assert_allclose(spectrum.values, central)
+    expected = np.outer(varied - central, varied - central)
+    np.testing.assert_allclose(spectrum.covariance["prior"], expected, rtol=1e-6)

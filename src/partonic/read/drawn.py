@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any, Literal, Self
 
@@ -10,9 +11,11 @@ from pydantic import BaseModel, ValidationError
 
 from partonic.analysis.description import Analysis
 from partonic.analysis.expressions import Expression, Node, parse
+from partonic.analysis.variations import Group
 from partonic.errors import InputError, explain, nearest
 from partonic.events.layout import Events, Screen
 from partonic.events.provenance import Provenance, check_format
+from partonic.events.varied_weights import VariedWeights, WeightTerm
 from partonic.numeric import Columns, starts_of_runs
 from partonic.read.data_sets import Listed
 from partonic.read.formats.generator_record import TREE
@@ -53,6 +56,8 @@ class DrawRecord(BaseModel):
     analysis: Analysis | None = None
     """What selected the training events, or the measured ones, if it has beams and objects."""
     resonances: dict[str, tuple[str, ...]] = {}
+    variations: tuple[Group, ...] = ()
+    """Each of their members is a branch."""
 
     @property
     def weighed_like(self) -> Provenance:
@@ -155,9 +160,12 @@ class DrawnSource:
         self._table = file.table
         self._variables: Mapping[str, Expression] = {k: Expression(known[k]) for k in variables}
         stored = (name for item in self._variables.values() for name in item.variables)
-        self._columns = list(dict.fromkeys(["weight", *stored]))
+        groups = file.record.variations
+        self._members = [name for group in groups for name in group.members]
+        self._columns = list(dict.fromkeys(["weight", *self._members, *stored]))
         self._has_events = "event" in file.table.columns
-        self.origin = file.table.origin.model_copy(update={"weight_branch": "weight"})
+        facts = {"weight_branch": "weight", "variations": groups}
+        self.origin = file.table.origin.model_copy(update=facts)
         read = [*self._columns, *["event"] * self._has_events]
         self._boundaries = file.table.boundaries(read) if self.origin.entries else ()
 
@@ -179,9 +187,11 @@ class DrawnSource:
         columns = {name: np.array(item(stored, rows)) for name, item in self._variables.items()}
         screen = Screen(self.origin.name, start, rows, skip=False)
         weight, further = stored["weight"], tuple(columns)
-        return Events(
+        terms = (WeightTerm(Expression(k), 1, {k: stored[k]}, {}, False) for k in self._members)
+        events = Events(
             None, columns, weight, event, {}, {}, screen, first_entry=start, further=further
         )
+        return replace(events, varied=VariedWeights(self.origin.variations, tuple(terms)))
 
     def _next_event(self, read: Reader, entry: int) -> int:
         """The first entry from here on that begins an event."""

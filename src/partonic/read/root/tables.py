@@ -237,7 +237,7 @@ def _leading(branches: Collection[Any], entries: int, step: float) -> Any:
 
     def work(leader: Any) -> float:
         """The bytes to decompress, where a basket counts once for each chunk that it reaches."""
-        length = max(step, span(leader))
+        length = max(step, span(leader), 1.0)
         return sum(item.uncompressed_bytes * max(span(item) / length, 1.0) for item in branches)
 
     largest = max(branches, key=lambda item: item.uncompressed_bytes)
