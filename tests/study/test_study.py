@@ -149,6 +149,14 @@ def test_the_yield_per_photon_is_of_phenix_size(summary):
     assert 0.5 < summary["phenix"]["NLO QCD"]["yield_over_measured"][0] < 1
 
 
+def test_every_model_and_the_grid_keep_the_scale_variations(study, summary):
+    for method in METHODS:
+        assert summary["reconstruction"]["scores"][method]["z"]["scale_spread"] > 0
+    [path] = (study.paths[0].parent / summary["runs"]["mine"]).glob("grid*")
+    halved = partonic.load_grid(path).spectrum("x2").total().members("scale")["half"]
+    assert halved == pytest.approx(summary["setups"]["mine"]["NLO QCD + LO QED"]["scale_half"])
+
+
 def test_an_interrupted_study_goes_on_where_it_stopped(
     study, setup, summary, tmp_path, monkeypatch, caplog
 ):

@@ -52,7 +52,7 @@ class Grid:
     the fields of `outside`. Weights are NaN before the cuts that a built-in generator made."""
     sums: GridSums
     provenance: Provenance
-    variations: tuple[Group, ...] = ()
+    variations: tuple[Group, ...]
     """Those that it keeps. Each has a `name`, a rule `combine`, and the names of its `members`."""
     marks: Marks | None = None
     """Some of its events, by which another grid that holds them too is known."""

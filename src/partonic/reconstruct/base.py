@@ -146,7 +146,7 @@ class Reconstructor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):  # ty
         self.state_ = State(ranges=ranges, floors=floors, uncertainties={})
         trained = Trained(self.analysis_, self.state_, fitted, self._predict)
         # Taken out, so that the summary's parts are freed once they are joined.
-        varied = summary.pop("varied").batch() if "varied" in summary else None
+        varied = summary["varied"].batch() if "varied" in summary else None
         self.state_ = trained.with_uncertainties(sample, varied, self.method)
         selected = summary["selected"].batch() if "selected" in summary else sample
         self.domain_ = replace(trained, state=self.state_).domain(sample, selected)

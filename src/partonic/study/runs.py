@@ -91,7 +91,8 @@ class StudyRun:
         def make() -> Record:
             (arrays, sums, summaries), cutflow, provenance = self._pass(function, runner)
             with _draft(self.folder / "grid.root") as draft:
-                write_grid(Grid(analysis, self._source.targets, cutflow, sums, provenance), draft)
+                targets, variations = self._source.targets, self._source.origin.variations
+                write_grid(Grid(analysis, targets, cutflow, sums, provenance, variations), draft)
 
             def train(name: str) -> Model:
                 return trainers[name].finish(summaries[leader[name]], cutflow, provenance)
