@@ -11,7 +11,7 @@ import sys
 from rdataframe import CORES, OPTIONS, PARTONIC, race, report
 from samples import Samples
 
-FILES, TIMES = 10, 10
+FILES, TIMES = 20, 10
 WEIGHTS = 'pdf = { weights = "weight * pdf", combine = "replicas" }\n'
 SHIFTS = """\
 energy = { up = { photon_pt = "1.01 * photon_pt" }, down = { photon_pt = "0.99 * photon_pt" } }
@@ -95,11 +95,13 @@ if __name__ == "__main__":
         plain, varied = race(*both)
         cost = (varied.seconds - reading) / plain.seconds
         print(f"{name} plain {plain}   100 weights {varied}   {cost:.2f} times, beyond decoding")
-    ours, theirs, small = race(
-        spectrum(samples, pattern, analyses[2]),
-        [samples.program("varied"), CORES, *files],
-        spectrum(samples, files[0], analyses[2]),
-    )
-    check(ours, theirs)
-    report("and 2 shifts", "RDataFrame", ours, theirs)
-    print(f"one file of the {FILES} {small}")
+    for pattern in ("?.root", "*.root"):
+        some = sorted(files[0].parent.glob(pattern))
+        ours, theirs = race(
+            spectrum(samples, files[0].with_name(pattern), analyses[2]),
+            [samples.program("varied"), CORES, *some],
+        )
+        check(ours, theirs)
+        report(f"{len(some)} files", "RDataFrame", ours, theirs)
+    [small] = race(spectrum(samples, files[0].with_name("[01].root"), analyses[2]))
+    print(f"{'2 files':13} partonic {small}")

@@ -143,10 +143,8 @@ def _with_field(collection: Particles, field: str, values: Floats) -> Particles:
     if field not in POLAR:
         return replace(collection, extras={**collection.extras, field: values})
     momenta: dict[str, Any] = {name: getattr(collection, name) for name in POLAR} | {field: values}
-    precise: dict[str, NDArray[Any]] = {k: np.asarray(v, np.float64) for k, v in momenta.items()}
-    extras = {**collection.extras, **_cartesian({**collection.extras, **precise})}
-    pt, eta, phi = precise.values()
-    return replace(collection, pt=pt, eta=eta, phi=phi, extras=extras)
+    extras = {**collection.extras, **_cartesian({**collection.extras, **momenta})}
+    return replace(collection, **momenta, extras=extras)
 
 
 def _cartesian(columns: Mapping[str, NDArray[Any]], prefix: str = "") -> dict[str, Floats]:
@@ -155,7 +153,7 @@ def _cartesian(columns: Mapping[str, NDArray[Any]], prefix: str = "") -> dict[st
     factors = {"px": (np.cos, phi), "py": (np.sin, phi), "pz": (np.sinh, eta)}
     with np.errstate(invalid="ignore"):  # along the beam, where the old pz stays
         return {
-            name: np.where(np.isinf(angle), columns[name], pt * function(angle))
+            name: np.where(np.isinf(angle), columns[name], pt * function(angle, dtype=np.float64))
             for field, (function, angle) in factors.items()
             if (name := prefix + field) in columns
         }
