@@ -3,10 +3,10 @@ from .analysis.loading import load_analysis as load_analysis
 from .errors import InputError as InputError
 from .evaluation.result import Evaluation as Evaluation
 from .generate.source import Generated as Generated
-from .generative.draw import load_generative as load_generative
 from .generative.draw import sample as sample
 from .generative.draw import write_quantiles as write_quantiles
 from .generative.draw import write_sample as write_sample
+from .generative.drawing import load_generative as load_generative
 from .generative.figures import plot_learned_correlations as plot_learned_correlations
 from .generative.figures import plot_learned_posteriors as plot_learned_posteriors
 from .generative.figures import plot_learned_spectra as plot_learned_spectra

@@ -64,6 +64,9 @@ class Variable:
         condition = self.condition(analysis)
         return self.parsed(analysis).variables + (condition.variables if condition else ())
 
+    def is_predicted(self, analysis: Analysis) -> bool:
+        return not predicted_names(analysis).isdisjoint(self.names(analysis))
+
     def axis(self, analysis: Analysis) -> Axis:
         self.parsed(analysis)
         name = self.expression.strip()
@@ -112,6 +115,18 @@ def _parsed(text: str, analysis: Analysis, *, condition: bool) -> Expression:
         return parse(text, analysis.values, condition=condition)
     except ValueError as error:
         raise InputError(str(error)) from None
+
+
+def predicted_names(analysis: Analysis) -> set[str]:
+    """The variables that only a model gives."""
+    return {RECONSTRUCTED + target for target in analysis.targets} - analysis.axes.keys()
+
+
+def check_model_is_used(analysis: Analysis, *, has_model: bool, is_predicted: bool) -> None:
+    """A prediction needs a model, and a model that nothing uses would pass truth off as one."""
+    if has_model != is_predicted:
+        predicted = ", ".join(RECONSTRUCTED + target for target in analysis.targets)
+        raise InputError(f"a model gives {predicted}. Use one of them together with -m MODEL")
 
 
 def as_variable(variable: Variable | str) -> Variable:

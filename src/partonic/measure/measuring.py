@@ -8,7 +8,7 @@ from partonic.analysis.description import Analysis
 from partonic.analysis.loading import Config, files_of, load_analysis
 from partonic.analysis.triggers import trigger_selection
 from partonic.errors import InputError
-from partonic.histograms.variables import RECONSTRUCTED, Variable, as_variable
+from partonic.histograms.variables import Variable, as_variable, check_model_is_used
 from partonic.measure.backgrounds import Purity, SimulatedBackground
 from partonic.measure.job import Exposure, MeasuringJob
 from partonic.measure.measurement import Measurement
@@ -18,7 +18,7 @@ from partonic.measure.storage import measurement_paths, write_measurement
 from partonic.parallel.runner import Runner
 from partonic.pipeline.models import ModelLike, analysis_for, as_model
 from partonic.pipeline.passes import DEFAULT_RUNNER, files_read
-from partonic.pipeline.spectrum_filling import Request
+from partonic.pipeline.spectrum_filling import Request, check_axes_differ
 from partonic.read.inputs import Inputs
 from partonic.reconstruct.model import Model
 from partonic.write.outputs import PathLike, staged
@@ -107,15 +107,14 @@ def measure_spectrum(
     variables = [as_variable(item) for item in (x, y) if item is not None]
     analysis = analysis_for(loaded, config) if loaded else load_analysis(config)
     request = [(item, item.axis(analysis)) for item in variables]
-    if len({axis.name for _, axis in request}) < len(request):
-        raise InputError(f"both axes show {variables[0].expression}. Choose two variables")
+    check_axes_differ(request)
     # Training cuts ask for a match, which would remove every miss.
     true_analysis = load_analysis(truth, base=analysis.model_copy(update={"training_cuts": {}}))
     true_request = _at_particle_level(request, (true_x, true_y), true_analysis)
-    uses_model = [_is_predicted(request, analysis), _is_predicted(true_request, analysis)]
-    if any(uses_model) != bool(loaded):
-        predicted = ", ".join(RECONSTRUCTED + target for target in analysis.targets)
-        raise InputError(f"a model gives {predicted}. Use one of them together with -m MODEL")
+    uses_model = [
+        any(item.is_predicted(analysis) for item, _ in binned) for binned in (request, true_request)
+    ]
+    check_model_is_used(analysis, has_model=bool(loaded), is_predicted=any(uses_model))
     if loaded and uses_model[1]:
         _check_model_applies(loaded, true_analysis)
     detector, particle = (
@@ -159,11 +158,6 @@ def _at_particle_level(request: Request, texts: Sequence[str | None], truth: Ana
             variable = Variable(text, list(axis.edges), log=axis.log, where=variable.where)
         found.append((variable, axis if text is None else variable.axis(truth)))
     return found
-
-
-def _is_predicted(request: Request, analysis: Analysis) -> bool:
-    predicted = {RECONSTRUCTED + target for target in analysis.targets} - analysis.axes.keys()
-    return any(predicted.intersection(variable.names(analysis)) for variable, _ in request)
 
 
 def _check_model_applies(model: Model, truth: Analysis) -> None:

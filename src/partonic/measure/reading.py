@@ -15,7 +15,7 @@ from partonic.analysis.triggers import Selection, objects_in, trigger_selection
 from partonic.analysis.variations import Group
 from partonic.errors import InputError, NameMismatch
 from partonic.events.layout import Source
-from partonic.histograms.variables import RECONSTRUCTED
+from partonic.histograms.variables import RECONSTRUCTED, predicted_names
 from partonic.measure.two_selections import Side, branches_of, of_same_sample, with_input
 from partonic.numeric import Bools
 from partonic.parallel.runner import Runner
@@ -55,7 +55,7 @@ class Reader:
         analysis = self.analysis.model_copy(update={"objects": _present(self.analysis.objects)})
         used = [name for variable, _ in self.request for name in variable.names(analysis)]
         targets = analysis.targets.keys() & used
-        known = {"weight", *(RECONSTRUCTED + name for name in analysis.targets), *analysis.axes}
+        known = {"weight", *predicted_names(analysis), *analysis.axes}
         # Not `WEIGHTS_ALONE`, which would skip a pair for lack of a truth, as every fake is.
         need = Need("summed", "if present" if targets else "none", absent_objects=True)
         need = need.with_variables([*(name for name in used if name not in known), *self.further])

@@ -4,7 +4,6 @@ import logging
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 from partonic.analysis.axes import Axis
 from partonic.analysis.description import Analysis
@@ -20,13 +19,18 @@ from partonic.grid.result import Grid
 from partonic.grid.storage import is_grid_file, load_grid
 from partonic.histograms.binning import same_bins
 from partonic.histograms.spectrum import CENTRAL, PER_TRIGGER, Spectrum
-from partonic.histograms.sums import Sums
-from partonic.histograms.variables import RECONSTRUCTED, Variable, as_variable
+from partonic.histograms.variables import (
+    RECONSTRUCTED,
+    Variable,
+    as_variable,
+    check_model_is_used,
+    predicted_names,
+)
 from partonic.parallel.runner import Runner
 from partonic.pipeline.grid import add_grid_files, check_variations
 from partonic.pipeline.models import ModelLike, analysis_for, as_model, open_for_model
 from partonic.pipeline.passes import DEFAULT_RUNNER, sum_over_pairs
-from partonic.pipeline.spectrum_filling import Binner, Request, SpectrumFiller
+from partonic.pipeline.spectrum_filling import Request, SpectrumFiller, check_axes_differ
 from partonic.pipeline.triggers import further_run, warn_of_conditions, warn_of_skim, with_triggers
 from partonic.read.checks.repeats import input_marks
 from partonic.read.data_sets import listed_files
@@ -35,7 +39,6 @@ from partonic.read.drawn_selection import NO_ANALYSIS, open_drawn
 from partonic.read.inputs import Inputs, as_list, open_sources
 from partonic.read.need import Need
 from partonic.selection.cutflow import Tally
-from partonic.selection.pairs import Pairs
 
 log = logging.getLogger(__name__)
 
@@ -146,11 +149,8 @@ def fill_spectra(
 
 
 def check_model_use(curves: Sequence[tuple[Dataset, Variable]]) -> None:
-    """A prediction needs a model, and a model that no curve uses would pass truth off as one."""
-    sample = curves[0][0]
-    if sample.has_model != any(dataset.is_predicted(item) for dataset, item in curves):
-        predicted = ", ".join(RECONSTRUCTED + target for target in sample.analysis.targets)
-        raise InputError(f"a model gives {predicted}. Use one of them together with -m MODEL")
+    sample, is_predicted = curves[0][0], any(dataset.is_predicted(x) for dataset, x in curves)
+    check_model_is_used(sample.analysis, has_model=sample.has_model, is_predicted=is_predicted)
 
 
 class Dataset:
@@ -202,9 +202,7 @@ class Dataset:
         return variable.axis(self.analysis)
 
     def is_predicted(self, variable: Variable) -> bool:
-        predicted = {RECONSTRUCTED + target for target in self.analysis.targets}
-        used = variable.names(self.analysis)
-        return any(name in predicted and name not in self.analysis.axes for name in used)
+        return variable.is_predicted(self.analysis)
 
     def fill(
         self,
@@ -216,8 +214,7 @@ class Dataset:
     ) -> Filled:
         """All spectra in one pass. Unless `with_errors`, they have only each bin's variance."""
         for request in requests:
-            if len({axis.name for _, axis in request}) < len(request):
-                raise InputError(f"both axes show {request[0][0].expression}. Choose two variables")
+            check_axes_differ(request)
         if not self._grid:
             return self._from_events(requests, runner, per_trigger, with_errors)
         if per_trigger:
@@ -243,24 +240,23 @@ class Dataset:
         if self._drawn:
             if per_trigger:
                 raise InputError(f"{self._drawn.name}: has only pairs, and not their triggers")
-            predicted = {RECONSTRUCTED + target for target in analysis.targets} - {*analysis.axes}
-            read = [name for name in used if name not in predicted]
+            read = [name for name in used if name not in predicted_names(analysis)]
             source, selection = open_drawn(self._drawn, analysis, read, observables=bool(estimator))
             sources: list[Source] = [source]
         else:
             sources = self._open(used, runner, per_trigger, with_errors)
         run = further_run(sources, analysis) if per_trigger else None
         triggers = None if run else triggers
-        binning = requests, analysis, sources[0].origin.name, estimator
-        filler = SpectrumFiller(*binning, counts_triggers=bool(triggers), correlated=with_errors)
-        counter = _Counter(*binning)
+        filler = SpectrumFiller(
+            requests,
+            analysis,
+            sources[0].origin.name,
+            estimator,
+            counts_triggers=bool(triggers),
+            correlated=with_errors,
+        )
         (sums, tallies), cutflow, provenance = sum_over_pairs(
-            lambda pairs: (filler(pairs), counter(pairs)),
-            sources,
-            selection,
-            runner,
-            "Filling",
-            triggers=triggers,
+            filler, sources, selection, runner, "Filling", triggers=triggers
         )
         marks = input_marks(provenance.inputs, cutflow.evidence)
         weights = self._drawn.record if self._drawn else provenance
@@ -285,8 +281,7 @@ class Dataset:
         self, used: Sequence[str], runner: Runner, per_trigger: bool, with_errors: bool
     ) -> list[Source]:
         analysis = self.analysis
-        predicted = [RECONSTRUCTED + target for target in analysis.targets]
-        known = {CENTRAL, *BUILT_IN_WEIGHTS, *predicted, *analysis.axes}
+        known = {CENTRAL, *BUILT_IN_WEIGHTS, *predicted_names(analysis), *analysis.axes}
         need = Need.WEIGHTS if analysis.targets.keys() & used else Need.WEIGHTS_ALONE
         need = need.with_variables(name for name in used if name not in known)
         need = need.with_variations if with_errors or {*BUILT_IN_WEIGHTS} & {*used} else need
@@ -301,26 +296,6 @@ class Dataset:
                 f"show a model's {RECONSTRUCTED}{name} with -m MODEL"
             )
         return sources
-
-
-class _Counter:
-    """Counts the pairs that meet a condition, for the requests that have one."""
-
-    def __init__(
-        self, requests: Sequence[Request], analysis: Analysis, source: str, estimator: Any
-    ) -> None:
-        self._binner = Binner(requests, analysis, source, estimator)
-        self._cut = [at for at, request in enumerate(requests) if any(x.where for x, _ in request)]
-
-    def __call__(self, pairs: Pairs) -> dict[int, Tally]:
-        if not self._cut:
-            return {}
-        rows, bins = self._binner(pairs)
-        meets = {index: bins[index] >= 0 for index in self._cut}
-        return {
-            index: Tally.of_sums(int(kept.sum()), Sums.fill(rows.event[kept], rows.weight[kept]))
-            for index, kept in meets.items()
-        }
 
 
 def _trigger_total(run: Generated, analysis: Analysis, pairs: Source, runner: Runner) -> Spectrum:

@@ -13,13 +13,19 @@ from partonic.analysis.variations import Group
 from partonic.errors import InputError
 from partonic.histograms.bin_sums import MAX_CORRELATED_BINS, BinSums, Entries
 from partonic.histograms.spectrum import CENTRAL, Spectrum
-from partonic.histograms.sums import bin_index, flat_bins, shape_with_flow
+from partonic.histograms.sums import Sums, bin_index, flat_bins, shape_with_flow
 from partonic.histograms.variables import RECONSTRUCTED, Variable
 from partonic.numeric import Columns, Floats, Ints
+from partonic.selection.cutflow import Tally
 from partonic.selection.pairs import Pairs
 
 type Request = Sequence[tuple[Variable, Axis]]
 """One spectrum: for each of its axes, the variable and the bins."""
+
+
+def check_axes_differ(request: Request) -> None:
+    if len({axis.name for _, axis in request}) < len(request):
+        raise InputError(f"both axes show {request[0][0].expression}. Choose two variables")
 
 
 class Binner:
@@ -95,6 +101,9 @@ class SpectrumFiller:
     ) -> None:
         self._binner = Binner(requests, analysis, source, estimator)
         sizes, self._counts_triggers = self._binner.sizes, counts_triggers
+        self._with_condition = [
+            at for at, request in enumerate(requests) if any(x.where for x, _ in request)
+        ]
         most = MAX_CORRELATED_BINS * correlated
         together = [list(range(len(sizes)))]
         self._sets = together if sum(sizes) <= most else [[index] for index in together[0]]
@@ -105,10 +114,11 @@ class SpectrumFiller:
                 "bins. Use fewer"
             )
 
-    def __call__(self, pairs: Pairs) -> tuple[BinSums, ...]:
+    def __call__(self, pairs: Pairs) -> tuple[tuple[BinSums, ...], dict[int, Tally]]:
+        """The sums and, for each request that has a condition, the pairs that meet it."""
         central, *shifted = map(self._entries, (pairs, *pairs.shifted))
         triggers = [-1] * self._counts_triggers
-        return tuple(
+        sums = tuple(
             BinSums.fill(
                 [central[index] for index in chosen + triggers],
                 [[version[index] for index in chosen + triggers] for version in shifted],
@@ -116,6 +126,7 @@ class SpectrumFiller:
             )
             for chosen, correlated in zip(self._sets, self._correlated, strict=True)
         )
+        return sums, {index: _tally(central[index]) for index in self._with_condition}
 
     def _entries(self, pairs: Pairs) -> list[Entries]:
         rows, by_request = self._binner(pairs)
@@ -137,3 +148,8 @@ class SpectrumFiller:
             triggers = spectra.pop() if self._counts_triggers else None
             found += [(spectrum, triggers) for spectrum in spectra]
         return found
+
+
+def _tally(rows: Entries) -> Tally:
+    kept = rows.bins >= 0
+    return Tally.of_sums(int(kept.sum()), Sums.fill(rows.event[kept], rows.weight[kept]))
