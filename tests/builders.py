@@ -4,7 +4,7 @@ import awkward as ak
 import numpy as np
 import uproot
 
-from partonic.generate.fixed_order.qcd import PARTONS
+from partonic.sets.qcd import PARTONS
 
 
 def write_tree(path, columns, name="events", basket=None):

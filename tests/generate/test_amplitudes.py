@@ -5,7 +5,7 @@ import pytest
 from generators import MADGRAPH
 
 from partonic.generate.fixed_order import born, real
-from partonic.generate.fixed_order.qcd import PARTONS
+from partonic.sets.qcd import PARTONS
 
 E2, G2 = 4 * math.pi / 137.036, 4 * math.pi * 0.118
 

@@ -9,8 +9,8 @@ from builders import at, leading_order, rhic
 
 import partonic
 from partonic import Generated
-from partonic.generate.fixed_order import kkp
-from partonic.generate.fixed_order.lhapdf import load_set
+from partonic.sets import kkp
+from partonic.sets.lhapdf import load_set
 
 
 def assert_agree(comparisons, total_within=None):

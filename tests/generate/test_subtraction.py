@@ -11,8 +11,8 @@ from partonic.generate.fixed_order import two_to_three, two_to_two
 from partonic.generate.fixed_order.calculation import Calculation
 from partonic.generate.fixed_order.kinematics import Emission, Hard
 from partonic.generate.fixed_order.phase_space import BEAMS, DIMENSIONS
-from partonic.generate.fixed_order.qcd import GLUON, SLOTS
 from partonic.generate.fixed_order.terms import AtScales
+from partonic.sets.qcd import GLUON, SLOTS
 
 N = 40
 RNG = np.random.default_rng(0)

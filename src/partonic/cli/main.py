@@ -8,7 +8,17 @@ from typing import Annotated
 from typer import Argument, Exit, Option, Typer
 
 import partonic
-from partonic.cli import figures, generative, measure, options, report, study
+from partonic.cli import (
+    compare,
+    constrain,
+    figures,
+    generative,
+    measure,
+    options,
+    report,
+    study,
+    tabulate,
+)
 from partonic.cli.common import make_runner, parse_inputs, show
 from partonic.cli.ending import clean_ending
 from partonic.cli.export_report import print_submission
@@ -321,6 +331,9 @@ def generate(
 
 
 app.add_typer(measure.app)
+app.add_typer(tabulate.app)
+app.add_typer(compare.app)
+app.add_typer(constrain.app)
 app.add_typer(generative.app)
 app.add_typer(figures.plot, name="plot")
 app.command()(study.study)

@@ -10,7 +10,8 @@ from functools import cached_property
 
 import numpy as np
 
-from partonic.generate.fixed_order.qcd import (
+from partonic.numeric import Floats, compiled
+from partonic.sets.qcd import (
     CA,
     CF,
     CHARGES,
@@ -20,7 +21,6 @@ from partonic.generate.fixed_order.qcd import (
     GLUON,
     PHOTON,
 )
-from partonic.numeric import Floats, compiled
 
 # By channel, whether parton a, b or the outgoing j is the gluon.
 IS_GLUON = np.array([[0, 1, 0], [1, 0, 0], [0, 0, 1]], dtype=bool)

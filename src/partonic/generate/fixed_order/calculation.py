@@ -13,15 +13,15 @@ from partonic.analysis.mapping import SCALE_WEIGHTS
 from partonic.errors import InputError
 from partonic.generate.fixed_order import two_to_three, two_to_two
 from partonic.generate.fixed_order.checks import check_pdf
-from partonic.generate.fixed_order.fragmentation import HARDER_PARTON, load_fragmentation
 from partonic.generate.fixed_order.kinematics import Emission, Hard
-from partonic.generate.fixed_order.lhapdf import load_set
 from partonic.generate.fixed_order.phase_space import BORN, CHANNELS, ENERGY, PhaseSpace
 from partonic.generate.fixed_order.photon_isolation import PhotonIsolation
-from partonic.generate.fixed_order.qcd import CONJUGATE, PHOTON, StrongCoupling
 from partonic.generate.fixed_order.terms import FINAL, AtScales, Term, Theory
 from partonic.generate.objects import photon_and_hadron
 from partonic.numeric import Bools, Columns, Floats, Ints
+from partonic.sets.fragmentation import HARDER_PARTON, load_fragmentation
+from partonic.sets.lhapdf import load_set
+from partonic.sets.qcd import CONJUGATE, PHOTON, StrongCoupling
 
 # Closer to a singularity, an emission and its counter-events cancel, and all are left out.
 SMALLEST_RATIO = 1e-8

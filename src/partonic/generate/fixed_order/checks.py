@@ -5,9 +5,9 @@ import numpy as np
 from partonic.analysis.mapping import SCALE_WEIGHTS
 from partonic.analysis.schema import Generator
 from partonic.errors import InputError
-from partonic.generate.fixed_order.densities import Density
 from partonic.generate.fixed_order.terms import FINAL, FIRST, VARIATIONS, Theory
 from partonic.numeric import Bools, Columns, Floats
+from partonic.sets.densities import Density
 
 # The value on the edge is a fair guess close by, so the error is a fraction of this share.
 OUTSIDE_SHARE = 0.03

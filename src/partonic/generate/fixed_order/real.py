@@ -7,8 +7,8 @@ serves every crossing: s[m, n] = 2 p_m·p_n, which is negative if one of the two
 
 import numpy as np
 
-from partonic.generate.fixed_order.qcd import CHARGES, COLOURS, GLUON, PHOTON
 from partonic.numeric import Floats, compiled
+from partonic.sets.qcd import CHARGES, COLOURS, GLUON, PHOTON
 
 A, B, J, K, GAMMA = range(5)
 PAIRS = tuple((m, n) for m in range(5) for n in range(m + 1, 5))

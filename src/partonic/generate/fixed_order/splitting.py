@@ -5,8 +5,8 @@ A kernel is four rows: the daughter with the fraction ζ and its parent are q q,
 
 import numpy as np
 
-from partonic.generate.fixed_order.qcd import CA, CF, GLUON, PHOTON, TR
 from partonic.numeric import Floats, compiled
+from partonic.sets.qcd import CA, CF, GLUON, PHOTON, TR
 
 
 def kernels(zeta: Floats, rest: Floats) -> Floats:

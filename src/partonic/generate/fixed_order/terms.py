@@ -9,10 +9,10 @@ from functools import cached_property
 import numpy as np
 
 from partonic.generate.fixed_order.born import luminosities
-from partonic.generate.fixed_order.densities import Density
 from partonic.generate.fixed_order.kinematics import Hard
-from partonic.generate.fixed_order.qcd import PICOBARN_GEV2, StrongCoupling
 from partonic.numeric import Floats, compiled
+from partonic.sets.densities import Density
+from partonic.sets.qcd import PICOBARN_GEV2, StrongCoupling
 
 VARIATIONS = (1.0, 0.5, 2.0)
 FIRST, SECOND, FINAL = LEGS = range(3)

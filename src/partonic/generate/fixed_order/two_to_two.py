@@ -6,9 +6,9 @@ import numpy as np
 
 from partonic.generate.fixed_order import splitting
 from partonic.generate.fixed_order.born import CASIMIR_J, CASIMIRS, GAMMAS, compton_luminosities
-from partonic.generate.fixed_order.qcd import GAMMA_QUARK
 from partonic.generate.fixed_order.terms import FINAL, LEGS, VARIATIONS, AtScales, Part, Term
 from partonic.numeric import Floats
+from partonic.sets.qcd import GAMMA_QUARK
 
 # Closer to ζ = 1, a plus-distribution's two halves cancel to rounding.
 SMALLEST_REST = 1e-9

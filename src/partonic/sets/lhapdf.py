@@ -12,9 +12,9 @@ import numpy as np
 
 from partonic.analysis.schema import Generator
 from partonic.errors import InputError, how_to_install, nearest
-from partonic.generate.fixed_order.densities import Density
-from partonic.generate.fixed_order.qcd import GLUON, PARTONS, SLOTS, Z_MASS
 from partonic.numeric import Floats
+from partonic.sets.densities import Density
+from partonic.sets.qcd import GLUON, PARTONS, SLOTS, Z_MASS
 
 FORCED_FLOORS = {"0": -np.inf, "1": 0.0, "2": 1e-10, "false": -np.inf}
 # Whether each is cubic, and whether it works in logarithms.

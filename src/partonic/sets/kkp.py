@@ -6,9 +6,9 @@ from itertools import pairwise
 import numpy as np
 from numpy.polynomial.polynomial import polyval
 
-from partonic.generate.fixed_order.densities import Density
-from partonic.generate.fixed_order.qcd import PARTONS, SLOTS
 from partonic.numeric import Floats
+from partonic.sets.densities import Density
+from partonic.sets.qcd import PARTONS, SLOTS
 
 HADRONS = (-211, 211)
 # Beyond these the fit had no data and its formula runs wild, so the grid ends here.

@@ -6,10 +6,10 @@ from generators import MADGRAPH
 
 from partonic import InputError
 from partonic.analysis.schema import Generator
-from partonic.generate.fixed_order import kkp
-from partonic.generate.fixed_order.fragmentation import load_fragmentation
-from partonic.generate.fixed_order.lhapdf import load_set
-from partonic.generate.fixed_order.qcd import StrongCoupling
+from partonic.sets import kkp
+from partonic.sets.fragmentation import load_fragmentation
+from partonic.sets.lhapdf import load_set
+from partonic.sets.qcd import StrongCoupling
 
 
 @pytest.fixture(scope="module")

@@ -10,9 +10,9 @@ from typing import Self
 
 import numpy as np
 
-from partonic.generate.fixed_order.qcd import PARTONS, SLOTS
 from partonic.numeric import Bools, Floats, Ints, compiled
 from partonic.numeric.intervals import intervals
+from partonic.sets.qcd import PARTONS, SLOTS
 
 
 @dataclass(frozen=True)

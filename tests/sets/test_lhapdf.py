@@ -6,8 +6,8 @@ import pytest
 from builders import at
 
 from partonic import InputError
-from partonic.generate.fixed_order import lhapdf
-from partonic.generate.fixed_order.lhapdf import load_set
+from partonic.sets import lhapdf
+from partonic.sets.lhapdf import load_set
 
 X = [1e-3, 0.01, 0.05, 0.2, 0.5, 0.8, 1.0]
 BLOCKS = [[1, 2], [2, 3, 5], [5, 10, 30, 100, 200]]

@@ -6,10 +6,10 @@ import numpy as np
 
 from partonic.analysis.schema import Generator
 from partonic.errors import InputError
-from partonic.generate.fixed_order import kkp
-from partonic.generate.fixed_order.densities import Density
-from partonic.generate.fixed_order.lhapdf import load_set
-from partonic.generate.fixed_order.qcd import CONJUGATE, SLOTS
+from partonic.sets import kkp
+from partonic.sets.densities import Density
+from partonic.sets.lhapdf import load_set
+from partonic.sets.qcd import CONJUGATE, SLOTS
 
 CHARGED_PIONS = frozenset({211, -211})
 NEUTRAL_PION = frozenset({111})

@@ -1,0 +1,5 @@
+"""The command `compare`."""
+
+from typer import Typer
+
+app = Typer()

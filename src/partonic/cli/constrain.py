@@ -1,0 +1,5 @@
+"""The command `constrain`."""
+
+from typer import Typer
+
+app = Typer()

@@ -1,0 +1,5 @@
+"""The command `tabulate`."""
+
+from typer import Typer
+
+app = Typer()

@@ -1,0 +1,1 @@
+"""The update of a set of PDFs or fragmentation functions with data."""

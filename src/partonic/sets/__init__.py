@@ -1,0 +1,1 @@
+"""Sets of PDFs and fragmentation functions, and the constants of QCD."""

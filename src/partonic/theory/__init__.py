@@ -1,0 +1,1 @@
+"""Tables of the fixed-order calculation, their predictions, and the comparison with data."""
