@@ -28,6 +28,14 @@ _NEEDED_KEYS = {
     "targets": ("range", "edges"),
     "variations": ("weights", "up", "down"),
 }
+_REPLACES = {
+    "edges": ("range", "bins"),
+    "range": ("edges",),
+    "energies": ("sqrt_s",),
+    "eta": ("abs_eta",),
+    "abs_eta": ("eta",),
+}
+"""A key drops these inherited ones, which say the same in another way."""
 
 
 def load_analysis(
@@ -131,7 +139,7 @@ def _read(
             f"{nearest(name, PRESETS)}"
         ) from None
     generator = tables.get("generator")
-    for key in ("pdf", "fragmentation") if isinstance(generator, dict) else ():
+    for key in ("pdf", "second_pdf", "fragmentation") if isinstance(generator, dict) else ():
         # A set's folder, like extends, is relative to the file that names it.
         if generator and (path.parent / str(generator.get(key)).split("/")[0]).is_dir():
             generator[key] = str(path.parent.absolute() / str(generator[key]))
@@ -191,7 +199,9 @@ def merge(base: dict[str, Any], changes: Mapping[str, Any], table: str = "") -> 
     """The tables of `base` with the `changes` of a file that extends it."""
     if str(changes.get("kind", base.get("kind"))).lower() != str(base.get("kind")).lower():
         return dict(changes)
-    replaced = ("range", "bins") if "edges" in changes else ("edges",) if "range" in changes else ()
+    # Only a list counts, since an observable or a cut may well be named eta.
+    given = [key for key, value in changes.items() if isinstance(value, list | tuple)]
+    replaced = [other for key in given for other in _REPLACES.get(key, ())]
     merged = {key: value for key, value in base.items() if key not in replaced}
     for key, value in changes.items():
         if value is False and key in merged and not _is_switch(table, key):

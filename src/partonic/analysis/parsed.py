@@ -8,10 +8,10 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator
 
 from partonic.analysis.axes import Axis, axis_of
+from partonic.analysis.beams import Beams
 from partonic.analysis.expressions import Expression, Node, check_variables, parse_key
 from partonic.analysis.schema import (
     Acceptance,
-    Beams,
     Generator,
     Input,
     Observable,
@@ -64,7 +64,9 @@ class ParsedTables(Table):
         return self.built_in_values() | self.constants
 
     def built_in_values(self) -> dict[str, float]:
+        first, second = self.beams.each_energy
         values = {"pi": math.pi, "sqrt_s": self.beams.sqrt_s}
+        values |= {"sqrt_s_1": 2 * first, "sqrt_s_2": 2 * second}
         for name, definition in self.objects.items():
             for field, (lower, upper) in (("pt", definition.pt), ("eta", definition.eta)):
                 values |= {f"{name}_{field}_min": lower, f"{name}_{field}_max": upper}

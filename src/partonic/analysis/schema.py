@@ -30,7 +30,6 @@ from partonic.analysis.table import (
 
 MAX_BINS = 1000
 NEUTRINOS = (-16, -14, -12, 12, 14, 16)
-BEAM_IDS = {"p": 2212, "pbar": -2212, "e-": 11, "e+": -11}
 
 
 def _lower_kind(value: Any) -> Any:
@@ -38,8 +37,23 @@ def _lower_kind(value: Any) -> Any:
     return value | {"kind": value["kind"].lower()} if is_named else value
 
 
+def _as_list(windows: Any) -> Any:
+    is_nested = isinstance(windows, list | tuple) and all(
+        isinstance(item, list | tuple) for item in windows
+    )
+    return () if windows is False else windows if is_nested else [windows]
+
+
+def _check_windows(windows: tuple[Window, ...]) -> tuple[Window, ...]:
+    ends = [end for window in windows for end in window]
+    if ends != sorted(set(ends)) or min(ends, default=0) < 0:
+        raise ValueError(f"the ends of windows in |η| must rise from 0 or more, unlike {ends}")
+    return windows
+
+
+Window = tuple[float, float]
 PdgIds = Annotated[tuple[Whole, ...], AfterValidator(lambda ids: tuple(sorted(set(ids))))]
-Beam = Annotated[Literal["p", "pbar", "e-", "e+"], one_of(*BEAM_IDS)]
+Windows = Annotated[tuple[Interval, ...], BeforeValidator(_as_list), AfterValidator(_check_windows)]
 
 
 class Checks(Table):
@@ -97,13 +111,6 @@ class Input(Table):
     """The checks of the input."""
 
     LATER_KEYS = ("sum_of_weights", "tree_weight", "checks")
-
-
-class Beams(Table):
-    sqrt_s: Positive
-    """The collision energy, in GeV."""
-    particles: tuple[Beam, Beam] = ("p", "p")
-    """The first travels along +z."""
 
 
 class Cone(Table):
@@ -170,10 +177,15 @@ class PhysicsObject(Table):
     """`[lower, upper]` in GeV, ends included. Write `inf` for an open end."""
     eta: Interval = (-math.inf, math.inf)
     """`[lower, upper]`, ends included."""
+    abs_eta: Windows = ()
+    """A window `[lower, upper]` in |η|, or a list of them, ends included. It replaces an inherited
+    `eta`, and the reverse. If one table gives both, both apply."""
     isolation: Isolation | None = None
     """A cone about the object that must be quiet."""
     take: Annotated[Literal["leading", "all"], one_of("leading", "all")] = "all"
     """`all` makes a pair of each, and `leading` takes the hardest that passes."""
+
+    LATER_KEYS = ("abs_eta",)
 
     @field_validator("isolation", "jets", mode="before")
     @classmethod
@@ -184,6 +196,24 @@ class PhysicsObject(Table):
     def is_particle(self) -> bool:
         """Otherwise it is a jet, which is clustered or comes from the file's own collection."""
         return bool(self.pdg_ids) and not self.jets
+
+    @property
+    def eta_windows(self) -> tuple[Window, ...]:
+        """The accepted stretches of the signed η, in rising order. `eta` spans them all."""
+        sides = [*((-upper, -lower) for lower, upper in reversed(self.abs_eta)), *self.abs_eta]
+        ends = [end for side in sides for end in side if end] or self.eta
+        both = zip(ends[::2], ends[1::2], strict=True)
+        inside = ((max(lower, self.eta[0]), min(upper, self.eta[1])) for lower, upper in both)
+        return tuple((lower, upper) for lower, upper in inside if lower < upper)
+
+    @model_validator(mode="after")
+    def _span_the_windows(self) -> Self:
+        """One acceptance has one spelling, in which `abs_eta` is left only to make gaps."""
+        if not (windows := self.eta_windows):
+            raise ValueError("nothing lies in both eta and abs_eta; remove one of them")
+        vars(self)["eta"] = windows[0][0], windows[-1][1]
+        vars(self)["abs_eta"] = self.abs_eta if windows[1:] else ()
+        return self
 
     @model_validator(mode="after")
     def _no_isolated_jet(self) -> Self:
@@ -307,7 +337,7 @@ class GeneratorChecks(Table):
     set_range: StrictBool = True
     """At most 3% of the cross section, at each scale, lies beyond a set's grid or αs's range."""
     proton_pdf: StrictBool = True
-    """`pdf` has a proton's valence quarks."""
+    """Each beam's set has the valence quarks of a proton, or of that nucleus per nucleon."""
     pdf_coupling: StrictBool = True
     """`alpha_s` is not left at its default for a `pdf` that was fitted with another."""
     positive_total: StrictBool = True
@@ -323,6 +353,9 @@ class Generator(Table):
     """Each of the three scales, as a multiple of `scale`."""
     pdf: str = "NNPDF31_nlo_as_0118_luxqed"
     """An LHAPDF6 set. The default comes with pythia8mc."""
+    second_pdf: str | None = None
+    """The set of the second beam, if it is not `pdf`. A nucleus needs the set of its average
+    nucleon."""
     fragmentation: str = "KKP"
     """`KKP-LO`, `KKP-NLO` or an LHAPDF6 set. `KKP` follows the order."""
     fragmentation_hadrons: Annotated[PdgIds, Field(min_length=1)] | None = None
@@ -342,4 +375,4 @@ class Generator(Table):
     checks: GeneratorChecks = GeneratorChecks()
     """The checks of a run. They change no event."""
 
-    LATER_KEYS = ("inner_cone", "checks")
+    LATER_KEYS = ("inner_cone", "checks", "second_pdf")

@@ -12,7 +12,7 @@ from typing import Any, Self
 
 from pydantic import ValidationError
 
-from partonic.analysis.schema import Beams
+from partonic.analysis.beams import Beams
 from partonic.errors import InputError, explain
 from partonic.histograms.spectrum import Spectrum
 from partonic.write.documents import MAX_FILE_BYTES

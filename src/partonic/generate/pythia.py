@@ -8,9 +8,9 @@ from typing import Any
 import awkward as ak
 import numpy as np
 
+from partonic.analysis.beams import BEAM_IDS
 from partonic.analysis.description import Analysis
 from partonic.analysis.mapping import PARTICLE
-from partonic.analysis.schema import BEAM_IDS
 from partonic.errors import InputError
 from partonic.generate.objects import photon_and_hadron
 from partonic.generate.pythia_process import chunk_from_process

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from partonic.analysis.schema import Beams
+from partonic.analysis.beams import Beams
 from partonic.histograms.spectrum import Spectrum
 from partonic.measure.checks import Review
 from partonic.measure.response import Response

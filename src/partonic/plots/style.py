@@ -15,7 +15,7 @@ from matplotlib.mathtext import MathTextParser
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from partonic.analysis.axes import Axis
-from partonic.analysis.schema import Beams
+from partonic.analysis.beams import Beams
 from partonic.errors import InputError, nearest
 from partonic.evaluation.result import Evaluation
 from partonic.histograms.normalising import NORMALISATIONS

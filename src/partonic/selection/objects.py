@@ -1,7 +1,9 @@
 """Finds an analysis' objects in each entry, and combines them into rows."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
+from operator import or_
 from typing import Any
 
 import numpy as np
@@ -66,7 +68,7 @@ def find_objects(rows: Rows, objects: Mapping[str, PhysicsObject]) -> tuple[Rows
         if collection is None:
             rows = rows[
                 within(rows.variable(f"{name}_pt"), definition.pt)
-                & within(rows.variable(f"{name}_eta"), definition.eta)
+                & within_any(rows.variable(f"{name}_eta"), definition.eta_windows)
             ]
             if f"{name}_pdgId" in rows.events.columns:
                 rows = rows[np.isin(rows.variable(f"{name}_pdgId"), definition.pdg_ids)]
@@ -138,8 +140,14 @@ def within(values: NDArray[Any], interval: tuple[float, float]) -> Bools:
     return np.asarray((values >= lower) & (values <= upper))
 
 
+def within_any(values: NDArray[Any], intervals: Sequence[tuple[float, float]]) -> Bools:
+    return reduce(or_, (within(values, interval) for interval in intervals))
+
+
 def _candidates(particles: Particles, definition: PhysicsObject) -> Bools:
     accepted = in_acceptance(particles.pt, particles.eta, definition.pt, definition.eta)
+    if definition.abs_eta:
+        accepted &= within_any(particles.eta, definition.eta_windows)
     if "status" in particles.extras:
         accepted &= particles.extras["status"] == 1
     if particles.identified:

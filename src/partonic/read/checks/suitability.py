@@ -4,11 +4,11 @@ import logging
 import math
 from collections.abc import Collection, Mapping
 
+from partonic.analysis.beams import BEAM_IDS, BEAM_TOLERANCE
 from partonic.analysis.description import Analysis
 from partonic.analysis.mapping import PARTICLE
-from partonic.analysis.schema import BEAM_IDS
 from partonic.errors import TRY_INIT, InputError
-from partonic.read.formats.format import BEAM_TOLERANCE, Format, StatedBeams
+from partonic.read.formats.format import Format, StatedBeams
 from partonic.read.need import Need
 
 log = logging.getLogger(__name__)

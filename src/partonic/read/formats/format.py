@@ -10,8 +10,6 @@ from partonic.read.formats.declared import DeclaredGroup
 from partonic.read.guessing.glimpse import Glimpse
 from partonic.read.table import ColumnTable
 
-BEAM_TOLERANCE = 1e-3
-
 
 class UnknownScale(InputError):
     """A file's weights are right among themselves, but their overall factor is not known."""

@@ -6,6 +6,7 @@ from functools import cache, partial
 
 import numpy as np
 
+from partonic.analysis.beams import BEAM_TOLERANCE
 from partonic.errors import InputError
 from partonic.numeric import Floats, Ints, starts_of_runs
 from partonic.read.formats.event_record import (
@@ -14,7 +15,7 @@ from partonic.read.formats.event_record import (
     text_columns,
     with_named_weights,
 )
-from partonic.read.formats.format import BEAM_TOLERANCE, Format, Opened, StatedBeams
+from partonic.read.formats.format import Format, Opened, StatedBeams
 from partonic.read.formats.lhe_labels import declared_in_header
 from partonic.read.formats.lhe_totals import FINAL, INCOMING, TRIALS, Totals
 from partonic.read.formats.lhe_weights import XWGTUP, Init, LheWeights
