@@ -14,9 +14,9 @@ ANALYSIS = rhic(objects={"photon": {"isolation": CONE}}, generator={"scale": "ph
 
 
 def test_each_inner_cone_agrees_with_a_plain_loop():
-    calculation, points = Calculation("nlo", partonic.load_analysis(ANALYSIS)), 3000
-    u, cone = np.random.default_rng(1).random((DIMENSIONS, points)), calculation.cone
-    emission, _ = calculation.phase_space.two_to_three(u, np.full(points, PHOTON), cone.sampled)
+    process, points = Calculation("nlo", partonic.load_analysis(ANALYSIS)).process, 3000
+    u, cone = np.random.default_rng(1).random((DIMENSIONS, points)), process.cone
+    emission, _ = process.phase_space.two_to_three(u, np.full(points, PHOTON), cone.sampled)
     photons, partons = (np.transpose(emission.momenta[index]) for index in (GAMMA, K))
 
     def passes(photon, parton, inner):

@@ -6,12 +6,14 @@ import numpy as np
 import pytest
 
 import partonic
-from partonic.analysis.schema import Frixione
+from partonic.analysis.schema import Frixione, Generator, ScaleFactors
 from partonic.generate.fixed_order import two_to_three, two_to_two
 from partonic.generate.fixed_order.calculation import Calculation
 from partonic.generate.fixed_order.kinematics import Emission, Hard
 from partonic.generate.fixed_order.phase_space import BEAMS, DIMENSIONS
-from partonic.generate.fixed_order.terms import AtScales
+from partonic.generate.fixed_order.point import Point
+from partonic.generate.fixed_order.terms import Batch
+from partonic.generate.fixed_order.weights import weigh
 from partonic.sets.qcd import GLUON, SLOTS
 
 N = 40
@@ -33,63 +35,87 @@ LIMITS = {
 
 
 @pytest.fixture(scope="module")
-def theory():
-    return Calculation("nlo", partonic.load_analysis("rhic")).theory
+def calculation():
+    return Calculation("nlo", partonic.load_analysis("rhic"))
+
+
+def weights_of(terms, point, calculation, **changes):
+    """By term, point and variation."""
+    batch = Batch(np.arange(N), np.ones(N), point.scale, {}, terms)
+    weighed = weigh(batch, calculation.process, replace(calculation.theory, **changes))
+    weights = np.zeros((len(terms), N, 3))
+    for whole, rows, weight in zip(weights, batch.rows, weighed, strict=True):
+        whole[rows] = weight
+    return weights
 
 
 @pytest.mark.parametrize("limit", LIMITS)
-def test_counter_events_cancel_every_channel_in_every_limit(theory, limit):
-    emission = Emission(HARD, *LIMITS[limit])
+def test_counter_events_cancel_every_channel_in_every_limit(calculation, limit):
+    emission, point = Emission(HARD, *LIMITS[limit]), Point(Generator(), HARD, np.full(N, 10.0))
+    terms = [two_to_three.real_term(point, emission), *two_to_three.counter_terms(point, emission)]
+    whole = weights_of(terms, point, calculation)[0]
     up, down = GLUON + 2, GLUON + 1
     singular = 0
     for slots in itertools.product((GLUON, up, GLUON - 2, down), repeat=3):
         densities = [
             replace(density, values=density.values * np.eye(SLOTS)[slot])
-            for density, slot in zip(theory.densities, slots, strict=True)
+            for density, slot in zip(calculation.theory.densities, slots, strict=True)
         ]
-        point = AtScales(replace(theory, densities=densities), HARD, np.full(N, 10.0))
-        real = two_to_three.real_term(point, emission).weight
-        counter = sum(term.weight for term in two_to_three.counter_terms(point, emission))
-        whole = two_to_three.real_term(AtScales(theory, HARD, np.full(N, 10.0)), emission).weight
-        if np.abs(counter / whole).max() > 1e-5:
+        real, *counters = weights_of(terms, point, calculation, densities=densities)
+        if np.abs(sum(counters) / whole).max() > 1e-5:
             singular += 1
-            np.testing.assert_allclose(-counter, real, rtol=2e-3)
+            np.testing.assert_allclose(-sum(counters), real, rtol=2e-3)
         else:
             assert np.abs(real / whole).max() < 2e-5
     assert singular >= 8
 
 
-def test_the_poles_cancel(theory):
-    point = AtScales(replace(theory, soft_cut=0.3, collinear_cut=0.6), HARD, np.full(N, 7.0))
-    loop = HARD.born.loop(point.log_renormalisation[:, 0])
+def test_the_poles_cancel():
+    point = Point(Generator(soft_cut=0.3, collinear_cut=0.6), HARD, np.full(N, 7.0))
+    loop = HARD.born.loop(np.full(N, math.log(49)))
     integrated = two_to_two.integrated_counter_terms(point)
     assert loop[0] == pytest.approx(-integrated[0])
     np.testing.assert_allclose(loop[1], -integrated[1], atol=1e-12)
 
 
-def test_varied_weights_are_those_of_varied_scales(theory):
+def terms_at(point):
+    emission = Emission(HARD, RATIO, DELTA, ANGLE)
+    return [
+        two_to_two.virtual_term(point),
+        two_to_two.qed_term(point),
+        *two_to_two.collinear_terms(point, RATIO),
+        two_to_three.real_term(point, emission),
+        *two_to_three.counter_terms(point, emission),
+    ]
+
+
+def test_varied_weights_are_those_of_varied_scales(calculation):
     def weights(scale):
-        point = AtScales(theory, HARD, np.full(N, scale))
-        emission = Emission(HARD, RATIO, DELTA, ANGLE)
-        terms = [two_to_two.virtual_term(point), two_to_two.qed_term(point)]
-        terms += [
-            *two_to_two.collinear_terms(point, RATIO),
-            two_to_three.real_term(point, emission),
-        ]
-        return np.array(
-            [term.weight for term in terms + two_to_three.counter_terms(point, emission)]
-        )
+        point = Point(Generator(), HARD, np.full(N, scale))
+        return weights_of(terms_at(point), point, calculation)
 
     np.testing.assert_allclose(weights(8.0)[..., 1], weights(4.0)[..., 0], rtol=1e-9)
     np.testing.assert_allclose(weights(8.0)[..., 2], weights(16.0)[..., 0], rtol=1e-9)
 
 
+@pytest.mark.parametrize(("scale", "key"), [*enumerate(ScaleFactors.model_fields)])
+def test_each_logarithm_is_the_slope_in_its_own_scale(scale, key):
+    central, moved = (
+        terms_at(Point(Generator(scale_factors={key: factor}), HARD, np.full(N, 8.0)))
+        for factor in (1.0, 3.0)
+    )
+    for before, after in zip(central, moved, strict=True):
+        slope = sum(item.values for item in before.coefficients if item.order.logarithm == scale)
+        expected = before.coefficients[0].values + math.log(9) * slope
+        np.testing.assert_allclose(after.coefficients[0].values, expected, rtol=1e-9)
+
+
 @pytest.mark.parametrize(
     ("radius", "epsilon", "exponent"), [(0.4, 1, 4), (1.0, 0.1, 0.3), (0.2, 30, 1)]
 )
-def test_the_channels_share_phase_space_exactly(radius, epsilon, exponent):
+def test_the_maps_share_phase_space_exactly(radius, epsilon, exponent):
     """∫ d ln r² dΔy dΔφ/2π of r² exp(−Δy²), for r < 1, is √π."""
-    space = Calculation("lo", partonic.load_analysis("isolated-photon")).phase_space
+    space = Calculation("lo", partonic.load_analysis("isolated-photon")).process.phase_space
     cone = Frixione(kind="frixione", radius=radius, epsilon=epsilon, exponent=exponent)
     n = 600_000
     u = np.random.default_rng(1).random((DIMENSIONS, n))

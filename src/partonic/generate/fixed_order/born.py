@@ -10,18 +10,11 @@ from functools import cached_property
 
 import numpy as np
 
-from partonic.numeric import Floats, compiled
-from partonic.sets.qcd import (
-    CA,
-    CF,
-    CHARGES,
-    COLOURS,
-    GAMMA_GLUON,
-    GAMMA_QUARK,
-    GLUON,
-    PHOTON,
-)
+from partonic.generate.fixed_order.luminosities import GQ_Q, QG_Q, QQ_G
+from partonic.numeric import Floats
+from partonic.sets.qcd import CA, CF, COLOURS, GAMMA_GLUON, GAMMA_QUARK
 
+BORN_CHANNELS = np.array([QG_Q, GQ_Q, QQ_G])
 # By channel, whether parton a, b or the outgoing j is the gluon.
 IS_GLUON = np.array([[0, 1, 0], [1, 0, 0], [0, 0, 1]], dtype=bool)
 CASIMIR_A, CASIMIR_B, CASIMIR_J = CASIMIRS = np.where(IS_GLUON, CA, CF)
@@ -83,29 +76,3 @@ class Born:
             rest = rest + log_invariant * (CF * (other - 2 * pair) / invariant - CA)
             rest = rest - (pair**2 + invariant**2) / (invariant * other) * box / (2 * COLOURS)
         return double, single.real, (universal + rest / (first / second + second / first)).real
-
-
-@compiled
-def luminosities(first: Floats, second: Floats, final: Floats) -> Floats:
-    """Per channel, Σ Q² × the densities of a, b and j. All are by point, variation and parton."""
-    result = np.empty((len(first), first.shape[1], 3))
-    for row in range(len(first)):
-        for scale in range(first.shape[1]):
-            quark_first = quark_second = annihilation = 0.0
-            for quark in range(PHOTON):
-                a = CHARGES[quark] ** 2 * first[row, scale, quark]
-                b = CHARGES[quark] ** 2 * second[row, scale, quark]
-                quark_first += a * final[row, scale, quark]
-                quark_second += b * final[row, scale, quark]
-                annihilation += a * second[row, scale, 2 * GLUON - quark]
-            result[row, scale, 0] = quark_first * second[row, scale, GLUON]
-            result[row, scale, 1] = quark_second * first[row, scale, GLUON]
-            result[row, scale, 2] = annihilation * final[row, scale, GLUON]
-    return result
-
-
-def compton_luminosities(first: Floats, second: Floats, final: Floats) -> Floats:
-    """What turns the first two channels into q γ → γ q and γ q → γ q, with e² for g²."""
-    quark_first = (first * final) @ CHARGES**4 * second[..., PHOTON]
-    quark_second = (second * final) @ CHARGES**4 * first[..., PHOTON]
-    return np.asarray(COMPTON_COLOUR * np.dstack([quark_first, quark_second, 0 * quark_first]))

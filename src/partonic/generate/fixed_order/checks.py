@@ -5,7 +5,8 @@ import numpy as np
 from partonic.analysis.mapping import SCALE_WEIGHTS
 from partonic.analysis.schema import Generator
 from partonic.errors import InputError
-from partonic.generate.fixed_order.terms import FINAL, FIRST, VARIATIONS, Theory
+from partonic.generate.fixed_order.terms import FINAL, FIRST
+from partonic.generate.fixed_order.weights import VARIATIONS, Theory
 from partonic.numeric import Bools, Columns, Floats
 from partonic.sets.densities import Density
 

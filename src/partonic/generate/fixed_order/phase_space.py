@@ -11,11 +11,11 @@ from partonic.numeric import Floats, Ints
 
 DIMENSIONS = 7
 PHOTON_PT, PHOTON_ETA, PARTON_ETA, HADRON_PT, ENERGY, POLAR, AZIMUTH = range(DIMENSIONS)
-# The first channel has 2 → 2 kinematics. The others put an emission near what they are named for.
-BORN, BEAMS, PARTON, PHOTON = CHANNELS = range(4)
+# The first map has 2 → 2 kinematics. The others put an emission near what they are named for.
+BORN, BEAMS, PARTON, PHOTON = MAPS = range(4)
 
 PARTON_CONE = 1.2
-# How far, in ln pT, the photon's channel reaches below the isolation's limit.
+# How far, in ln pT, the photon's map reaches below the isolation's limit.
 BELOW_LIMIT = 3.0
 
 
@@ -31,8 +31,8 @@ class PhaseSpace:
         hadron_pt, hadron_volume = self._hadron_pt(u, pt)
         return Hard(self.sqrt_s, pt, photon_eta, parton_eta, hadron_pt), volume * hadron_volume
 
-    def two_to_three(self, u: Floats, channel: Ints, cone: Frixione) -> tuple[Emission, Floats]:
-        """The points, and their volume with d ln r² dΔy dΔφ/2π, shared among the channels."""
+    def two_to_three(self, u: Floats, choice: Ints, cone: Frixione) -> tuple[Emission, Floats]:
+        """The points, and their volume with d ln r² dΔy dΔφ/2π, shared among the maps."""
         pt, photon_eta, parton_eta, volume = self._photon_and_parton(u)
         to_photon = photon_eta - parton_eta
         # r = (v / (1 − v))² for uniform v, up to where j would be too soft to count.
@@ -41,7 +41,7 @@ class PhaseSpace:
         v = u[ENERGY] * reach
         ratio = (v / (1 - v)) ** 2
 
-        near_photon = channel == PHOTON
+        near_photon = choice == PHOTON
         power = max(1.0, 1 / (2 * cone.exponent))
         radius = np.where(near_photon, cone.radius * u[POLAR] ** power, PARTON_CONE * u[POLAR])
         ratio = np.where(near_photon, np.exp(-_depth(radius, cone) * (1 - u[ENERGY])), ratio)
@@ -50,10 +50,10 @@ class PhaseSpace:
         delta_phi = radius * np.sin(angle) - near_photon * np.copysign(np.pi, angle)
         width = 0.6 * np.log(self.sqrt_s / pt * (1 + 1 / ratio))
         anywhere = np.clip(width * np.arctanh(2 * u[POLAR] - 1), -100, 100)
-        delta_eta = np.where(channel == BEAMS, anywhere, delta_eta)
-        delta_phi = np.where(channel == BEAMS, angle, delta_phi)
+        delta_eta = np.where(choice == BEAMS, anywhere, delta_eta)
+        delta_phi = np.where(choice == BEAMS, angle, delta_phi)
 
-        # The channels' densities in d ln r dΔy dΔφ/2π. The channel's own radius is exact.
+        # The maps' densities in d ln r dΔy dΔφ/2π. The map's own radius is exact.
         from_parton = np.sqrt(delta_eta**2 + delta_phi**2)
         from_photon = np.sqrt((delta_eta - to_photon) ** 2 + (np.pi - np.abs(delta_phi)) ** 2)
         from_photon = np.where(near_photon, radius, from_photon)
@@ -100,6 +100,6 @@ def _rapidity(u: Floats, cut: tuple[float, float], room: Floats) -> tuple[Floats
 
 
 def _depth(radius: Floats, cone: Frixione) -> Floats:
-    """−ln r of the softest emission that the photon's channel puts at this distance."""
+    """−ln r of the softest emission that the photon's map puts at this distance."""
     limit = math.log(cone.epsilon) + 2 * cone.exponent * np.log(radius / cone.radius)
     return np.asarray(np.clip(BELOW_LIMIT - limit, BELOW_LIMIT, 80.0))

@@ -1,12 +1,34 @@
-"""The Altarelli-Parisi kernels in 4 − 2ε dimensions, P + ε P′, applied to densities.
+"""The Altarelli-Parisi kernels in 4 − 2ε dimensions, P + ε P′.
 
 A kernel is four rows: the daughter with the fraction ζ and its parent are q q, q g, g q and g g.
 """
 
 import numpy as np
 
-from partonic.numeric import Floats, compiled
-from partonic.sets.qcd import CA, CF, GLUON, PHOTON, TR
+from partonic.generate.fixed_order.born import BORN_CHANNELS, IS_GLUON
+from partonic.generate.fixed_order.luminosities import (
+    A_TO_J,
+    ANNIHILATION,
+    B_TO_J,
+    GG_Q,
+    GQ_G,
+    QG_G,
+)
+from partonic.numeric import Floats
+from partonic.sets.qcd import CA, CF, TR
+
+QQ, QG, GQ, GG = range(4)
+# By leg: the Born channels, and then what each becomes when a quark and a gluon change roles.
+SPLIT_CHANNELS = np.hstack(
+    [
+        [BORN_CHANNELS] * 3,
+        [[GG_Q, B_TO_J + 2, GQ_G], [A_TO_J, GG_Q, QG_G], [QG_G, GQ_G, ANNIHILATION]],
+    ]
+)
+# The parton of the Born process is the daughter in a beam, and the parent in the final state.
+_KERNELS = np.hstack(
+    [np.where(IS_GLUON, GG, QQ), np.where(IS_GLUON, [[GQ], [GQ], [QG]], [[QG], [QG], [GQ]])]
+)
 
 
 def kernels(zeta: Floats, rest: Floats) -> Floats:
@@ -26,19 +48,6 @@ def epsilon_kernels(zeta: Floats, rest: Floats) -> Floats:
     return np.array([-CF * rest, -2 * TR * zeta * rest, -CF * zeta, 0 * zeta]) * rest
 
 
-@compiled
-def split(kernel: Floats, densities: Floats, incoming: bool) -> Floats:
-    """The density of the parton in the 2 → 2 process: the daughter if incoming, else the parent."""
-    to_quark, to_gluon = (1, 2) if incoming else (2, 1)
-    result = np.zeros_like(densities)
-    for row in range(len(densities)):
-        for scale in range(densities.shape[1]):
-            gluon, quarks = densities[row, scale, GLUON], 0.0
-            for parton in range(PHOTON):
-                density = densities[row, scale, parton]
-                result[row, scale, parton] = (
-                    kernel[0, row] * density + kernel[to_quark, row] * gluon
-                )
-                quarks += density if parton != GLUON else 0.0
-            result[row, scale, GLUON] = kernel[3, row] * gluon + kernel[to_gluon, row] * quarks
-    return result
+def split(kernel: Floats, born: Floats, leg: int) -> Floats:
+    """Born terms after a splitting on one leg, by point and for each of `SPLIT_CHANNELS[leg]`."""
+    return np.asarray(kernel[_KERNELS[leg]].T * np.hstack([born, born]))

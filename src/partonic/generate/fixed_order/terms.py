@@ -1,22 +1,23 @@
-"""What the parts of the calculation share: its inputs, and the rows that it gives."""
+"""What a process gives: terms that carry their coefficients, apart from the densities and αs.
 
-import math
+A term's weight is a sum over orders and parton channels. Each summand is a coefficient, times the
+order's power of αs and its logarithm, times the channel's luminosity.
+"""
+
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
-from functools import cached_property
+from functools import cached_property, reduce
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from partonic.generate.fixed_order.born import luminosities
-from partonic.generate.fixed_order.kinematics import Hard
-from partonic.numeric import Floats, compiled
-from partonic.sets.densities import Density
-from partonic.sets.qcd import PICOBARN_GEV2, StrongCoupling
+from partonic.numeric import Bools, Columns, Floats, Ints
 
-VARIATIONS = (1.0, 0.5, 2.0)
 FIRST, SECOND, FINAL = LEGS = range(3)
 """The partons a, b and j, whose momentum fractions are x1, x2 and z."""
+RENORMALISATION, FACTORISATION, FRAGMENTATION = range(3)
+SCALE_OF_LEG = (FACTORISATION, FACTORISATION, FRAGMENTATION)
 
 
 class Part(IntEnum):
@@ -28,80 +29,83 @@ class Part(IntEnum):
     QED = 5
 
 
-@dataclass(frozen=True)
+class Order(NamedTuple):
+    alpha_s: int
+    alpha: int
+    """The coefficients hold this power of α already."""
+    logarithm: int | None = None
+    """The scale μ whose ln(μ²/μ0²) it multiplies, where μ0 is that scale's central value."""
+
+
+class Coefficients(NamedTuple):
+    order: Order
+    channels: Ints
+    values: Floats
+    """By point, and for each of the `channels`."""
+
+
+@dataclass(frozen=True, eq=False)
 class Term:
-    """One row per point. `weight` has a column per scale variation."""
+    """At most one row for each point of its batch."""
 
     part: Part
     fractions: tuple[Floats, ...]
-    weight: Floats
-    hadron_phi: Floats | float = math.pi
-    with_other_cones: Sequence[Floats] = ()
-    """The central weight for each variation of the inner cone, where that can change it."""
+    """By leg. From 1 on there is no row."""
+    coefficients: Sequence[Coefficients]
+    columns: Columns = field(default_factory=dict)
+    """Those in which it differs from the batch's other terms."""
+    passes: Sequence[Bools] = ()
+    """Whether a point counts for the central weight, and for each of the process' further ones.
+    It is empty if all do."""
 
 
-@dataclass(frozen=True)
-class Theory:
-    densities: tuple[Density, Density, Density]
-    """By leg."""
-    alpha: float
-    alpha_s: StrongCoupling
-    factors: tuple[float, float, float]
-    """μR, μF and μfrag over the scale."""
-    soft_cut: float
-    collinear_cut: float
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Points with one kind of kinematics, and their terms."""
 
-
-class AtScales:
-    """The theory at each point's scales. Arrays are by point and variation."""
-
-    def __init__(self, theory: Theory, hard: Hard, scale: Floats) -> None:
-        self.theory, self.hard = theory, hard
-        varied = 2 * (np.log(scale)[:, np.newaxis] + np.log(VARIATIONS))
-        renormalisation, beams, final = (varied + 2 * math.log(f) for f in theory.factors)
-        self.log_renormalisation = renormalisation
-        self.log_factorisation = beams, beams, final
-        self.alpha_s = theory.alpha_s(renormalisation)
-        in_beams = theory.densities[FIRST].at_scales(beams)
-        self._stencils = in_beams, in_beams, theory.densities[FINAL].at_scales(final)
-
-    def density(self, leg: int, fraction: Floats) -> Floats:
-        return self.theory.densities[leg](fraction, self._stencils[leg])
-
-    def rate(self, s: Floats) -> Floats:
-        """What turns |M|² / e² g² and the densities into pb per dpT² dyγ dyj d ln pTh."""
-        return (PICOBARN_GEV2 * math.pi * self.theory.alpha / s**2)[:, np.newaxis] * self.alpha_s
+    event: Ints
+    """Each point's place among those that were drawn."""
+    volume: Floats
+    """A factor of all terms, which turns them into pb."""
+    scale: Floats
+    columns: Columns
+    terms: Sequence[Term]
 
     @cached_property
-    def born_densities(self) -> list[Floats]:
-        return [self.density(leg, self.hard.fractions[leg]) for leg in LEGS]
+    def rows(self) -> list[Ints]:
+        """For each term, the points at which it can have a weight."""
+        return [np.flatnonzero(self._is_live(term)) for term in self.terms]
 
-    @cached_property
-    def born_luminosities(self) -> Floats:
-        return luminosities(*self.born_densities)
-
-    @cached_property
-    def born_rate(self) -> Floats:
-        return self.rate(self.hard.born.s)
-
-    def born(self, luminosity: Floats, factor: Floats | float = 1.0) -> Floats:
-        """The 2 → 2 cross section. `factor` may differ by point and channel."""
-        return self.born_rate * _sum_channels(luminosity, self.hard.born.tree * factor)
-
-    def born_with(self, leg: int, density: Floats) -> Floats:
-        """The 2 → 2 cross section with another density on one leg."""
-        densities = [density if other == leg else self.born_densities[other] for other in LEGS]
-        return self.born(luminosities(*densities))
-
-    def fractions_with(self, leg: int, fraction: Floats) -> tuple[Floats, ...]:
-        return tuple(fraction if other == leg else self.hard.fractions[other] for other in LEGS)
+    def _is_live(self, term: Term) -> Bools:
+        live = np.einsum("pc,pc->p", *[term.coefficients[0].values] * 2) != 0
+        for condition in (self.volume > 0, *(fraction < 1 for fraction in term.fractions)):
+            live &= condition
+        return np.asarray(live & reduce(np.logical_or, term.passes) if term.passes else live)
 
 
-@compiled
-def _sum_channels(luminosity: Floats, amplitudes: Floats) -> Floats:
-    result = np.zeros((len(luminosity), luminosity.shape[1]))
-    for row in range(len(luminosity)):
-        for scale in range(luminosity.shape[1]):
-            for channel in range(3):
-                result[row, scale] += luminosity[row, scale, channel] * amplitudes[row, channel]
-    return result
+class Process(Protocol):
+    """All that the sampler, the event weights and the tables know of a process."""
+
+    dimensions: int
+    maps: int
+    """The number of ways in which it maps uniform numbers to momenta."""
+    further_weights: tuple[str, ...]
+    """Those that differ from the central weight in the points that count."""
+    remark: str
+    """How its events differ from what the analysis asks for, if they do."""
+
+    def batches(self, u: Floats, choice: Ints, volume: Floats) -> list[Batch]:
+        """`u` is by dimension and point. A point has its `choice` of a map, and stands for a share
+        `volume` of that map's unit cube. Columns that end in `_phi` are turned together later."""
+
+    def luminosities(self, first: Floats, second: Floats, final: Floats, rows: Ints) -> Floats:
+        """By row, variation and channel, from densities by point, variation and parton."""
+
+    def emphasis(self, rows: Columns) -> tuple[Floats, list[Floats]]:
+        """How much each row's precision counts, and quantities whose spectra are to be precise."""
+
+    def near_singularities(self, rng: np.random.Generator, points: int) -> tuple[Floats, Ints]:
+        """`u` and `choice` for points whose rows no infrared-safe variable can tell apart."""
+
+    def ranges(self) -> tuple[list[float], tuple[float, float]]:
+        """The least fraction of each leg that has a density, and the range of the scale."""

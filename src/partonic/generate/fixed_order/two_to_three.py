@@ -10,29 +10,29 @@ import math
 import numpy as np
 
 from partonic.generate.fixed_order import splitting
-from partonic.generate.fixed_order.born import CASIMIR_A, CASIMIR_B, CASIMIR_J
+from partonic.generate.fixed_order.born import BORN_CHANNELS, CASIMIR_A, CASIMIR_B, CASIMIR_J
 from partonic.generate.fixed_order.kinematics import Emission
+from partonic.generate.fixed_order.luminosities import QCD_CHANNELS
+from partonic.generate.fixed_order.point import NLO, Point
 from partonic.generate.fixed_order.real import J, K, real_emission
-from partonic.generate.fixed_order.terms import FINAL, FIRST, LEGS, SECOND, AtScales, Part, Term
+from partonic.generate.fixed_order.terms import FINAL, FIRST, SECOND, Coefficients, Part, Term
 from partonic.numeric import Bools, Floats
 
 
-def real_term(point: AtScales, emission: Emission) -> Term:
-    densities = [point.density(leg, emission.fractions[leg]) for leg in LEGS]
-    squared = real_emission(emission.invariants, *densities)
-    (parton_pt, _, parton_phi), (kt, _, _) = emission.momenta[J], emission.momenta[K]
-    jacobian = (kt * parton_pt / emission.hard.photon_pt)[:, np.newaxis] ** 2
-    rate = point.rate(emission.invariants[0]) * point.alpha_s / (4 * math.pi)
-    return Term(Part.REAL, emission.fractions, rate * jacobian * squared, parton_phi)
+def real_term(point: Point, emission: Emission) -> Term:
+    (parton_pt, _, _), (kt, _, _) = emission.momenta[J], emission.momenta[K]
+    jacobian = (kt * parton_pt / emission.hard.photon_pt) ** 2
+    rate = point.rate(emission.invariants[0]) * jacobian / (4 * math.pi)
+    squared = Coefficients(NLO, np.arange(QCD_CHANNELS), real_emission(emission.invariants, rate))
+    return Term(Part.REAL, emission.fractions, [squared])
 
 
-def counter_terms(point: AtScales, emission: Emission) -> list[Term]:
+def counter_terms(point: Point, emission: Emission) -> list[Term]:
     """One term for each collinear limit, soft end included, and the rest of the soft limit."""
-    hard, theory = emission.hard, point.theory
+    hard, settings = emission.hard, point.settings
     ratio, delta = emission.ratio, emission.delta_eta
-    coupling = -point.alpha_s / (2 * math.pi)
-    soft = ratio < theory.soft_cut
-    cone = (emission.distance < theory.collinear_cut) / emission.distance**2
+    soft = ratio < settings.soft_cut
+    cone = (emission.distance < settings.collinear_cut) / emission.distance**2
     forward = delta > 0
     growth = np.exp(delta)
 
@@ -40,19 +40,20 @@ def counter_terms(point: AtScales, emission: Emission) -> list[Term]:
         """`odds` is (1 − ζ)/ζ."""
         fraction = np.where(support > 0, hard.fractions[leg] * (1 + odds), 1.0)
         zeta = 1 / (1 + odds)
-        kernel = splitting.kernels(zeta, odds * zeta) * (zeta * support)
-        density = splitting.split(kernel, point.density(leg, fraction), leg != FINAL)
-        weight = coupling * point.born_with(leg, density)
-        return Term(Part.COUNTER, point.fractions_with(leg, fraction), weight)
+        kernel = splitting.kernels(zeta, odds * zeta) * (-zeta * support)
+        values = splitting.split(kernel, point.correction, leg)
+        coefficients = Coefficients(NLO, splitting.SPLIT_CHANNELS[leg], values)
+        return Term(Part.COUNTER, point.fractions_with(leg, fraction), [coefficients])
 
     # The eikonal factors of j with each beam, less what the collinear terms already hold.
     with_first = (growth / emission.separation - 2 * forward - 2 * cone) * soft
     with_second = (1 / (growth * emission.separation) - 2 * ~forward - 2 * cone) * soft
     eikonal = np.outer(with_first, CASIMIR_J + CASIMIR_A - CASIMIR_B) / 2
     eikonal += np.outer(with_second, CASIMIR_J + CASIMIR_B - CASIMIR_A) / 2
+    rest = Coefficients(NLO, BORN_CHANNELS, -point.correction * eikonal)
     kt = ratio * hard.photon_pt
     return [
-        Term(Part.COUNTER, hard.fractions, coupling * point.born(point.born_luminosities, eikonal)),
+        Term(Part.COUNTER, hard.fractions, [rest]),
         collinear(FIRST, kt * growth / hard.beam_scales[FIRST], soft & forward),
         collinear(SECOND, kt / growth / hard.beam_scales[SECOND], soft & ~forward),
         collinear(FINAL, ratio, cone),
