@@ -5,8 +5,9 @@ with finite-difference slopes (arXiv:1412.7420). Outside the grid, x f keeps its
 """
 
 import hashlib
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 import numpy as np
 
@@ -38,6 +39,8 @@ class Density:
     floor: float = -np.inf
     alpha_s: float | None = None
     """αs(MZ) of the set's fit, where that is known."""
+    header: Mapping[str, Any] = field(default_factory=dict)
+    """The keys at the top of the member's own file."""
 
     @classmethod
     def on_grid(cls, name: str, x: Floats, q: Floats, values: Floats) -> Self:
@@ -56,9 +59,13 @@ class Density:
     def has_proton_valence(self) -> bool:
         """Whether it holds about two valence u quarks and one d."""
         x = np.geomspace(max(1e-5, np.exp(self.log_x[0])), 1, 300)
-        values = self(x, self.at_scales(np.full((len(x), 1), np.log(100.0))))[:, 0]
+        values = self.table(x, [10.0])[:, 0]
         counts = dict(zip(PARTONS, values.sum(axis=0) * np.log(x[1] / x[0]), strict=True))
         return bool(abs(counts[2] - counts[-2] - 2) < 0.3 and abs(counts[1] - counts[-1] - 1) < 0.3)
+
+    def table(self, x: Floats, q: Sequence[float]) -> Floats:
+        """x f by x, Q and parton, for every x with every Q."""
+        return self(x, self.at_scales(np.tile(2 * np.log(q), (len(x), 1))))
 
     def at_scales(self, log_q2: Floats) -> Stencil:
         """Prepare ln Q², of shape (points, variations), for any number of x."""

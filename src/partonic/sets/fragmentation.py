@@ -1,5 +1,6 @@
 """The fragmentation functions into an analysis' hadrons."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +9,7 @@ from partonic.analysis.schema import Generator
 from partonic.errors import InputError
 from partonic.sets import kkp
 from partonic.sets.densities import Density
-from partonic.sets.lhapdf import load_set
+from partonic.sets.ensemble import Ensemble, load_ensemble
 from partonic.sets.qcd import CONJUGATE, SLOTS
 
 CHARGED_PIONS = frozenset({211, -211})
@@ -21,7 +22,15 @@ HARDER_PARTON = Density.on_grid(
 
 
 def load_fragmentation(settings: Generator, hadrons: tuple[int, ...], *, nlo: bool) -> Density:
-    """The sum over `hadrons`, by charge conjugation and by π⁰ = (π⁺ + π⁻)/2 where need be."""
+    """The central member's sum over `hadrons`."""
+    ensemble, described = fragmentation_set(settings, hadrons, nlo=nlo, errors="none")
+    return for_hadrons(ensemble.central, described, hadrons)
+
+
+def fragmentation_set(
+    settings: Generator, hadrons: tuple[int, ...], *, nlo: bool, errors: str | None = None
+) -> tuple[Ensemble, tuple[int, ...]]:
+    """The set as it is stored, and the hadrons whose sum it describes."""
     name = settings.fragmentation
     built_in = {"KKP": "NLO" if nlo else "LO", "KKP-LO": "LO", "KKP-NLO": "NLO"}.get(name.upper())
     described = settings.fragmentation_hadrons
@@ -33,24 +42,30 @@ def load_fragmentation(settings: Generator, hadrons: tuple[int, ...], *, nlo: bo
             "doubles or halves the rate. Under [generator], set fragmentation_hadrons = [211] "
             "for π⁺ alone, or [211, -211] for the sum of π⁺ and π⁻"
         )
-    density = kkp.kkp(built_in) if built_in else load_set(name)
-    if density.has_proton_valence:
+    if built_in:
+        return Ensemble(f"KKP-{built_in}", kkp.kkp(built_in)), kkp.HADRONS
+    ensemble = load_ensemble(name, errors, option="--fragmentation-errors")
+    if ensemble.central.has_proton_valence:
         raise InputError(f"{name}: holds a proton's PDFs. Give it as pdf, not as fragmentation")
+    return ensemble, described
 
-    summed = frozenset(described or kkp.HADRONS)
+
+def for_hadrons(density: Density, described: Iterable[int], wanted: Iterable[int]) -> Density:
+    """The sum over `wanted`, by charge conjugation and by π⁰ = (π⁺ + π⁻)/2 where need be."""
+    summed = frozenset(described)
     conjugate = frozenset(-hadron for hadron in summed)
     known = {conjugate: density.values[..., CONJUGATE], summed: density.values}
     if summed <= CHARGED_PIONS:
         known[NEUTRAL_PION] = np.sum(list(known.values()), axis=0) / 2
     elif summed == NEUTRAL_PION:
         known[CHARGED_PIONS] = 2 * density.values
-    missing, total = set(hadrons), np.zeros_like(density.values)
+    missing, total = set(wanted), np.zeros_like(density.values)
     for group, values in known.items():
         if group <= missing:
             missing, total = missing - group, total + values
     if missing:
         raise InputError(
-            f"{name} describes the sum over the hadrons {sorted(summed)}, from which "
+            f"{density.name} describes the sum over the hadrons {sorted(summed)}, from which "
             f"{sorted(missing)} does not follow. Change objects.hadron.pdg_ids, or set "
             "fragmentation under [generator] to a set for them"
         )

@@ -1,12 +1,15 @@
 """Finds and reads LHAPDF6 sets (the format `lhagrid1`)."""
 
+import glob
 import os
 import re
 import sys
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from importlib.metadata import PackageNotFoundError, distribution
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +17,7 @@ from partonic.analysis.schema import Generator
 from partonic.errors import InputError, how_to_install, nearest
 from partonic.numeric import Floats
 from partonic.sets.densities import Density
+from partonic.sets.info import NUMBER, read_keys
 from partonic.sets.qcd import GLUON, PARTONS, SLOTS, Z_MASS
 
 FORCED_FLOORS = {"0": -np.inf, "1": 0.0, "2": 1e-10, "false": -np.inf}
@@ -24,24 +28,28 @@ INTERPOLATORS = {
     "log": (False, True),
     "linear": (False, False),
 }
-# Numbers need no space between them, and CT14qed_proton has some without.
-_NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
 _COMMENT = re.compile(r"#.*")
-_ENTRY = re.compile(r"^[ \t]*(\w+)[ \t]*:[ \t]*[\"']?([^\s\"'#]+)", re.MULTILINE)
+_SEPARATOR = re.compile(r"\n[ \t]*---[ \t]*$", re.MULTILINE)
 
 
 def load_set(name: str) -> Density:
     """Load `SET` or `SET/MEMBER`, where SET is a folder or the name of an installed set."""
-    path = _find(name)
+    path = find_member(name)
+    return read_member(name, path, set_keys(path))
+
+
+def read_member(name: str, path: Path, info: Mapping[str, Any]) -> Density:
+    """The member's header overrides `info`."""
     try:
-        text = _COMMENT.sub("", _text(path))
-        header, *blocks = re.split(r"^[ \t]*---[ \t]*$", text, flags=re.MULTILINE)
+        header, *blocks = _SEPARATOR.split("\n" + _text(path))
+        blocks = [_COMMENT.sub("", block) for block in blocks]
         if len(blocks) < 2 or blocks.pop().strip():
             raise ValueError("it does not end with ---")
         x, q, values = _join([_read_block(block) for block in blocks])
-        keys = _keys(path, header)
     except (ValueError, OSError) as error:
         raise InputError(f"{path}: is not a whole LHAPDF6 grid ({error}). Fetch it again") from None
+    own = read_keys(header)
+    keys = {"Interpolator": "logcubic", "ForcePositive": 0, **info, **own}
     cubic, logarithmic = _choose(path, keys, "Interpolator", INTERPOLATORS)
     # An interval that is alone between thresholds gives no slopes.
     is_open = np.pad(np.diff(q) > 0, 1)
@@ -52,38 +60,50 @@ def load_set(name: str) -> Density:
         logarithmic=logarithmic,
         floor=_choose(path, keys, "ForcePositive", FORCED_FLOORS),
         alpha_s=_fitted_coupling(path, keys),
+        header=own,
     )
 
 
-def _text(path: Path) -> str:
-    return path.read_text(encoding="utf-8", errors="replace")
-
-
-def _keys(path: Path, header: str) -> dict[str, str]:
-    """A member's header overrides the set's info file, and that overrides lhapdf.conf."""
+def set_keys(member: Path) -> dict[str, Any]:
+    """The info file of a member's set. What it leaves open of the values, lhapdf.conf decides."""
     configs = [file for place in _search_path() if (file := place / "lhapdf.conf").is_file()]
-    files = [*configs[:1], path.with_name(f"{path.stem[:-5]}.info")]
-    keys = {"Interpolator": "logcubic", "ForcePositive": "0"}
-    for text in (*(_text(file) for file in files if file.is_file()), header):
-        keys.update(_ENTRY.findall(text))
-    return keys
+    defaults = _file_keys(configs[0]) if configs else {}
+    keys = {key: defaults[key] for key in ("Interpolator", "ForcePositive") if key in defaults}
+    return keys | _file_keys(member.with_name(f"{member.stem[:-5]}.info"))
+
+
+def member_files(member: Path) -> dict[int, Path]:
+    """All files of a member's set, by rising number."""
+    pattern = f"{glob.escape(member.stem[:-4])}{'[0-9]' * 4}.dat"
+    return {int(path.stem[-4:]): path for path in sorted(member.parent.glob(pattern))}
+
+
+def _file_keys(path: Path) -> dict[str, Any]:
+    try:
+        return read_keys(_text(path)) if path.is_file() else {}
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror})") from None
+
+
+def _text(path: Path) -> str:
+    return path.read_text(encoding="utf-8-sig", errors="replace")
 
 
 def _choose[Choice](
-    path: Path, keys: dict[str, str], key: str, choices: dict[str, Choice]
+    path: Path, keys: dict[str, Any], key: str, choices: dict[str, Choice]
 ) -> Choice:
-    if keys[key].lower() not in choices:
+    if (stated := str(keys[key])).lower() not in choices:
         raise InputError(
-            f"{path}: its {key} is {keys[key]!r}, which is not valid. In the member's "
+            f"{path}: its {key} is {stated!r}, which is not valid. In the member's "
             f"header or the set's info file, make it one of {', '.join(choices)}"
         )
-    return choices[keys[key].lower()]
+    return choices[stated.lower()]
 
 
-def _fitted_coupling(path: Path, keys: dict[str, str]) -> float | None:
-    if _NUMBER.fullmatch(stated := keys.get("AlphaS_MZ", "")):
+def _fitted_coupling(path: Path, keys: dict[str, Any]) -> float | None:
+    if isinstance(stated := keys.get("AlphaS_MZ"), int | float):
         # Some sets give it at another scale, which they call MZ.
-        mass = _numbers(keys.get("MZ", ""))
+        mass = _numbers(str(keys.get("MZ", "")))
         return float(stated) if np.allclose(mass, Z_MASS, atol=1) else None
     # Pythia's sets have no info files, but NNPDF's names hold the value.
     named = re.fullmatch(r"NNPDF.*_as_0(\d{3,4})_.*", path.stem)
@@ -91,7 +111,10 @@ def _fitted_coupling(path: Path, keys: dict[str, str]) -> float | None:
 
 
 def _numbers(text: str) -> Floats:
-    return np.array(_NUMBER.findall(text), dtype=float)
+    try:
+        return np.fromstring(text, sep=" ")
+    except ValueError:  # numbers that touch need the slow way
+        return np.array(NUMBER.findall(text), dtype=float)
 
 
 def _read_block(text: str) -> tuple[Floats, Floats, Floats]:
@@ -129,10 +152,17 @@ def _join(blocks: list[tuple[Floats, Floats, Floats]]) -> tuple[Floats, Floats, 
     return x, q, values
 
 
-def _find(name: str) -> Path:
+def split_member(name: str) -> tuple[str, int | None]:
+    """`SET/3` as the set and its member."""
     head, _, tail = name.rpartition("/")
-    has_member = tail.isdigit() and not Path(name).expanduser().is_dir()
-    set_name, member = (head, int(tail)) if has_member else (name, 0)
+    has_member = tail.isdecimal() and not Path(name).expanduser().is_dir()
+    return (head, int(tail)) if has_member else (name, None)
+
+
+def find_member(name: str) -> Path:
+    """The file of `SET/MEMBER`, or of a set's member 0."""
+    set_name, member = split_member(name)
+    member = member or 0
     folder = Path(set_name).expanduser()
     stem = folder.resolve().name if folder.is_dir() else set_name
     file_name = f"{stem}_{member:04d}.dat"
