@@ -27,6 +27,7 @@ def check_consistent(tables: ParsedTables) -> None:
     _check_observables(tables)
     tables.stand_in  # noqa: B018 - parses it
     _check_references(tables)
+    _check_frame(tables)
     # These are parsed on first use, and a fault must show before any work.
     tables.cut_expressions, tables.training_cut_expressions, tables.truth_expressions  # noqa: B018
     tables.formulas, tables.axes  # noqa: B018
@@ -94,7 +95,24 @@ def _check_references(tables: ParsedTables) -> None:
         if not tables.objects or item.around not in (None, *tables.objects):
             hint = nearest(item.around or "", tables.objects)
             raise ValueError(f"sums.{name}: needs an object, also for around. {hint}")
+    for index, (name, definition) in enumerate(tables.objects.items()):
+        for other in definition.away_from.keys() - list(tables.objects)[:index]:
+            hint = nearest(other, list(tables.objects)[:index])
+            raise ValueError(f"objects.{name}.away_from: {other!r} is no earlier object. {hint}")
     for name, target in tables.targets.items():
         image = tables.targets.get(target.mirror or "")
         if image and image.mirror != name:
             raise ValueError(f"targets.{name}.mirror: {target.mirror} must name it in return")
+
+
+def _check_frame(tables: ParsedTables) -> None:
+    """The formulas of targets that mirror each other may have been written for equal beams."""
+    for name, target in tables.targets.items():
+        is_per_beam = tables.beams.energies and target.mirror not in (None, name)
+        for family, text in target.formulas.items() if is_per_beam else ():
+            if re.search(r"\bsqrt_s\b", text):
+                raise ValueError(
+                    f"targets.{name}.formulas.{family}: the beams' energies differ, so in place of "
+                    "sqrt_s write sqrt_s_1 for the first beam or sqrt_s_2 for the second. If the "
+                    "formula is right as it is, set mirror = false in both targets"
+                )

@@ -1,31 +1,37 @@
 """Whether events that were generated for one analysis hold all that another selects."""
 
 import math
+from collections.abc import Iterable
 
 from partonic.analysis.description import Analysis
 from partonic.analysis.expressions import Call, Expression, Node, conjuncts
-from partonic.analysis.schema import PhysicsObject
+from partonic.analysis.jet_safety import has_jets
+from partonic.analysis.schema import PhysicsObject, Window
 
 _LOWER_BOUNDS = {"Gt": True, "GtE": True, "Lt": False, "LtE": False}
+
+
+def required_objects(generated: Analysis) -> dict[str, PhysicsObject]:
+    """Those that every stored event has. Jets are found as the events are read."""
+    return {name: item for name, item in generated.objects.items() if not item.jets}
+
+
+def in_words(windows: Iterable[Window]) -> str:
+    return " and ".join(f"[{lower:g}, {upper:g}]" for lower, upper in windows)
 
 
 def find_gap(generated: Analysis, wanted: Analysis, generator: str) -> str | None:
     """What `wanted` asks for that the generator left out, in words."""
     if generated.beams != wanted.beams:
-        beams = generated.beams
-        return f"its beams are {' '.join(beams.particles)} at {beams.sqrt_s:g} GeV"
-    if not set(wanted.beams.particles) <= {"p", "pbar"}:
-        return "the generators collide p and pbar only"
-    if any(item.jets for item in generated.objects.values()):
-        return "the generators do not select jets"
-    for name, made in generated.objects.items():
+        return f"its beams are {generated.beams.description}"
+    for name, made in required_objects(generated).items():
         asked = wanted.objects.get(name)
         if asked is None:
             return f"all its events have a {name}, which this analysis does not ask for"
-        for field in ("pt", "eta"):
-            (lower, upper), (least, most) = getattr(asked, field), getattr(made, field)
-            if lower < least or upper > most:
-                return f"it has {name} {field} in [{least:g}, {most:g}] only"
+        if asked.pt[0] < made.pt[0] or asked.pt[1] > made.pt[1]:
+            return f"it has {name} pt in {in_words([made.pt])} only"
+        if not made.covers_eta(asked.eta_windows):
+            return f"it has {name} eta in {in_words(made.eta_windows)} only"
         if not set(asked.pdg_ids) <= set(made.pdg_ids):
             return f"its {name} has the pdg_ids {list(made.pdg_ids)}"
     if generator == "pythia":
@@ -54,8 +60,11 @@ def _gap_in_particles(generated: Analysis, name: str, asked: PhysicsObject) -> s
 
 
 def _gap_in_pairs(generated: Analysis, wanted: Analysis, *, isolation_matters: bool) -> str | None:
+    made_objects, has_partons = required_objects(generated), has_jets(generated)
     for name, asked in wanted.objects.items():
-        made = generated.objects.get(name)
+        made = made_objects.get(name)
+        if has_partons and asked.jets and made is None:
+            continue
         if made is None or asked.jets:
             return f"it has no {name}"
         if asked.pdg_ids != made.pdg_ids:
@@ -64,6 +73,10 @@ def _gap_in_pairs(generated: Analysis, wanted: Analysis, *, isolation_matters: b
             return f"it counts every {name}"
         if asked.isolation != made.isolation and (isolation_matters or name != "photon"):
             return f"its {name} has the isolation {made.isolation or 'none'}, which is final"
+        if not made.away_from.items() <= asked.away_from.items():
+            return f"its {name} has away_from = {made.away_from}"
+    if has_partons:  # all their rows are stored
+        return None
     conditions = [part for cut in wanted.cut_expressions.values() for part in conjuncts(cut.root)]
     for name, cut in generated.cut_expressions.items():
         for needed in conjuncts(cut.root):

@@ -89,6 +89,11 @@ def _acceptance_is_symmetric(analysis: Analysis) -> bool:
     windows = [item.eta for item in analysis.objects.values()] + [analysis.particles.eta]
     if any(lower != -upper for lower, upper in windows):
         return False
+    if analysis.beams.energies or analysis.generator.second_pdf not in (
+        None,
+        analysis.generator.pdf,
+    ):
+        return False
     first, second = analysis.beams.particles
     if first != second and {first, second} != {"p", "pbar"}:
         return False

@@ -174,9 +174,9 @@ class ParsedTables(Table):
 
     @cached_property
     def scale_expression(self) -> Expression:
-        """The generator's scale: by default, the mean pT of the objects."""
-        total = " + ".join(f"{name}_pt" for name in self.objects)
-        mean = f"({total}) / {len(self.objects)}" if total else "sqrt_s"
+        """The generator's scale: by default, the mean pT of the objects that are no jets."""
+        terms = [f"{name}_pt" for name, item in self.objects.items() if not item.jets]
+        mean = f"({' + '.join(terms)}) / {len(terms)}" if terms else "sqrt_s"
         return parse_key("generator.scale", self.generator.scale or mean, self._definitions)
 
     @cached_property

@@ -4,6 +4,7 @@ Their docstrings are the manual's reference: run `python docs/analysis_keys.py` 
 """
 
 import math
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -182,10 +183,13 @@ class PhysicsObject(Table):
     `eta`, and the reverse. If one table gives both, both apply."""
     isolation: Isolation | None = None
     """A cone about the object that must be quiet."""
+    away_from: dict[str, Positive] = {}
+    """Earlier objects, each with the ΔR that must be exceeded, such as `{ photon = 0.5 }` for a
+    jet. Unlike a cut, it applies before `take`."""
     take: Annotated[Literal["leading", "all"], one_of("leading", "all")] = "all"
     """`all` makes a pair of each, and `leading` takes the hardest that passes."""
 
-    LATER_KEYS = ("abs_eta",)
+    LATER_KEYS = ("abs_eta", "away_from")
 
     @field_validator("isolation", "jets", mode="before")
     @classmethod
@@ -205,6 +209,12 @@ class PhysicsObject(Table):
         both = zip(ends[::2], ends[1::2], strict=True)
         inside = ((max(lower, self.eta[0]), min(upper, self.eta[1])) for lower, upper in both)
         return tuple((lower, upper) for lower, upper in inside if lower < upper)
+
+    def covers_eta(self, windows: Iterable[Window]) -> bool:
+        return all(
+            any(least <= lower and upper <= most for least, most in self.eta_windows)
+            for lower, upper in windows
+        )
 
     @model_validator(mode="after")
     def _span_the_windows(self) -> Self:
@@ -348,7 +358,8 @@ class GeneratorChecks(Table):
 
 class Generator(Table):
     scale: Formula | None = None
-    """GeV, or an expression of the objects' pT and η. Without it, their mean pT."""
+    """GeV, or an expression of the objects' pT and η. Without it, the mean pT of those that
+    are no jets."""
     scale_factors: ScaleFactors = ScaleFactors()
     """Each of the three scales, as a multiple of `scale`."""
     pdf: str = "NNPDF31_nlo_as_0118_luxqed"

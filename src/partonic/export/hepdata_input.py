@@ -1,13 +1,11 @@
 """The spectra that a file or a dict holds, each with what is known of its collision."""
 
-import json
 import logging
 import math
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from numbers import Real
-from pathlib import Path
 from typing import Any, Self
 
 from pydantic import ValidationError
@@ -15,8 +13,7 @@ from pydantic import ValidationError
 from partonic.analysis.beams import Beams
 from partonic.errors import InputError, explain
 from partonic.histograms.spectrum import Spectrum
-from partonic.write.documents import MAX_FILE_BYTES
-from partonic.write.spectra import SpectrumLike, as_spectrum
+from partonic.write.spectra import SpectrumLike, as_spectrum, document_of
 
 log = logging.getLogger(__name__)
 
@@ -53,17 +50,6 @@ class LabelledSpectrum:
         return replace(self, reaction=reaction or self.reaction, sqrt_s=sqrt_s)
 
 
-def document_of(given: Any) -> Mapping[str, Any]:
-    """Empty if it is no JSON object. The function that loads it then says what is wrong."""
-    if isinstance(given, str | os.PathLike):
-        try:
-            with Path(given).open("rb") as file:
-                given = json.loads(file.read(MAX_FILE_BYTES))
-        except OSError, ValueError, RecursionError:
-            return {}
-    return given if isinstance(given, Mapping) else {}
-
-
 def spectra_in(given: SpectrumLike, document: Mapping[str, Any]) -> list[LabelledSpectrum]:
     """One spectrum, or each curve of what `plot spectrum --json` printed."""
     name = os.fspath(given) if isinstance(given, str | os.PathLike) else UNNAMED
@@ -94,6 +80,6 @@ def _loaded(curve: Any, origin: str, label: str, beams: Any) -> LabelledSpectrum
             f'{origin}: its beams are not valid ({explain(error)}). Write them like {{"sqrt_s": '
             '500, "particles": ["p", "p"]}'
         ) from None
-    return replace(
-        loaded, reaction=f"{' '.join(stated.particles).upper()} --> X", sqrt_s=stated.sqrt_s
-    )
+    # There, D would be a meson.
+    names = ("DEUT" if particle == "d" else particle.upper() for particle in stated.particles)
+    return replace(loaded, reaction=f"{' '.join(names)} --> X", sqrt_s=stated.sqrt_s)

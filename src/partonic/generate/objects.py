@@ -1,25 +1,35 @@
 """What generators need of an analysis."""
 
+from partonic.analysis.beams import NUCLEI
+from partonic.analysis.coverage import required_objects
 from partonic.analysis.description import Analysis
+from partonic.analysis.mapping import PARTICLE, POLAR
 from partonic.analysis.schema import Generator, PhysicsObject
 from partonic.errors import InputError, nearest
-from partonic.events.layout import Events, Screen
+from partonic.events.layout import Events, Particles, Screen
 from partonic.numeric import Columns
 from partonic.selection.pairs import apply_cuts
 
+LIST_FIELDS = (*POLAR, "pdgId")
+LIST_COLUMNS = (*(f"{PARTICLE}_{field}" for field in LIST_FIELDS), f"n{PARTICLE}")
+
 
 def photon_and_hadron(analysis: Analysis) -> tuple[PhysicsObject, PhysicsObject | None]:
-    objects = analysis.objects
+    """Any further object is a jet."""
+    objects = required_objects(analysis)
     is_named = list(objects) in (["photon"], ["photon", "hadron"])
     has_ids = all(item.pdg_ids for item in objects.values())
-    if not is_named or not has_ids or objects["photon"].pdg_ids != (22,):
+    is_first = next(iter(analysis.objects), None) == "photon"
+    if not (is_named and has_ids and is_first) or objects["photon"].pdg_ids != (22,):
         raise InputError(
-            "the generators need the object photon, with pdg_ids = [22], and at most one more, "
-            "named hadron, with its own pdg_ids. Extend a preset"
+            "the generators need the object photon first, with pdg_ids = [22]. Any other must be "
+            "named hadron, with its own pdg_ids, or be clustered with jets. Extend a preset"
         )
+    if not set(analysis.beams.particles) <= {"p", "pbar", *NUCLEI}:
+        raise InputError("the generators collide p and pbar only, or nuclei at fixed order")
     if objects["photon"].pt[0] <= 0:
         raise InputError("the cross section is infinite without a lower pt in objects.photon")
-    for name, definition in objects.items():
+    for name, definition in analysis.objects.items():
         if definition.pt[0] >= analysis.beams.sqrt_s / 2:
             raise InputError(f"the beams cannot make a {name} with pT ≥ {definition.pt[0]:g} GeV")
     return objects["photon"], objects.get("hadron")
@@ -36,14 +46,19 @@ def check_positive(cross_section: float, error: float, settings: Generator) -> N
         )
 
 
-def passing_rows(table: Columns, analysis: Analysis) -> Columns:
-    """The rows of a generated pair table that the analysis selects."""
+def passing_rows(table: Columns, analysis: Analysis, particles: Particles | None = None) -> Columns:
+    """The generated rows that the analysis selects, once for each pair, as a pair table.
+
+    With `particles`, which has an entry for each row, the objects are found among them.
+    """
+    found = [name for name in analysis.object_variables if particles]
     for name in analysis.cut_variables:
-        if name not in table:
+        if name not in table and name not in found:
             raise InputError(
                 f"a cut uses {name!r}, which the calculation does not make. {nearest(name, table)}"
             )
     weight = table["weight"]
     screen = Screen("the generated events", 0, len(weight), skip=False)
-    rows, _ = apply_cuts(Events(None, table, weight, table["event"], {}, {}, screen), analysis)
-    return {name: values[rows.entry] for name, values in table.items()}
+    rows, _ = apply_cuts(Events(particles, table, weight, table["event"], {}, {}, screen), analysis)
+    selected = {name: values[rows.entry] for name, values in table.items()}
+    return selected | {name: rows.variable(name) for name in found}

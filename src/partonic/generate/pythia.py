@@ -1,6 +1,5 @@
 """Prompt-photon events from Pythia 8, as a particle list."""
 
-import math
 import re
 from importlib.metadata import version
 from typing import Any
@@ -9,10 +8,12 @@ import awkward as ak
 import numpy as np
 
 from partonic.analysis.beams import BEAM_IDS
+from partonic.analysis.coverage import required_objects
 from partonic.analysis.description import Analysis
 from partonic.analysis.mapping import PARTICLE
+from partonic.analysis.schema import PhysicsObject
 from partonic.errors import InputError
-from partonic.generate.objects import photon_and_hadron
+from partonic.generate.objects import LIST_COLUMNS, photon_and_hadron
 from partonic.generate.pythia_process import chunk_from_process
 from partonic.generate.pythia_worker import Aim, PythiaJob, Required
 
@@ -28,14 +29,16 @@ class PythiaEngine:
     block = 2500
     keeps_rejected_events = True
     remark = ""
-    columns = (
-        *(f"{PARTICLE}_{field}" for field in ("pt", "eta", "phi", "pdgId")),
-        *(f"n{PARTICLE}", "x1", "x2", "parton_pt", "weight", "event"),
-    )
+    columns = (*LIST_COLUMNS, "x1", "x2", "parton_pt", "weight", "event")
 
     def __init__(self, analysis: Analysis) -> None:
         photon, hadron = photon_and_hadron(analysis)
         user, beams = analysis.generator.pythia, analysis.beams
+        if beams.has_nucleus:
+            raise InputError(
+                "Pythia has no nuclear PDFs of its own, and its heavy-ion model gives no cross "
+                "section of the hard process. Use lo or nlo, or give a file of your own Pythia run"
+            )
         for line in user.settings:
             if not _ALLOWED.fullmatch(line.strip()):
                 raise InputError(
@@ -58,11 +61,13 @@ class PythiaEngine:
             "PartonLevel:MPI": "on",
             "111:mayDecay": "off",
         }
+        required, (_, *others) = required_objects(analysis).values(), analysis.objects.values()
         self._job = PythiaJob(
             (*(f"{key} = {value}" for key, value in defaults.items()), *user.settings),
-            tuple(Required(item.pdg_ids, item.pt, item.eta) for item in analysis.objects.values()),
-            Aim(photon.eta, PHOTON_FALLOFF),
-            Aim(hadron.eta if hadron else (-math.inf, math.inf), RECOIL_FALLOFF),
+            beams.rapidity,
+            tuple(Required(item.pdg_ids, item.pt, item.eta_windows) for item in required),
+            Aim(photon.eta_windows, PHOTON_FALLOFF),
+            Aim((hadron or next(iter(others), PhysicsObject())).eta_windows, RECOIL_FALLOFF),
             1.5 * photon.pt[1] + 3.0,
             user.particle_pt_min,
             user.particle_eta_max,
@@ -72,7 +77,8 @@ class PythiaEngine:
     @property
     def physics(self) -> Any:
         job = self._job
-        return version("pythia8mc"), job.settings, job.particle_pt_min, job.particle_eta_max
+        stored = job.particle_pt_min, job.particle_eta_max
+        return version("pythia8mc"), job.settings, *stored, *filter(None, [job.rapidity])
 
     def sample(
         self, rng: np.random.Generator, points: int, first_event: int, total: int

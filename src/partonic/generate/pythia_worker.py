@@ -45,24 +45,27 @@ class Required:
 
     pdg_ids: tuple[int, ...]
     pt: Window
-    eta: Window
+    eta: tuple[Window, ...]
 
 
 @dataclass(frozen=True)
 class Aim:
     """Where a particle of the hard process must go for the event to be showered for certain."""
 
-    eta: Window
+    eta: tuple[Window, ...]
     falloff: float
     """The distance in rapidity over which the chance falls by a factor of e."""
 
     def chance(self, eta: float) -> float:
-        return math.exp(-max(self.eta[0] - eta, eta - self.eta[1], 0) / self.falloff)
+        distance = min(max(lower - eta, eta - upper, 0) for lower, upper in self.eta)
+        return math.exp(-distance / self.falloff)
 
 
 @dataclass(frozen=True)
 class PythiaJob:
     settings: tuple[str, ...]
+    rapidity: float
+    """Of the centre of mass, in which Pythia works."""
     wanted: tuple[Required, ...]
     photon: Aim
     recoil: Aim
@@ -102,7 +105,8 @@ class _Roulette(pythia8mc.UserHooks):  # type: ignore[misc]
             photon, recoil = recoil, photon
         if photon.pT() > job.highest_pt:
             return LEAST_SURVIVAL
-        chance = job.photon.chance(photon.eta()) * job.recoil.chance(recoil.eta())
+        chance = job.photon.chance(photon.eta() + job.rapidity)
+        chance *= job.recoil.chance(recoil.eta() + job.rapidity)
         return max(chance, LEAST_SURVIVAL)
 
 
@@ -124,6 +128,8 @@ def run_chunk(job: PythiaJob, seed: int, events: int) -> ChunkArrays:
         while not pythia.next():
             failures += 1
             _check_failures(job, failures, event, events)
+        if job.rapidity:
+            pythia.event.bst(0.0, 0.0, math.tanh(job.rapidity), math.cosh(job.rapidity))
         final = _final_state(pythia.event, job)
         if final:
             info = pythia.infoPython()
@@ -182,7 +188,7 @@ def _final_state(event: Any, job: PythiaJob) -> list[tuple[float, float, float, 
         if not any(
             wanted.pt[0] <= pt <= wanted.pt[1]
             and item.id() in wanted.pdg_ids
-            and wanted.eta[0] <= item.eta() <= wanted.eta[1]
+            and any(lower <= item.eta() <= upper for lower, upper in wanted.eta)
             for pt, item in final
         ):
             return []

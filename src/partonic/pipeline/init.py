@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from partonic.analysis.beams import BEAM_TOLERANCE, NUCLEI
 from partonic.analysis.loading import load_analysis
 from partonic.analysis.mapping import PARTICLE
 from partonic.analysis.schema import NEUTRINOS
@@ -157,7 +158,7 @@ def _write(location: Location) -> tuple[str, list[str]]:
 
 def _open(location: Location, resources: ExitStack, todo: list[str]) -> tuple[Opened, str | None]:
     """The likeliest tree, and its name if the analysis must give it."""
-    if text := open_text(location, RHIC_SQRT_S):
+    if text := open_text(location, (RHIC_SQRT_S / 2,) * 2):
         return text, None
     directory = resources.enter_context(share_root(location.path))
     trees = open_trees(location.path, directory, location.tree)
@@ -184,7 +185,12 @@ def _beams(opened: Opened, guess: Guess, todo: list[str]) -> tuple[float, str]:
     if not names:
         todo.append(f"The beams have the ids {beams.ids}, and are taken to be protons")
     particles = f"particles = {json.dumps(names or ['p', 'p'])}\n"
-    return sqrt_s, f"[beams]  # as {source} them\n{particles}sqrt_s = {sqrt_s}\n"
+    if not NUCLEI.keys().isdisjoint(names or ()):
+        todo.append("A beam is a nucleus. Check that its energy is that of one nucleon")
+    energy = f"sqrt_s = {sqrt_s}"
+    if not math.isclose(*beams.energies, rel_tol=BEAM_TOLERANCE if opened.format.beams else 0.02):
+        energy = f"energies = {[float(f'{value:.{digits}g}') for value in beams.energies]}"
+    return sqrt_s, f"[beams]  # as {source} them\n{particles}{energy}\n"
 
 
 def _input(tree: str | None, guess: Guess, todo: list[str]) -> str:

@@ -127,7 +127,8 @@ def _unseen_selection(analysis: Analysis, trained: Analysis) -> str | None:
     """A change of the selection that moves the truth at fixed observables, which cannot show it."""
     for name in analysis.objects.keys() & trained.objects.keys():
         ours, theirs = analysis.objects[name], trained.objects[name]
-        if ours.jets != theirs.jets or not (ours.jets or set(ours.pdg_ids) <= set(theirs.pdg_ids)):
+        is_alike = (ours.jets, ours.away_from) == (theirs.jets, theirs.away_from)
+        if not is_alike or not (ours.jets or set(ours.pdg_ids) <= set(theirs.pdg_ids)):
             return f"the {name} of -c is another kind of object than the model was trained on"
     for first, second in ((analysis, trained), (trained, analysis)):
         for name, variables in new_cuts(first, second).items():

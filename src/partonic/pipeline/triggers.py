@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from partonic.analysis.coverage import required_objects
 from partonic.analysis.description import Analysis
 from partonic.analysis.expressions import Expression, conjuncts, source_text
 from partonic.analysis.loading import load_analysis
@@ -66,7 +67,7 @@ def further_run(sources: Sequence[Source], analysis: Analysis) -> tuple[Generate
         return request, _alone(analysis, settings, cuts)
     for source in sources if others else ():
         opening = f"{source.origin.name}: lacks the {trigger}s without a {others[0]}, since"
-        if source.generated and len(source.generated.objects) > 1:
+        if source.generated and len(required_objects(source.generated)) > 1:
             raise InputError(
                 f"{opening} it was generated with both. For a yield per trigger, give the "
                 f"generator itself, or generate the file with an analysis of the {trigger} alone"
@@ -117,13 +118,14 @@ def warn_of_skim(name: str, cutflow: CutFlow, analysis: Analysis) -> None:
 
 def _scale_of_triggers(name: str, made_with: Analysis) -> str | None:
     trigger, *others = made_with.objects
-    if not made_with.generator.scale:
+    is_own = objects_in(made_with.scale_expression, made_with) <= {trigger}
+    if not (made_with.generator.scale or is_own):
         log.warning(
             f"{name}: the scale is the objects' mean pT, which for a {trigger} alone is its own "
             f'pT. For one scale above and below, set scale = "{trigger}_pt" under [generator]'
         )
         return None
-    if not objects_in(made_with.scale_expression, made_with) <= {trigger}:
+    if not is_own:
         raise InputError(
             f"{name}: its scale depends on the {others[0]}, so the {trigger}s alone cannot be "
             f'calculated with it. Set scale = "{trigger}_pt" under [generator]'

@@ -132,11 +132,13 @@ def heading(evaluation: Evaluation, *, scored: bool = True) -> str:
 
 def collision(beams: Beams) -> str:
     symbols = {"p": "p", "pbar": r"\bar{p}", "e-": "e^-", "e+": "e^+"}
-    names = "".join(symbols[particle] for particle in beams.particles)
-    energy = f"{beams.sqrt_s:g} GeV" if beams.sqrt_s < 1000 else f"{beams.sqrt_s / 1000:g} TeV"
+    names = [symbols.get(particle, rf"\mathrm{{{particle}}}") for particle in beams.particles]
+    energy = f"{beams.sqrt_s:g} GeV" if beams.sqrt_s < 1000 else f"{beams.sqrt_s / 1000:.4g} TeV"
     # Mathematics in a style's own font has no radical, and Computer Modern's text none that fits.
     root = r"$\sqrt{s}$" if matplotlib.rcParams["mathtext.fontset"] == "cm" else "√s"
-    return f"${names}$, {root} = {energy}"
+    if beams.has_nucleus:
+        return f"${'+'.join(names)}$, {root} = {energy} per nucleon pair"
+    return f"${''.join(names)}$, {root} = {energy}"
 
 
 def as_text(text: str) -> str:

@@ -1,6 +1,7 @@
 """What is left of an analysis for drawn rows, whose training events were selected already."""
 
 from collections.abc import Collection
+from itertools import pairwise
 
 from partonic.analysis.description import Analysis
 from partonic.analysis.expressions import parse, source_text
@@ -48,6 +49,16 @@ def _further_cuts(analysis: Analysis, trained: Analysis | None) -> dict[str, str
             ends = zip((">=", "<="), getattr(item, field), getattr(before, field), strict=True)
             if tests := [f"{name}_{field} {sign} {end!r}" for sign, end, old in ends if end != old]:
                 cuts[f"the {name}'s range in {field}"] = " and ".join(tests)
+        if item.abs_eta and item.eta_windows != before.eta_windows:
+            gaps = (
+                f"not {left[1]!r} < {name}_eta < {right[0]!r}"
+                for left, right in pairwise(item.eta_windows)
+            )
+            cuts[f"the {name}'s abs_eta"] = " and ".join(gaps)
+        for other, distance in item.away_from.items() - before.away_from.items():
+            cuts[f"the {name}'s distance from the {other}"] = (
+                f"delta_r({name}, {other}) > {distance}"
+            )
     applied = [*map(trained.meaning, trained.cut_expressions.values())] if trained else []
     for name, cut in analysis.cut_expressions.items():
         if analysis.meaning(cut) not in applied:
@@ -64,13 +75,13 @@ def _irreparable(analysis: Analysis, trained: Analysis) -> str:
         return "other objects"
     for name, item in analysis.objects.items():
         before = trained.objects[name]
-        ranges = {field: getattr(item, field) for field in _RANGES}
+        ranges = {field: getattr(item, field) for field in (*_RANGES, "abs_eta")}
         if before.model_copy(update=ranges) != item:
             return f"another definition of the {name}"
-        for field, (lower, upper) in ranges.items():
-            least, most = getattr(before, field)
-            if lower < least or upper > most:
-                return f"a narrower range of the {name}'s {field}"
+        if item.pt[0] < before.pt[0] or item.pt[1] > before.pt[1]:
+            return f"a narrower range of the {name}'s pt"
+        if not before.covers_eta(item.eta_windows):
+            return f"a narrower range of the {name}'s eta"
     wanted = [*map(analysis.meaning, analysis.cut_expressions.values())]
     for name, cut in trained.cut_expressions.items():
         if trained.meaning(cut) not in wanted:

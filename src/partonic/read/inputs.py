@@ -155,8 +155,8 @@ def open_table(
         return _table_source(adapt(recognise(table_of(item))), analysis, need)
     location, needs_closing = item.location, analysis.input.checks.closing_line
     # For plain columns the beams are unknown, so a file that states none has no x1 and x2.
-    sqrt_s = math.nan if need.plain_columns else analysis.beams.sqrt_s
-    if text := open_text(location, sqrt_s, needs_closing=needs_closing):
+    energies = (math.nan, math.nan) if need.plain_columns else analysis.beams.each_energy
+    if text := open_text(location, energies, needs_closing=needs_closing):
         need = need if text.table.origin.entries else need.variables_alone
         return _table_source(adapt(text), analysis, need, sample=item.sample)
     with share_root(location.path) as directory:

@@ -19,7 +19,7 @@ GRID_KEY = "partonic_grid"
 HEAD_BYTES = 16_384
 
 
-def text_reader(path: str) -> Callable[[str, float, bool], Opened] | None:
+def text_reader(path: str) -> Callable[[str, tuple[float, float], bool], Opened] | None:
     """What opens the file, if it is in one of the text formats."""
     with open_stream(path) as stream:
         head = stream.read(HEAD_BYTES)
@@ -28,12 +28,14 @@ def text_reader(path: str) -> Callable[[str, float, bool], Opened] | None:
     return next((format.open_file for format in TEXT_FORMATS if format.SIGNATURE in head), None)
 
 
-def open_text(location: Location, sqrt_s: float, *, needs_closing: bool = True) -> Opened | None:
-    """`sqrt_s` stands in for beams that the file does not state."""
+def open_text(
+    location: Location, energies: tuple[float, float], *, needs_closing: bool = True
+) -> Opened | None:
+    """The `energies` stand in for beams that the file does not state."""
     reader = text_reader(location.path)
     if reader and location.tree:
         raise InputError(f"{location.path}: is text, and has no trees. Remove ':{location.tree}'")
-    return reader(location.path, sqrt_s, needs_closing) if reader else None
+    return reader(location.path, energies, needs_closing) if reader else None
 
 
 def open_trees(path: str, directory: Any, wanted: str | None) -> list[Opened]:

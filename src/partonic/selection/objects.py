@@ -11,6 +11,7 @@ from numba import types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+from partonic.analysis.expressions import delta_phi
 from partonic.analysis.schema import PhysicsObject
 from partonic.events.layout import Events, Particles
 from partonic.numeric import AnyFloats, Bools, Floats, Ints, Keys, compiled, starts_of_runs
@@ -86,6 +87,9 @@ def find_objects(rows: Rows, objects: Mapping[str, PhysicsObject]) -> tuple[Rows
             if collection is not None:
                 rows = rows[_isolated(rows, name, definition)]
             steps[f"{name} isolated"] = rows.entry
+        for other, distance in definition.away_from.items():
+            rows = rows[_distance(rows, name, other) > distance]
+            steps[f"{name} away from {other}"] = rows.entry
         if collection is not None and definition.take == "leading":
             rows = _leading(rows, name)
     return rows, steps
@@ -117,6 +121,11 @@ def _collection(rows: Rows, name: str, definition: PhysicsObject) -> Particles |
         return events.particles
     made = {collection.name: collection for collection in rows.collections.values()}
     return made.get(jets_name(definition)) or cluster(events.particles, definition, events.screen)
+
+
+def _distance(rows: Rows, first: str, second: str) -> Floats:
+    eta, phi = ([rows.variable(f"{name}_{x}") for name in (first, second)] for x in ("eta", "phi"))
+    return np.asarray(np.hypot(eta[0] - eta[1], delta_phi(*phi)))
 
 
 def _isolated(rows: Rows, name: str, definition: PhysicsObject) -> Bools:

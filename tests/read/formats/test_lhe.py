@@ -271,7 +271,7 @@ def test_named_weights_are_found_in_any_order_and_layout(write):
         "<wgt id='a'></wgt><wgt id='b'>8</wgt>",
     ]
     events = [lhe_event(1.0, extra=f"<rwgt>\n{extra}\n</rwgt>\n") for extra in extras]
-    table, _ = open_file(str(write(events, 1.0)), 500.0, True)
+    table, _ = open_file(str(write(events, 1.0)), (250.0, 250.0), True)
     with table.reader() as read:
         found = [read(name, 0, 4).tolist() for name in "ab"]
     np.testing.assert_array_equal(found, [[1, 3, np.nan, np.nan], [2, 4, 6, 8]])

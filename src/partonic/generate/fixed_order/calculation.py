@@ -7,15 +7,15 @@ import numpy as np
 
 from partonic.analysis.description import Analysis
 from partonic.analysis.mapping import SCALE_WEIGHTS
-from partonic.errors import InputError
-from partonic.generate.fixed_order.checks import check_pdf
+from partonic.generate.fixed_order.checks import check_pdfs
 from partonic.generate.fixed_order.process import PhotonProduction
 from partonic.generate.fixed_order.terms import Batch, Process, Term
 from partonic.generate.fixed_order.weights import Theory, weigh
 from partonic.numeric import Columns, Floats, Ints
+from partonic.sets.densities import Density
 from partonic.sets.fragmentation import HARDER_PARTON, load_fragmentation
 from partonic.sets.lhapdf import load_set
-from partonic.sets.qcd import CONJUGATE, PHOTON, StrongCoupling
+from partonic.sets.qcd import CONJUGATE, StrongCoupling
 
 SCALE = "scale"
 
@@ -68,14 +68,19 @@ class Calculation:
             yield piece | {"part": np.full(len(rows), term.part, dtype=np.int32)}
 
 
+def for_beam(density: Density, particle: str) -> Density:
+    """A proton's set also serves an antiproton."""
+    if particle != "pbar":
+        return density
+    return replace(density, values=density.values[..., CONJUGATE].copy())
+
+
 def _theory(order: str, analysis: Analysis) -> Theory:
-    settings = analysis.generator
-    proton = load_set(settings.pdf)
-    check_pdf(proton, settings)
-    if order == "nlo+qed" and not proton.values[..., PHOTON].any():
-        raise InputError(f"{settings.pdf}: has no photon density, which nlo+qed needs")
-    beams = {"p": proton, "pbar": replace(proton, values=proton.values[..., CONJUGATE].copy())}
-    first, second = (beams[name] for name in analysis.beams.particles)
+    settings, particles = analysis.generator, analysis.beams.particles
+    pdf = load_set(settings.pdf)
+    sets = pdf, load_set(settings.second_pdf) if settings.second_pdf else pdf
+    check_pdfs(sets, particles, settings, order)
+    first, second = map(for_beam, sets, particles, strict=True)
     final = HARDER_PARTON
     if hadron := analysis.objects.get("hadron"):
         final = load_fragmentation(settings, hadron.pdg_ids, nlo=order != "lo")

@@ -2,10 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from functools import reduce
+from itertools import pairwise
+from operator import add
 
 import numpy as np
 
-from partonic.analysis.schema import Frixione, PhysicsObject
+from partonic.analysis.schema import Frixione, PhysicsObject, Window
 from partonic.generate.fixed_order.kinematics import Emission, Hard
 from partonic.numeric import Floats, Ints
 
@@ -21,9 +24,13 @@ BELOW_LIMIT = 3.0
 
 @dataclass(frozen=True)
 class PhaseSpace:
+    """Its points are in the centre-of-mass frame."""
+
     sqrt_s: float
     photon: PhysicsObject
     hadron: PhysicsObject | None
+    rapidity: float = 0.0
+    """Of the centre of mass, in the frame of the objects' cuts."""
 
     def two_to_two(self, u: Floats) -> tuple[Hard, Floats]:
         """The points, and their volume in dpT² dyγ dyj d ln pTh."""
@@ -76,13 +83,18 @@ class PhaseSpace:
     def _photon_and_parton(self, u: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         lower, upper = self.photon.pt[0] ** -2, min(self.photon.pt[1], self.sqrt_s / 2) ** -2
         pt = 1 / np.sqrt(lower + (upper - lower) * u[PHOTON_PT])
-        photon_eta, photon_volume = _rapidity(u[PHOTON_ETA], self.photon.eta, self.sqrt_s / pt)
+        windows = self._windows(self.photon)
+        photon_eta, photon_volume = _rapidity(u[PHOTON_ETA], windows, self.sqrt_s / pt)
         if self.hadron is None:
-            parton = _rapidity(u[PARTON_ETA], (-math.inf, math.inf), 2 * self.sqrt_s / pt)
+            # Also with a jet, since the softer parton may be the one in its acceptance.
+            parton = _rapidity(u[PARTON_ETA], [(-math.inf, math.inf)], 2 * self.sqrt_s / pt)
         else:
             room = np.full_like(pt, self.sqrt_s / self.hadron.pt[0])
-            parton = _rapidity(u[PARTON_ETA], self.hadron.eta, room)
+            parton = _rapidity(u[PARTON_ETA], self._windows(self.hadron), room)
         return pt, photon_eta, parton[0], (lower - upper) * pt**4 * photon_volume * parton[1]
+
+    def _windows(self, item: PhysicsObject) -> list[Window]:
+        return [(lower - self.rapidity, upper - self.rapidity) for lower, upper in item.eta_windows]
 
     def _hadron_pt(self, u: Floats, parton_pt: Floats) -> tuple[Floats | None, Floats | float]:
         if self.hadron is None:
@@ -92,11 +104,15 @@ class PhaseSpace:
         return lower * np.exp(span * u[HADRON_PT]), span
 
 
-def _rapidity(u: Floats, cut: tuple[float, float], room: Floats) -> tuple[Floats, Floats]:
-    """Uniform inside the cut, and inside |y| ≤ ln(room) beyond which the energy runs out."""
+def _rapidity(u: Floats, windows: list[Window], room: Floats) -> tuple[Floats, Floats]:
+    """Uniform inside the windows, and inside |y| ≤ ln(room) beyond which the energy runs out."""
     limit = np.log(room)
-    lower, upper = np.clip(cut[0], -limit, limit), np.clip(cut[1], -limit, limit)
-    return lower + (upper - lower) * u, upper - lower
+    inside = [[np.clip(end, -limit, limit) for end in window] for window in windows]
+    length = reduce(add, (upper - lower for lower, upper in inside))
+    rapidity = inside[0][0] + length * u
+    for (_, end), (start, _) in pairwise(inside):
+        rapidity += (start - end) * (rapidity > end)
+    return rapidity, length
 
 
 def _depth(radius: Floats, cone: Frixione) -> Floats:

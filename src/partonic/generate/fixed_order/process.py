@@ -1,4 +1,4 @@
-"""The process: an isolated photon, with or without a hadron."""
+"""The process: an isolated photon, alone or with a hadron or a jet."""
 
 import math
 from dataclasses import replace
@@ -6,10 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from partonic.analysis.description import Analysis
+from partonic.analysis.jet_safety import has_jets
 from partonic.errors import InputError
 from partonic.generate.fixed_order import two_to_three, two_to_two
+from partonic.generate.fixed_order.checks import check_jet
 from partonic.generate.fixed_order.kinematics import Hard
 from partonic.generate.fixed_order.luminosities import luminosities
+from partonic.generate.fixed_order.partons import parton_columns
 from partonic.generate.fixed_order.phase_space import (
     BEAMS,
     BORN,
@@ -22,7 +25,7 @@ from partonic.generate.fixed_order.phase_space import (
 )
 from partonic.generate.fixed_order.photon_isolation import PhotonIsolation
 from partonic.generate.fixed_order.point import Point
-from partonic.generate.fixed_order.real import J
+from partonic.generate.fixed_order.real import J, K
 from partonic.generate.fixed_order.terms import Batch, Term
 from partonic.generate.objects import photon_and_hadron
 from partonic.numeric import Columns, Floats, Ints
@@ -47,7 +50,12 @@ class PhotonProduction:
         self.further_weights = self.cone.varied_weights if self.cone else ()
         self.remark = self.cone.description if self.cone else ""
         self.maps = len(MAPS) if self.cone else BORN + 1
-        self.phase_space = PhaseSpace(analysis.beams.sqrt_s, photon, hadron)
+        self.phase_space = PhaseSpace(
+            analysis.beams.sqrt_s, photon, hadron, analysis.beams.rapidity
+        )
+        self._has_jet = has_jets(analysis)
+        if self._has_jet:
+            check_jet(analysis, order)
         if photon.isolation and photon.isolation.radius >= math.pi / 2:
             raise InputError("a fixed-order calculation needs an isolation radius below π/2")
         if hadron and (hadron.isolation or hadron.take != "all" or hadron.pt[0] <= 0):
@@ -96,7 +104,7 @@ class PhotonProduction:
             terms += [two_to_two.virtual_term(point), *two_to_two.collinear_terms(point, u[ENERGY])]
         if self._with_qed:
             terms.append(two_to_two.qed_term(point))
-        return _batch(event, size * volume, point, terms)
+        return self._batch(event, size * volume, point, terms)
 
     def _two_to_three(
         self, event: Ints, u: Floats, choice: Ints, volume: Floats, cone: PhotonIsolation
@@ -106,29 +114,35 @@ class PhotonProduction:
         real = replace(two_to_three.real_term(point, emission), passes=passes)
         if emission.hard.hadron_pt is not None:
             real = replace(real, columns={"hadron_phi": emission.momenta[J][2]})
+        if self._has_jet:
+            momenta = emission.momenta[J], emission.momenta[K]
+            real = replace(real, columns=parton_columns(*momenta, self.phase_space.rapidity))
         singular = (emission.ratio < SMALLEST_RATIO) | (emission.distance < SMALLEST_DISTANCE)
         # Where isolation removes the emission, its counter-events remain however soft it is.
         kept = ~(singular & passes[0])
         terms = [real, *two_to_three.counter_terms(point, emission)]
-        return _batch(event, kept * size * volume, point, terms)
+        return self._batch(event, kept * size * volume, point, terms)
 
     def _point(self, hard: Hard) -> Point:
-        scale = self._analysis.scale_expression(_measured(hard), len(hard.photon_pt))
+        scale = self._analysis.scale_expression(self._measured(hard), len(hard.photon_pt))
         if not np.all(np.isfinite(scale) & (scale > 0)):
             raise InputError("generator.scale must be positive and finite for every event")
         return Point(self._analysis.generator, hard, scale)
 
+    def _measured(self, hard: Hard) -> Columns:
+        """What an emission shares with its counter-events, in the frame of the analysis."""
+        shift = self.phase_space.rapidity
+        columns = {"photon_pt": hard.photon_pt, "photon_eta": hard.photon_eta + shift}
+        if hard.hadron_pt is not None:
+            columns |= {"hadron_pt": hard.hadron_pt, "hadron_eta": hard.parton_eta + shift}
+        return columns
 
-def _measured(hard: Hard) -> Columns:
-    """What an emission shares with its counter-events."""
-    columns = {"photon_pt": hard.photon_pt, "photon_eta": hard.photon_eta}
-    if hard.hadron_pt is not None:
-        columns |= {"hadron_pt": hard.hadron_pt, "hadron_eta": hard.parton_eta}
-    return columns
-
-
-def _batch(event: Ints, volume: Floats, point: Point, terms: list[Term]) -> Batch:
-    columns = _measured(point.hard) | {"photon_phi": np.zeros(len(event))}
-    if point.hard.hadron_pt is not None:
-        columns["hadron_phi"] = np.full(len(event), math.pi)
-    return Batch(event, volume, point.scale, columns, terms)
+    def _batch(self, event: Ints, volume: Floats, point: Point, terms: list[Term]) -> Batch:
+        hard, opposite = point.hard, np.full(len(event), math.pi)
+        columns = self._measured(hard) | {"photon_phi": np.zeros(len(event))}
+        if hard.hadron_pt is not None:
+            columns["hadron_phi"] = opposite
+        if self._has_jet:
+            recoil = hard.photon_pt, hard.parton_eta, opposite
+            columns |= parton_columns(recoil, None, self.phase_space.rapidity)
+        return Batch(event, volume, point.scale, columns, terms)

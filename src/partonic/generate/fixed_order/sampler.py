@@ -9,6 +9,7 @@ import vegas
 from partonic.errors import InputError
 from partonic.generate.fixed_order.calculation import SCALE, Calculated, Calculation
 from partonic.generate.fixed_order.checks import check_ranges
+from partonic.generate.fixed_order.partons import particles_of
 from partonic.generate.objects import check_positive, passing_rows
 from partonic.histograms.event_sums import total_and_variance
 from partonic.histograms.trials import error_of_total
@@ -78,7 +79,8 @@ class Sampler:
     def _adapt_once(self, rng: np.random.Generator, variance_of: Variance) -> Columns:
         even = np.full(len(self._shares), 1 / len(self._shares))
         y, choice = self._draw(rng, POINTS_PER_MAP * len(even), even)
-        rows = passing_rows(self._rows(rng, y, choice, even).columns, self.calculation.analysis)
+        rows = self._rows(rng, y, choice, even).columns
+        rows = passing_rows(rows, self.calculation.analysis, particles_of(rows))
         variance = variance_of(rows, len(y))
         if not variance.any():
             raise InputError("no generated point passes the analysis' cuts; loosen them")

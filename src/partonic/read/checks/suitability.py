@@ -4,7 +4,9 @@ import logging
 import math
 from collections.abc import Collection, Mapping
 
-from partonic.analysis.beams import BEAM_IDS, BEAM_TOLERANCE
+import numpy as np
+
+from partonic.analysis.beams import BEAM_IDS, BEAM_TOLERANCE, NUCLEI
 from partonic.analysis.description import Analysis
 from partonic.analysis.mapping import PARTICLE
 from partonic.errors import TRY_INIT, InputError
@@ -82,32 +84,58 @@ def _check_partons(name: str, format: Format, ids: frozenset[int], analysis: Ana
 
 
 def _check_beams(name: str, stated: StatedBeams, analysis: Analysis) -> None:
-    beams, (first, second) = analysis.beams, stated.energies
+    beams, (first, second) = analysis.beams, _per_nucleon(name, stated, analysis)
     sqrt_s = 2 * math.sqrt(first * second)
+    if beams.energies and not np.allclose([first, second], beams.energies, BEAM_TOLERANCE, 0):
+        raise InputError(
+            f"{name}: its beams have {first:g} and {second:g} GeV, but the analysis has "
+            f"{beams.description}. Set energies = [{first:g}, {second:g}] under [beams]"
+        )
     if not math.isclose(sqrt_s, beams.sqrt_s, rel_tol=BEAM_TOLERANCE):
         raise InputError(
             f"{name}: its beams collide at {sqrt_s:g} GeV, but the analysis has {beams.sqrt_s:g}. "
             f"Set sqrt_s = {sqrt_s:g} under [beams]"
         )
     particles = beam_names(stated)
-    if particles and particles != beams.particles:
+    # A generator that takes a nucleus from its PDF alone still calls the beam a proton.
+    if particles and not all(
+        theirs == ours or (theirs == "p" and ours in NUCLEI)
+        for theirs, ours in zip(particles, beams.particles, strict=True)
+    ):
         raise InputError(
             f"{name}: its beams are {' '.join(particles)}, but the analysis has "
             f"{' '.join(beams.particles)}. Set particles = {list(particles)} under [beams]"
         )
 
 
+def _per_nucleon(name: str, stated: StatedBeams, analysis: Analysis) -> tuple[float, float]:
+    """A file may state the energy of a whole nucleus."""
+    beams, energies = analysis.beams, list(stated.energies)
+    for side, (particle, energy) in enumerate(zip(beams.particles, beams.each_energy, strict=True)):
+        if particle in NUCLEI and math.isclose(
+            energies[side], NUCLEI[particle][1] * energy, rel_tol=BEAM_TOLERANCE
+        ):
+            energies[side] = energy
+            if (target := f"x{side + 1}") in analysis.targets:
+                raise InputError(
+                    f"{name}: states the energy of the whole {particle} nucleus, so its {target} "
+                    f"may not be per nucleon. Set {target} = false under [targets]"
+                )
+    return energies[0], energies[1]
+
+
 def check_equal_beams(name: str, stated: StatedBeams | None, analysis: Analysis) -> None:
     """Momenta stay in the file's frame, where formulas that mirror each other do not hold."""
     mirrored = [key for key, target in analysis.targets.items() if target.mirror not in (None, key)]
-    if not stated or not mirrored or not analysis.input.checks.equal_beams:
+    is_stated = analysis.beams.energies is not None
+    if not stated or not mirrored or is_stated or not analysis.input.checks.equal_beams:
         return
     if not math.isclose(*stated.energies, rel_tol=BEAM_TOLERANCE):
         raise InputError(
             f"{name}: its beams have {stated.energies[0]:g} and {stated.energies[1]:g} GeV, but "
             f"the analysis takes {' and '.join(mirrored)} for mirror images, with formulas for "
-            "equal beams. Write their formulas for this frame and set mirror = false in each "
-            "target, or set checks.equal_beams = false under [input]"
+            f"equal beams. Set energies = [{stated.energies[0]:g}, {stated.energies[1]:g}] under "
+            "[beams], or checks.equal_beams = false under [input]"
         )
 
 

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from partonic.analysis.coverage import in_words, required_objects
 from partonic.analysis.description import Analysis
-from partonic.analysis.schema import Acceptance, PhysicsObject
+from partonic.analysis.schema import PhysicsObject
 from partonic.analysis.variations import stretches
 from partonic.errors import InputError
 from partonic.events.evidence import Findings, Suspicion
@@ -85,34 +86,31 @@ def check_reach(
         before, after = (_momenta(item, name, pdg_ids) for item in (events, shifted))
         inside = (before["pt"] >= made.pt[0]) & (before["pt"] <= made.pt[1])
         inside &= np.isfinite(before["eta"]) & (before["pt"] > 0)
-        pt, eta = np.array(asked.pt), np.array(asked.eta)
         ratio = after["pt"][inside] / before["pt"][inside]
         step = after["eta"][inside] - before["eta"][inside]
         with np.errstate(divide="ignore"):
-            needed = {
-                "pt": pt / [ratio.max(initial=1), ratio.min(initial=1)],
-                "eta": eta - [step.max(initial=0), step.min(initial=0)],
-            }
-        for field, (lower, upper) in needed.items():
-            least, most = getattr(made, field)
-            if lower < least or upper > most:
-                refuse(f"{name} {field} in [{least:g}, {most:g}]")
+            lower, upper = np.array(asked.pt) / [ratio.max(initial=1), ratio.min(initial=1)]
+        if lower < made.pt[0] or upper > made.pt[1]:
+            refuse(f"{name} pt in {in_words([made.pt])}")
+        steps = [step.max(initial=0), step.min(initial=0)]
+        if not made.covers_eta(np.array(asked.eta_windows) - steps):
+            refuse(f"{name} eta in {in_words(made.eta_windows)}")
 
 
 def _acceptances(
     events: Events, generated: Analysis, wanted: Analysis
-) -> Iterator[tuple[str, tuple[int, ...], Acceptance | PhysicsObject, Acceptance | PhysicsObject]]:
+) -> Iterator[tuple[str, tuple[int, ...], PhysicsObject, PhysicsObject]]:
     """For each kind of particle: its name and ids, what the file holds, and what is needed."""
-    for name, made in generated.objects.items():
+    for name, made in required_objects(generated).items():
         yield name, made.pdg_ids, made, wanted.objects[name]
     if events.particles:
-        settings = generated.generator.pythia
+        settings, summed = generated.generator.pythia, wanted.particles
         reach = settings.particle_eta_max
-        stored = Acceptance(pt=(settings.particle_pt_min, math.inf), eta=(-reach, reach))
+        stored = PhysicsObject(pt=(settings.particle_pt_min, math.inf), eta=(-reach, reach))
         for asked in (item for item in wanted.objects.values() if item.is_particle):
             yield "particle", asked.pdg_ids, stored, asked
         if wanted.sums:
-            yield "particle", (), stored, wanted.particles
+            yield "particle", (), stored, PhysicsObject(pt=summed.pt, eta=summed.eta)
 
 
 def _momenta(events: Events, name: str, pdg_ids: tuple[int, ...]) -> dict[str, NDArray[Any]]:

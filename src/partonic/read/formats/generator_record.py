@@ -7,6 +7,7 @@ from pydantic import BaseModel, ValidationError
 
 from partonic.analysis.coverage import find_gap
 from partonic.analysis.description import Analysis
+from partonic.analysis.jet_safety import find_fault, has_jets
 from partonic.analysis.mapping import CARTESIAN, PARTICLE, POLAR
 from partonic.analysis.schema import Generator
 from partonic.errors import InputError, NameMismatch, explain
@@ -75,6 +76,8 @@ def _check_settings(name: str, header: RunHeader, wanted: Generator) -> None:
 def check_coverage(name: str, generated: Analysis, wanted: Analysis, generator: str) -> None:
     if gap := find_gap(generated, wanted, generator):
         raise InputError(f"{name}: cannot serve this analysis: {gap}. Generate events for it")
+    if generator != "pythia" and has_jets(generated) and (fault := find_fault(wanted, generator)):
+        raise InputError(f"{name}: {fault}")
     settings = wanted.input
     if settings.cross_section or (settings.normalisation, settings.combine) != ("auto", "auto"):
         raise InputError(

@@ -40,8 +40,8 @@ _Fields = tuple[Ints, Ints, int | Ints]
 """Some lines, the entry of each, and the words before their numbers."""
 
 
-def open_file(path: str, sqrt_s: float, needs_closing: bool) -> Opened:
-    """Its events hold their own x1 and x2, so `sqrt_s` is not needed."""
+def open_file(path: str, energies: tuple[float, float], needs_closing: bool) -> Opened:
+    """Its events hold their own x1 and x2, so the `energies` are not needed."""
     with Scan(path, needs_closing=needs_closing) as scan:
         header = scan.header(_FIRST_EVENT, b"HepMC::...-END_EVENT_LISTING")
         listing = _LISTING.search(header)

@@ -42,12 +42,12 @@ _WEIGHT_ID = re.compile(rb"<wgt\s[^>]*?\bid\s*=\s*['\"]([^'\"]*)")
 _WEIGHT_LIST = re.compile(rb"<weights>([^<]*)")
 
 
-def open_file(path: str, sqrt_s: float, needs_closing: bool) -> Opened:
-    """`sqrt_s` serves for x1 and x2 if the file states no beams."""
+def open_file(path: str, energies: tuple[float, float], needs_closing: bool) -> Opened:
+    """The `energies` serve for x1 and x2 if the file states no beams."""
     with Scan(path, needs_closing=needs_closing) as scan:
         header = scan.header(_HEADER, CLOSING)
         init = _read_init(path, header)
-        energies = init.beams.energies if init.beams else (sqrt_s / 2, sqrt_s / 2)
+        energies = init.beams.energies if init.beams else energies
         parser = LheParser(path, energies)
         totals, final_ids, has_x = Totals(), set(), False
         for text in scan.texts(_whole_groups, CLOSING, b"</event"):
