@@ -5,7 +5,13 @@ import pytest
 from generators import MADGRAPH
 
 from partonic.generate.fixed_order import born, real
-from partonic.generate.fixed_order.luminosities import AQ_Q, QA_Q, QCD_CHANNELS, luminosities
+from partonic.generate.fixed_order.luminosities import (
+    AQ_Q,
+    CHANNELS,
+    QA_Q,
+    QCD_CHANNELS,
+    luminosities,
+)
 from partonic.sets.qcd import PARTONS
 
 E2, G2 = 4 * math.pi / 137.036, 4 * math.pi * 0.118
@@ -14,7 +20,7 @@ E2, G2 = 4 * math.pi / 137.036, 4 * math.pi * 0.118
 def only(*partons):
     """Each channel's luminosity if the three legs hold just these partons."""
     densities = [np.eye(len(PARTONS))[[[PARTONS.index(parton)]]] for parton in partons]
-    return luminosities(*densities, np.array([0]))[0, 0]
+    return luminosities(*densities, np.array([0]), CHANNELS)[0, 0]
 
 
 def compton(*partons):

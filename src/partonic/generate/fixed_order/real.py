@@ -88,9 +88,9 @@ def real_emission(invariants: Floats, factor: Floats) -> Floats:
         from_a, from_b = _two_lines(s, J, A, K, B), _two_lines(s, K, A, J, B)
         created = _two_lines(s, B, A, J, K)
         for power in range(3):
-            squared[A_TO_J + power] = quarks * from_a[power]
-            squared[B_TO_J + power] = quarks * from_b[power]
-            squared[ANNIHILATION + power] = quarks * created[power]
+            squared[A_TO_J[power]] = quarks * from_a[power]
+            squared[B_TO_J[power]] = quarks * from_b[power]
+            squared[ANNIHILATION[power]] = quarks * created[power]
         squared[EQUAL] = quarks * _interference(s, J, A, K, B)
         squared[OPPOSITE_A] = quarks * _interference(s, J, A, B, K)
         squared[OPPOSITE_B] = quarks * _interference(s, K, A, B, J)

@@ -14,7 +14,7 @@ from partonic.generate.fixed_order.luminosities import (
     GQ_G,
     QG_G,
 )
-from partonic.numeric import Floats
+from partonic.numeric import Floats, compiled
 from partonic.sets.qcd import CA, CF, TR
 
 QQ, QG, GQ, GG = range(4)
@@ -22,7 +22,7 @@ QQ, QG, GQ, GG = range(4)
 SPLIT_CHANNELS = np.hstack(
     [
         [BORN_CHANNELS] * 3,
-        [[GG_Q, B_TO_J + 2, GQ_G], [A_TO_J, GG_Q, QG_G], [QG_G, GQ_G, ANNIHILATION]],
+        [[GG_Q, B_TO_J[2], GQ_G], [A_TO_J[0], GG_Q, QG_G], [QG_G, GQ_G, ANNIHILATION[0]]],
     ]
 )
 # The parton of the Born process is the daughter in a beam, and the parent in the final state.
@@ -48,6 +48,11 @@ def epsilon_kernels(zeta: Floats, rest: Floats) -> Floats:
     return np.array([-CF * rest, -2 * TR * zeta * rest, -CF * zeta, 0 * zeta]) * rest
 
 
+@compiled
 def split(kernel: Floats, born: Floats, leg: int) -> Floats:
     """Born terms after a splitting on one leg, by point and for each of `SPLIT_CHANNELS[leg]`."""
-    return np.asarray(kernel[_KERNELS[leg]].T * np.hstack([born, born]))
+    result = np.empty((len(born), 2 * born.shape[1]))
+    for row in range(len(born)):
+        for column in range(result.shape[1]):
+            result[row, column] = kernel[_KERNELS[leg, column], row] * born[row, column % 3]
+    return result

@@ -98,8 +98,11 @@ class Process(Protocol):
         """`u` is by dimension and point. A point has its `choice` of a map, and stands for a share
         `volume` of that map's unit cube. Columns that end in `_phi` are turned together later."""
 
-    def luminosities(self, first: Floats, second: Floats, final: Floats, rows: Ints) -> Floats:
-        """By row, variation and channel, from densities by point, variation and parton."""
+    def luminosities(
+        self, first: Floats, second: Floats, final: Floats, rows: Ints, needed: int
+    ) -> Floats:
+        """By row, variation and channel, from densities by point, variation and parton. It gives
+        at least the first `needed` channels."""
 
     def emphasis(self, rows: Columns) -> tuple[Floats, list[Floats]]:
         """How much each row's precision counts, and quantities whose spectra are to be precise."""

@@ -50,7 +50,8 @@ def weigh(batch: Batch, process: Process, theory: Theory) -> list[Floats]:
     weights = []
     for term, rows in zip(batch.terms, batch.rows, strict=True):
         first, second, final = (density(leg, term.fractions[leg]) for leg in LEGS)
-        luminosities = process.luminosities(first, second, final, rows)
+        needed = max(int(item.channels.max()) for item in term.coefficients) + 1
+        luminosities = process.luminosities(first, second, final, rows, needed)
         weight = np.zeros((len(rows), len(VARIATIONS)))
         for order, channels, values in term.coefficients:
             factors = np.ones_like(logarithm) if order.logarithm is None else logarithm
@@ -77,11 +78,14 @@ def _add(
     factors: Floats,
     volume: Floats,
 ) -> None:
-    for index, row in enumerate(rows.view(np.uint64)):
-        for scale in range(len(factors)):
+    for index in range(len(rows)):
+        row = np.uint64(rows[index])
+        for scale in range(len(VARIATIONS)):
             total = 0.0
-            for column, channel in enumerate(channels.view(np.uint64)):
-                total += values[row, column] * luminosities[index, scale, channel]
+            for column in range(len(channels)):
+                total += (
+                    values[row, column] * luminosities[index, scale, np.uint64(channels[column])]
+                )
             for _ in range(power):
                 total *= alpha_s[row, scale]
             weight[index, scale] += total * factors[scale] * volume[row]
