@@ -71,6 +71,7 @@ from .reconstruct.model import load_model as load_model
 from .reconstruct.model import save_model as save_model
 from .reconstruct.plugged import Plugged as Plugged
 from .study.run_study import run_study as run_study
+from .theory.data_options import Data as Data
 from .version import __version__ as __version__
 from .write.spectra import load_spectrum as load_spectrum
 from .write.spectra import save_spectrum as save_spectrum

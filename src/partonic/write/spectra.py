@@ -93,6 +93,16 @@ def as_spectrum(given: SpectrumLike) -> Spectrum:
     return given if isinstance(given, Spectrum) else load_spectrum(given)
 
 
+def document_of(given: Any) -> Mapping[str, Any]:
+    """Empty if it is no JSON object. The function that loads it then says what is wrong."""
+    if isinstance(given, str | os.PathLike):
+        try:
+            given = _read(os.fspath(given))
+        except InputError:
+            return {}
+    return given if isinstance(given, Mapping) else {}
+
+
 def _read(name: str) -> Any:
     try:
         with Path(name).open("rb") as file:

@@ -1,0 +1,173 @@
+"""Reads data in any format as the integrals of their bins, in pb, per trigger or as shares."""
+
+import logging
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+
+import numpy as np
+
+from partonic.analysis.axes import Axis
+from partonic.analysis.description import Analysis
+from partonic.analysis.variations import TOTAL_ERROR
+from partonic.errors import InputError
+from partonic.histograms.spectrum import PER_TRIGGER, RATIO, SHARE
+from partonic.numeric import Floats
+from partonic.theory import data_checks as checks
+from partonic.theory import data_quantities as quantities
+from partonic.theory.data_bins import around, bins_of
+from partonic.theory.data_errors import covariances_of, is_normalisation
+from partonic.theory.data_hepdata import read_hepdata
+from partonic.theory.data_options import Data
+from partonic.theory.data_points import DataPoints
+from partonic.theory.data_yoda import read_yoda
+from partonic.write.spectra import as_spectrum, document_of
+
+log = logging.getLogger(__name__)
+
+_PUBLISHED = re.compile(r"(.*?\.(ya?ml|yoda|yoda\.gz|tar\.gz|tgz))(?::(.+))?", re.I | re.S)
+_ONLY_PUBLISHED = ("column", "quantity", "rapidity_width", "at_centres", "correlation")
+
+
+@dataclass(frozen=True, eq=False)
+class BinnedData:
+    bins: Floats
+    values: Floats
+    covariances: Mapping[str, Floats]
+    unit: str | None
+    """None if the file does not say."""
+    divisors: Floats
+    """What turns the values into heights, for a figure."""
+    quantity: str | None = None
+    correlations: Mapping[str, float] = field(default_factory=dict)
+    """What was assumed, by source."""
+    inputs: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    """By source, the marks of what fluctuates."""
+
+
+def file_of(data: Data) -> Path | None:
+    if not isinstance(data.source, str | os.PathLike):
+        return None
+    found = _PUBLISHED.fullmatch(data.name)
+    return Path(found[1] if found else data.name)
+
+
+def read_data(data: Data, axes: tuple[Axis, ...], analysis: Analysis) -> BinnedData:
+    """The axes and the analysis are the table's. The caller adds the name to any message."""
+    found = _PUBLISHED.fullmatch(data.name)
+    if not found:
+        return _of_spectrum(data, axes, analysis)
+    path, suffix, selector = Path(found[1]), found[2].lower(), found[3]
+    try:
+        if suffix.startswith("yoda"):
+            points = read_yoda(path, selector)
+        else:
+            points = read_hepdata(path, selector, data.column)
+    except OSError as error:
+        raise InputError(f"cannot be read ({error.strerror or error}). Check the path") from None
+    except InputError:
+        raise
+    except (ValueError, TypeError, AttributeError, LookupError, RecursionError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise InputError(f"is no valid HEPData table ({cause}). Download it again") from None
+    return _of_published(points, data, axes, analysis)
+
+
+def _check_count(count: int, axes: tuple[Axis, ...]) -> None:
+    if count != len(axes):
+        raise InputError(f"is binned in {count} variables, and the table in {len(axes)}")
+
+
+def _of_spectrum(data: Data, axes: tuple[Axis, ...], analysis: Analysis) -> BinnedData:
+    for item in fields(data):
+        if item.name in _ONLY_PUBLISHED and getattr(data, item.name) is not item.default:
+            raise InputError(
+                f"--{item.name.replace('_', '-')} is for HEPData's tables. A spectrum has its "
+                "bins' integrals and their covariance"
+            )
+    spectrum, document = as_spectrum(data.source), document_of(data.source)
+    _check_count(len(spectrum.axes), axes)
+    if data.check:
+        checks.check_beams(document, analysis)
+        checks.check_variables(data.name, spectrum.axes, axes, analysis)
+    unit, factor = spectrum.unit or None, data.factor
+    if data.unit and unit and data.unit != unit:
+        raise InputError(f"is in {unit}, so it cannot be read in {data.unit}. Leave out --unit")
+    if unit == RATIO or (unit == "pairs" and not data.shape):
+        cure = "Measure it with --luminosity or --per-trigger, or compare only its --shape"
+        raise InputError(f"counts pairs. {cure}" if unit == "pairs" else "is a ratio of spectra")
+    if unit not in (None, "pairs", SHARE, PER_TRIGGER) or data.unit:
+        unit, factor = "pb", factor * quantities.picobarns(data.unit or spectrum.unit)
+    if unit is None and (not document or "unit" in document) and not data.shape:
+        log.warning(
+            f"{data.name}: its unit is not known, and is taken to be the table's. Counts need a "
+            "luminosity, or --shape"
+        )
+    matrices = {k: v * factor**2 for k, v in spectrum.covariance.items() if k != TOTAL_ERROR}
+    inputs = {item.source: item.inputs for item in spectrum.fluctuations}
+    values, widths = factor * spectrum.values.ravel(), spectrum.widths.ravel()
+    unit = None if unit == "pairs" else unit
+    return BinnedData(bins_of(spectrum.axes), values, matrices, unit, widths, inputs=inputs)
+
+
+def _of_published(
+    points: DataPoints, data: Data, axes: tuple[Axis, ...], analysis: Analysis
+) -> BinnedData:
+    _check_count(points.bins.shape[1], axes)
+    if data.check:
+        checks.check_energies(points.energies, analysis)
+    name = quantities.quantity_of(points, data)
+    quantity, (bins, places) = quantities.QUANTITIES[name], _bins_and_places(points, data, axes[0])
+    if quantity.per_ring and not checks.object_of_pt(axes[0], analysis):
+        raise InputError(f"E d³σ/dp³ needs a table in an object's pT, and not in {axes[0].name}")
+    if data.at_centres and not quantity.per_width:
+        raise InputError(f"--at-centres is for densities, and it has {quantity.meaning}")
+    if data.unit and quantity.unit != "pb":
+        raise InputError(f"it has {quantity.meaning}, which takes no --unit")
+    width = 1.0
+    if quantity.per_rapidity:
+        width = data.rapidity_width or checks.rapidity_width(axes[0], analysis)
+    elif data.rapidity_width:
+        raise InputError("--rapidity-width needs the --quantity per-rapidity or invariant")
+    divisors = quantities.heights_to_integrals(quantity, bins, places, width)
+    if data.at_centres:
+        densities = points.values * places**quantity.per_ring
+        divisors = divisors * quantities.average_over_centre(bins, places, densities)
+    factors = divisors * data.factor
+    if quantity.unit == "pb":
+        factors = factors * quantities.picobarns(quantities.unit_of(points, data))
+    matrices, assumed = _covariances(points, data)
+    matrices = {source: item * np.outer(factors, factors) for source, item in matrices.items()}
+    values = points.values * factors
+    return BinnedData(bins, values, matrices, quantity.unit, divisors, name, assumed)
+
+
+def _bins_and_places(points: DataPoints, data: Data, axis: Axis) -> tuple[Floats, Floats]:
+    bins = points.bins.copy()
+    given = np.full(len(bins), np.nan) if points.places is None else points.places
+    is_bare = np.isnan(bins[:, 0]).any(axis=1) & np.isfinite(given)
+    if data.at_centres:
+        bins[is_bare, 0] = around(given[is_bare], axis)
+    if np.isnan(bins).any():
+        raise InputError(
+            "some of its points have no edges. If the values hold at those points, tabulate a bin "
+            "about each and add --at-centres"
+        )
+    return bins, np.where(np.isfinite(given) & data.at_centres, given, bins[:, 0].mean(axis=1))
+
+
+def _covariances(points: DataPoints, data: Data) -> tuple[Mapping[str, Floats], dict[str, float]]:
+    if points.covariances and data.correlations:
+        raise InputError("states its covariance, so it takes no --correlation")
+    if points.covariances:
+        return points.covariances, {}
+    is_left_out = re.search("lumino|normali[sz]ation (err|unc)", points.description.lower())
+    has_one = any(map(is_normalisation, points.errors)) or data.normalisation_error or data.shape
+    if is_left_out and not has_one:
+        log.warning(
+            f"{data.name}: may lack an error, which --normalisation-error would add. Its "
+            f"description says: {points.description.strip():.400}"
+        )
+    return covariances_of(points.errors, data.correlations)
