@@ -96,7 +96,7 @@ def test_sets_that_do_not_describe_the_hadrons(tmp_path):
     toy = toy_sets.write_set(tmp_path / "toy", toy_sets.quark, toy_sets.gluon)
     with pytest.raises(InputError, match="fragmentation_hadrons"):
         load_fragmentation(Generator(fragmentation=toy["fragmentation"]), (211,), nlo=True)
-    for hadrons in ((211,), (-321, -211, 211, 321)):
+    for hadrons in ((211,), (-211, 211, 321), (-3122, 3122)):
         with pytest.raises(InputError, match="does not follow"):
             load_fragmentation(Generator(), hadrons, nlo=True)
 

@@ -45,9 +45,9 @@ def declared_errors(info: Mapping[str, Any]) -> ErrorType:
 
 
 def parameter_members(info: Mapping[str, Any]) -> int:
-    """How many members at the end vary a parameter, such as the two of `hessian+as`."""
+    """How many members at the end vary a parameter: two in `hessian+as`, and one for `+$as`."""
     parts = re.split(r"[+*]", str(info.get("ErrorType", "")))[1:]
-    return sum(int(size[1]) if (size := re.search(r":(\d+)", part)) else 2 for part in parts)
+    return sum(1 if part.strip().startswith("$") else 2 for part in parts)
 
 
 def _percentage(value: Any) -> float | None:

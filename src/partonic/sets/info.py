@@ -47,10 +47,14 @@ def read_keys(text: str) -> dict[str, Any]:
 
 def keys_text(keys: Mapping[str, Any]) -> str:
     """One line for each key, which is how LHAPDF reads them."""
-    return "".join(
-        f"{key}: {json.dumps(value, ensure_ascii=False, default=lambda item: item.tolist())}\n"
-        for key, value in keys.items()
-    )
+    return "".join(f"{key}: {_value_text(value)}\n" for key, value in keys.items())
+
+
+def _value_text(value: Any) -> str:
+    """Quoted only if need be, since simple readers keep the quotes."""
+    if isinstance(value, str) and re.fullmatch(r"\w(?:[^\n#:]|:(?=\w))*", value):
+        return value
+    return json.dumps(value, ensure_ascii=False, default=lambda item: item.tolist())
 
 
 def _scalar(text: str) -> int | float | str:
