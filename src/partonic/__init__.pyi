@@ -71,7 +71,14 @@ from .reconstruct.model import load_model as load_model
 from .reconstruct.model import save_model as save_model
 from .reconstruct.plugged import Plugged as Plugged
 from .study.run_study import run_study as run_study
+from .theory.compare import compare as compare
+from .theory.compare_result import Comparison as Comparison
 from .theory.data_options import Data as Data
+from .theory.figures import plot_against_data as plot_against_data
+from .theory.storage import load_table as load_table
+from .theory.storage import save_table as save_table
+from .theory.table import TheoryTable as TheoryTable
+from .theory.tabulating import tabulate as tabulate
 from .version import __version__ as __version__
 from .write.spectra import load_spectrum as load_spectrum
 from .write.spectra import save_spectrum as save_spectrum

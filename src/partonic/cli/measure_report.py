@@ -27,7 +27,7 @@ def print_measure(result: Summary) -> None:
     print_table([_variables(result), "Data", "Background", *_BY_BIN], rows)
     strength = "iterations" if result["method"] == "bayes" else "penalty"
     print(f"\nUnfolded by {result['method']}, with {strength} = {result['strength']:.3g}")
-    _print_spectrum(result)
+    print_spectrum(result)
     for level, moved in (("generator", "both levels"), ("detector", "the detector level alone")):
         if names := [name for name, found in result["levels"].items() if found == level]:
             print(f"Variations of {moved}: {', '.join(names)}")
@@ -45,11 +45,11 @@ def print_measure(result: Summary) -> None:
 
 
 def print_fold(result: Summary) -> None:
-    _print_spectrum(result)
+    print_spectrum(result)
     print_outputs(result)
 
 
-def _print_spectrum(spectrum: Summary) -> None:
+def print_spectrum(spectrum: Summary) -> None:
     """Each bin's integral, and its relative error from each source."""
     covariance, values = spectrum["covariance"], _flat(spectrum["values"])
     rows = []

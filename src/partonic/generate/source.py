@@ -113,9 +113,11 @@ class GeneratedSource:
         """Ranges of points. They are fixed, so that the events depend on the seed alone."""
         return list(pairwise([*range(0, self.run.points, self.engine.block), self.run.points]))
 
+    def random_stream(self, start: int) -> np.random.Generator:
+        return np.random.default_rng(np.random.SeedSequence(self.run.seed, spawn_key=[start]))
+
     def table(self, start: int, stop: int) -> ak.Array:
-        rng = np.random.default_rng(np.random.SeedSequence(self.run.seed, spawn_key=[start]))
-        return self.engine.sample(rng, stop - start, start, self.run.points)
+        return self.engine.sample(self.random_stream(start), stop - start, start, self.run.points)
 
     def _columns(self, table: ak.Array, name: str) -> ColumnTable:
         return with_expressions(Opened(ArrayTable(table, name)), self._analysis).table

@@ -98,6 +98,16 @@ class Runner:
             self._tracker(sources, label),
         )
 
+    def sum_unread[Result](
+        self, function: Callable[[Chunk], Result], sources: Sequence[Source], label: str
+    ) -> Result:
+        """As `sum`, for a function that gets one chunk's entries by itself."""
+        return self._executor(function, sources).sum(
+            lambda task: function(task[0]),
+            ([chunk] for chunk in self._chunks(sources)),
+            self._tracker(sources, label),
+        )
+
     def open_files[Item, Result](
         self, opener: Callable[[Item], Result], files: Sequence[Item], paths: Iterable[str]
     ) -> list[Result]:

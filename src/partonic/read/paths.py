@@ -53,9 +53,9 @@ def _locate(text: str) -> list[Location]:
         return [Location(url, tree or None)]
     head, _, tree = text.rpartition(":")
     # The whole text comes first, since a file's name may hold a colon.
-    if paths := _files(text):
+    if paths := matching_files(text):
         return [Location(path, None) for path in paths]
-    if head and (paths := _files(head)):
+    if head and (paths := matching_files(head)):
         return [Location(path, tree or None) for path in paths]
     path = Path(text).expanduser()
     if path.is_dir():
@@ -70,7 +70,7 @@ def _locate(text: str) -> list[Location]:
     raise InputError(f"{text}: no such file. {hint}")
 
 
-def _files(pattern: str) -> list[str]:
+def matching_files(pattern: str) -> list[str]:
     pattern = os.path.expanduser(pattern)  # noqa: PTH111 - Path would rewrite the rest
     if os.path.isfile(pattern):  # noqa: PTH113 - Path raises on a name that is too long
         return [pattern]

@@ -1,5 +1,6 @@
 """A trained reconstructor with its provenance, and the JSON file that stores it."""
 
+import hashlib
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -57,6 +58,14 @@ class Model:
     def truth(self) -> Truth:
         """What its training events meant by the targets."""
         return self.estimator.domain_.truth if self.estimator.domain_ else "unknown"
+
+    @property
+    def fingerprint(self) -> str:
+        """A short text that tells it from other models, wherever its file lies."""
+        fitted = self.estimator.state_.uncertainties.values()
+        spreads = [(item.rms, item.statistical) for item in fitted]
+        facts = self.method, self.training.pairs, spreads
+        return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
 
     def summary(self) -> dict[str, Any]:
         """Give the model's resolutions and what its fit chose.

@@ -29,13 +29,15 @@ class Calculated:
     origin: Ints
     """Each row's place when they are listed term after term."""
 
-    def by_term(self, values: Ints) -> Iterator[tuple[Batch, Term, Ints, Ints]]:
-        """Each term, with its rows' places in the batch, and their share of `values`."""
-        listed, start = np.empty_like(values), 0
-        listed[self.origin] = values
+    def by_term(self, rows: Ints, values: Ints) -> Iterator[tuple[Batch, Term, Ints, Ints]]:
+        """Each term, with the points in its batch of those `rows` that it gave, and their `values`."""
+        order = np.argsort(self.origin[rows], kind="stable")
+        places, values, start = self.origin[rows][order], values[order], 0
         for batch in self.batches:
-            for term, rows in zip(batch.terms, batch.rows, strict=True):
-                yield batch, term, rows, listed[start : (start := start + len(rows))]
+            for term, points in zip(batch.terms, batch.rows, strict=True):
+                own = slice(*np.searchsorted(places, [start, start + len(points)]))
+                yield batch, term, points[places[own] - start], values[own]
+                start += len(points)
 
 
 class Calculation:

@@ -49,7 +49,7 @@ class Sampler:
 
     def adapt(self, variance: Variance, rounds: int) -> Columns:
         """It gives the last round's rows that pass the cuts."""
-        rng = np.random.default_rng(ADAPTATION_SEED)
+        rng, self._edges = np.random.default_rng(ADAPTATION_SEED), self._edges.copy()
         for _ in range(rounds):
             rows = self._adapt_once(rng, variance)
         return rows

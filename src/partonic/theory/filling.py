@@ -1,0 +1,178 @@
+"""Fills a table from the points of a fixed-order run."""
+
+import copy
+import math
+from collections.abc import Sequence
+from functools import reduce
+from itertools import pairwise
+from typing import cast
+
+import numpy as np
+
+from partonic.analysis.description import Analysis
+from partonic.analysis.variations import BUILT_IN
+from partonic.errors import InputError
+from partonic.generate.fixed_order.generator import FixedOrder
+from partonic.generate.fixed_order.terms import Order, Process
+from partonic.generate.source import Generated, GeneratedSource
+from partonic.histograms.bin_sums import MAX_CORRELATED_BINS, BinSums, Entries
+from partonic.histograms.sums import shape_with_flow
+from partonic.histograms.variables import Variable, predicted_names
+from partonic.numeric import Columns, Floats, Ints
+from partonic.parallel.runner import Runner
+from partonic.parallel.work import Chunk, add
+from partonic.pipeline.spectrum_filling import Binner, Request
+from partonic.pipeline.triggers import further_run
+from partonic.read.need import Need
+from partonic.reconstruct.model import Model
+from partonic.selection.pairs import Pairs, select_pairs
+from partonic.sets.qcd import SLOTS
+from partonic.theory.convolution import at_nodes, convolve_pieces
+from partonic.theory.nodes import node_axes
+from partonic.theory.spreading import Spreader, channels_by_order
+from partonic.theory.table import Interpolation, NodeWeights, TheoryTable
+
+MAX_TABLE_BYTES = 2 * 10**9
+# A task's table takes a moment to set up and to add, so a task has many points.
+POINTS_PER_TASK = 2_000_000
+BALANCING_ROUNDS = 15
+PROBES, MOST_TORN = 4000, 0.02
+
+
+class TableRun(GeneratedSource):
+    """A generator's run, whose chunks are tasks that each give a table's weights."""
+
+    engine: FixedOrder
+
+    def __init__(
+        self, run: Generated, analysis: Analysis, request: Request, model: Model | None, cores: int
+    ) -> None:
+        used = {name for variable, _ in request for name in variable.names(analysis)}
+        further = sorted(used - analysis.axes.keys() - predicted_names(analysis))
+        super().__init__(run, analysis, Need.WEIGHTS.with_variables(further))
+        self._request, self._model, self._cores = request, model, cores
+        self._binner = Binner([request], analysis, self.origin.name, model and model.estimator)
+        self._sampler, self._size = self.engine.sampler, self._binner.sizes[0]
+        calculation = self._sampler.calculation
+        self._axes = node_axes(*calculation.process.ranges())
+        self._channels = channels_by_order(self._sampler.sample(np.random.default_rng(0), 100))
+        self._groups = [g for g in BUILT_IN.values() if {*g.members} <= {*calculation.weights}]
+        self._check_size()
+        self._check_infrared_safety()
+
+    def of_triggers(self) -> TableRun:
+        """The run of the photons alone, by whose total a yield is divided."""
+        if not (further := further_run([self], self.generated)):
+            raise InputError("a yield per trigger needs a hadron or a jet beside the photon")
+        run, alone = further
+        whole = Variable(next(iter(alone.observables)), 1)
+        return TableRun(run, alone, [(whole, whole.axis(alone))], None, self._cores)
+
+    def balance(self) -> None:
+        """Adapt the sampling, so that all bins get similar relative errors."""
+        self._sampler = copy.copy(self._sampler)
+        self._sampler.adapt(self._relative_variance, BALANCING_ROUNDS)
+
+    def chunks(self, chunk_size: int | None) -> Sequence[tuple[int, int]]:
+        blocks = super().chunks(chunk_size)
+        tasks = self._cores * math.ceil(self.run.points / POINTS_PER_TASK / self._cores)
+        ends = np.unique(np.linspace(0, len(blocks), tasks + 1).round().astype(int))
+        return [(blocks[first][0], blocks[last - 1][1]) for first, last in pairwise(ends)]
+
+    def fill(self, runner: Runner) -> TheoryTable:
+        weights, direct = runner.sum_unread(_fill_chunk, [self], "Tabulating")
+        calculation = self._sampler.calculation
+        nodes = tuple(axis.values for axis in self._axes)
+        flavours = _flavours(calculation.process, max(map(max, self._channels.values())) + 1)
+        table = Interpolation(nodes, flavours, self._channels, weights)
+        return TheoryTable(
+            analysis=self.generated,
+            order=self.run.generator,
+            axes=tuple(axis for _, axis in self._request),
+            variables=tuple(variable.expression for variable, _ in self._request),
+            conditions=tuple(variable.where for variable, _ in self._request),
+            model=self._model.fingerprint if self._model else None,
+            runs={self.run.seed: self.run.points},
+            settings=self.run.settings,
+            remark=self.run.remark,
+            interpolation=table,
+            direct=direct,
+            variations=tuple(self._groups),
+            pieces=convolve_pieces(table, at_nodes(table, calculation.theory)),
+        )
+
+    def fill_points(self, start: int, stop: int) -> tuple[dict[Order, NodeWeights], BinSums]:
+        spreader, direct = Spreader(self._axes, self._channels, self._size), []
+        members = [name for group in self._groups for name in group.members]
+        for first, last in pairwise([*range(start, stop, self.engine.block), stop]):
+            calculated = self._sampler.sample(self.random_stream(first), last - first)
+            pairs, bins = self._binned(calculated.columns)
+            spreader.add(calculated, pairs.entry[bins >= 0], bins[bins >= 0])
+            varied = np.column_stack([calculated.columns[name][pairs.entry] for name in members])
+            entries = Entries(pairs.event, pairs.weight, varied / self.run.points, bins, self._size)
+            direct = [reduce(add, direct, BinSums.fill([entries], [], correlated=True))]
+        return spreader.finish(1 / self.run.points), direct[0]
+
+    def _binned(self, rows: Columns) -> tuple[Pairs, Ints]:
+        events = self.events(self.engine.entries(rows, 0, self.run.points))
+        pairs, [bins] = self._binner(select_pairs(events, self.generated)[0])
+        return pairs, bins
+
+    def _relative_variance(self, rows: Columns, points: int) -> Floats:
+        pairs, bins = self._binned(rows)
+        shape = shape_with_flow(self._binner.axes[0])
+        is_inside = np.pad(np.ones(np.subtract(shape, 2), bool), 1).ravel()
+        kept = (bins >= 0) & is_inside[bins]
+        keys, key = np.unique(
+            (rows["event"][pairs.entry] * self._size + bins)[kept], return_inverse=True
+        )
+        sums = np.bincount(key, pairs.weight[kept])
+        point, in_bin = np.divmod(keys, self._size)
+        sizes = np.bincount(in_bin, np.abs(sums))[in_bin]
+        return np.bincount(point, (sums / np.where(sizes > 0, sizes, 1)) ** 2, points)
+
+    def _check_size(self) -> None:
+        nodes = math.prod(len(axis.values) for axis in self._axes)
+        size = 4 * self._size * nodes * sum(map(len, self._channels.values()))
+        if size > MAX_TABLE_BYTES or self._size > MAX_CORRELATED_BINS:
+            most = min(MAX_TABLE_BYTES * self._size // size, MAX_CORRELATED_BINS)
+            raise InputError(
+                f"a table of this analysis holds at most {most:,} bins, counting the flow bins, and "
+                f"not {self._size:,}. Use fewer, or make several tables"
+            )
+
+    def _check_infrared_safety(self) -> None:
+        """Close to a singularity, an emission must be selected and binned as its counter-events."""
+        calculation = self._sampler.calculation
+        if calculation.process.maps == 1:
+            return
+        u, choice = calculation.process.near_singularities(np.random.default_rng(0), PROBES)
+        rows = calculation.rows(u, choice, np.ones(PROBES)).columns
+        pairs, bins = self._binned(rows)
+        # A number for each row that tells its bins apart, where it gives several pairs.
+        marks = np.bincount(pairs.entry, np.sqrt(bins + 1), len(rows["event"]))
+        event, weight = rows["event"], rows["weight"]
+        size = np.bincount(event, np.abs(weight), PROBES)
+        cancels = np.abs(np.bincount(event, weight, PROBES)) < 0.01 * size
+        selected = cancels & (np.bincount(event, marks, PROBES) > 0)
+        torn = np.abs(np.bincount(event, weight * marks, PROBES)) > 0.02 * np.bincount(
+            event, np.abs(weight) * marks, PROBES
+        )
+        if (torn & selected).sum() > max(MOST_TORN * selected.sum(), 5):
+            shown = " and ".join(variable.expression for variable, _ in self._request)
+            raise InputError(
+                f"the cuts or the bins in {shown} are not infrared safe: an infinitely soft or "
+                "collinear emission changes the bin of an event, so the result would diverge. Move "
+                "the edge or the cut that lies exactly on the value of the 2 → 2 process"
+            )
+
+
+def _fill_chunk(chunk: Chunk) -> tuple[dict[Order, NodeWeights], BinSums]:
+    return cast(TableRun, chunk.source).fill_points(chunk.start, chunk.stop)
+
+
+def _flavours(process: Process, channels: int) -> Floats:
+    """A luminosity is linear in each density, so single partons give all its factors."""
+    partons = np.eye(SLOTS)[np.indices((SLOTS,) * 3).reshape(3, -1, 1)]
+    factors = process.luminosities(*partons, np.arange(SLOTS**3), channels)[:, 0, :channels]
+    return factors.T.reshape(channels, SLOTS, SLOTS, SLOTS).round(14)
