@@ -9,6 +9,8 @@ from partonic.analysis.table import Finite, Formula, Table, one_of
 
 Rule = Literal["envelope", "replicas", "hessian", "symmetric-hessian", "up-down"]
 RULES: tuple[str, ...] = get_args(Rule)
+GroupRule = Rule | Literal["shifts"]
+"""`shifts` has an envelope's band, but a covariance in which each member counts on its own."""
 STATISTICAL, TOTAL_ERROR = "statistical", "total"
 SCALE, INNER_CONE = "scale", "inner_cone"
 SCALE_LABELS = ("half", "double")
@@ -92,7 +94,7 @@ class Group(BaseModel, frozen=True):
     """A variation as an input has it. Its members are a stretch of the axis of weights."""
 
     name: str
-    combine: Rule
+    combine: GroupRule
     size: Annotated[int, Field(ge=1)]
     labels: tuple[str, ...] = ()
     """The members' names. Without them, they count from 1."""
@@ -117,6 +119,10 @@ class Group(BaseModel, frozen=True):
         if len(self.labels) not in (0, self.size):
             raise ValueError(f"{has} should have {len(self.labels)}")
         return self
+
+    @property
+    def has_envelope(self) -> bool:
+        return self.combine in ("envelope", "shifts")
 
     @property
     def member_labels(self) -> tuple[str, ...]:

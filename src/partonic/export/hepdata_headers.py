@@ -37,6 +37,8 @@ _WITHOUT_DIMENSION = {
 _RULES = {
     "envelope": "the lowest and the highest value of {} variations. Its covariance takes half "
     "the distance between the two, as fully correlated between bins",
+    "shifts": "the lowest and the highest value of {} variations. Its covariance sums the outer "
+    "products of their shifts, times the number of varied scales over the number of variations",
     "replicas": "the standard deviation of {} replicas",
     "hessian": "the symmetrised error from {} Hessian members",
     "symmetric-hessian": "the error from {} symmetric Hessian members",

@@ -98,9 +98,7 @@ class SpectrumTables:
 
     def _error(self, source: str) -> Floats:
         spectrum = self._spectrum
-        if not any(
-            (group.name, group.combine) == (source, "envelope") for group in spectrum.varied
-        ):
+        if not any(group.name == source and group.has_envelope for group in spectrum.varied):
             return np.ravel(spectrum.errors(source)) / self._divisors
         shifts = [np.ravel(end - spectrum.values) / self._divisors for end in spectrum.band(source)]
         return np.column_stack(shifts)

@@ -3,6 +3,7 @@
 `members` has the group's members along its last axis, and `central` has the other axes.
 """
 
+import math
 from statistics import NormalDist
 
 import numpy as np
@@ -19,6 +20,10 @@ def deviations(group: Group, central: Floats, members: Floats) -> Floats:
     if group.combine == "envelope":
         below, above = band(group, central, members)
         return (below + above)[..., np.newaxis] / 2
+    if group.combine == "shifts":
+        # NNPDF's point prescriptions. One scale gives 2 members, two give 6, and three give 14.
+        scales = math.ceil(math.log2(group.size + 2)) - 1
+        return np.asarray((members - central[..., np.newaxis]) * math.sqrt(scales / group.size))
     if group.combine == "symmetric-hessian" or group.size == 1:
         shifts = members - central[..., np.newaxis]
     else:
@@ -30,7 +35,7 @@ def deviations(group: Group, central: Floats, members: Floats) -> Floats:
 
 def band(group: Group, central: Floats, members: Floats) -> tuple[Floats, Floats]:
     """How far the uncertainty reaches below and above. Only an envelope is lopsided."""
-    if group.combine == "envelope":
+    if group.has_envelope:
         below, above = central - members.min(axis=-1), members.max(axis=-1) - central
         return np.maximum(below, 0), np.maximum(above, 0)
     size = np.linalg.norm(deviations(group, central, members), axis=-1)

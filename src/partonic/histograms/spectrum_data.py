@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import BaseModel, PlainValidator
 
 from partonic.analysis.axes import Axis
-from partonic.analysis.variations import STATISTICAL, TOTAL_ERROR, Group, Rule
+from partonic.analysis.variations import STATISTICAL, TOTAL_ERROR, Group, GroupRule
 from partonic.histograms.propagation import Fluctuation
 from partonic.histograms.spectrum import RATIO, Spectrum
 from partonic.histograms.sums import shape_with_flow
@@ -67,7 +67,7 @@ class AxisData(BaseModel):
 
 
 class VariationData(BaseModel):
-    combine: Rule
+    combine: GroupRule
     confidence: float | None = None
     members: dict[str, Numbers]
 

@@ -10,7 +10,6 @@ import scipy
 
 from partonic.analysis.variations import TOTAL_ERROR
 from partonic.errors import InputError, nearest
-from partonic.histograms.propagation import Fluctuation
 from partonic.histograms.spectrum import Spectrum
 from partonic.numeric import Floats
 from partonic.theory.data import MatchedData
@@ -20,25 +19,24 @@ SINGULAR = 1e-10
 """An eigenvalue of a correlation matrix below this counts as 0."""
 
 
+def check_scale_errors(kind: str) -> None:
+    if kind not in SCALE_ERRORS:
+        raise InputError(f"the scale errors cannot be {kind!r}. {nearest(kind, SCALE_ERRORS)}")
+
+
 def with_scale_errors(spectrum: Spectrum, kind: str = "shifts") -> Spectrum:
     """Choose how the members of an envelope become a covariance.
 
     An envelope moves all bins up together, which leaves a spectrum's form no freedom at all. With
     `shifts`, each member's shift counts on its own, as in NNPDF's point prescriptions.
     """
-    if kind not in SCALE_ERRORS:
-        raise InputError(f"the scale errors cannot be {kind!r}. {nearest(kind, SCALE_ERRORS)}")
-    if kind == "envelope":
-        return spectrum
-    for group, members in spectrum.varied.items():
-        if group.combine == "envelope":
-            shifts = np.nan_to_num(members - spectrum.contents[:, np.newaxis])
-            scales = math.ceil(math.log2(group.size + 2)) - 1
-            errors = Fluctuation.of(group.name, scales / group.size * shifts @ shifts.T)
-            spectrum = spectrum.without(group.name)
-            if kind == "shifts":
-                spectrum = replace(spectrum, fluctuations=(*spectrum.fluctuations, errors))
-    return spectrum
+    check_scale_errors(kind)
+    varied = {
+        group.model_copy(update={"combine": kind}) if group.has_envelope else group: members
+        for group, members in spectrum.varied.items()
+        if not (group.has_envelope and kind == "none")
+    }
+    return replace(spectrum, varied=varied)
 
 
 class ChiSquare(NamedTuple):
