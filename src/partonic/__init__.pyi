@@ -1,5 +1,9 @@
 from .analysis.description import Analysis as Analysis
 from .analysis.loading import load_analysis as load_analysis
+from .constraint.constraining import constrain as constrain
+from .constraint.projecting import project as project
+from .constraint.result import Constraint as Constraint
+from .constraint.settings import UpdateSettings as UpdateSettings
 from .errors import InputError as InputError
 from .evaluation.result import Evaluation as Evaluation
 from .generate.source import Generated as Generated

@@ -1,0 +1,108 @@
+"""When an updated set cannot be trusted."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import chdtrc, chdtri
+
+from partonic.analysis.variations import STATISTICAL
+from partonic.constraint.fitting import SetFit
+from partonic.constraint.flavours import SINGLE, drawn_edges, fraction_name
+from partonic.constraint.joint import data_name
+from partonic.theory.agreement import agreement_of
+from partonic.theory.compare_cautions import cautions_of
+
+LEAST_REPLICAS = 20
+"""With fewer, the new errors are themselves uncertain by more than 16%."""
+REPLICAS_PER_PARAMETER = 8
+LEAST_P_VALUE = 0.01
+THREE_SIGMA = 0.0027
+MOST_NONLINEARITY = 1.0
+"""A χ². It is the size of the fit's own error."""
+VISIBLE = 1e-3
+"""Below this share of its peak, a density's sign does not count."""
+
+
+def find_cautions(fit: SetFit) -> list[str]:
+    checks = (_of_replicas, _of_shift, _of_chi2, _of_linearity, _of_signs, _of_tables)
+    return list(dict.fromkeys(caution for check in checks for caution in check(fit)))
+
+
+def _of_replicas(fit: SetFit) -> Iterator[str]:
+    update, count = fit.update, len(fit.theory.basis.ensemble.members)
+    if (effective := update.effective_replicas) is not None:
+        if effective < LEAST_REPLICAS:
+            yield (
+                f"Only {effective:.1f} effective replicas are left of {count}, and at least "
+                f"{LEAST_REPLICAS} are needed. Use a set with more replicas, or --method profiling"
+            )
+    elif fit.theory.basis.has_replicas and update.constrained * REPLICAS_PER_PARAMETER > count:
+        yield (
+            f"The data determine {update.constrained:.1f} parameters, for which {count} replicas "
+            "give too little freedom, so the new errors may be too small. Use more replicas"
+        )
+
+
+def _of_shift(fit: SetFit) -> Iterator[str]:
+    """Each parameter that the data determine is expected to move by one standard deviation."""
+    squared = float(fit.update.shift @ fit.update.shift)
+    if squared > chdtri(max(fit.update.constrained, 1), THREE_SIGMA):
+        yield (
+            f"The set has moved by {np.sqrt(squared):.1f} of its standard deviations, far outside "
+            "what its members describe. The data contradict the set, or an error is missing"
+        )
+
+
+def _of_chi2(fit: SetFit) -> Iterator[str]:
+    for chi2, when in (
+        (fit.chi2(fit.after), "after the update"),
+        (fit.chi2_with_set(fit.before), "with the old set's errors"),
+    ):
+        if (chance := chdtrc(fit.ndf, chi2)) < LEAST_P_VALUE:
+            yield (
+                f"The χ² {when} is {chi2:.1f} for {fit.ndf} bins (p = {chance:.1g}). The theory "
+                "does not describe the data within the stated errors, so the new errors are too "
+                "small"
+            )
+            return
+
+
+def _of_linearity(fit: SetFit) -> Iterator[str]:
+    if fit.nonlinearity > MOST_NONLINEARITY:
+        yield (
+            f"The linear approximation fails: the real prediction with the new set is a χ² of "
+            f"{fit.nonlinearity:.1f} away from it. The new centre is therefore not the best fit"
+        )
+
+
+def _of_signs(fit: SetFit) -> Iterator[str]:
+    theory = fit.theory
+    x = drawn_edges(theory.role, theory.basis.centre)
+    old = theory.basis.at(x, theory.scale)
+    found = []
+    for name, flavour in SINGLE.items():
+        own = old.summed(flavour.partons)
+        least = VISIBLE * own.centre.max()
+        turned = x[(own.centre > least) & (own.after(fit.update).centre < 0)]
+        if len(turned):
+            found.append(f"{name} from {fraction_name(theory.role)} = {turned[0]:.2g}")
+    if found:
+        yield f"Densities have become negative at Q = {theory.scale:g} GeV: {', '.join(found)}"
+
+
+def _of_tables(fit: SetFit) -> Iterator[str]:
+    for part, calculation in zip(fit.data.parts, fit.theory.calculations, strict=True):
+        agreement = agreement_of(part, calculation.prediction)
+        found = []
+        if not fit.has_table_errors:
+            errors = np.sqrt(agreement.data_covariance.diagonal())
+            noise = agreement.theory.errors(STATISTICAL) / errors
+            agreement = replace(agreement, theory=agreement.theory.without(STATISTICAL))
+            if (noise > 1).any():
+                found.append(
+                    f"The table's Monte Carlo errors are up to {noise.max():.1f} times those of "
+                    "the data, and such noise can pass for sensitivity. Tabulate more points"
+                )
+        found += cautions_of(calculation.prediction, calculation.outside, agreement)
+        yield from (f"{data_name(part)}: {text}" for text in found)
