@@ -81,28 +81,24 @@ def test_cells_stand_at_their_centres_and_shift_with_the_scale():
     assert shifts["weight_scale_half"] == pytest.approx([0.5 / 0.4 - 1])
 
 
-def slope_of(seed, events=20_000):
-    """Each event has a counter-event a little higher in xE, so neighbouring bins are correlated."""
-    x = np.random.default_rng(seed).uniform(0.1, 0.9, events)
-    weight = np.outer(np.exp(-8 * x), [3, -2]).ravel()
-    x = np.add.outer(x, [0, 0.02]).ravel()
-    pairs = pairs_of(np.arange(2 * events) // 2, weight, hadron_pt=6.2 * x / 0.8, cos_dphi=-0.8)
-    even = phenix.slope_coefficients(phenix.X_E.centres, np.ones(12))
-    found = phenix.Phenix(RHIC, recorded(phenix.fill_yields(pairs)), None)
-    return found.slope(NLO, phenix.ALL, even)
-
-
 def test_the_slope_and_its_error_agree_with_repeated_samples():
-    slopes = [slope_of(seed) for seed in range(60)]
+    """Neighbouring bins share their noise, as they do through counter-events."""
+    bins = phenix.MEASURED[:2].T
+    exact = np.diff(bins).ravel() * np.exp(-8 * bins.mean(axis=1))
+    shifts = 0.02 * exact[:, np.newaxis] * (np.eye(6) - 0.7 * np.eye(6, k=1))
+    noise = np.random.default_rng(1).normal(size=(400, 6)) @ shifts.T
+    fit = phenix.SlopeFit(bins, np.ones(6))
+    slopes = [fit(exact + item, shifts @ shifts.T) for item in noise]
     values, errors = (np.array([item[key] for item in slopes]) for key in ("value", "error"))
-    assert values.mean() == pytest.approx(8, abs=0.1)
-    assert values.std() == pytest.approx(errors.mean(), rel=0.25)
+    assert values.mean() == pytest.approx(8, abs=0.01)
+    assert values.std() == pytest.approx(errors.mean(), rel=0.1)
 
 
 def test_the_fit_to_the_measured_points_is_numpys():
-    x, yields, errors = phenix.MEASURED
-    slope, _ = np.polyfit(x, np.log(yields), 1, w=yields / errors)
-    assert phenix.slope_coefficients(x, errors / yields) @ np.log(yields) == pytest.approx(-slope)
+    lower, upper, yields, errors, _ = phenix.MEASURED
+    slope, _ = np.polyfit((lower + upper) / 2, np.log(yields), 1, w=yields / errors)
+    fit = phenix.SlopeFit(phenix.MEASURED[:2].T, errors / yields)
+    assert fit(yields * (upper - lower), np.eye(6))["value"] == pytest.approx(-slope)
 
 
 def test_the_plan_follows_the_analysis():
@@ -112,6 +108,6 @@ def test_the_plan_follows_the_analysis():
         *("linear-observables", "kernel-observables", "mlp", "correction")
     ]
     changes = plan.generator_changes(None, "DSS", [211])
-    for analysis in phenix.phenix_analyses(plan.load_setups(["lhc"], changes)["lhc"]):
-        assert (analysis.generator.fragmentation, analysis.beams.sqrt_s) == ("DSS", 200)
-        assert analysis.generator.fragmentation_hadrons == (211,)
+    analysis = phenix.phenix_analysis(plan.load_setups(["lhc"], changes)["lhc"], phenix.SOFT)
+    assert (analysis.generator.fragmentation, analysis.beams.sqrt_s) == ("DSS", 200)
+    assert analysis.generator.fragmentation_hadrons == (211,)

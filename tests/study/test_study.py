@@ -16,6 +16,7 @@ import partonic
 from partonic import Generated, InputError
 from partonic.cli.main import app
 from partonic.plots.style import COLOURS
+from partonic.study import phenix
 from partonic.study import runs as study_runs
 from partonic.study.figures import drawings
 
@@ -47,9 +48,11 @@ def setup(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def study(setup):
-    return partonic.run_study(
-        setup.parent / "out", setup, size=POINTS, methods=METHODS, phenix=True
-    )
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delitem(phenix.ORDERS, "NLO QCD")  # the same steps, and ten times as long
+        return partonic.run_study(
+            setup.parent / "out", setup, size=POINTS, methods=METHODS, phenix=True
+        )
 
 
 @pytest.fixture(scope="module")
@@ -146,7 +149,8 @@ def test_a_shared_summary_trains_the_model_that_fit_trains(study, setup, summary
 
 def test_the_yield_per_photon_is_of_phenix_size(summary):
     assert 6 < summary["phenix"]["LO QCD"]["slope"]["value"] < 9
-    assert 0.5 < summary["phenix"]["NLO QCD"]["yield_over_measured"][0] < 1
+    assert 0.5 < summary["phenix"]["LO QCD"]["yield_over_measured"][0] < 1
+    assert summary["phenix"]["LO QCD"]["ndf"] == 6
 
 
 def test_every_model_and_the_grid_keep_the_scale_variations(study, summary):

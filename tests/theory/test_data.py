@@ -25,7 +25,9 @@ HEIGHTS = INTEGRALS / np.diff(EDGES)
 def table(analysis=PHOTON, variables=(("photon_pt", EDGES),), triggers=None):
     """All that matching asks of a table."""
     axes = [Variable(text, list(edges)).axis(analysis) for text, edges in variables]
-    return SimpleNamespace(analysis=analysis, axes=axes, triggers=triggers)
+    return SimpleNamespace(
+        analysis=analysis, axes=axes, triggers=triggers, conditions=(), model="a"
+    )
 
 
 def spectrum(values=INTEGRALS, edges=EDGES, relative=0.1, **further):
@@ -201,6 +203,8 @@ def test_two_variables():
         ({"unit": "pb"}, True, "without --per-trigger"),
         ({"unit": "parsec"}, None, "no unit of a cross section"),
         ({"beams": {"sqrt_s": 510}}, None, "p p at 510 GeV, and the table for p p at 500"),
+        ({"model": "b"}, None, "another model"),
+        ({"level": "detector"}, None, "not corrected"),
         ({"axes": [{"name": "x1"}]}, None, "binned in x1, and the table in photon_pt"),
     ],
 )

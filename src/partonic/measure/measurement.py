@@ -1,7 +1,7 @@
 """A finished measurement, as users read it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +33,8 @@ class Measurement:
     inputs: Mapping[str, Mapping[str, Any]]
     of_generator: Mapping[str, bool]
     """By variation, whether it changed the particle level too."""
+    definition: Mapping[str, Any] = field(default_factory=dict)
+    """The selection at particle level and the model, as the spectrum's file records them."""
     paths: tuple[Path, ...] = ()
     """The files that were written."""
 
@@ -48,6 +50,8 @@ class Measurement:
         by_bin = ("efficiency", "fake_share", "purity", "stability")
         levels = self.of_generator.items()
         return self.spectrum.summary() | {
+            "beams": self.beams.model_dump(),
+            **self.definition,
             "method": self.settings.method,
             "strength": self.settings.strength,
             "data": self.data.tolist(),

@@ -22,6 +22,7 @@ from partonic.pipeline.spectrum_filling import Request, check_axes_differ
 from partonic.read.inputs import Inputs
 from partonic.reconstruct.model import Model
 from partonic.write.outputs import PathLike, staged
+from partonic.write.spectra import definition_of
 
 DEFAULT_SETTINGS = UnfoldSettings()
 
@@ -140,12 +141,14 @@ def measure_spectrum(
         backgrounds=[backgrounds] if isinstance(backgrounds, SimulatedBackground) else backgrounds,
         purity=purity,
     )
+    fingerprint = loaded.fingerprint if loaded and uses_model[1] else None
+    definition = definition_of(true_analysis, (item.where for item in variables), fingerprint)
     paths = [] if output is None else measurement_paths(Path(output))
     others = [*files_of(truth), *files_of(purity.control if purity else None)]
     with staged(
         paths, force=force, inputs=files_read(job.sources, config, model, *others)
     ) as drafts:
-        measurement = replace(job.run(), paths=tuple(paths))
+        measurement = replace(job.run(), definition=definition, paths=tuple(paths))
         if output is not None:
             write_measurement(measurement, Path(output), drafts)
     return measurement

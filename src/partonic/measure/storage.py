@@ -47,8 +47,8 @@ def write_measurement(measurement: Measurement, folder: Path, drafts: Mapping[Pa
 
     spectrum, at_detector, response, report = (drafts[folder / name] for name in FILES)
     beams = measurement.beams.model_dump()
-    write_spectrum(measurement.spectrum, spectrum, beams=beams)
-    write_spectrum(measurement.detector_level, at_detector, beams=beams)
+    write_spectrum(measurement.spectrum, spectrum, beams=beams, **measurement.definition)
+    write_spectrum(measurement.detector_level, at_detector, beams=beams, level="detector")
     write_response(measurement.response, response)
     report.write_text(json_text(measurement.summary()), encoding="utf-8")
     write_figures(measurement, folder, drafts)

@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
-import hist
 import numpy as np
 from matplotlib.figure import Figure
 
@@ -29,12 +28,12 @@ from partonic.plots.style import (
     show_range,
 )
 from partonic.reconstruct.methods import DEFAULT_METHOD
-from partonic.study import phenix
 from partonic.study.distributions import MAP_ORDERS, Distributions, correlations
 from partonic.study.orders import LO, NLO, NLO_QED
 from partonic.study.plan import distinct_targets, mirrored_targets
 from partonic.study.reconstruction import Reconstruction
 from partonic.study.results import Findings
+from partonic.theory.figures import plot_against_data
 
 COLLIDERS = {"rhic": "RHIC", "lhc": "LHC", "tevatron": "Tevatron"}
 
@@ -183,30 +182,7 @@ def _scales(reconstruction: Reconstruction) -> Figure:
 
 
 def _phenix(results: Findings) -> Figure:
-    comparison = results.phenix
-    assert comparison is not None  # or this figure would not be listed
-    slopes = {name: item["slope"]["value"] for name, item in comparison.summary().items()}
-    columns = [
-        {order: comparison.per_photon(order) for order in (NLO, LO)},
-        {f"{order}, b = {slopes[order]:.1f}": comparison.spectrum(order) for order in (NLO, LO)},
-    ]
-    figure, [[left, right]] = spectra_side_by_side(columns, ratio=False, log=True, crop=False)
-    x, yields, errors = phenix.MEASURED
-    points = left.errorbar(x, yields, errors, fmt="o", color="black", markersize=5)
-    # Only the points' positions are known, and not their bins.
-    positions = hist.axis.StrCategory([f"{item:g}" for item in x], name="xE", overflow=False)
-    record(points.lines[0], "PHENIX", [positions], yields, errors)
-    left.add_artist(left.get_legend())
-    left.legend([points], ["PHENIX, all charged hadrons"], loc="lower left", frameon=False)
-    left.set_ylabel(r"$(1/N_\gamma)$ d$N$/d$x_\mathrm{E}$")
-    bottom, top = left.get_ylim()
-    left.set_ylim(min(bottom, yields.min() / 4), max(top, 2 * yields.max()))
-    right.text(
-        0.05, 0.05, "PHENIX: b = {} ± {}".format(*phenix.MEASURED_SLOPE), transform=right.transAxes
-    )
-    for ax, photons in ((left, phenix.SOFT), (right, phenix.ALL)):
-        beams = collision(comparison.analysis.beams)
-        note = rf"{beams}, $\pi^\pm$, photons of {photons.replace('-', '–')}"
-        set_titles(ax, "", note)
-        ax.set_label(f"photons {photons}")
+    assert results.phenix is not None  # or this figure would not be listed
+    figure = plot_against_data(results.phenix.yields)
+    set_note(figure, r"Photons of 5–7 GeV. Theory: $\pi^\pm$. Data: all charged")
     return figure

@@ -35,7 +35,7 @@ def points_of(size: str | float) -> float:
 
 
 def side_points(points: float) -> int:
-    """The size of the runs that only score methods or count photons."""
+    """The size of the runs that only score methods or are compared with PHENIX."""
     return max(round(SIDE_RUN_SHARE * points), LEAST_POINTS)
 
 

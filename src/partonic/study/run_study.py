@@ -20,7 +20,7 @@ from partonic.reconstruct.methods import make_estimator
 from partonic.study import plan
 from partonic.study.distributions import Distributions
 from partonic.study.figures import drawings
-from partonic.study.phenix import Phenix, fill_photons, fill_yields, phenix_analyses
+from partonic.study.phenix import Phenix
 from partonic.study.reconstruction import Reconstruction
 from partonic.study.results import Findings
 from partonic.study.runs import StudyRun
@@ -117,15 +117,7 @@ def run_study(
         ]
         for run in runs:
             run.check_grid()
-        sizes = {"phenix-pairs": points, "phenix-photons": plan.side_points(points)}
-        of_phenix = [
-            StudyRun(folder / "runs", name, analysis, run_points, seed)
-            for (name, run_points), analysis in zip(
-                sizes.items(), phenix_analyses(first), strict=True
-            )
-            if with_phenix
-        ]
-        results = _run_all(runs, of_phenix, at_lo, int(points), seed, runner)
+        results = _run_all(runs, at_lo, int(points), seed, runner, with_phenix=with_phenix)
         drafts[paths[0]].write_text(json_text(results.summary()), encoding="utf-8")
         with progress_bar(shown=runner.progress) as bar:
             for name in bar.track(figures, description="Drawing"):
@@ -146,11 +138,12 @@ def _full_names(methods: Sequence[str], analysis: Analysis) -> list[str]:
 
 def _run_all(
     runs: list[StudyRun],
-    of_phenix: list[StudyRun],
     at_lo: list[str],
     points: int,
     seed: int,
     runner: Runner,
+    *,
+    with_phenix: bool,
 ) -> Findings:
     setups = {run.name: Distributions(run.analysis, run.distributions(runner)) for run in runs}
     main = runs[0]
@@ -162,10 +155,10 @@ def _run_all(
         main.scores(models, plan.side_points(points), runner).as_evaluation(analysis),
         main.scores_at_leading_order(at_lo, runner).as_evaluation(analysis) if at_lo else None,
     )
-    phenix = None
-    if of_phenix:
-        pairs, photons = of_phenix
-        sums = pairs.sums(fill_yields, runner), photons.sums(fill_photons, runner)
-        phenix = Phenix(pairs.analysis, *sums)
-    folders = {run.name: f"runs/{run.folder.name}" for run in (*runs, *of_phenix)}
-    return Findings(points, seed, setups, reconstruction, phenix, folders)
+    folders, phenix = {run.name: run.folder for run in runs}, None
+    if with_phenix:
+        side = plan.side_points(points)
+        phenix = Phenix.calculate(main.folder.parent, analysis, side, seed, runner)
+        folders["phenix-tables"] = phenix.folder
+    names = {name: f"runs/{folder.name}" for name, folder in folders.items()}
+    return Findings(points, seed, setups, reconstruction, phenix, names)

@@ -28,7 +28,7 @@ from partonic.study.distributions import fill_distributions
 from partonic.study.orders import GENERATOR, PART
 from partonic.study.plan import HOLDOUT, LEAST_POINTS
 from partonic.study.reconstruction import fill_cells
-from partonic.study.record import Arrays, Record
+from partonic.study.record import Record
 from partonic.version import code_digest
 from partonic.write.outputs import staged
 
@@ -37,12 +37,17 @@ SUMS = "sums.npz"
 CODE = code_digest("numba", "numpy", "scikit-learn", "scipy", "vegas")
 
 
-class StudyRun:
-    """Making one checks its analysis, so that a study fails before its first long pass.
+def run_folder(parent: Path, name: str, points: int, analysis: Analysis, *settings: Any) -> Path:
+    """Its name holds a digest of all that decides a run's result, the code included.
 
-    Its folder's name holds a digest of all that decides its result, the code included. So a
-    finished run is found again, and no other ever takes its place.
+    So a finished run is found again, and no other ever takes its place.
     """
+    recipe = CODE, analysis.model_dump_json(), settings
+    return parent / f"{name}-{points}-{hashlib.sha256(repr(recipe).encode()).hexdigest()[:10]}"
+
+
+class StudyRun:
+    """Making one checks its analysis, so that a study fails before its first long pass."""
 
     def __init__(
         self,
@@ -60,19 +65,13 @@ class StudyRun:
             method: ModelFit(method, None, analysis, HOLDOUT, saved=True) for method in methods
         }
         run = self._source.run
-        recipe = CODE, analysis.model_dump_json(), run.model_dump_json(), [*methods]
-        digest = hashlib.sha256(repr(recipe).encode()).hexdigest()[:10]
-        self.folder = parent / f"{name}-{run.points}-{digest}"
+        self.folder = run_folder(
+            parent, name, run.points, analysis, run.model_dump_json(), *methods
+        )
         self._models = {method: self.folder / "models" / f"{method}.json" for method in methods}
 
     def check_grid(self) -> None:
         check_size(self.analysis, self._source.targets, (), distributions=False)
-
-    def sums(self, function: Callable[[Pairs], Arrays], runner: Runner) -> Record:
-        def arrays(pairs: Pairs) -> Arrays:
-            return Uncorrected(function(pairs))  # our generators state no trials
-
-        return _kept(self.folder / SUMS, lambda: Record(*self._pass(arrays, runner)))
 
     def distributions(self, runner: Runner) -> Record:
         """The spectra and the grid. With methods, also the correlations and the models."""

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import scipy
@@ -17,9 +17,7 @@ from partonic.theory.data_checks import is_azimuthal_distance
 from partonic.theory.data_errors import is_normalisation
 from partonic.theory.data_options import Data, DataLike, as_data
 from partonic.theory.data_reading import BinnedData, read_data
-
-if TYPE_CHECKING:
-    from partonic.theory.table import TheoryTable
+from partonic.theory.table import TheoryTable
 
 NORMALISATION = "normalisation"
 
@@ -97,7 +95,7 @@ def match_data(given: DataLike, table: TheoryTable) -> MatchedData:
     """It raises `InputError` if the data cannot be read, or do not fit the table."""
     data = as_data(given)
     try:
-        return _matched(data, read_data(data, tuple(table.axes), table.analysis), table)
+        return _matched(data, read_data(data, table), table)
     except InputError as error:
         raise InputError(f"{data.name}: {str(error).removeprefix(f'{data.name}: ')}") from None
 

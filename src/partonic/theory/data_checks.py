@@ -13,6 +13,8 @@ from partonic.analysis.description import Analysis
 from partonic.analysis.expressions import Call, Expression, parse
 from partonic.errors import InputError, explain
 from partonic.histograms.variables import predicted_names
+from partonic.theory.table import TheoryTable
+from partonic.write.spectra import definition_of
 
 log = logging.getLogger(__name__)
 
@@ -75,6 +77,27 @@ def check_beams(document: Mapping[str, Any], analysis: Analysis) -> None:
         raise InputError(
             f"is for {theirs.description}, and the table for {ours.description}. {CURE}"
         )
+
+
+def check_definition(name: str, document: Mapping[str, Any], table: TheoryTable) -> None:
+    """Other cuts only warn, since a wider range may well leave the compared bins unchanged."""
+    if document.get("level") == "detector":
+        raise InputError(
+            "is not corrected for the detector. Give the measurement's spectrum.json, or add "
+            "--no-check"
+        )
+    if table.model and document.get("model") not in (None, table.model):
+        raise InputError(f"was measured with another model than the table's. {CURE}")
+    if not isinstance(theirs := document.get("selection"), Mapping):
+        return
+    ours = definition_of(table.analysis, table.conditions, table.model)["selection"]
+    differing = [
+        f"{key} is {theirs.get(key) or 'not set'} against {ours.get(key) or 'not set'}"
+        for key in {**theirs, **ours}
+        if theirs.get(key) != ours.get(key)
+    ]
+    if differing:
+        log.warning(f"{name}: has another selection than the table: {'; '.join(differing)}")
 
 
 def check_variables(

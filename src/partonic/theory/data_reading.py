@@ -11,9 +11,10 @@ import numpy as np
 
 from partonic.analysis.axes import Axis
 from partonic.analysis.description import Analysis
-from partonic.analysis.variations import TOTAL_ERROR
+from partonic.analysis.variations import STATISTICAL, TOTAL_ERROR
 from partonic.errors import InputError
 from partonic.histograms.spectrum import PER_TRIGGER, RATIO, SHARE
+from partonic.histograms.spectrum_data import OTHER
 from partonic.numeric import Floats
 from partonic.theory import data_checks as checks
 from partonic.theory import data_quantities as quantities
@@ -23,6 +24,7 @@ from partonic.theory.data_hepdata import read_hepdata
 from partonic.theory.data_options import Data
 from partonic.theory.data_points import DataPoints
 from partonic.theory.data_yoda import read_yoda
+from partonic.theory.table import TheoryTable
 from partonic.write.spectra import as_spectrum, document_of
 
 log = logging.getLogger(__name__)
@@ -43,8 +45,8 @@ class BinnedData:
     quantity: str | None = None
     correlations: Mapping[str, float] = field(default_factory=dict)
     """What was assumed, by source."""
-    inputs: Mapping[str, frozenset[str]] = field(default_factory=dict)
-    """By source, the marks of what fluctuates."""
+    inputs: frozenset[str] = frozenset()
+    """The marks of the events that it was made of."""
 
 
 def file_of(data: Data) -> Path | None:
@@ -54,11 +56,11 @@ def file_of(data: Data) -> Path | None:
     return Path(found[1] if found else data.name)
 
 
-def read_data(data: Data, axes: tuple[Axis, ...], analysis: Analysis) -> BinnedData:
-    """The axes and the analysis are the table's. The caller adds the name to any message."""
+def read_data(data: Data, table: TheoryTable) -> BinnedData:
+    """The caller adds the file's name to any message."""
     found = _PUBLISHED.fullmatch(data.name)
     if not found:
-        return _of_spectrum(data, axes, analysis)
+        return _of_spectrum(data, table)
     path, suffix, selector = Path(found[1]), found[2].lower(), found[3]
     try:
         if suffix.startswith("yoda"):
@@ -72,7 +74,7 @@ def read_data(data: Data, axes: tuple[Axis, ...], analysis: Analysis) -> BinnedD
     except (ValueError, TypeError, AttributeError, LookupError, RecursionError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise InputError(f"is no valid HEPData table ({cause}). Download it again") from None
-    return _of_published(points, data, axes, analysis)
+    return _of_published(points, data, table.axes, table.analysis)
 
 
 def _check_count(count: int, axes: tuple[Axis, ...]) -> None:
@@ -80,7 +82,7 @@ def _check_count(count: int, axes: tuple[Axis, ...]) -> None:
         raise InputError(f"is binned in {count} variables, and the table in {len(axes)}")
 
 
-def _of_spectrum(data: Data, axes: tuple[Axis, ...], analysis: Analysis) -> BinnedData:
+def _of_spectrum(data: Data, table: TheoryTable) -> BinnedData:
     for item in fields(data):
         if item.name in _ONLY_PUBLISHED and getattr(data, item.name) is not item.default:
             raise InputError(
@@ -88,10 +90,11 @@ def _of_spectrum(data: Data, axes: tuple[Axis, ...], analysis: Analysis) -> Binn
                 "bins' integrals and their covariance"
             )
     spectrum, document = as_spectrum(data.source), document_of(data.source)
-    _check_count(len(spectrum.axes), axes)
+    _check_count(len(spectrum.axes), table.axes)
     if data.check:
-        checks.check_beams(document, analysis)
-        checks.check_variables(data.name, spectrum.axes, axes, analysis)
+        checks.check_beams(document, table.analysis)
+        checks.check_variables(data.name, spectrum.axes, table.axes, table.analysis)
+        checks.check_definition(data.name, document, table)
     unit, factor = spectrum.unit or None, data.factor
     if data.unit and unit and data.unit != unit:
         raise InputError(f"is in {unit}, so it cannot be read in {data.unit}. Leave out --unit")
@@ -106,7 +109,8 @@ def _of_spectrum(data: Data, axes: tuple[Axis, ...], analysis: Analysis) -> Binn
             "luminosity, or --shape"
         )
     matrices = {k: v * factor**2 for k, v in spectrum.covariance.items() if k != TOTAL_ERROR}
-    inputs = {item.source: item.inputs for item in spectrum.fluctuations}
+    of_events = (item for item in spectrum.fluctuations if item.source in (STATISTICAL, OTHER))
+    inputs = frozenset(mark for item in of_events for mark in item.inputs)
     values, widths = factor * spectrum.values.ravel(), spectrum.widths.ravel()
     unit = None if unit == "pairs" else unit
     return BinnedData(bins_of(spectrum.axes), values, matrices, unit, widths, inputs=inputs)

@@ -2,12 +2,14 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
+from partonic.analysis.description import Analysis
+from partonic.analysis.expressions import conjuncts, parse, source_text
 from partonic.errors import InputError, explain
 from partonic.events.provenance import check_format
 from partonic.histograms.spectrum import Spectrum
@@ -53,6 +55,21 @@ def write_spectrum(spectrum: Spectrum, path: Path, **further: Any) -> None:
             "fewer bins"
         )
     path.write_bytes(text)
+
+
+def definition_of(
+    analysis: Analysis, conditions: Iterable[str | None], model: str | None
+) -> dict[str, Any]:
+    """The further keys by which `compare` sees whether two spectra are of the same thing."""
+    selection = {
+        f"objects.{name}.{key}": repr(value)
+        for name, item in analysis.objects.items()
+        for key, value in item.model_dump(exclude_defaults=True).items()
+    }
+    further = (parse(text, analysis.values, condition=True) for text in conditions if text)
+    cuts = (*analysis.cut_expressions.values(), *further)
+    parts = {source_text(part) for cut in cuts for part in conjuncts(cut.root)}
+    return {"selection": selection | {"cuts": " and ".join(sorted(parts))}, "model": model}
 
 
 def load_spectrum(source: PathLike | Mapping[str, Any]) -> Spectrum:
