@@ -48,8 +48,8 @@ def compare(
     table
         A `TheoryTable`, its file, or a glob of files that add.
     data
-        A `Spectrum`, its JSON file or its dict, or a HEPData table. Wrap it in `Data` to say what
-        the file does not.
+        A `Measurement`, a `Spectrum`, its JSON file or its dict, or a HEPData table. Wrap it in
+        `Data` to say what the file does not.
     output
         The folder for the prediction, the report and the figure, if any.
     pdf, second_pdf, fragmentation

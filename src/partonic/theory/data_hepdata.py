@@ -32,13 +32,13 @@ def read_hepdata(path: Path, selector: str | None, column: int | str | None) -> 
     """It raises `ValueError`, `TypeError`, `AttributeError` or `LookupError` for a damaged file."""
     is_table = path.suffix.lower() in (".yaml", ".yml") and path.name != SUBMISSION
     opener = _in_folder(path.parent) if is_table or path.name == SUBMISSION else _in_archive(path)
-    entries = []
+    entries: list[Document] = []
     if not is_table or path.with_name(SUBMISSION).is_file():
         entries = [item for item in _documents(opener(SUBMISSION)) if "data_file" in item]
     if is_table:  # a file has one table, so that FILE:2 can only mean a column
         column = selector if column is None else column
         found = (item for item in entries if item["data_file"] == path.name)
-        entry = next(found, {"data_file": path.name})
+        entry: Document = next(found, {"data_file": path.name})
     else:
         tables = [item for item in entries if not _is_matrix(item)]
         names = [str(item["name"]) for item in tables]

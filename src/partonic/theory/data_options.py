@@ -7,6 +7,8 @@ from dataclasses import KW_ONLY, dataclass
 from numbers import Real
 
 from partonic.errors import InputError
+from partonic.histograms.spectrum import Spectrum
+from partonic.measure.measurement import Measurement
 from partonic.write.spectra import SpectrumLike
 
 UNNAMED = "the data"
@@ -19,8 +21,8 @@ class Data:
     Parameters
     ----------
     source
-        A `Spectrum`, its JSON file or its dict, or a HEPData table as YAML, YODA or a `.tar.gz`.
-        `FILE:NAME` chooses among several tables.
+        A `Measurement`, a `Spectrum`, its JSON file or its dict, or a HEPData table as YAML, YODA
+        or a `.tar.gz`. `FILE:NAME` chooses among several tables.
     column
         Which column of a HEPData table to take: its number from 1, or a part of its heading.
     quantity
@@ -48,15 +50,15 @@ class Data:
     shape
         Whether to divide data and theory by their own sums over the compared bins.
     check
-        Whether to refuse data that record other beams or another variable than the table.
+        Whether to refuse data that record other beams, variables or models than the table.
 
     Raises
     ------
     InputError
-        If a number is out of range.
+        If the source is of another type, or a number is out of range.
     """
 
-    source: SpectrumLike
+    source: SpectrumLike | Measurement
     _: KW_ONLY
     column: int | str | None = None
     quantity: str | None = None
@@ -73,6 +75,10 @@ class Data:
     check: bool = True
 
     def __post_init__(self) -> None:
+        if not isinstance(self.source, Measurement | Spectrum | Mapping | str | os.PathLike):
+            raise InputError(
+                f"expected a spectrum or a file as data, not {type(self.source).__name__}"
+            )
         for name, value in (("factor", self.factor), ("rapidity width", self.rapidity_width)):
             if value is not None and not (isinstance(value, Real) and 0 < value < math.inf):
                 raise InputError(f"the {name} must be a positive number, not {value!r}")
@@ -100,7 +106,7 @@ class Data:
         return {} if self.correlation is None else {None: self.correlation}
 
 
-type DataLike = Data | SpectrumLike
+type DataLike = Data | SpectrumLike | Measurement
 
 
 def as_data(given: DataLike) -> Data:

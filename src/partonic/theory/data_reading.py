@@ -15,6 +15,7 @@ from partonic.analysis.variations import STATISTICAL, TOTAL_ERROR
 from partonic.errors import InputError
 from partonic.histograms.spectrum import PER_TRIGGER, RATIO, SHARE
 from partonic.histograms.spectrum_data import OTHER
+from partonic.measure.measurement import Measurement
 from partonic.numeric import Floats
 from partonic.theory import data_checks as checks
 from partonic.theory import data_quantities as quantities
@@ -59,6 +60,11 @@ def file_of(data: Data) -> Path | None:
 def read_data(data: Data, table: TheoryTable) -> BinnedData:
     """The caller adds the file's name to any message."""
     found = _PUBLISHED.fullmatch(data.name)
+    if not found and Path(data.name).suffix.lower() in (".csv", ".root", ".zip", ".txt", ".dat"):
+        raise InputError(
+            "is in no format for data. Give a spectrum's JSON file, or a HEPData table that ends "
+            "in .yaml, .tar.gz, .yoda or .yoda.gz"
+        )
     if not found:
         return _of_spectrum(data, table)
     path, suffix, selector = Path(found[1]), found[2].lower(), found[3]
@@ -89,7 +95,8 @@ def _of_spectrum(data: Data, table: TheoryTable) -> BinnedData:
                 f"--{item.name.replace('_', '-')} is for HEPData's tables. A spectrum has its "
                 "bins' integrals and their covariance"
             )
-    spectrum, document = as_spectrum(data.source), document_of(data.source)
+    source = data.source.summary() if isinstance(data.source, Measurement) else data.source
+    spectrum, document = as_spectrum(source), document_of(source)
     _check_count(len(spectrum.axes), table.axes)
     if data.check:
         checks.check_beams(document, table.analysis)

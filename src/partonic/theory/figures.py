@@ -116,7 +116,8 @@ def _describe(comparison: Comparison, axes: list[Axes], title: str) -> None:
         legend.get_texts()[1].set_text(text[0].upper() + text[1:])
     notes = ["Hybrid isolation"] * bool(table.remark)
     if agreement and lower:
-        label = content_label(table.axes, agreement.data.unit, "width")
+        unit, kind = ("pb", "shape") if agreement.data.is_shape else (agreement.data.unit, "width")
+        label = content_label(table.axes, unit, kind)
         upper.set_ylabel(_height(agreement) or label)
         notes.append(f"χ² = {comparison.chi2:.1f}, ndf = {comparison.ndf}")
     upper.text(0.05, 0.06, as_text("\n".join(notes)), transform=upper.transAxes, size=11)
