@@ -1,5 +1,6 @@
 """When an updated set cannot be trusted."""
 
+import logging
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -12,6 +13,8 @@ from partonic.constraint.flavours import SINGLE, drawn_edges, fraction_name
 from partonic.constraint.joint import data_name
 from partonic.theory.agreement import agreement_of
 from partonic.theory.compare_cautions import cautions_of
+
+log = logging.getLogger(__name__)
 
 LEAST_REPLICAS = 20
 """With fewer, the new errors are themselves uncertain by more than 16%."""
@@ -93,16 +96,15 @@ def _of_signs(fit: SetFit) -> Iterator[str]:
 
 def _of_tables(fit: SetFit) -> Iterator[str]:
     for part, calculation in zip(fit.data.parts, fit.theory.calculations, strict=True):
-        agreement = agreement_of(part, calculation.prediction)
-        found = []
-        if not fit.has_table_errors:
-            errors = np.sqrt(agreement.data_covariance.diagonal())
-            noise = agreement.theory.errors(STATISTICAL) / errors
-            agreement = replace(agreement, theory=agreement.theory.without(STATISTICAL))
-            if (noise > 1).any():
-                found.append(
-                    f"The table's Monte Carlo errors are up to {noise.max():.1f} times those of "
-                    "the data, and such noise can pass for sensitivity. Tabulate more points"
-                )
-        found += cautions_of(calculation.prediction, calculation.outside, agreement)
-        yield from (f"{data_name(part)}: {text}" for text in found)
+        agreement, name = agreement_of(part, calculation.prediction), data_name(part)
+        variances = np.diag(sum(part.additive.values(), np.zeros((len(part.values),) * 2)))
+        errors = np.sqrt(np.where(variances > 0, variances, np.inf))
+        if (noise := (agreement.theory.errors(STATISTICAL) / errors).max()) > 1:
+            text = f"{name}: The table's Monte Carlo errors are up to {noise:.1f} times the data's"
+            if fit.has_table_errors:  # the result is then right, but weaker than it could be
+                log.warning(f"{text}, which weakens the update. Tabulate more points")
+            else:
+                yield f"{text}, and such noise can pass for sensitivity. Tabulate more points"
+        smooth = replace(agreement, theory=agreement.theory.without(STATISTICAL))
+        for text in cautions_of(calculation.prediction, calculation.outside, smooth):
+            yield f"{name}: {text}"

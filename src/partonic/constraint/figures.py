@@ -50,6 +50,9 @@ def _fraction_axis(role: str, basis: SetBasis) -> Axis:
 def _show_fraction(ax: Axes, axis: Axis, *, has_label: bool) -> None:
     ax.set(xscale="log" if axis.log else "linear", xlim=axis.edges[[0, -1]])
     ax.minorticks_off()
+    if axis.log:  # plain text, which is much quicker to typeset than powers
+        ax.set_xticks([0.001, 0.01, 0.1], ["0.001", "0.01", "0.1"])
+        ax.set_xlim(axis.edges[[0, -1]])
     ax.tick_params(labelbottom=has_label)
     ax.set_xlabel(f"${axis.latex}$" * has_label)
 
@@ -101,6 +104,7 @@ def plot_fit_pulls(result: Constraint) -> Figure:
     bars = ratios.errorbar(axis.centres, *points, fmt="o", color="black", ms=4, label="Data")
     record(bars.lines[0], "data", [axis], *points)
     pulls.axhline(0, color="black", linewidth=0.8)
+    pulls.axhspan(-1, 1, color=COLOURS[0], alpha=0.15, linewidth=0)
     for ax, label in ((ratios, "Ratio to the old theory"), (pulls, "Pull, given the rest")):
         ax.use_sticky_edges = False
         ax.margins(y=0.1)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import scipy
 
 from partonic.analysis.variations import TOTAL_ERROR
 from partonic.constraint.joint import JointData
@@ -97,10 +96,9 @@ class SetFit:
                 f"there is no error in {where}, which would then fix the set exactly. Give the "
                 "data's errors in full, or use --leave-out"
             )
-        factor = np.linalg.cholesky(matrix)
-        return np.asarray(
-            scipy.linalg.solve_triangular(factor, np.eye(len(kept))[kept], lower=True)
-        )
+        errors = np.sqrt(matrix.diagonal())
+        factor = np.linalg.cholesky(matrix / np.outer(errors, errors))
+        return np.asarray(np.linalg.solve(factor, np.eye(len(kept))[kept] / errors[:, np.newaxis]))
 
     @property
     def ndf(self) -> int:

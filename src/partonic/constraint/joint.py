@@ -110,10 +110,10 @@ def data_name(data: MatchedData) -> str:
 
 
 def data_mark(data: MatchedData) -> str:
-    """The same for a copy of the data, in any unit and whichever of their bins are compared."""
-    values = np.nan_to_num(data.read.values)
-    values = values / (np.abs(values).max() if len(values) > 1 and values.any() else 1)
-    text = " ".join(f"{number:.5g}" for number in (*values, *data.read.bins.ravel()))
+    """The same for a copy of the data, whichever of their bins are compared."""
+    read = data.read
+    variances = sum((item.diagonal() for item in read.covariances.values()), 0 * read.values)
+    text = " ".join(f"{number:.5g}" for number in (*read.values, *variances, *read.bins.ravel()))
     return f"data-{hashlib.sha256(text.encode()).hexdigest()[:16]}"
 
 
@@ -130,3 +130,5 @@ def check_distinct(parts: Sequence[MatchedData], *, independent: bool) -> None:
                 f"{both} were measured from the same events, and their correlation is not known. "
                 f"Give one of them, or measure both variables at once with -y. {INDEPENDENT}"
             )
+        if np.array_equal(first.values, second.values):
+            log.warning(f"{both} have the same values. If they are the same data, give them once")

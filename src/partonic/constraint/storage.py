@@ -11,6 +11,7 @@ from partonic.constraint.fitting import SetFit
 from partonic.constraint.joint import data_mark
 from partonic.constraint.result import Constraint
 from partonic.errors import InputError
+from partonic.sets.ensemble import Ensemble
 from partonic.sets.lhapdf import find_member, member_files
 from partonic.sets.writing import write_set
 from partonic.write.json_text import json_text
@@ -23,10 +24,14 @@ DATA_KEY = "PartonicData"
 """In a set's info file, the marks of all data with which it has been updated."""
 
 
+def _used_data(ensemble: Ensemble) -> list[str]:
+    return str(ensemble.info.get(DATA_KEY, "")).split()
+
+
 def check_unused(fit: SetFit) -> None:
     basis = fit.theory.basis
     for part in fit.data.parts:
-        if data_mark(part) in basis.ensemble.info.get(DATA_KEY, ()):
+        if data_mark(part) in _used_data(basis.ensemble):
             raise InputError(
                 f"{basis.name} has already been updated with {part.name}, which would count "
                 "twice. Start from the set as it was before"
@@ -64,7 +69,7 @@ def _written(
     result = replace(result, set=folder / name, paths=paths)
     ensemble = basis.updated(fit.update)
     if is_real:
-        marks = [*ensemble.info.get(DATA_KEY, ()), *map(data_mark, fit.data.parts)]
+        marks = " ".join([*_used_data(ensemble), *map(data_mark, fit.data.parts)])
         ensemble = replace(ensemble, info={**ensemble.info, DATA_KEY: marks})
     for item in fit.theory.sets.values():
         if item.info.get("Format"):  # which the built-in sets lack
