@@ -230,8 +230,9 @@ FULL_SIZE = {
     pythia: 4e5,
 }
 
-if __name__ == "__main__":
-    for check, points in FULL_SIZE.items():
+
+def report(sizes):
+    for check, points in sizes.items():
         if sys.argv[1:] and check.__name__ not in sys.argv[1:]:
             continue
         print(f"\n{check.__name__}, {points:.0e} points a run")
@@ -241,3 +242,7 @@ if __name__ == "__main__":
                 f"{item.reference_error:<9.2g} {item.deviation:+7.2%} {item.pull:+5.1f}σ",
                 flush=True,
             )
+
+
+if __name__ == "__main__":
+    report(FULL_SIZE)

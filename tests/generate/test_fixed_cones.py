@@ -1,5 +1,6 @@
 import math
 
+import cones_and_jets
 import numpy as np
 import pytest
 from builders import rhic
@@ -43,3 +44,10 @@ def test_a_file_says_that_it_is_hybrid_and_varies_its_inner_cone(tmp_path):
     other = ANALYSIS | {"generator": {"inner_cone": {"radius": 0.05}}}
     with pytest.raises(partonic.InputError, match="another inner_cone"):
         partonic.fill_grid(path, other)
+
+
+def test_a_cone_with_a_constant_follows_from_mcfms_for_any_counter_events():
+    name = "2 GeV, R = 0.7"  # which lowers MCFM's total by 12%
+    for item in cones_and_jets.other_cones(60_000, {name: cones_and_jets.CONES[name]}):
+        assert abs(item.pull) < 3, item
+        assert item.error < 0.015 * item.reference

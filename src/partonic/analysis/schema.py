@@ -368,9 +368,11 @@ class Generator(Table):
     """The set of the second beam, if it is not `pdf`. A nucleus needs the set of its average
     nucleon."""
     fragmentation: str = "KKP"
-    """`KKP-LO`, `KKP-NLO` or an LHAPDF6 set. `KKP` follows the order."""
+    """`KKP-LO`, `KKP-NLO` or an LHAPDF6 set. `KKP` follows the order, and has pions, kaons and
+    protons."""
     fragmentation_hadrons: Annotated[PdgIds, Field(min_length=1)] | None = None
-    """Required with a set: the ids whose sum it describes, such as `[211]` or `[211, -211]`."""
+    """The ids whose sum a set describes, such as `[211]` or `[211, -211]`. It is needed unless the
+    set's own `Particle` is believable."""
     alpha_inverse: Positive = 137.036
     """1/α."""
     alpha_s: Annotated[Finite, Field(ge=0.05, le=0.14)] = 0.118

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from partonic.analysis.description import Analysis
 from partonic.analysis.schema import Generator
 from partonic.errors import InputError, explain
-from partonic.generate.fixed_order.checks import check_pdf
+from partonic.generate.fixed_order.checks import check_pdfs
 from partonic.sets.ensemble import Ensemble, load_ensemble
 from partonic.sets.fragmentation import for_hadrons, fragmentation_set
 from partonic.sets.lhapdf import find_member
@@ -64,8 +64,8 @@ def choose_sets(
         settings = _changed(settings, {"checks": dict(settings.checks) | {"pdf_coupling": False}})
     elif pdf is not None and first.central.alpha_s:
         settings = _changed(settings, {"alpha_s": first.central.alpha_s})
-    for ensemble in (first, second or first):
-        check_pdf(ensemble.central, settings)
+    densities = first.central, (second or first).central
+    check_pdfs(densities, analysis.beams.particles, settings, order)
 
     if not (hadron := analysis.objects.get("hadron")):
         if (fragmentation, fragmentation_hadrons, fragmentation_errors) != (None, None, None):

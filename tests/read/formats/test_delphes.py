@@ -87,6 +87,8 @@ def test_mapped_jets_pair_with_the_records_photon_and_not_with_its_jet():
     for name, values in {"PT": [8.0, 6.0], "Eta": [0.1, 0.0], "Phi": [0.0, 3.0]}.items():
         events[f"GenJet/GenJet.{name}"] = [values]
     analysis = {"extends": str(DATA / "photon_jet.toml"), "input": {"branches": {"jet": "GenJet"}}}
+    assert partonic.select(events, analysis).jet_pt.tolist() == [6]
+    analysis["objects"] = {"jet": {"pdg_ids": [21], "away_from": False}}
     with pytest.raises(InputError, match="could be the photon itself"):
         partonic.select(events, analysis)
     analysis["objects"] = {"jet": {"pdg_ids": [], "take": "all"}}

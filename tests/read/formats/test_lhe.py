@@ -144,7 +144,8 @@ def test_what_the_file_cannot_give_is_named(write):
 def test_bare_partons_with_counter_events_are_refused(write):
     path = write([lhe_group(lhe_event(3), lhe_event(-2))], 1)
     assert len(partonic.select(path, DATA / "photon_jet.toml")) == 2
-    bare = {"extends": str(DATA / "photon_jet.toml"), "objects": {"jet": {"jets": False}}}
+    parton = {"jets": False, "pdg_ids": [21, 1, 2]}
+    bare = {"extends": str(DATA / "photon_jet.toml"), "objects": {"jet": parton}}
     with pytest.raises(InputError, match="a bare parton, is not infrared safe"):
         partonic.select(path, bare)
     assert len(partonic.select(path, bare | {"input": {"checks": {"infrared_safety": False}}})) == 2

@@ -17,7 +17,7 @@ from partonic.generate.fixed_order.terms import FINAL, FIRST, SECOND
 from partonic.generate.fixed_order.weights import VARIATIONS, Theory
 from partonic.numeric import Bools, Columns, Floats
 from partonic.sets.densities import Density
-from partonic.sets.qcd import PARTONS, PHOTON
+from partonic.sets.qcd import PHOTON
 
 log = logging.getLogger(__name__)
 
@@ -33,15 +33,16 @@ def check_pdfs(
 ) -> None:
     """The sets of both beams, as they are stored."""
     for density, particle, key in zip(sets, particles, ("pdf", "second_pdf"), strict=True):
-        check_pdf(density, settings, particle, key)
+        _check_pdf(density, settings, particle, key)
         if order == "nlo+qed" and not density.values[..., PHOTON].any():
             raise InputError(f"{density.name}: has no photon density, which nlo+qed needs")
 
 
-def check_pdf(density: Density, settings: Generator, particle: str = "p", key: str = "pdf") -> None:
+def _check_pdf(density: Density, settings: Generator, particle: str, key: str) -> None:
     """`key` is the setting that chooses this beam's set."""
     up, down = valence_of(particle)
-    if settings.checks.proton_pdf and not _has_valence(density, up, down):
+    has_valence = np.allclose(density.valence, [up, down], rtol=0, atol=VALENCE_TOLERANCE)
+    if settings.checks.proton_pdf and not has_valence:
         wanted = "two u and one d valence quarks of a proton"
         cure = "a proton's set, which also serves antiprotons"
         if particle in NUCLEI:
@@ -59,13 +60,6 @@ def check_pdf(density: Density, settings: Generator, particle: str = "p", key: s
             f"{used:g}. Set alpha_s = {fitted:g} under [generator], or pdf_coupling = false under "
             "[generator.checks]"
         )
-
-
-def _has_valence(density: Density, up: float, down: float) -> bool:
-    x = np.geomspace(max(1e-5, np.exp(density.log_x[0])), 1, 300)
-    counts = density.table(x, [10.0])[:, 0].sum(axis=0) * np.log(x[1] / x[0])
-    found = [counts[PARTONS.index(code)] - counts[PARTONS.index(-code)] for code in (2, 1)]
-    return bool(np.allclose(found, [up, down], rtol=0, atol=VALENCE_TOLERANCE))
 
 
 def check_jet(analysis: Analysis, order: str) -> None:

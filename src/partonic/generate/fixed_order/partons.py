@@ -31,5 +31,5 @@ def particles_of(rows: Columns) -> Particles | None:
     pt, eta, phi = (np.stack([rows[f"{name}_{key}"] for name in PDG_IDS], axis=1) for key in POLAR)
     exists = pt > 0
     offsets = np.concatenate([[0], np.cumsum(exists.sum(axis=1))])
-    ids = np.broadcast_to(np.array(list(PDG_IDS.values()), np.int32), pt.shape)
+    ids = np.broadcast_to(list(PDG_IDS.values()), pt.shape)
     return Particles(offsets, pt[exists], eta[exists], phi[exists], ids[exists])

@@ -55,12 +55,12 @@ def check_jets_apart(names: BranchNames, collections: Collection[str]) -> None:
     objects = names.analysis.objects
     for name, jet in objects.items():
         for other, item in objects.items() if name in collections and jet.jets else ():
-            if jet.pdg_ids and item.is_particle and not set(item.pdg_ids) <= set(jet.pdg_ids):
+            is_left_out = jet.pdg_ids and not set(item.pdg_ids) <= set(jet.pdg_ids)
+            if item.is_particle and is_left_out and other not in jet.away_from:
                 raise InputError(
                     f"{names.where} has its own jets, to which pdg_ids cannot apply, so the {name} "
-                    f"could be the {other} itself. Under [objects.{name}], set pdg_ids = []. "
-                    f'Unless the jets are free of the {other}, also set take = "all" and add a cut '
-                    "that keeps the two apart"
+                    f"could be the {other} itself. Under [objects.{name}], set away_from = "
+                    f"{{ {other} = 0.5 }} or, if the jets are free of the {other}, pdg_ids = []"
                 )
 
 
