@@ -58,10 +58,16 @@ class Density:
     @property
     def has_proton_valence(self) -> bool:
         """Whether it holds about two valence u quarks and one d."""
+        up, down = self.valence
+        return abs(up - 2) < 0.3 and abs(down - 1) < 0.3
+
+    @property
+    def valence(self) -> tuple[float, float]:
+        """How many more u and d quarks it holds than their antiquarks."""
         x = np.geomspace(max(1e-5, np.exp(self.log_x[0])), 1, 300)
         values = self.table(x, [10.0])[:, 0]
         counts = dict(zip(PARTONS, values.sum(axis=0) * np.log(x[1] / x[0]), strict=True))
-        return bool(abs(counts[2] - counts[-2] - 2) < 0.3 and abs(counts[1] - counts[-1] - 1) < 0.3)
+        return float(counts[2] - counts[-2]), float(counts[1] - counts[-1])
 
     def table(self, x: Floats, q: Sequence[float]) -> Floats:
         """x f by x, Q and parton, for every x with every Q."""

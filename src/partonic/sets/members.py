@@ -17,10 +17,9 @@ log = logging.getLogger(__name__)
 SCALES = (3.0, 10.0, 100.0)
 # Shifts below this share of the value may be the rounding of the files.
 ROUNDING = 1e-4
-# The lopsidedness |d₊ + d₋| / |d₊ − d₋| is 0 for mirror images, ½ if one side is three times the
-# other, and about 1 for unrelated members.
-PAIRED, UNPAIRED = 0.5, 0.7
-CHANCE = 1e-4
+# The cosine between two shifts is −1 for a pair, however lopsided, and about 0 for unrelated ones.
+OPPOSITE = -0.5
+CHANCE = 1e-5
 MANY_PAIRS = 6
 LIGHT_QUARKS = {1: "d", 2: "u", 3: "s"}
 
@@ -28,15 +27,17 @@ LIGHT_QUARKS = {1: "d", 2: "u", 3: "s"}
 def contradiction(rule: Rule, central: Density, members: Sequence[Density]) -> str:
     """In words, why the members cannot be of that kind. Empty if they can."""
     shifts = _shifts(central, members)
-    lopsided = _lopsidedness(shifts)
-    if len(lopsided) >= MANY_PAIRS:  # member 0 may be off their centre, as in DSS14
-        lopsided = min(lopsided, _lopsidedness(shifts - shifts.mean(axis=0)), key=np.median)
+    cosines = _cosines(shifts)
+    if len(members) >= 2 * MANY_PAIRS:  # member 0 may be off their centre, as in DSS14
+        centred = _cosines(shifts - shifts.mean(axis=0))
+        cosines = min(cosines, centred, key=lambda item: np.median(_of_pairs(item)))
     count = f"its {len(members)} error members"
     if rule == "hessian":
-        if len(lopsided) and np.median(lopsided) > UNPAIRED:
+        moving = _of_pairs(cosines)[_of_pairs(cosines) != 0]
+        if len(moving) and np.median(moving) > OPPOSITE:
             return f"{count} do not lie in pairs on opposite sides of member 0"
         return ""
-    if _are_pairs(lopsided):
+    if len(members) > 1 and (_are_mirrored(shifts) or _are_pairs(cosines)):
         return f"{count} lie in pairs on opposite sides of member 0, as those of a hessian set do"
     # The sum of N unrelated shifts is as long as all of them in quadrature.
     is_mean = np.linalg.norm(shifts.sum(axis=0)) < 0.01 * np.linalg.norm(shifts)
@@ -58,21 +59,31 @@ def _shifts(central: Density, members: Sequence[Density]) -> Floats:
     return np.asarray(shifts[:, moves] / spread[moves])
 
 
-def _lopsidedness(shifts: Floats) -> Floats:
-    """Of each pair of neighbours that moves at all."""
+def _cosines(shifts: Floats) -> Floats:
+    """Between all members' shifts, and 0 for a member that does not move."""
+    lengths = np.linalg.norm(shifts, axis=1, keepdims=True)
+    directions = shifts / np.where(lengths > 0, lengths, 1)
+    return np.asarray(directions @ directions.T)
+
+
+def _of_pairs(cosines: Floats) -> Floats:
+    return np.diagonal(cosines, 1)[::2]
+
+
+def _are_mirrored(shifts: Floats) -> bool:
     plus, minus = shifts[:-1:2], shifts[1::2]
-    together, apart = (np.linalg.norm(plus + sign * minus, axis=1) for sign in (1, -1))
-    return np.asarray(np.tan(np.arctan2(together, apart))[together + apart > 0])
+    return bool(np.linalg.norm(plus + minus) < 1e-3 * np.linalg.norm(plus - minus))
 
 
-def _are_pairs(lopsided: Floats) -> bool:
-    if not len(lopsided):
-        return False
-    middle = len(lopsided) // 2
-    typical = np.sort(lopsided)[middle]
-    # Replicas mimic pairs best with one free parameter, where the ratio follows Cauchy's law.
-    chance = bdtrc(middle, len(lopsided), 2 / np.pi * np.arctan(typical))
-    return bool(typical < PAIRED and chance < CHANCE)
+def _are_pairs(cosines: Floats) -> bool:
+    """Whether most neighbours are more nearly opposite than any two members are by chance."""
+    own = np.sort(_of_pairs(cosines))
+    first, second = np.triu_indices(len(cosines), 1)
+    others = np.sort(cosines[first, second][first // 2 != second // 2])
+    # With one free parameter all cosines are ±1, and rounding must not rank them.
+    shares = (np.searchsorted(others, own + 1e-6) + 1) / (len(others) + 1)
+    chances = bdtrc(np.arange(len(own)), len(own), shares)
+    return bool(np.median(own) < OPPOSITE and chances[len(own) // 2 :].min() < CHANCE)
 
 
 def aligned(central: Density, members: Sequence[Density]) -> list[Density]:

@@ -37,8 +37,9 @@ def write_set(
     with staged(paths, force=force, inputs=inputs) as drafts:
         for path, text in zip(paths, set_texts(ensemble, description), strict=True):
             drafts[path].write_text(text, encoding="utf-8", newline="\n")
-    for stale in set(member_files(paths[1]).values()) - set(paths):  # of a larger set before it
-        stale.unlink()
+    if force:  # the set that was replaced may have been larger
+        for stale in set(member_files(paths[1]).values()) - set(paths):
+            stale.unlink()
     return paths
 
 
