@@ -28,14 +28,16 @@ from partonic.reconstruct.model import Model
 from partonic.selection.pairs import Pairs, select_pairs
 from partonic.sets.qcd import SLOTS
 from partonic.theory.convolution import at_nodes, convolve_pieces
-from partonic.theory.nodes import node_axes
+from partonic.theory.nodes import NodeAxis, no_z_axis, scale_axis, x_axis, z_axis
 from partonic.theory.spreading import Spreader, channels_by_order
-from partonic.theory.table import Interpolation, NodeWeights, TheoryTable
+from partonic.theory.table import Interpolation, TheoryTable
+from partonic.theory.weights import NodeWeights
 
 MAX_TABLE_BYTES = 2 * 10**9
 # A task's table takes a moment to set up and to add, so a task has many points.
 POINTS_PER_TASK = 2_000_000
 BALANCING_ROUNDS = 15
+TRIAL_POINTS = 60_000
 PROBES, MOST_TORN = 4000, 0.02
 
 
@@ -54,10 +56,14 @@ class TableRun(GeneratedSource):
         self._binner = Binner([request], analysis, self.origin.name, model and model.estimator)
         self._sampler, self._size = self.engine.sampler, self._binner.sizes[0]
         calculation = self._sampler.calculation
-        self._axes = node_axes(*calculation.process.ranges())
         self._channels = channels_by_order(self._sampler.sample(np.random.default_rng(0), 100))
         self._groups = [g for g in BUILT_IN.values() if {*g.members} <= {*calculation.weights}]
-        self._check_size()
+        if self._size > MAX_CORRELATED_BINS:
+            raise InputError(
+                f"a table has at most {MAX_CORRELATED_BINS:,} bins, counting the flow bins. Use fewer"
+            )
+        shape = np.array(shape_with_flow(self._binner.axes[0]))
+        self._is_inside = np.pad(np.ones(shape - 2, bool), 1).ravel()
         self._check_infrared_safety()
 
     def of_triggers(self) -> TableRun:
@@ -80,11 +86,13 @@ class TableRun(GeneratedSource):
         return [(blocks[first][0], blocks[last - 1][1]) for first, last in pairwise(ends)]
 
     def fill(self, runner: Runner) -> TheoryTable:
+        self._axes = self._node_axes()
+        self._check_size()
         weights, direct = runner.sum_unread(_fill_chunk, [self], "Tabulating")
         calculation = self._sampler.calculation
         nodes = tuple(axis.values for axis in self._axes)
         flavours = _flavours(calculation.process, max(map(max, self._channels.values())) + 1)
-        table = Interpolation(nodes, flavours, self._channels, weights)
+        table = Interpolation(nodes, self._axes[-1].groups, flavours, self._channels, weights)
         return TheoryTable(
             analysis=self.generated,
             order=self.run.generator,
@@ -102,16 +110,16 @@ class TableRun(GeneratedSource):
         )
 
     def fill_points(self, start: int, stop: int) -> tuple[dict[Order, NodeWeights], BinSums]:
-        spreader, direct = Spreader(self._axes, self._channels, self._size), []
+        spreader, direct = Spreader(self._axes, self._channels), []
         members = [name for group in self._groups for name in group.members]
         for first, last in pairwise([*range(start, stop, self.engine.block), stop]):
             calculated = self._sampler.sample(self.random_stream(first), last - first)
             pairs, bins = self._binned(calculated.columns)
-            spreader.add(calculated, pairs.entry[bins >= 0], bins[bins >= 0])
+            spreader.add(calculated, pairs.entry[bins >= 0], bins[bins >= 0], 1 / self.run.points)
             varied = np.column_stack([calculated.columns[name][pairs.entry] for name in members])
             entries = Entries(pairs.event, pairs.weight, varied / self.run.points, bins, self._size)
             direct = [reduce(add, direct, BinSums.fill([entries], [], correlated=True))]
-        return spreader.finish(1 / self.run.points), direct[0]
+        return spreader.finish(), direct[0]
 
     def _binned(self, rows: Columns) -> tuple[Pairs, Ints]:
         events = self.events(self.engine.entries(rows, 0, self.run.points))
@@ -120,25 +128,41 @@ class TableRun(GeneratedSource):
 
     def _relative_variance(self, rows: Columns, points: int) -> Floats:
         pairs, bins = self._binned(rows)
-        shape = shape_with_flow(self._binner.axes[0])
-        is_inside = np.pad(np.ones(np.subtract(shape, 2), bool), 1).ravel()
-        kept = (bins >= 0) & is_inside[bins]
-        keys, key = np.unique(
-            (rows["event"][pairs.entry] * self._size + bins)[kept], return_inverse=True
-        )
-        sums = np.bincount(key, pairs.weight[kept])
-        point, in_bin = np.divmod(keys, self._size)
-        sizes = np.bincount(in_bin, np.abs(sums))[in_bin]
-        return np.bincount(point, (sums / np.where(sizes > 0, sizes, 1)) ** 2, points)
+        point = rows["event"][pairs.entry]
+        first, sums = self._point_sums(point, bins, pairs.weight)
+        sizes = np.bincount(bins[first], np.abs(sums))[bins[first]]
+        return np.bincount(point[first], (sums / np.where(sizes > 0, sizes, 1)) ** 2, points)
+
+    def _node_axes(self) -> list[NodeAxis]:
+        (x1, x2, *z), scales = self._sampler.calculation.process.ranges()
+        axes = [scale_axis(*scales), x_axis(x1), x_axis(x2)]
+        if not z:
+            return [*axes, no_z_axis(self._size)]
+        rows = self._sampler.sample(np.random.default_rng(0), TRIAL_POINTS).columns
+        pairs, bins = self._binned(rows)
+        # Each point counts with its net weight in a bin, at the z of any of its rows there.
+        points, sums = self._point_sums(rows["event"][pairs.entry], bins, pairs.weight)
+        at, bins = rows["z"][pairs.entry][points], bins[points]
+        trial = [
+            (at[bins == index], np.abs(sums[bins == index])) if is_inside else None
+            for index, is_inside in enumerate(self._is_inside)
+        ]
+        return [*axes, z_axis(*z, trial)]
+
+    def _point_sums(self, point: Ints, bins: Ints, weight: Floats) -> tuple[Ints, Floats]:
+        """For each point and each bin that it reaches: one of its rows there, and their sum."""
+        kept = np.flatnonzero((bins >= 0) & self._is_inside[bins])
+        keys = (point * self._size + bins)[kept]
+        _, first, key = np.unique(keys, return_index=True, return_inverse=True)
+        return kept[first], np.bincount(key, weight[kept], len(first))
 
     def _check_size(self) -> None:
         nodes = math.prod(len(axis.values) for axis in self._axes)
-        size = 4 * self._size * nodes * sum(map(len, self._channels.values()))
-        if size > MAX_TABLE_BYTES or self._size > MAX_CORRELATED_BINS:
-            most = min(MAX_TABLE_BYTES * self._size // size, MAX_CORRELATED_BINS)
+        size = 4 * nodes * max(map(len, self._channels.values()))  # the others are mostly empty
+        if size > MAX_TABLE_BYTES:
             raise InputError(
-                f"a table of this analysis holds at most {most:,} bins, counting the flow bins, and "
-                f"not {self._size:,}. Use fewer, or make several tables"
+                f"the table would need {size / 1e9:.1f} GB, above the limit of "
+                f"{MAX_TABLE_BYTES / 1e9:g} GB. Use fewer bins, or make several tables"
             )
 
     def _check_infrared_safety(self) -> None:

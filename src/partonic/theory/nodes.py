@@ -9,36 +9,43 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
+import scipy
 
-from partonic.numeric import Floats, Ints, compiled
+from partonic.numeric import Floats, Ints, compiled, offsets_of
 
 STENCIL = 4
-# Each coordinate grows by at most 1 from node to node.
-SCALE_STEP = 0.1
-X_STEP, X_END_STEP, X_END = 0.9, 0.3, 0.1
-Z_STEP, Z_END_STEP, Z_END = 0.35, 0.4, 0.03
 # Most sets of fragmentation functions end at one of these, so that no stencil may reach across.
 Z_BREAKS = (0.01, 0.05)
 SMALL_Z_NODES = 3
-"""For each factor e below the last break."""
+"""For each factor e below the last break, unless a bin has next to nothing there."""
+NEGLIGIBLE = 3e-4
+# Sets that were resampled from coarse tables, such as DSS14, ripple by a percent at large z. A bin
+# gets up to RIPPLE_NODES · z² more nodes per unit of z, where its share per unit of z, times z⁴,
+# approaches RIPPLE_SHARE.
+RIPPLE_NODES, RIPPLE_SHARE, RIPPLE_WIDTH = 165, 0.1, 0.04
+FEWEST_ROWS = 50
+"""With fewer in a trial run, a bin's distribution in z is taken as unknown."""
+_FINE = 4000
 
 
+# Each coordinate grows by at most 1 from node to node.
 def _in_scale(scale: Floats) -> Floats:
-    return np.asarray(np.log(np.log1p((scale / 0.25) ** 2)) / SCALE_STEP)
+    return np.asarray(8.5 * np.log(np.log1p((scale / 0.25) ** 2)))
 
 
 def _in_x(x: Floats) -> Floats:
-    return np.asarray(np.log(x) / X_STEP - np.log(1 + X_END - x) / X_END_STEP)
+    return np.asarray(0.55 * np.log(x) + 11 * x**0.3 - 2 * np.log(1.1 - x))
 
 
 def _in_z(z: Floats) -> Floats:
-    return np.asarray(np.log(z) / Z_STEP - np.log(1 + Z_END - z) / Z_END_STEP)
+    return np.asarray(2.8 * np.log(z) - 2 * np.log(1.03 - z))
 
 
 def _pdf_shape(x: Floats) -> Floats:
-    return np.asarray((1 + X_END - x) ** 5)
+    return np.asarray((1.1 - x) ** 5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,47 +62,76 @@ class NodeAxis:
     def values(self) -> Floats:
         return np.concatenate(self.segments)
 
-    def stencils(self, values: Floats) -> tuple[Ints, Floats]:
-        """For each value, the first of its nodes and their shares."""
-        starts = np.cumsum([0, *map(len, self.segments)])
-        segment = np.searchsorted(self.breaks, values, side="right")
-        knots, size = self.coordinate(self.values), min(STENCIL, len(self.values))
-        first, shares = _lagrange(knots, starts, segment, self.coordinate(values), size)
+    def stencils(self, values: Floats, group: Ints | int = 0) -> tuple[Ints, Floats]:
+        """For each value, the first of its nodes and their shares. A group has its own segments."""
+        sizes = np.array([*map(len, self.segments)])
+        segment = group * (len(self.breaks) + 1) + np.searchsorted(self.breaks, values, "right")
+        knots, size = self.coordinate(self.values), min(STENCIL, sizes.max())
+        first, shares = _lagrange(knots, offsets_of(sizes), segment, self.coordinate(values), size)
         nodes = first[:, np.newaxis] + np.arange(size)
         return first, shares * self.shape(values)[:, np.newaxis] / self.shape(self.values)[nodes]
 
-
-def node_axes(least_fractions: Sequence[float], scales: tuple[float, float]) -> list[NodeAxis]:
-    """In the scale, x1, x2 and z. Without a least z, that axis has one node."""
-    x1, x2, *z = least_fractions
-    in_x = [NodeAxis([_even(_in_x, least, 1.0)], _in_x, shape=_pdf_shape) for least in (x1, x2)]
-    in_scale = NodeAxis([_even(_in_scale, *scales)], _in_scale)
-    return [in_scale, *in_x, _z_axis(*z) if z else NodeAxis([np.array([0.5])])]
+    @property
+    def groups(self) -> Ints:
+        """The group of each node."""
+        by_segment = np.arange(len(self.segments)) // (len(self.breaks) + 1)
+        return np.repeat(by_segment, [*map(len, self.segments)])
 
 
-def _z_axis(least: float) -> NodeAxis:
+def scale_axis(lowest: float, highest: float) -> NodeAxis:
+    if math.isclose(lowest, highest, rel_tol=1e-6):
+        return NodeAxis([np.array([highest])])
+    fine = np.geomspace(lowest, highest, _FINE)
+    return NodeAxis([_even(fine, _in_scale(fine))], _in_scale)
+
+
+def x_axis(least: float) -> NodeAxis:
+    fine = np.geomspace(least, 1, _FINE)
+    return NodeAxis([_even(fine, _in_x(fine))], _in_x, shape=_pdf_shape)
+
+
+def no_z_axis(bins: int) -> NodeAxis:
+    """Without a hadron, each bin has one node, at which the fragmentation function is 1."""
+    return NodeAxis([np.array([0.5])] * bins)
+
+
+def z_axis(least: float, trial: Sequence[tuple[Floats, Floats] | None]) -> NodeAxis:
+    """Each bin is a group. It has the z and the size of its rows in a trial run, or None to get
+    the fewest nodes."""
     breaks = [value for value in Z_BREAKS if value > least]
-    segments = []
-    for lower, upper in zip([least, *breaks], breaks, strict=False):
-        count = min(math.ceil(SMALL_Z_NODES * math.log(upper / lower)), STENCIL + 1)
-        # Chebyshev's nodes, of which none lies on a break.
-        inner = (1 + np.polynomial.chebyshev.chebpts1(count)) / 2
-        segments.append(_rounded(lower * (upper / lower) ** inner))
-    return NodeAxis([*segments, _even(_in_z, max([least, *breaks]), 1.0)], _in_z, breaks)
+    ends, segments = [least, *breaks], []
+    fine = np.linspace(ends[-1], 1, _FINE)
+    for rows in trial:
+        z, shares = (
+            (np.empty(0),) * 2 if rows is None else (rows[0], rows[1] / (rows[1].sum() or 1))
+        )
+        is_unknown = rows is not None and len(z) < FEWEST_ROWS
+        for lower, upper in pairwise(ends):
+            fewest = 1 if upper == Z_BREAKS[0] else STENCIL - 1
+            count = min(math.ceil(SMALL_Z_NODES * math.log(upper / lower)), STENCIL + 1)
+            matters = is_unknown or shares[(lower <= z) & (z < upper)].sum() > NEGLIGIBLE
+            # Chebyshev's nodes, of which none lies on a break.
+            inner = (
+                1 + np.polynomial.chebyshev.chebpts1(count if matters else min(count, fewest))
+            ) / 2
+            segments.append(_rounded(lower * (upper / lower) ** inner))
+        step = fine[1] - fine[0]
+        density = np.histogram(z, _FINE, (fine[0], 1), weights=shares)[0] / step
+        density = scipy.ndimage.gaussian_filter1d(density, RIPPLE_WIDTH / step)
+        need = 1.0 if is_unknown else np.tanh(density * fine**4 / RIPPLE_SHARE)
+        further = np.cumsum(RIPPLE_NODES * fine**2 * need) * step
+        segments.append(_even(fine, _in_z(fine) + further))
+    return NodeAxis(segments, _in_z, breaks)
 
 
-def _even(coordinate: Callable[[Floats], Floats], lower: float, upper: float) -> Floats:
-    if math.isclose(lower, upper, rel_tol=1e-6):
-        return np.array([upper])
-    fine = np.geomspace(lower, upper, 20_000)
-    along = coordinate(fine)
-    count = max(math.ceil(along[-1] - along[0]) + 1, STENCIL)
-    return _rounded(np.interp(np.linspace(along[0], along[-1], count), along, fine))
+def _even(fine: Floats, coordinate: Floats) -> Floats:
+    count = max(math.ceil(coordinate[-1] - coordinate[0]) + 1, STENCIL)
+    return _rounded(np.interp(np.linspace(*coordinate[[0, -1]], count), coordinate, fine))
 
 
 def _rounded(values: Floats) -> Floats:
     """So that tables from any machine have the same nodes."""
-    return np.array([float(f"{value:.8g}") for value in values])
+    return np.array([float(f"{value:.6g}") for value in values])
 
 
 @compiled

@@ -5,9 +5,9 @@ from itertools import product
 
 import numpy as np
 
-from partonic.analysis.variations import SCALE, Group, scale_group, stretches
+from partonic.analysis.variations import SCALE, scale_group, stretches
 from partonic.generate.fixed_order.calculation import for_beam
-from partonic.generate.fixed_order.terms import FINAL, FIRST, LEGS, SCALE_OF_LEG, SECOND
+from partonic.generate.fixed_order.terms import FINAL, FIRST, SCALE_OF_LEG, SECOND
 from partonic.generate.fixed_order.weights import VARIATIONS, Theory
 from partonic.histograms.propagation import Fluctuation, diagonal
 from partonic.histograms.spectrum import PER_TRIGGER, Spectrum
@@ -17,7 +17,7 @@ from partonic.sets.ensemble import Ensemble
 from partonic.sets.fragmentation import HARDER_PARTON, for_hadrons
 from partonic.sets.qcd import StrongCoupling
 from partonic.theory.choice import Sets
-from partonic.theory.convolution import AtNodes, at_nodes, convolve, convolve_pieces
+from partonic.theory.convolution import AtNodes, at_nodes, convolve, convolve_pieces, leg_at_nodes
 from partonic.theory.table import TheoryTable
 
 INTERPOLATION = "interpolation"
@@ -92,18 +92,20 @@ class _Evaluator:
         factors = tuple(factor for _, factor in table.analysis.generator.scale_factors)
         self.theory = Theory((HARDER_PARTON,) * 3, StrongCoupling(sets.alpha_s), factors)
         for ensemble, legs in self.roles.values():
-            self.theory = self.theory_with(ensemble.central, legs)
-        self.central = self.at_nodes(self.theory)
+            self.theory = self._theory_with(ensemble.central, legs)
+        self.central = at_nodes(table.interpolation, self.theory)
 
-    def theory_with(self, density: Density, legs: tuple[int, ...]) -> Theory:
-        densities = (
-            self._on_leg(density, leg) if leg in legs else self.theory.densities[leg]
-            for leg in LEGS
-        )
+    def with_member(self, density: Density, legs: tuple[int, ...]) -> AtNodes:
+        theory, densities = self._theory_with(density, legs), list(self.central.densities)
+        for leg in legs:
+            densities[leg] = leg_at_nodes(self._table.interpolation, theory, leg)
+        return replace(self.central, densities=tuple(densities))
+
+    def _theory_with(self, density: Density, legs: tuple[int, ...]) -> Theory:
+        densities = list(self.theory.densities)
+        for leg in legs:
+            densities[leg] = self._on_leg(density, leg)
         return replace(self.theory, densities=tuple(densities))
-
-    def at_nodes(self, theory: Theory, variation: tuple[float, ...] = (1, 1, 1)) -> AtNodes:
-        return at_nodes(self._table.interpolation, theory, variation)
 
     def _on_leg(self, density: Density, leg: int) -> Density:
         analysis = self._table.analysis
@@ -117,15 +119,13 @@ def _cross_section(
     table: TheoryTable, sets: Sets, scales: dict[str, tuple[float, ...]]
 ) -> Spectrum:
     evaluator = _Evaluator(table, sets)
-    members: dict[Group, list[AtNodes]] = {
-        scale_group(scales): [
-            evaluator.at_nodes(evaluator.theory, item) for item in scales.values()
-        ]
-    }
+    varied_scales = [
+        at_nodes(table.interpolation, evaluator.theory, item) for item in scales.values()
+    ]
+    members = {scale_group(scales): varied_scales}
     for name, (ensemble, legs) in evaluator.roles.items():
         if group := ensemble.group(name):
-            theories = (evaluator.theory_with(member, legs) for member in ensemble.members)
-            members[group] = [*map(evaluator.at_nodes, theories)]
+            members[group] = [evaluator.with_member(member, legs) for member in ensemble.members]
     values = convolve(table.interpolation, [item for items in members.values() for item in items])
     pieces = convolve_pieces(table.interpolation, evaluator.central)
     central = pieces.sum(axis=1)

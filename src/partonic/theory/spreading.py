@@ -1,5 +1,7 @@
 """Shares the coefficients of each row among the nodes about it."""
 
+import math
+import mmap
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -8,7 +10,10 @@ from partonic.generate.fixed_order.calculation import Calculated
 from partonic.generate.fixed_order.terms import Order
 from partonic.numeric import Floats, Ints, compiled_in_any_order
 from partonic.theory.nodes import NodeAxis
-from partonic.theory.table import NodeWeights
+from partonic.theory.weights import NodeWeights, Singles
+
+# Where the stored axes stand among the scale, x1, x2 and z.
+STORED_ORDER = (0, 3, 1, 2)
 
 
 def channels_by_order(calculated: Calculated) -> dict[Order, Ints]:
@@ -20,39 +25,47 @@ def channels_by_order(calculated: Calculated) -> dict[Order, Ints]:
 
 
 class Spreader:
-    """It sums in double precision, in which an emission and its counter-events cancel."""
+    """Single precision will do. An emission and its counter-events are rarely so large that their
+    rounding matters, and then add far more to the Monte Carlo error."""
 
-    def __init__(self, axes: Sequence[NodeAxis], channels: Mapping[Order, Ints], bins: int) -> None:
+    def __init__(self, axes: Sequence[NodeAxis], channels: Mapping[Order, Ints]) -> None:
+        """The `axes` are those of the scale, x1, x2 and z."""
         self._axes, self._channels = axes, channels
-        self._shape = (bins, *(len(axis.values) for axis in axes))
-        self._sums = {order: np.zeros((*self._shape, len(own))) for order, own in channels.items()}
+        self._shape = tuple(len(axes[at].values) for at in STORED_ORDER)
+        self._sums = {order: _zeros(*self._shape, len(own)) for order, own in channels.items()}
 
-    def add(self, calculated: Calculated, entry: Ints, bins: Ints) -> None:
-        """Add each listed row to its bin."""
-        for batch, term, points, its_bins in calculated.by_term(entry, bins):
+    def finish(self) -> dict[Order, NodeWeights]:
+        """It gives back the memory of each order as it goes."""
+        return {order: NodeWeights.of_dense(self._sums.pop(order)) for order in self._channels}
+
+    def add(self, calculated: Calculated, entry: Ints, bins: Ints, factor: float) -> None:
+        """Add each listed row, times `factor`, to its bin."""
+        for batch, term, listed, listed_bins in calculated.by_term(entry, bins):
+            # Some rows have only further weights.
+            counts = term.passes[0][listed] if term.passes else slice(None)
+            points, its_bins = listed[counts], listed_bins[counts]
+            places = (item[points] for item in (batch.scale, *term.fractions))
+            stencils = [
+                *map(NodeAxis.stencils, self._axes, places, (0, 0, 0, its_bins), strict=True)
+            ]
+            firsts, shares = zip(*(stencils[at] for at in STORED_ORDER), strict=True)
+            corner = np.ravel_multi_index(firsts, self._shape)
             # Rows that fall on the same nodes follow each other, while those are in the cache.
-            arguments = zip(self._axes, (batch.scale, *term.fractions), strict=True)
-            firsts, shares = zip(
-                *(axis.stencils(at[points]) for axis, at in arguments), strict=True
-            )
-            corner = np.ravel_multi_index((its_bins, *firsts), self._shape)
-            rows = np.argsort(corner), corner, points, batch.volume
+            rows = np.argsort(corner), corner, points, factor * batch.volume
             for order, channels, values in term.coefficients:
                 slots = np.searchsorted(self._channels[order], channels)
                 _spread(self._sums[order], *rows, slots, np.ascontiguousarray(values), *shares)
 
-    def finish(self, factor: float) -> dict[Order, NodeWeights]:
-        """The sums times `factor`. Their memory is given back one by one."""
-        weights = {}
-        for order in list(self._sums):
-            weights[order] = self._sums.pop(order).astype(np.float32)
-            weights[order] *= np.float32(factor)
-        return weights
+
+def _zeros(*shape: int) -> Singles:
+    """They take memory only where they are written to. NumPy's own come in pages of 2 MB."""
+    pages = mmap.mmap(-1, 4 * math.prod(shape), flags=mmap.MAP_PRIVATE)
+    return np.frombuffer(pages, np.float32).reshape(shape)
 
 
 @compiled_in_any_order
 def _spread(
-    sums: Floats,
+    sums: Singles,
     sequence: Ints,
     corner: Ints,
     points: Ints,
@@ -60,25 +73,24 @@ def _spread(
     slots: Ints,
     values: Floats,
     in_scale: Floats,
+    in_z: Floats,
     in_x1: Floats,
     in_x2: Floats,
-    in_z: Floats,
 ) -> None:
-    _, _, nodes_x1, nodes_x2, nodes_z, width = sums.shape
-    flat, length = sums.reshape(-1), in_z.shape[1] * width
-    line = np.zeros(length)
+    _, nodes_z, nodes_x1, nodes_x2, width = sums.shape
+    flat, length = sums.reshape(-1), in_x2.shape[1] * width
+    line = np.zeros(length, np.float32)
     for row in sequence:
         point = points[row]
-        for z in range(in_z.shape[1]):
+        for x2 in range(in_x2.shape[1]):
+            factor = in_x2[row, x2] * volume[point]
             for column in range(len(slots)):
-                line[z * width + slots[column]] = values[point, column] * (
-                    in_z[row, z] * volume[point]
-                )
+                line[x2 * width + slots[column]] = values[point, column] * factor
         for scale in range(in_scale.shape[1]):
-            for x1 in range(in_x1.shape[1]):
-                for x2 in range(in_x2.shape[1]):
-                    share = in_scale[row, scale] * in_x1[row, x1] * in_x2[row, x2]
-                    node = corner[row] + ((scale * nodes_x1 + x1) * nodes_x2 + x2) * nodes_z
+            for z in range(in_z.shape[1]):
+                for x1 in range(in_x1.shape[1]):
+                    share = np.float32(in_scale[row, scale] * in_z[row, z] * in_x1[row, x1])
+                    node = corner[row] + ((scale * nodes_z + z) * nodes_x1 + x1) * nodes_x2
                     # Unsigned indices need no test for wrapping around, so the loop vectorises.
                     start = np.uint64(node * width)
                     for offset in range(length):

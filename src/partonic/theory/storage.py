@@ -26,6 +26,7 @@ from partonic.histograms.sums import shape_with_flow
 from partonic.read.paths import matching_files
 from partonic.sets.qcd import SLOTS
 from partonic.theory.table import Interpolation, TheoryTable
+from partonic.theory.weights import NodeWeights
 from partonic.write.outputs import PathLike, staged
 
 FORMAT_VERSION = 1
@@ -50,6 +51,7 @@ class TableHeader(BaseModel):
     remark: str
     axes: list[tuple[AxisData, list[float]]]
     nodes: tuple[list[float], list[float], list[float], list[float]]
+    nodes_per_bin: list[PositiveInt]
     channels: list[tuple[Order, list[int]]]
     variations: tuple[Group, ...]
     has_triggers: bool
@@ -95,6 +97,7 @@ def _header(table: TheoryTable) -> TableHeader:
         provenance=Provenance.now([]),
         axes=[(AxisData(**vars(axis)), axis.edges.tolist()) for axis in table.axes],
         nodes=tuple(nodes.tolist() for nodes in interpolation.nodes),
+        nodes_per_bin=np.bincount(interpolation.bins).tolist(),
         channels=[(order, own.tolist()) for order, own in interpolation.channels.items()],
         variations=table.variations,
         has_triggers=bool(table.triggers),
@@ -104,7 +107,8 @@ def _header(table: TheoryTable) -> TableHeader:
 def _arrays(table: TheoryTable) -> Iterator[tuple[str, NDArray[Any]]]:
     yield "flavours", table.interpolation.flavours
     for index, order in enumerate(table.interpolation.channels):
-        yield f"weights_{index}", table.interpolation.weights[order]
+        yield f"filled_{index}", table.interpolation.weights[order].filled
+        yield f"weights_{index}", table.interpolation.weights[order].values
     yield from vars(table.direct).items()
     yield "pieces", table.pieces
 
@@ -176,21 +180,29 @@ def _read(archive: zipfile.ZipFile, folder: str, name: str) -> TheoryTable:
         with archive.open(f"{folder}{key}.npy") as file:
             values = np.lib.format.read_array(file, allow_pickle=False)
             file.read()  # the checksum is tested at the end
-        if values.shape != shape or values.dtype.kind != "f" or not np.isfinite(values).all():
+        if values.shape != shape or values.dtype.kind not in "fb" or not np.isfinite(values).all():
             raise ValueError(f"{key} does not fit the header, or is not finite")
         return values
 
     axes = tuple(Axis(edges=np.array(edges), **dict(texts)) for texts, edges in header.axes)
     bins, members = int(np.prod(shape_with_flow(axes))), sum(g.size for g in header.variations)
     channels = {order: np.array(own) for order, own in header.channels}
+    of_node = np.repeat(np.arange(bins), header.nodes_per_bin)
+    scales, x1, x2, z = map(len, header.nodes)
+    if z != len(of_node):
+        raise ValueError("its nodes do not fit its bins")
+    weights = {}
+    for index, (order, own) in enumerate(channels.items()):
+        filled = array(f"filled_{index}", scales, z).astype(bool)
+        weights[order] = NodeWeights(
+            filled, array(f"weights_{index}", filled.sum(), x1, x2, len(own))
+        )
     interpolation = Interpolation(
         tuple(map(np.array, header.nodes)),
+        of_node,
         array("flavours", max(map(max, channels.values())) + 1, SLOTS, SLOTS, SLOTS),
         channels,
-        {
-            order: array(f"weights_{index}", bins, *map(len, header.nodes), len(own))
-            for index, (order, own) in enumerate(channels.items())
-        },
+        weights,
     )
     return TheoryTable(
         **{key: getattr(header, key) for key in _PLAIN},

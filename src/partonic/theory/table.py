@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from partonic.analysis.axes import Axis
 from partonic.analysis.description import Analysis
@@ -16,9 +15,7 @@ from partonic.histograms.bin_sums import BinSums
 from partonic.histograms.spectrum import PER_TRIGGER, Spectrum
 from partonic.histograms.variables import Variable
 from partonic.numeric import Floats, Ints
-
-type NodeWeights = NDArray[np.float32]
-"""By flat bin with the flow bins, by node in the scale, x1, x2 and z, and by channel."""
+from partonic.theory.weights import NodeWeights
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,12 +23,13 @@ class Interpolation:
     """The cross section is Σ weight × αs^n × logarithm × the channel's luminosity at the node."""
 
     nodes: tuple[Floats, ...]
-    """The scale in GeV, x1, x2 and z. Without a hadron, z has one node, where D = 1."""
+    """The scale in GeV, x1, x2 and z. The last lists the nodes of one bin after another."""
+    bins: Ints
+    """The flat bin, counting the flow bins, of each node in z."""
     flavours: Floats
     """By channel, the factor of each product of three densities x f, in the order of `PARTONS`."""
     channels: Mapping[Order, Ints]
     weights: Mapping[Order, NodeWeights]
-    """In pb."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,10 +119,10 @@ class TheoryTable:
                 "Give each run its own seed, and each table once"
             )
         mine = self.points / (self.points + other.points)
-        weights = {}
-        for order, own in self.interpolation.weights.items():
-            weights[order] = own * np.float32(mine)
-            weights[order] += other.interpolation.weights[order] * np.float32(1 - mine)
+        weights = {
+            order: own.combined(other.interpolation.weights[order], mine, 1 - mine)
+            for order, own in self.interpolation.weights.items()
+        }
         return replace(
             self,
             runs={**self.runs, **other.runs},
@@ -162,7 +160,7 @@ class TheoryTable:
             "model": self.model,
             "sets, scales or couplings": self.settings,
             "triggers": bool(self.triggers),
-            "nodes": [nodes.tolist() for nodes in interpolation.nodes],
+            "nodes, as if only one was balanced": [nodes.tolist() for nodes in interpolation.nodes],
             "channels": [
                 (order, interpolation.flavours[channels].tobytes())
                 for order, channels in interpolation.channels.items()

@@ -23,10 +23,10 @@ VARIATIONS = (1.0, 0.5, 2.0)
 
 @dataclass(frozen=True)
 class Theory:
-    densities: tuple[Density, Density, Density]
+    densities: tuple[Density, ...]
     """By leg."""
     alpha_s: StrongCoupling
-    factors: tuple[float, float, float]
+    factors: tuple[float, ...]
     """μR, μF and μfrag over the scale."""
 
 
