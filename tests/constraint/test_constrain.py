@@ -1,4 +1,4 @@
-"""`constrain` and `project` on small tables at leading order, against `compare` and closed forms."""
+"""`constrain` and `project` on small tables, against `compare` and closed forms."""
 
 import json
 import shutil

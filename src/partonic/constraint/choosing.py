@@ -8,7 +8,7 @@ from partonic.analysis.description import Analysis
 from partonic.analysis.loading import load_analysis
 from partonic.constraint.basis import SetBasis, set_name
 from partonic.constraint.calculation import Remainder, TableCalculation
-from partonic.constraint.predictions import Theory
+from partonic.constraint.predictions import JointTheory
 from partonic.constraint.settings import FRAGMENTATION, ROLES, UpdateSettings
 from partonic.errors import InputError
 from partonic.sets.ensemble import Ensemble
@@ -37,7 +37,7 @@ def load_tables(given: Iterable[TableLike]) -> list[TheoryTable]:
 
 def choose_theory(
     tables: Sequence[TheoryTable], options: SetOptions, settings: UpdateSettings
-) -> Theory:
+) -> JointTheory:
     check_scale_errors(settings.scale_errors)
     options = {key: value for key, value in options.items() if value is not None}
     if "fragmentation_hadrons" in options:
@@ -58,7 +58,7 @@ def choose_theory(
     if settings.remainder and not any(remainder for _, remainder in chosen.values()):
         raise InputError("no table has hadrons that the main set lacks. Leave out --remainder")
     role, ensemble = _updated_set(list(calculations.values()), options, settings)
-    return Theory([calculations[id(table)] for table in tables], role, SetBasis(ensemble))
+    return JointTheory([calculations[id(table)] for table in tables], role, SetBasis(ensemble))
 
 
 def _sets_and_remainder(

@@ -8,7 +8,7 @@ import numpy as np
 
 from partonic.analysis.variations import TOTAL_ERROR
 from partonic.constraint.joint import JointData
-from partonic.constraint.predictions import Theory
+from partonic.constraint.predictions import JointTheory
 from partonic.constraint.settings import PROFILING, REWEIGHTING, UpdateSettings
 from partonic.constraint.updates import Update, profile, reweight
 from partonic.errors import InputError
@@ -27,7 +27,7 @@ class SetFit:
     they followed the fit, a higher prediction would gain from its larger errors.
     """
 
-    theory: Theory
+    theory: JointTheory
     data: JointData
     settings: UpdateSettings
     has_table_errors: bool = True

@@ -15,7 +15,7 @@ from partonic.sets.ensemble import Ensemble
 
 
 @dataclass(frozen=True, eq=False)
-class Theory:
+class JointTheory:
     calculations: Sequence[TableCalculation]
     """One for each measurement. Those of one table are one object."""
     role: str
