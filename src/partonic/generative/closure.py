@@ -5,12 +5,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from partonic.generative.levels import BothLevels
-from partonic.generative.model import Ensemble
+from partonic.generative.model import Committee
 from partonic.generative.sample import Sample
 
 
 def corrected(
-    ensemble: Ensemble, measured: Sample, draws: int, random: np.random.Generator
+    ensemble: Committee, measured: Sample, draws: int, random: np.random.Generator
 ) -> Sample:
     """The draws, with the weights that `sample` gives them."""
     values, factors = [], []
@@ -34,7 +34,7 @@ class TotalClosure(NamedTuple):
     least_efficiency: float
 
     @classmethod
-    def check(cls, ensemble: Ensemble, rows: BothLevels, result: Sample) -> Self:
+    def check(cls, ensemble: Committee, rows: BothLevels, result: Sample) -> Self:
         true, detected, matched = rows.true, rows.detected, rows.matched
         is_unseen = np.mean(
             [

@@ -10,7 +10,7 @@ from partonic.generative.decays import to_coordinates
 from partonic.generative.flow import Flow, features
 from partonic.generative.gan import Gan
 from partonic.generative.levels import BothLevels
-from partonic.generative.model import Ensemble
+from partonic.generative.model import Committee
 from partonic.generative.prior import DRAWS_PER_ROW, PriorResponse
 from partonic.generative.residuals import Residuals
 from partonic.generative.sample import Sample
@@ -48,15 +48,17 @@ class Fitter:
         sides = (self.space, sample.values), (self.given, sample.given)
         return np.hstack([to_coordinates(*side) for side in sides])
 
-    def ensemble(self, sample: Sample, signs: Classifier | None, size: int) -> Ensemble:
+    def ensemble(self, sample: Sample, signs: Classifier | None, size: int) -> Committee:
         residuals = Residuals.choose(self.space, self.given, sample.values, sample.given)
         replicas = (sample.resampled(self.trainer.random) for _ in range(size))
         members = tuple(
             self._member(item, signs, residuals) for item in (replicas if size > 1 else [sample])
         )
-        return Ensemble(space=self.space, given=self.given, members=members, residuals=residuals)
+        return Committee(space=self.space, given=self.given, members=members, residuals=residuals)
 
-    def corrected_ensemble(self, rows: BothLevels, signs: Classifier | None, size: int) -> Ensemble:
+    def corrected_ensemble(
+        self, rows: BothLevels, signs: Classifier | None, size: int
+    ) -> Committee:
         """A member's corrections come from its own replica, so the spread has their noise too."""
         matched, members, corrections = rows.matched, [], []
         residuals = Residuals.choose(self.space, self.given, matched.values, matched.given)
@@ -67,7 +69,7 @@ class Fitter:
                 self.trainer, self.space, replica.true, replica.weight[replica.is_true]
             )
             corrections.append(MatchedShares(of_detected=self._purity(replica), of_true=of_true))
-        return Ensemble(
+        return Committee(
             space=self.space,
             given=self.given,
             members=tuple(members),
@@ -80,7 +82,7 @@ class Fitter:
         pairs = replace(detected, values=detected.given)
         return MatchedShare.fit(self.trainer, self.given, pairs, matched)
 
-    def prior_response(self, ensemble: Ensemble, rows: BothLevels) -> PriorResponse:
+    def prior_response(self, ensemble: Committee, rows: BothLevels) -> PriorResponse:
         random = self.trainer.random
         rows = rows.at_most(UNFOLDED_ROWS, random)
         matched = rows.matched
@@ -135,7 +137,7 @@ class Fitter:
         return training, held_out
 
     def _reweighted(
-        self, rows: BothLevels, ensemble: Ensemble, factors: Callable[[Floats], Floats]
+        self, rows: BothLevels, ensemble: Committee, factors: Callable[[Floats], Floats]
     ) -> BothLevels:
         """A fake gets the mean factor of the matched pairs around it, so the purity stays."""
         found, is_true = np.empty(len(rows)), rows.is_true
@@ -145,7 +147,7 @@ class Fitter:
         return rows.scaled(found)
 
     def _reweighting(
-        self, ensemble: Ensemble, data: Sample, training: Sample, signs: Classifier | None
+        self, ensemble: Committee, data: Sample, training: Sample, signs: Classifier | None
     ) -> Callable[[Floats], Floats]:
         """The factor depends on the truth alone, so the detector's response stays as it is."""
         draws = max(min(UNFOLDED_ROWS, len(training)) // len(data), 1)

@@ -34,7 +34,9 @@ CHUNK_ROWS = 65_536
 Member = Annotated[Flow | Gan, Field(discriminator="kind")]
 
 
-class Ensemble(Table):
+class Committee(Table):
+    """The ensemble of flows or GANs that share the draws."""
+
     space: Space
     given: Space
     members: Annotated[tuple[Member, ...], Field(min_length=1)]
@@ -132,7 +134,7 @@ class GenerativeModel(Table):
     """What its report found wrong."""
     given_ranges: Array
     """The lowest and the highest value in training of each of the `given_measures`."""
-    ensemble: Ensemble
+    ensemble: Committee
     probes: tuple[Array, ...]
     """Some outputs of each network, which show that a library still means the same by it."""
     truth: Reading | None = None
@@ -170,7 +172,7 @@ def given_measures(given: Space, rows: Floats) -> Floats:
     return np.hstack([rows, features(given, rows)[:, len(given.columns) :]])
 
 
-def probes_of(ensemble: Ensemble) -> tuple[Floats, ...]:
+def probes_of(ensemble: Committee) -> tuple[Floats, ...]:
     networks = [item.network for item in ensemble.members if item.network]
     for item in ensemble.corrections:
         networks += [item.of_detected.classifier.network, item.of_true.classifier.network]

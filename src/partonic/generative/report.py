@@ -16,7 +16,7 @@ from partonic.generative.measures import (
     classifier_auc,
     correlation_maps,
 )
-from partonic.generative.model import Ensemble
+from partonic.generative.model import Committee
 from partonic.generative.posteriors import STATED_LEVELS, Posterior
 from partonic.generative.sample import Sample, quantiles
 from partonic.generative.space import Space
@@ -211,7 +211,7 @@ class Report:
 
 
 def assess(
-    ensemble: Ensemble,
+    ensemble: Committee,
     truth: Sample,
     negative: Negative | None,
     random: np.random.Generator,
@@ -252,10 +252,10 @@ def assess(
 
 
 def _spectra(
-    ensemble: Ensemble,
+    ensemble: Committee,
     truth: Sample,
     model: Sample,
-    draw: Callable[[Ensemble, np.random.Generator], Sample],
+    draw: Callable[[Committee, np.random.Generator], Sample],
 ) -> dict[str, ComparedSpectra]:
     """A model that predicts the total keeps it. `draw` gives a member's rows."""
     space, size = ensemble.space, len(ensemble.members)
@@ -279,7 +279,7 @@ def _spectra(
 
 
 def _generated(
-    ensemble: Ensemble, truth: Sample, per_row: int, random: np.random.Generator
+    ensemble: Committee, truth: Sample, per_row: int, random: np.random.Generator
 ) -> Sample:
     if ensemble.given.names:
         return truth.repeated(per_row, ensemble.unfolded(truth.given, per_row, random))
@@ -307,7 +307,7 @@ def _columns(
 
 
 def _posteriors(
-    ensemble: Ensemble, truth: Sample, random: np.random.Generator
+    ensemble: Committee, truth: Sample, random: np.random.Generator
 ) -> dict[str, Posterior]:
     drawn = ensemble.space.observables(ensemble.unfolded(truth.given, POSTERIOR_DRAWS, random))
     return {
