@@ -67,8 +67,12 @@ EXTRAS = {
     "hepdata": ("hepdata_lib", "hepdata_validator"),
     "nlo": ("vegas",),
     "onnx": ("onnx",),
+    "pineappl": ("pineappl",),
 }
-CAVEATS = {"nlo": ". Do so with Python 3.14, since vegas has no build for 3.15 yet"}
+CAVEATS = {
+    extra: f". Do so with Python 3.14, since {EXTRAS[extra][0]} has no build for 3.15 yet"
+    for extra in ("nlo", "pineappl")
+}
 
 
 def how_to_install(extra: str) -> str:

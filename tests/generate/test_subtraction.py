@@ -12,7 +12,7 @@ from partonic.generate.fixed_order.calculation import Calculation
 from partonic.generate.fixed_order.kinematics import Emission, Hard
 from partonic.generate.fixed_order.phase_space import BEAMS, DIMENSIONS
 from partonic.generate.fixed_order.point import Point
-from partonic.generate.fixed_order.terms import Batch
+from partonic.generate.fixed_order.terms import PointBatch
 from partonic.generate.fixed_order.weights import weigh
 from partonic.sets.qcd import GLUON, SLOTS
 
@@ -41,7 +41,7 @@ def calculation():
 
 def weights_of(terms, point, calculation, **changes):
     """By term, point and variation."""
-    batch = Batch(np.arange(N), np.ones(N), point.scale, {}, terms)
+    batch = PointBatch(np.arange(N), np.ones(N), point.scale, {}, terms)
     weighed = weigh(batch, calculation.process, replace(calculation.theory, **changes))
     weights = np.zeros((len(terms), N, 3))
     for whole, rows, weight in zip(weights, batch.rows, weighed, strict=True):

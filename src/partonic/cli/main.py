@@ -21,7 +21,7 @@ from partonic.cli import (
 )
 from partonic.cli.common import make_runner, parse_inputs, show
 from partonic.cli.ending import clean_ending
-from partonic.cli.export_report import print_submission
+from partonic.cli.export_report import print_grids, print_submission
 from partonic.cli.printing import print_outputs
 from partonic.cli.repeats import StrictGroup
 
@@ -255,11 +255,11 @@ def evaluate(
 @app.command()
 def export(
     input: Annotated[
-        str, Argument(metavar="MODEL|SPECTRUM", help="A model file, or a spectrum as JSON.")
+        str, Argument(metavar="MODEL|SPECTRUM|TABLE", help="A model, a spectrum's JSON or a table.")
     ],
     output: options.File,
     per_bin: Annotated[
-        bool, Option("--per-bin", help="Do not divide a spectrum by its bins' widths.")
+        bool, Option("--per-bin", help="Do not divide by the bins' widths.")
     ] = False,
     covariance: Annotated[bool, Option(help="Write a spectrum's covariance matrices.")] = True,
     title: Annotated[
@@ -277,10 +277,13 @@ def export(
     force: options.Force = False,
     json: options.Json = False,
 ) -> None:
-    """Write a model for C++ (-o model.h) or ONNX (.onnx), or a spectrum for HEPData (.tar.gz)."""
+    """Write a model for C++ (-o model.h) or ONNX (.onnx), a spectrum for HEPData (.tar.gz), or a
+    table for PineAPPL (.pineappl.lz4)."""
     from partonic.pipeline.export import format_of  # --help must not wait for numpy
 
-    if format_of(output).holds == "spectrum":
+    holds = format_of(output).holds
+    has_options = not covariance or title or description or reaction or sqrt_s is not None
+    if holds == "spectrum":
         submission = partonic.export_spectrum(
             input,
             output,
@@ -293,11 +296,15 @@ def export(
             force=force,
         )
         show(submission.summary(), json, print_submission)
-    elif per_bin or not covariance or title or description or reaction or sqrt_s is not None:
+    elif has_options or (per_bin and holds == "model"):
         raise partonic.InputError(
-            f"{output}: would be a model, which takes no option but --force and --json. For a "
-            "spectrum, end the output in .tar.gz"
+            f"{output}: would be a {holds}, which takes no option but "
+            f"{'--per-bin, ' * (holds == 'table')}--force and --json. For a spectrum, end the "
+            "output in .tar.gz"
         )
+    elif holds == "table":
+        grids = partonic.export_table(input, output, per_bin=per_bin, force=force)
+        show(grids.summary(), json, print_grids)
     else:
         partonic.export_model(input, output, force=force)
         show({"outputs": [output]}, json, print_outputs)

@@ -9,16 +9,16 @@ from typing import Any, Literal, NamedTuple
 
 from partonic.errors import InputError, require_extra
 from partonic.export.header import header_text
-from partonic.export.hepdata_input import document_of, spectra_in
+from partonic.export.hepdata_input import spectra_in
 from partonic.export.hepdata_tables import SpectrumTables
 from partonic.histograms.spectrum import Spectrum
 from partonic.pipeline.models import ModelLike, as_model
 from partonic.pipeline.passes import files_read
 from partonic.reconstruct.model import Model
 from partonic.write.outputs import PathLike, Written, staged
-from partonic.write.spectra import SpectrumLike
+from partonic.write.spectra import SpectrumLike, document_of
 
-type Exportable = Literal["model", "spectrum"]
+type Exportable = Literal["model", "spectrum", "table"]
 
 
 class ExportFormat(NamedTuple):
@@ -30,7 +30,8 @@ class ExportFormat(NamedTuple):
 CPP = ExportFormat("C++", "model", (".h", ".hh", ".hpp", ".hxx"))
 ONNX = ExportFormat("ONNX", "model", (".onnx",))
 HEPDATA = ExportFormat("HEPData", "spectrum", (".tar.gz",))
-FORMATS = (CPP, ONNX, HEPDATA)
+PINEAPPL = ExportFormat("PineAPPL", "table", (".pineappl.lz4",))
+FORMATS = (CPP, ONNX, HEPDATA, PINEAPPL)
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ def format_of(output: PathLike) -> ExportFormat:
             return candidate
     raise InputError(
         f"{os.fspath(output)}: names no format. For a model, {_choices('model')}. For a spectrum, "
-        f"{_choices('spectrum')}"
+        f"{_choices('spectrum')}. For a table, {_choices('table')}"
     )
 
 
@@ -145,7 +146,7 @@ def export_spectrum(
     path, chosen, document = Path(output), format_of(output), document_of(spectrum)
     _require_holds(chosen, _kind_of(spectrum, document) or "spectrum", spectrum, path)
     if chosen is not HEPDATA:
-        raise InputError(f"{path}: would be a model. Write it with export_model")
+        raise InputError(f"{path}: would be a {chosen.holds}. Write it with export_{chosen.holds}")
     if not isinstance(spectrum, Spectrum | Mapping | str | os.PathLike):
         raise InputError(f"expected a Spectrum, or its file, not {type(spectrum).__name__}")
     require_extra("hepdata", f"{path}: writing it")

@@ -1,6 +1,7 @@
 """Sums a table's weights with the densities and αs at its nodes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import batched
 
@@ -56,8 +57,14 @@ def leg_at_nodes(
     return theory.densities[leg].table(fractions[leg], list(factor * scales)).swapaxes(0, 1)
 
 
-# The products are many and small, so that threads of BLAS would only wait for each other.
-@threadpool_limits.wrap(1, "blas")
+@contextmanager
+def _on_one_thread() -> Iterator[None]:
+    """The products are many and small, so that threads of BLAS would only wait for each other."""
+    with threadpool_limits(1, "blas"):
+        yield
+
+
+@_on_one_thread()
 def convolve(table: Interpolation, inputs: Sequence[AtNodes]) -> Floats:
     """The cross section by bin, with the flow bins, and by input."""
     by_node = np.zeros((len(inputs), len(table.bins)))
@@ -77,7 +84,7 @@ def convolve(table: Interpolation, inputs: Sequence[AtNodes]) -> Floats:
     return _by_bin(table, by_node.T)
 
 
-@threadpool_limits.wrap(1, "blas")
+@_on_one_thread()
 def convolve_pieces(table: Interpolation, central: AtNodes) -> Floats:
     """The cross section at the central scales: by bin, and by each order's channels in turn."""
     pieces = []
@@ -97,11 +104,12 @@ def _beams(table: Interpolation, order: Order, item: AtNodes, node: int) -> Sing
     """The luminosities without the last leg: by x1, x2 and channel together, and by its parton."""
     flavours = np.moveaxis(table.flavours[table.channels[order]], 0, 2).reshape(SLOTS, SLOTS, -1)
     first, second = (density[node] for density in item.densities[:FINAL])
-    return (first @ (second @ flavours).reshape(SLOTS, -1)).reshape(-1, SLOTS).astype(np.float32)
+    both = first @ (second @ flavours).reshape(SLOTS, -1)
+    return np.asarray(both.reshape(-1, SLOTS), np.float32)
 
 
 def _summed(weights: NodeWeights, node: int, beams: Singles) -> Singles:
-    return weights.at_scale(node).reshape(-1, len(beams)) @ beams
+    return np.asarray(weights.at_scale(node).reshape(-1, len(beams)) @ beams)
 
 
 def _by_bin(table: Interpolation, by_node: Floats) -> Floats:

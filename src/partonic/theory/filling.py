@@ -3,7 +3,6 @@
 import copy
 import math
 from collections.abc import Sequence
-from functools import reduce
 from itertools import pairwise
 from typing import cast
 
@@ -20,7 +19,7 @@ from partonic.histograms.sums import shape_with_flow
 from partonic.histograms.variables import Variable, predicted_names
 from partonic.numeric import Columns, Floats, Ints
 from partonic.parallel.runner import Runner
-from partonic.parallel.work import Chunk, add
+from partonic.parallel.work import Chunk
 from partonic.pipeline.spectrum_filling import Binner, Request
 from partonic.pipeline.triggers import further_run
 from partonic.read.need import Need
@@ -29,6 +28,7 @@ from partonic.selection.pairs import Pairs, select_pairs
 from partonic.sets.qcd import SLOTS
 from partonic.theory.convolution import at_nodes, convolve_pieces
 from partonic.theory.nodes import NodeAxis, no_z_axis, scale_axis, x_axis, z_axis
+from partonic.theory.safety import check_cancellation
 from partonic.theory.spreading import Spreader, channels_by_order
 from partonic.theory.table import Interpolation, TheoryTable
 from partonic.theory.weights import NodeWeights
@@ -38,7 +38,7 @@ MAX_TABLE_BYTES = 2 * 10**9
 POINTS_PER_TASK = 2_000_000
 BALANCING_ROUNDS = 15
 TRIAL_POINTS = 60_000
-PROBES, MOST_TORN = 4000, 0.02
+PROBES = 4000
 
 
 class TableRun(GeneratedSource):
@@ -60,11 +60,12 @@ class TableRun(GeneratedSource):
         self._groups = [g for g in BUILT_IN.values() if {*g.members} <= {*calculation.weights}]
         if self._size > MAX_CORRELATED_BINS:
             raise InputError(
-                f"a table has at most {MAX_CORRELATED_BINS:,} bins, counting the flow bins. Use fewer"
+                f"a table has at most {MAX_CORRELATED_BINS:,} bins, with the flow bins. Use fewer"
             )
         shape = np.array(shape_with_flow(self._binner.axes[0]))
         self._is_inside = np.pad(np.ones(shape - 2, bool), 1).ravel()
-        self._check_infrared_safety()
+        if run.generator != "lo":
+            self._probe_singularities()
 
     def of_triggers(self) -> TableRun:
         """The run of the photons alone, by whose total a yield is divided."""
@@ -110,7 +111,7 @@ class TableRun(GeneratedSource):
         )
 
     def fill_points(self, start: int, stop: int) -> tuple[dict[Order, NodeWeights], BinSums]:
-        spreader, direct = Spreader(self._axes, self._channels), []
+        spreader, direct = Spreader(self._axes, self._channels), None
         members = [name for group in self._groups for name in group.members]
         for first, last in pairwise([*range(start, stop, self.engine.block), stop]):
             calculated = self._sampler.sample(self.random_stream(first), last - first)
@@ -118,8 +119,9 @@ class TableRun(GeneratedSource):
             spreader.add(calculated, pairs.entry[bins >= 0], bins[bins >= 0], 1 / self.run.points)
             varied = np.column_stack([calculated.columns[name][pairs.entry] for name in members])
             entries = Entries(pairs.event, pairs.weight, varied / self.run.points, bins, self._size)
-            direct = [reduce(add, direct, BinSums.fill([entries], [], correlated=True))]
-        return spreader.finish(), direct[0]
+            sums = BinSums.fill([entries], [], correlated=True)
+            direct = direct + sums if direct else sums
+        return spreader.finish(), cast(BinSums, direct)
 
     def _binned(self, rows: Columns) -> tuple[Pairs, Ints]:
         events = self.events(self.engine.entries(rows, 0, self.run.points))
@@ -147,7 +149,7 @@ class TableRun(GeneratedSource):
             (at[bins == index], np.abs(sums[bins == index])) if is_inside else None
             for index, is_inside in enumerate(self._is_inside)
         ]
-        return [*axes, z_axis(*z, trial)]
+        return [*axes, z_axis(z[0], trial)]
 
     def _point_sums(self, point: Ints, bins: Ints, weight: Floats) -> tuple[Ints, Floats]:
         """For each point and each bin that it reaches: one of its rows there, and their sum."""
@@ -165,30 +167,12 @@ class TableRun(GeneratedSource):
                 f"{MAX_TABLE_BYTES / 1e9:g} GB. Use fewer bins, or make several tables"
             )
 
-    def _check_infrared_safety(self) -> None:
-        """Close to a singularity, an emission must be selected and binned as its counter-events."""
+    def _probe_singularities(self) -> None:
         calculation = self._sampler.calculation
-        if calculation.process.maps == 1:
-            return
         u, choice = calculation.process.near_singularities(np.random.default_rng(0), PROBES)
         rows = calculation.rows(u, choice, np.ones(PROBES)).columns
         pairs, bins = self._binned(rows)
-        # A number for each row that tells its bins apart, where it gives several pairs.
-        marks = np.bincount(pairs.entry, np.sqrt(bins + 1), len(rows["event"]))
-        event, weight = rows["event"], rows["weight"]
-        size = np.bincount(event, np.abs(weight), PROBES)
-        cancels = np.abs(np.bincount(event, weight, PROBES)) < 0.01 * size
-        selected = cancels & (np.bincount(event, marks, PROBES) > 0)
-        torn = np.abs(np.bincount(event, weight * marks, PROBES)) > 0.02 * np.bincount(
-            event, np.abs(weight) * marks, PROBES
-        )
-        if (torn & selected).sum() > max(MOST_TORN * selected.sum(), 5):
-            shown = " and ".join(variable.expression for variable, _ in self._request)
-            raise InputError(
-                f"the cuts or the bins in {shown} are not infrared safe: an infinitely soft or "
-                "collinear emission changes the bin of an event, so the result would diverge. Move "
-                "the edge or the cut that lies exactly on the value of the 2 → 2 process"
-            )
+        check_cancellation([variable for variable, _ in self._request], rows, pairs.entry, bins)
 
 
 def _fill_chunk(chunk: Chunk) -> tuple[dict[Order, NodeWeights], BinSums]:
@@ -197,6 +181,8 @@ def _fill_chunk(chunk: Chunk) -> tuple[dict[Order, NodeWeights], BinSums]:
 
 def _flavours(process: Process, channels: int) -> Floats:
     """A luminosity is linear in each density, so single partons give all its factors."""
-    partons = np.eye(SLOTS)[np.indices((SLOTS,) * 3).reshape(3, -1, 1)]
-    factors = process.luminosities(*partons, np.arange(SLOTS**3), channels)[:, 0, :channels]
+    first, second, final = np.eye(SLOTS)[np.indices((SLOTS,) * 3).reshape(3, -1, 1)]
+    factors = process.luminosities(first, second, final, np.arange(SLOTS**3), channels)[
+        :, 0, :channels
+    ]
     return factors.T.reshape(channels, SLOTS, SLOTS, SLOTS).round(14)

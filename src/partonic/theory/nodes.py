@@ -126,7 +126,7 @@ def z_axis(least: float, trial: Sequence[tuple[Floats, Floats] | None]) -> NodeA
 
 def _even(fine: Floats, coordinate: Floats) -> Floats:
     count = max(math.ceil(coordinate[-1] - coordinate[0]) + 1, STENCIL)
-    return _rounded(np.interp(np.linspace(*coordinate[[0, -1]], count), coordinate, fine))
+    return _rounded(np.interp(np.linspace(coordinate[0], coordinate[-1], count), coordinate, fine))
 
 
 def _rounded(values: Floats) -> Floats:

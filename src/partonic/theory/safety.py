@@ -2,15 +2,21 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from partonic.analysis.description import Analysis
 from partonic.errors import InputError
 from partonic.histograms.variables import RECONSTRUCTED, Variable
+from partonic.numeric import Bools, Columns, Floats, Ints
 
 FRACTIONS = ("x1", "x2", "z")
+CANCELS = 0.01
+"""Weights cancel if their sum is less than this share of their sizes."""
+MOST_TORN, FEW_POINTS = 0.02, 5
 
 
 def check_observable(variables: Sequence[Variable], analysis: Analysis, order: str) -> None:
-    """Whether bins and cuts tear an emission from its counter-events is tested with points."""
+    """By the names that they use."""
     used = {*analysis.cut_variables, *(name for x in variables for name in x.names(analysis))}
     for name in used & analysis.observables.keys():
         used |= {*analysis.observable_expressions[name].variables}
@@ -30,4 +36,31 @@ def check_observable(variables: Sequence[Variable], analysis: Analysis, order: s
             f"the true {name} is no observable beyond leading order: it depends on the "
             f"factorisation scheme, and is not infrared safe. Use {RECONSTRUCTED}{name} with -m "
             "MODEL, or an expression of the objects' momenta"
+        )
+
+
+def check_cancellation(
+    variables: Sequence[Variable], rows: Columns, entry: Ints, bins: Ints
+) -> None:
+    """Close to a singularity, an emission must be selected and binned as its counter-events are.
+
+    The `rows` are of such points. Each pair has one of them as its `entry`, and one of the `bins`.
+    """
+    event, weight = rows["event"], rows["weight"]
+
+    def cancels(weights: Floats) -> Bools:
+        sizes = np.bincount(event, np.abs(weights))
+        return np.asarray(np.abs(np.bincount(event, weights)) <= CANCELS * sizes)
+
+    # Rows in different bins get clearly different factors, also if they give several pairs.
+    factors = np.random.default_rng(0).uniform(1, 10, bins.max(initial=0) + 2)
+    marks = np.bincount(entry, factors[bins] * (bins >= 0), len(event))
+    selected = cancels(weight) & (np.bincount(event, marks) > 0)
+    torn = selected & ~cancels(weight * marks)
+    if torn.sum() > max(MOST_TORN * selected.sum(), FEW_POINTS):
+        shown = " and ".join(variable.expression for variable in variables)
+        raise InputError(
+            f"the cuts or the bins in {shown} are not infrared safe: an infinitely soft or "
+            "collinear emission changes the bin of an event, so the result would diverge. Move "
+            "the edge or the cut that lies exactly on the value of the 2 → 2 process"
         )

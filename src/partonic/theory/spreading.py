@@ -44,10 +44,9 @@ class Spreader:
             # Some rows have only further weights.
             counts = term.passes[0][listed] if term.passes else slice(None)
             points, its_bins = listed[counts], listed_bins[counts]
-            places = (item[points] for item in (batch.scale, *term.fractions))
-            stencils = [
-                *map(NodeAxis.stencils, self._axes, places, (0, 0, 0, its_bins), strict=True)
-            ]
+            *others, z = (item[points] for item in (batch.scale, *term.fractions))
+            stencils = [axis.stencils(at) for axis, at in zip(self._axes, others, strict=False)]
+            stencils.append(self._axes[-1].stencils(z, its_bins))
             firsts, shares = zip(*(stencils[at] for at in STORED_ORDER), strict=True)
             corner = np.ravel_multi_index(firsts, self._shape)
             # Rows that fall on the same nodes follow each other, while those are in the cache.

@@ -136,7 +136,8 @@ def load_table(paths: PathLike | Iterable[PathLike]) -> TheoryTable:
 
 def table_files(paths: PathLike | Iterable[PathLike]) -> list[str]:
     patterns = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
-    files = [file for item in map(os.fspath, patterns) for file in matching_files(item) or [item]]
+    names = [os.fspath(item) for item in patterns]
+    files = [file for name in names for file in matching_files(name) or [name]]
     if not files:
         raise InputError("no table was given")
     return files

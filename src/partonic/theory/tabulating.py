@@ -83,9 +83,12 @@ def tabulate(
         raise InputError(f"a table cannot be of the order {order!r}. {nearest(order, ORDERS)}")
     run = Generated(order, points, seed)
     fitted = None if model is None else as_model(model)
-    if config is None and not fitted:
+    if fitted:
+        analysis = analysis_for(fitted, config)
+    elif config is not None:
+        analysis = load_analysis(config)
+    else:
         raise InputError("a table needs an analysis. Give one, as in -c rhic")
-    analysis = analysis_for(fitted, config) if fitted else load_analysis(config)
     # These two name the branches of the user's own files.
     analysis = analysis.model_copy(update={"input": Input(), "variations": {}})
     variables = [as_variable(item) for item in (x, y) if item is not None]
@@ -118,6 +121,11 @@ def _review(table: TheoryTable) -> None:
     if not direct.values.any():
         raise InputError(
             f"no point falls in the bins of {' and '.join(table.variables)}. Check their edges"
+        )
+    if negative := int((direct.values < -3 * direct.errors(STATISTICAL)).sum()):
+        log.warning(
+            f"{negative} of the bins are negative. A fixed order fails in narrow bins at the edge "
+            "of the 2 → 2 process, so merge them with their neighbours"
         )
     deviation = np.abs(table.interpolation_error[direct.inside]).reshape(direct.values.shape)
     allowed = np.maximum(

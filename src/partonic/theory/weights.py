@@ -30,6 +30,13 @@ class NodeWeights:
         start = self.filled[:node].sum()
         return self.values[start : start + self.filled[node].sum()]
 
+    def dense(self, chosen: Bools) -> Singles:
+        """By node in the scale, `chosen` node in z, x1, x2 and channel."""
+        filled = self.filled[:, chosen]
+        dense = np.zeros((*filled.shape, *self.values.shape[1:]), np.float32)
+        dense[filled] = self.values[np.broadcast_to(chosen, self.filled.shape)[self.filled]]
+        return dense
+
     def combined(self, other: Self, mine: float, theirs: float) -> Self:
         """The sum of the two, each times its factor."""
         filled = self.filled | other.filled

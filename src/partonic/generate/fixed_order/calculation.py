@@ -9,7 +9,7 @@ from partonic.analysis.description import Analysis
 from partonic.analysis.mapping import SCALE_WEIGHTS
 from partonic.generate.fixed_order.checks import check_pdfs
 from partonic.generate.fixed_order.process import PhotonProduction
-from partonic.generate.fixed_order.terms import Batch, Process, Term
+from partonic.generate.fixed_order.terms import PointBatch, Process, Term
 from partonic.generate.fixed_order.weights import Theory, weigh
 from partonic.numeric import Columns, Floats, Ints
 from partonic.sets.densities import Density
@@ -25,12 +25,12 @@ class Calculated:
     """Rows in the order of their points, and the terms that they come from."""
 
     columns: Columns
-    batches: list[Batch]
+    batches: list[PointBatch]
     origin: Ints
     """Each row's place when they are listed term after term."""
 
-    def by_term(self, rows: Ints, values: Ints) -> Iterator[tuple[Batch, Term, Ints, Ints]]:
-        """Each term, with the points in its batch of those `rows` that it gave, and their `values`."""
+    def by_term(self, rows: Ints, values: Ints) -> Iterator[tuple[PointBatch, Term, Ints, Ints]]:
+        """Each term, with the points of those `rows` that it gave, and their `values`."""
         order = np.argsort(self.origin[rows], kind="stable")
         places, values, start = self.origin[rows][order], values[order], 0
         for batch in self.batches:
@@ -56,7 +56,7 @@ class Calculation:
         columns = {key: np.concatenate([p[key] for p in pieces]).take(origin) for key in pieces[0]}
         return Calculated(columns, batches, origin)
 
-    def _pieces(self, batch: Batch) -> Iterator[Columns]:
+    def _pieces(self, batch: PointBatch) -> Iterator[Columns]:
         weighed = weigh(batch, self.process, self.theory)
         for term, rows, weight in zip(batch.terms, batch.rows, weighed, strict=True):
             columns = batch.columns | term.columns | {"event": batch.event, SCALE: batch.scale}

@@ -26,7 +26,7 @@ from partonic.generate.fixed_order.phase_space import (
 from partonic.generate.fixed_order.photon_isolation import PhotonIsolation
 from partonic.generate.fixed_order.point import Point
 from partonic.generate.fixed_order.real import J, K
-from partonic.generate.fixed_order.terms import Batch, Term
+from partonic.generate.fixed_order.terms import PointBatch, Term
 from partonic.generate.objects import photon_and_hadron
 from partonic.numeric import Columns, Floats, Ints
 
@@ -64,7 +64,7 @@ class PhotonProduction:
                 'objects.hadron, set take = "all", a lower pt above 0, and no isolation'
             )
 
-    def batches(self, u: Floats, choice: Ints, volume: Floats) -> list[Batch]:
+    def batches(self, u: Floats, choice: Ints, volume: Floats) -> list[PointBatch]:
         born, emitting = np.flatnonzero(choice == BORN), np.flatnonzero(choice != BORN)
         batches = [self._two_to_two(born, u[:, born], volume[born])]
         if self.cone:
@@ -96,7 +96,7 @@ class PhotonProduction:
             least.append(2 * hard.hadron_pt / sqrt_s)
         return [float(item.min()) for item in least], (float(scale.min()), float(scale.max()))
 
-    def _two_to_two(self, event: Ints, u: Floats, volume: Floats) -> Batch:
+    def _two_to_two(self, event: Ints, u: Floats, volume: Floats) -> PointBatch:
         hard, size = self.phase_space.two_to_two(u)
         point = self._point(hard)
         terms = [two_to_two.born_term(point)]
@@ -108,7 +108,7 @@ class PhotonProduction:
 
     def _two_to_three(
         self, event: Ints, u: Floats, choice: Ints, volume: Floats, cone: PhotonIsolation
-    ) -> Batch:
+    ) -> PointBatch:
         emission, size = self.phase_space.two_to_three(u, choice, cone.sampled)
         point, passes = self._point(emission.hard), cone.passes(emission)
         real = replace(two_to_three.real_term(point, emission), passes=passes)
@@ -137,7 +137,7 @@ class PhotonProduction:
             columns |= {"hadron_pt": hard.hadron_pt, "hadron_eta": hard.parton_eta + shift}
         return columns
 
-    def _batch(self, event: Ints, volume: Floats, point: Point, terms: list[Term]) -> Batch:
+    def _batch(self, event: Ints, volume: Floats, point: Point, terms: list[Term]) -> PointBatch:
         hard, opposite = point.hard, np.full(len(event), math.pi)
         columns = self._measured(hard) | {"photon_phi": np.zeros(len(event))}
         if hard.hadron_pt is not None:
@@ -145,4 +145,4 @@ class PhotonProduction:
         if self._has_jet:
             recoil = hard.photon_pt, hard.parton_eta, opposite
             columns |= parton_columns(recoil, None, self.phase_space.rapidity)
-        return Batch(event, volume, point.scale, columns, terms)
+        return PointBatch(event, volume, point.scale, columns, terms)

@@ -60,7 +60,7 @@ class Term:
 
 
 @dataclass(frozen=True, eq=False)
-class Batch:
+class PointBatch:
     """Points with one kind of kinematics, and their terms."""
 
     event: Ints
@@ -94,7 +94,7 @@ class Process(Protocol):
     remark: str
     """How its events differ from what the analysis asks for, if they do."""
 
-    def batches(self, u: Floats, choice: Ints, volume: Floats) -> list[Batch]:
+    def batches(self, u: Floats, choice: Ints, volume: Floats) -> list[PointBatch]:
         """`u` is by dimension and point. A point has its `choice` of a map, and stands for a share
         `volume` of that map's unit cube. Columns that end in `_phi` are turned together later."""
 

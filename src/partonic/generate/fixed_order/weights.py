@@ -11,7 +11,7 @@ from partonic.generate.fixed_order.terms import (
     LEGS,
     RENORMALISATION,
     SCALE_OF_LEG,
-    Batch,
+    PointBatch,
     Process,
 )
 from partonic.numeric import Floats, Ints, compiled
@@ -30,7 +30,7 @@ class Theory:
     """μR, μF and μfrag over the scale."""
 
 
-def weigh(batch: Batch, process: Process, theory: Theory) -> list[Floats]:
+def weigh(batch: PointBatch, process: Process, theory: Theory) -> list[Floats]:
     """For each term, the weights of its rows with all scales times each of the `VARIATIONS`."""
     logarithm = 2 * np.log(VARIATIONS)
     varied = 2 * np.log(batch.scale)[:, np.newaxis] + logarithm
