@@ -20,12 +20,12 @@ STENCIL = 4
 # Most sets of fragmentation functions end at one of these, so that no stencil may reach across.
 Z_BREAKS = (0.01, 0.05)
 SMALL_Z_NODES = 3
-"""For each factor e below the last break, unless a bin has next to nothing there."""
-NEGLIGIBLE = 3e-4
+"""For each factor e below the last break."""
 # Sets that were resampled from coarse tables, such as DSS14, ripple by a percent at large z. A bin
-# gets up to RIPPLE_NODES · z² more nodes per unit of z, where its share per unit of z, times z⁴,
-# approaches RIPPLE_SHARE.
-RIPPLE_NODES, RIPPLE_SHARE, RIPPLE_WIDTH = 165, 0.1, 0.04
+# gets up to this many times z² more nodes per unit of z.
+DETAIL = 165
+LAST_Z = 0.999999
+"""Some sets, such as JAM's, drop to 0 only at z = 1 itself."""
 FEWEST_ROWS = 50
 """With fewer in a trial run, a bin's distribution in z is taken as unknown."""
 _FINE = 4000
@@ -99,29 +99,29 @@ def z_axis(least: float, trial: Sequence[tuple[Floats, Floats] | None]) -> NodeA
     """Each bin is a group. It has the z and the size of its rows in a trial run, or None to get
     the fewest nodes."""
     breaks = [value for value in Z_BREAKS if value > least]
-    ends, segments = [least, *breaks], []
-    fine = np.linspace(ends[-1], 1, _FINE)
+    ends, below = [least, *breaks], []
+    for lower, upper in pairwise(ends):
+        count = min(math.ceil(SMALL_Z_NODES * math.log(upper / lower)), STENCIL + 1)
+        # Chebyshev's nodes, of which none lies on a break.
+        inner = (1 + np.polynomial.chebyshev.chebpts1(count)) / 2
+        below.append(_rounded(lower * (upper / lower) ** inner))
+    fine, step = np.linspace(ends[-1], LAST_Z, _FINE, retstep=True)
+    segments = []
     for rows in trial:
-        z, shares = (
-            (np.empty(0),) * 2 if rows is None else (rows[0], rows[1] / (rows[1].sum() or 1))
-        )
-        is_unknown = rows is not None and len(z) < FEWEST_ROWS
-        for lower, upper in pairwise(ends):
-            fewest = 1 if upper == Z_BREAKS[0] else STENCIL - 1
-            count = min(math.ceil(SMALL_Z_NODES * math.log(upper / lower)), STENCIL + 1)
-            matters = is_unknown or shares[(lower <= z) & (z < upper)].sum() > NEGLIGIBLE
-            # Chebyshev's nodes, of which none lies on a break.
-            inner = (
-                1 + np.polynomial.chebyshev.chebpts1(count if matters else min(count, fewest))
-            ) / 2
-            segments.append(_rounded(lower * (upper / lower) ** inner))
-        step = fine[1] - fine[0]
-        density = np.histogram(z, _FINE, (fine[0], 1), weights=shares)[0] / step
-        density = scipy.ndimage.gaussian_filter1d(density, RIPPLE_WIDTH / step)
-        need = 1.0 if is_unknown else np.tanh(density * fine**4 / RIPPLE_SHARE)
-        further = np.cumsum(RIPPLE_NODES * fine**2 * need) * step
-        segments.append(_even(fine, _in_z(fine) + further))
+        need = 0.0 if rows is None else _need_of_detail(fine, *rows)
+        further = np.cumsum(DETAIL * fine**2 * need) * step
+        segments += [*below, _even(fine, _in_z(fine) + further)]
     return NodeAxis(segments, _in_z, breaks)
+
+
+def _need_of_detail(fine: Floats, z: Floats, sizes: Floats) -> Floats | float:
+    """From 0 to 1. It grows with a bin's share near each z, and with the size of the ripples."""
+    if len(z) < FEWEST_ROWS:
+        return 1.0
+    step = fine[1] - fine[0]
+    shares = np.histogram(z, len(fine), (fine[0], 1), weights=sizes / sizes.sum())[0]
+    density = scipy.ndimage.gaussian_filter1d(shares, 0.04 / step) / step
+    return np.asarray(np.tanh(10 * density * fine**4))
 
 
 def _even(fine: Floats, coordinate: Floats) -> Floats:
