@@ -17,11 +17,11 @@ from partonic import InputError, LearnSettings, Runner
 from partonic.cli.main import app
 from partonic.generative import rows as row_limits
 from partonic.generative.checkpoints import Checkpoints
-from partonic.generative.corrections import MatchedShare
 from partonic.generative.matched_rows import Level, MatchedInputs
 from partonic.generative.prior import DRAWS_PER_ROW, PriorResponse, UnfoldedRows
 from partonic.generative.reading import Wanted, plan_levels
 from partonic.generative.sample import Sample
+from partonic.generative.share_fitting import fit_share
 from partonic.generative.space import Space
 from partonic.generative.training import Trainer
 from partonic.parallel.progress import progress_bar
@@ -202,7 +202,7 @@ def test_a_share_with_signed_weights_and_a_detectors_factors():
     matched = 1.3 * (~cancels & (chance < 0.55 + 0.4 * t))
     trainer = Trainer(LearnSettings(steps=STEPS), random, Checkpoints(), progress_bar(shown=False))
     pairs = Sample(t[:, np.newaxis], np.empty((60_000, 0)), weight, np.arange(60_000))
-    share = MatchedShare.fit(trainer, Space(columns=("t",)), pairs, matched)
+    share = fit_share(trainer, Space(columns=("t",)), pairs, matched)
     at = np.array([-0.8, 0.0, 0.8])
     found = share(Space(columns=("t",)), at[:, np.newaxis])
     assert found == pytest.approx(1.3 * (0.55 + 0.4 * at), rel=0.08)

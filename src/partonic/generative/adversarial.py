@@ -12,9 +12,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from partonic.generative.networks import Perceptron, Weights, built
+from partonic.generative.networks import Perceptron, Weights
 from partonic.generative.space import from_log_polar
-from partonic.generative.training import Batches, Objective
+from partonic.generative.training import Batches, Objective, built
 
 PENALTY = 1e-3
 """λ_D"""
@@ -122,7 +122,7 @@ class EventGame(Objective):
     discriminator: Perceptron = eqx.field(static=True)
     view: View
     resonances: Peaks | None
-    mmd: float
+    mmd: Any
     """λ_G"""
 
     def loss(self, player: int, weights: Any, batches: Batches, key: Any, done: Any) -> jax.Array:

@@ -17,7 +17,7 @@ from partonic.write.outputs import staged
 
 log = logging.getLogger(__name__)
 
-CODE = code_digest("equinox", "flowjax", "jax", "jaxlib", "numpy", "optax")
+CODE = code_digest("equinox", "jax", "jaxlib", "numba", "numpy", "optax")
 
 
 @dataclass

@@ -12,7 +12,7 @@ from functools import reduce
 import numpy as np
 
 from partonic.generative.space import Space, mass_of
-from partonic.numeric import Floats
+from partonic.numeric import Floats, Ints, compiled
 
 X, Y, Z, E = range(4)
 TINY = 1e-9
@@ -182,14 +182,22 @@ def _boost_across(momenta: Floats, px: Floats, py: Floats, mass: Floats) -> None
 
 def rotate(momenta: Floats, members: tuple[int, ...], start: int, end: int, angle: Floats) -> None:
     """Turn the axis `start` towards the axis `end`."""
-    cos, sin = np.cos(angle)[:, np.newaxis], np.sin(angle)[:, np.newaxis]
-    one, other = momenta[:, members, start], momenta[:, members, end]
-    momenta[:, members, start] = cos * one - sin * other
-    momenta[:, members, end] = sin * one + cos * other
+    sin = np.sin(angle)
+    _mix(momenta, np.array(members), start, end, np.cos(angle), -sin, sin)
 
 
 def _boost(momenta: Floats, members: tuple[int, ...], axis: int, rapidity: Floats) -> None:
-    cosh, sinh = np.cosh(rapidity)[:, np.newaxis], np.sinh(rapidity)[:, np.newaxis]
-    along, energy = momenta[:, members, axis], momenta[:, members, E]
-    momenta[:, members, axis] = cosh * along + sinh * energy
-    momenta[:, members, E] = sinh * along + cosh * energy
+    sinh = np.sinh(rapidity)
+    _mix(momenta, np.array(members), axis, E, np.sqrt(1 + sinh**2), sinh, sinh)
+
+
+@compiled
+def _mix(
+    momenta: Floats, members: Ints, one: int, other: int, same: Floats, upper: Floats, lower: Floats
+) -> None:
+    """Multiply two components by each row's matrix [[same, upper], [lower, same]]."""
+    for row in range(len(momenta)):
+        for member in members:
+            first, second = momenta[row, member, one], momenta[row, member, other]
+            momenta[row, member, one] = same[row] * first + upper[row] * second
+            momenta[row, member, other] = lower[row] * first + same[row] * second

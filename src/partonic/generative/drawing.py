@@ -5,6 +5,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -22,7 +23,7 @@ from partonic.generative.sample import Draws, Sample
 from partonic.generative.settings import random_stream
 from partonic.numeric import MAX_SEED, Bools, Floats
 from partonic.parallel.runner import Runner
-from partonic.pipeline.models import analysis_for, explaining_names
+from partonic.parallel.threads import thread_pool
 from partonic.pipeline.select import Selected, selected
 from partonic.read.drawn import FORMAT_VERSION, DrawRecord, Learning
 from partonic.read.inputs import Inputs
@@ -114,6 +115,9 @@ class Drawing:
         self.random, self.counts = random_stream(self.seed, "sample"), Counter[str]()
         self.sources: list[Source] = []
         if data is not None:
+            # This loads scikit-learn, for which new events need not wait.
+            from partonic.pipeline.models import analysis_for, explaining_names
+
             reading = self.model.reading.without(() if self.model.truth else self.space.names)
             self.analysis = analysis_for(reading, config, self.given)
             reading = reading.model_copy(update={"analysis": self.analysis})
@@ -192,8 +196,11 @@ class Drawing:
             yield ak.zip({name: np.ascontiguousarray(item) for name, item in columns.items()})
 
     def _generated(self, events: int) -> Iterator[tuple[Draws, dict[str, Any]]]:
-        for drawn in self.model.ensemble.events(events, self.random):
-            yield drawn, {"weight": np.full(len(drawn.values), self.model.total / events)}
+        with thread_pool(self.runner.cores) as pool:
+            # Enough chunks ahead to keep the threads busy while a basket is written.
+            mapper = partial(pool.map, buffersize=self.runner.cores + 4)
+            for drawn in self.model.ensemble.events(events, self.random, mapper):
+                yield drawn, {"weight": np.full(len(drawn.values), self.model.total / events)}
 
     def _unfolded(self, draws: int) -> Iterator[tuple[Draws, dict[str, Any]]]:
         names = [MEASURED + name for name in self.given] if self.model.truth else self.given

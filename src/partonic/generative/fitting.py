@@ -5,17 +5,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from partonic.generative.classifier import Classifier
 from partonic.generative.corrections import MatchedShare, MatchedShares
 from partonic.generative.decays import to_coordinates
 from partonic.generative.flow import Flow, features
+from partonic.generative.flow_fitting import fit_flow
 from partonic.generative.gan import Gan
+from partonic.generative.gan_fitting import fit_gan
 from partonic.generative.levels import BothLevels
 from partonic.generative.model import Committee
 from partonic.generative.prior import DRAWS_PER_ROW, PriorResponse
 from partonic.generative.residuals import Residuals
 from partonic.generative.sample import Sample
 from partonic.generative.settings import Task
-from partonic.generative.signs import Classifier, classify_signs, positive_share
+from partonic.generative.share_fitting import fit_share
+from partonic.generative.signs import classify_signs, positive_share
 from partonic.generative.space import Space
 from partonic.generative.training import Trainer
 from partonic.generative.uneven import typical_weight
@@ -65,7 +69,7 @@ class Fitter:
         for _ in range(size):
             replica = rows.resampled(self.trainer.random) if size > 1 else rows
             members.append(self._member(replica.matched, signs, residuals))
-            of_true = MatchedShare.fit(
+            of_true = fit_share(
                 self.trainer, self.space, replica.true, replica.weight[replica.is_true]
             )
             corrections.append(MatchedShares(of_detected=self._purity(replica), of_true=of_true))
@@ -80,7 +84,7 @@ class Fitter:
     def _purity(self, rows: BothLevels) -> MatchedShare:
         detected, matched = rows.detected, (rows.weight * rows.is_true)[rows.is_detected]
         pairs = replace(detected, values=detected.given)
-        return MatchedShare.fit(self.trainer, self.given, pairs, matched)
+        return fit_share(self.trainer, self.given, pairs, matched)
 
     def prior_response(self, ensemble: Committee, rows: BothLevels) -> PriorResponse:
         random = self.trainer.random
@@ -95,7 +99,7 @@ class Fitter:
     ) -> Flow | Gan:
         is_gan, space, given = self.trainer.settings.method == "gan", self.space, self.given
         if is_gan and self.task == "difference":
-            return Gan.fit(self.trainer, space, given, sample, [])
+            return fit_gan(self.trainer, space, given, sample, [])
         sample, share = _evened(sample, given), self._positive_share(signs, sample)
         positive, peaks = np.abs(sample.weight) * share, []
         if residuals:
@@ -104,8 +108,8 @@ class Fitter:
             sample, peaks = replace(sample, values=values, given=conditions), residuals.peaks(space)
             space, given = Space.plain(values.shape[1]), Space.plain(conditions.shape[1])
         if is_gan:
-            return Gan.fit(self.trainer, space, given, sample.weighted(positive), peaks)
-        return Flow.fit(self.trainer, space, given, sample, positive, peaks)
+            return fit_gan(self.trainer, space, given, sample.weighted(positive), peaks)
+        return fit_flow(self.trainer, space, given, sample, positive, peaks)
 
     def towards(
         self, data: Sample, training: Sample, held_out: Sample, signs: Classifier | None

@@ -5,8 +5,7 @@ what makes a spectrum drawn from it more precise than the histogram of the same 
 """
 
 import numpy as np
-from scipy.interpolate import BSpline
-from scipy.optimize import isotonic_regression
+import scipy  # loads its parts on first use, and drawing needs none of these
 from scipy.special import ndtr, softmax
 
 from partonic.generative.sample import quantiles
@@ -77,7 +76,7 @@ def without_negatives(sums: Floats) -> Floats:
     if not np.any(sums < 0):
         return sums
     total = max(sums.sum(), 0)
-    running = np.clip(isotonic_regression(np.cumsum(sums)).x, 0, total)
+    running = np.clip(scipy.optimize.isotonic_regression(np.cumsum(sums)).x, 0, total)
     return np.asarray(np.diff(running[:-1], prepend=0, append=total))
 
 
@@ -110,7 +109,8 @@ class _Fit:
 
     def __init__(self, knots: Floats, centres: Floats, log_widths: Floats, counts: Floats) -> None:
         self._knots = knots
-        self._basis = basis = BSpline.design_matrix(centres, knots, DEGREE).toarray()
+        design = scipy.interpolate.BSpline.design_matrix(centres, knots, DEGREE)
+        self._basis = basis = design.toarray()
         # Too weak to shape a density, but it bounds the spline where there are no events.
         steps = np.diff(np.eye(basis.shape[1]), axis=0)
         self._penalty = penalty = 1e-3 * steps.T @ steps
@@ -147,7 +147,7 @@ class _Fit:
         the least significant first.
         """
         breaks = self._knots[DEGREE:-DEGREE]
-        splines = BSpline(self._knots, np.eye(len(self._coefficients)), DEGREE)
+        splines = scipy.interpolate.BSpline(self._knots, np.eye(len(self._coefficients)), DEGREE)
         to_jumps = np.diff(splines((breaks[1:] + breaks[:-1]) / 2, nu=DEGREE), axis=0)
         response = to_jumps @ np.linalg.inv(self._curvature(self.expected))
         noise = self._basis.T @ covariance @ self._basis + self._penalty

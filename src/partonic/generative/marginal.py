@@ -9,7 +9,8 @@ from scipy.special import ndtr, ndtri
 
 from partonic.analysis.table import Table
 from partonic.generative.log_spline import smooth_shares, without_negatives
-from partonic.numeric import Bools, Floats, Ints
+from partonic.numeric import Bools, Floats, Ints, compiled, read_only
+from partonic.numeric.intervals import edges_passed
 from partonic.reconstruct.state import Array
 
 LARGEST_NORMAL = 5.0
@@ -72,13 +73,13 @@ class Marginal(Table):
     def to_normal(self, values: Floats, within: Floats | float = 0.5) -> Floats:
         """`within` places a value that is an atom inside the range that the atom takes."""
         values = np.clip(values, self.positions[0], self.positions[-1])
-        upper = np.interp(values, self.positions, self.levels)
-        lower = np.interp(-values, -self.positions[::-1], self.levels[::-1])
+        upper = _interpolate(values, self.positions, self.levels)
+        lower = _interpolate(-values, -self.positions[::-1], self.levels[::-1])
         normal = ndtri(lower + within * (upper - lower))
         return np.asarray(np.clip(normal, -LARGEST_NORMAL, LARGEST_NORMAL))
 
     def from_normal(self, normal: Floats) -> Floats:
-        values = np.interp(ndtr(normal), self.levels, self.positions)
+        values = _interpolate(ndtr(normal), self.levels, self.positions)
         return np.asarray(np.floor(values) if self.whole else values)
 
 
@@ -121,3 +122,22 @@ def from_normals(marginals: Marginals, normals: Floats) -> Floats:
 
 def _side_by_side(columns: Sequence[Floats], rows: int) -> Floats:
     return np.reshape(columns, (len(columns), rows)).T
+
+
+def _interpolate(values: Floats, xs: Floats, ys: Floats) -> Floats:
+    """As np.interp, whose binary search would take most of the time of a draw."""
+    values, xs, ys = (read_only(array, np.float64) for array in (values, xs, ys))
+    return _between(values, edges_passed(xs, values), xs, ys)
+
+
+@compiled
+def _between(values: Floats, passed: Ints, xs: Floats, ys: Floats) -> Floats:
+    found = np.empty(len(values))
+    for row in range(len(values)):
+        value, k = values[row], passed[row]
+        if 0 < k < len(xs):
+            share = (value - xs[k - 1]) / (xs[k] - xs[k - 1])
+            found[row] = ys[k - 1] + share * (ys[k] - ys[k - 1])
+        else:
+            found[row] = value if np.isnan(value) else ys[max(k - 1, 0)]
+    return found

@@ -1,9 +1,9 @@
 """A trained generative model, how it draws, and its file."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -30,6 +30,8 @@ log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 3
 CHUNK_ROWS = 65_536
+EVENT_ROWS = (4096, 16_000)
+"""The fewest and the most new events that are tried at once."""
 
 Member = Annotated[Flow | Gan, Field(discriminator="kind")]
 
@@ -51,9 +53,11 @@ class Committee(Table):
         parts = {"members": self.members[one], "corrections": self.corrections[one]}
         return self.model_copy(update=parts)
 
-    def _attempt(self, given: Floats, random: np.random.Generator) -> tuple[Draws, Bools]:
+    def _noise(self, rows: int, random: np.random.Generator) -> Floats:
         # Row by row from one stream, so that the draws do not depend on the chunks.
-        noise = random.standard_normal((len(given), 1 + max(item.noise for item in self.members)))
+        return random.standard_normal((rows, 1 + max(item.noise for item in self.members)))
+
+    def _attempt(self, given: Floats, noise: Floats) -> tuple[Draws, Bools]:
         member = np.minimum(ndtr(noise[:, 0]) * len(self.members), len(self.members) - 1)
         member = member.astype(np.int64)
         values, keep = np.empty((len(given), len(self.space.names))), np.empty(len(given), bool)
@@ -72,15 +76,20 @@ class Committee(Table):
             raise InputError("the model gives numbers that are not finite. Try another seed")
         return Draws(values, member), keep
 
-    def events(self, count: int, random: np.random.Generator) -> Iterator[Draws]:
-        """Unweighted events in chunks."""
+    def events(
+        self, count: int, random: np.random.Generator, mapper: Callable[..., Any] = map
+    ) -> Iterator[Draws]:
+        """Unweighted events in chunks. A `mapper` may work on several of them at once."""
+        fewest, most = EVENT_ROWS
         while count > 0:
-            draws, keep = self._attempt(np.empty((min(max(count, 4096), CHUNK_ROWS), 0)), random)
-            if not keep.any():
-                raise InputError("the GAN subtracts all of its events. Use the flow")
-            kept = np.flatnonzero(keep)[:count]
-            count -= len(kept)
-            yield Draws(draws.values[kept], draws.member[kept])
+            sizes = (min(max(left, fewest), most) for left in range(count, 0, -most))
+            noises = (self._noise(size, random) for size in sizes)
+            for draws, keep in mapper(lambda noise: self._attempt(noise[:, :0], noise), noises):
+                if not keep.any():
+                    raise InputError("the GAN subtracts all of its events. Use the flow")
+                kept = np.flatnonzero(keep)[:count]
+                count -= len(kept)
+                yield Draws(draws.values[kept], draws.member[kept])
 
     def unfold(
         self, given: Floats, draws: int, random: np.random.Generator
@@ -89,7 +98,8 @@ class Committee(Table):
         step = max(CHUNK_ROWS // draws, 1)
         for start in range(0, max(len(given), 1), step):
             rows = slice(start, start + step)
-            yield rows, self._attempt(given[rows].repeat(draws, axis=0), random)[0]
+            repeated = given[rows].repeat(draws, axis=0)
+            yield rows, self._attempt(repeated, self._noise(len(repeated), random))[0]
 
     def unfolded(self, given: Floats, draws: int, random: np.random.Generator) -> Floats:
         """All the values that `unfold` gives, in memory."""
@@ -136,7 +146,7 @@ class GenerativeModel(Table):
     """The lowest and the highest value in training of each of the `given_measures`."""
     ensemble: Committee
     probes: tuple[Array, ...]
-    """Some outputs of each network, which show that a library still means the same by it."""
+    """Some outputs of each network, which show that the code still means the same by it."""
     truth: Reading | None = None
     """The particle level, if both levels were selected. Then `reading` is the detector level."""
     prior: PriorResponse | None = None
@@ -194,5 +204,5 @@ def read_generative(path: PathLike) -> GenerativeModel:
             change.ratio(drawn.values)
         for stored, found in zip(model.probes, probes_of(model.ensemble), strict=True):
             if not np.allclose(stored, found, rtol=1e-2, atol=1e-2):
-                raise ValueError("the installed flowjax or JAX evaluates its networks differently")
+                raise ValueError("this installation evaluates its networks differently")
         return model

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.optimize import isotonic_regression
+import scipy
 
 from partonic.histograms.sums import Sums
 from partonic.numeric import Bools, Floats, Ints, starts_of_runs
@@ -105,5 +105,6 @@ class Draws(NamedTuple):
 def quantiles(values: Floats, weight: Floats, levels: Floats) -> Floats:
     """Where the running sum of the weights reaches each level. Signed ones are first evened out."""
     distinct, which = np.unique(values, return_inverse=True)
-    reached = isotonic_regression(np.cumsum(np.bincount(which, weight)) / weight.sum()).x
+    running = np.cumsum(np.bincount(which, weight)) / weight.sum()
+    reached = scipy.optimize.isotonic_regression(running).x
     return distinct[np.minimum(np.searchsorted(reached, levels), len(distinct) - 1)]

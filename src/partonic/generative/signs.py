@@ -10,10 +10,10 @@ import jax
 import numpy as np
 import optax
 
-from partonic.analysis.table import Table
-from partonic.generative.marginal import Marginals, fit_marginals, to_normals
-from partonic.generative.networks import JaxNetwork, Perceptron, Weights, built, first_weights
-from partonic.generative.training import Batches, Objective, Plan, Pool, Trainer
+from partonic.generative.classifier import Classifier
+from partonic.generative.marginal import fit_marginals, to_normals
+from partonic.generative.networks import Perceptron, TrainedNetwork, Weights, first_weights
+from partonic.generative.training import Batches, Objective, Plan, Pool, Trainer, built
 from partonic.numeric import Floats, Ints
 
 PLAN = Plan(steps=3000, batch=1024, rate=3e-3)
@@ -30,19 +30,6 @@ class CrossEntropy(Objective):
     def loss(self, player: int, weights: Any, batches: Batches, key: Any, done: Any) -> jax.Array:
         logits = jax.vmap(built(self.shape, weights[0]))(batches[0][:, :-1])[:, 0]
         return optax.sigmoid_binary_cross_entropy(logits, batches[0][:, -1]).mean()  # type: ignore[no-any-return]
-
-
-class Classifier(Table):
-    marginals: Marginals
-    network: JaxNetwork
-
-    def log_ratio(self, features: Floats) -> Floats:
-        """The logarithm of the positive rows' density over the negative rows'."""
-        return self.network(to_normals(self.marginals, features))[:, 0]
-
-    def net_share(self, features: Floats) -> Floats:
-        """Σw / Σ|w| around each row."""
-        return np.asarray(np.tanh(self.log_ratio(features) / 2))
 
 
 def positive_share(net_share: Floats, weight: Floats) -> Floats:
@@ -65,7 +52,7 @@ def classify(
     validates = (trainer.random.random(event[-1] + 1) < fraction)[event]
 
     def score(weights: Weights) -> float:
-        logits = JaxNetwork(shape=shape, weights=tuple(weights))(inputs[validates])[:, 0]
+        logits = TrainedNetwork(shape=shape, weights=tuple(weights))(inputs[validates])[:, 0]
         share = positive[validates]
         losses = share * np.logaddexp(0, -logits) + (1 - share) * np.logaddexp(0, logits)
         return float(size[validates] @ losses)
@@ -78,4 +65,6 @@ def classify(
         PLAN._replace(steps=min(trainer.settings.steps or PLAN.steps, PLAN.steps)),
         score,
     )
-    return Classifier(marginals=marginals, network=JaxNetwork(shape=shape, weights=tuple(weights)))
+    return Classifier(
+        marginals=marginals, network=TrainedNetwork(shape=shape, weights=tuple(weights))
+    )

@@ -3,6 +3,8 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from math import prod
 from typing import Any, NamedTuple
 
 import equinox as eqx
@@ -13,7 +15,7 @@ import optax
 from rich.progress import Progress
 
 from partonic.generative import checkpoints
-from partonic.generative.networks import Weights
+from partonic.generative.networks import LEAK, Perceptron, Weights, through_layers
 from partonic.generative.settings import LearnSettings
 from partonic.numeric import Floats
 
@@ -22,7 +24,19 @@ MOST_VALIDATIONS = 50
 CHECKPOINT_SECONDS = 20.0
 LARGEST_GRADIENT = 10.0
 
+ACTIVATIONS: dict[str, Any] = {
+    "smooth": jax.nn.silu,
+    "leaky": partial(jax.nn.leaky_relu, negative_slope=LEAK),
+}
+
 Batches = Sequence[jax.Array]
+Layout = tuple[tuple[int, ...], ...]
+"""The shapes of a network's weights."""
+
+
+def built(shape: Perceptron, weights: Weights) -> Callable[[jax.Array], Any]:
+    """The function of one row that has these weights."""
+    return partial(through_layers, weights, activation=ACTIVATIONS[shape.activation])
 
 
 class Objective(eqx.Module):
@@ -50,17 +64,19 @@ class Plan(NamedTuple):
 
 
 class TrainingState(NamedTuple):
+    """Each network's weights are one vector, so that the optimiser is compiled for one array."""
+
     step: Any
-    weights: list[Weights]
+    weights: list[Any]
     optimisers: list[Any]
-    average: Weights
+    average: Any
     """The first network, averaged over the last steps."""
 
 
 class Best(NamedTuple):
     step: Any
     score: Any
-    weights: Weights
+    weights: Any
 
 
 @dataclass(frozen=True)
@@ -82,9 +98,12 @@ class Trainer:
         """The first network's averaged weights: the last ones, or those of the lowest `score`."""
         seed, blocks = int(self.random.integers(2**31)), -(-plan.steps // BLOCK_STEPS)
         plan = plan._replace(steps=blocks * BLOCK_STEPS)
-        optimisers = [_optimiser(plan).init(item) for item in weights]
-        state = TrainingState(np.int32(0), weights, optimisers, weights[0])
-        best = Best(0, score(weights[0]) if score else np.inf, weights[0])
+        layouts = tuple(tuple(array.shape for array in item) for item in weights)
+        vectors = [np.concatenate(item, axis=None) for item in weights]
+        # As arrays, since JAX would compile anew for each value of a plain number.
+        numbers = jax.tree.map(np.float32, plan)
+        state = TrainingState(np.int32(0), vectors, _first_optimisers(numbers, vectors), vectors[0])
+        best = Best(0, score(weights[0]) if score else np.inf, vectors[0])
         decisive = jax.tree.leaves([eqx.filter(objective, eqx.is_array), weights, pools])
         path = self.checkpoints.path(repr((label, self.settings, plan, seed)), decisive)
         if stored := checkpoints.load(path):
@@ -94,8 +113,8 @@ class Trainer:
         saved, every = time.monotonic(), -(-blocks // MOST_VALIDATIONS)
 
         def goes_on() -> bool:
-            overfits = score is not None and state.step - best.step > plan.steps / 3
-            return bool(state.step < plan.steps) and not overfits
+            overfits = score is not None and int(state.step) - int(best.step) > plan.steps / 3
+            return int(state.step) < plan.steps and not overfits
 
         while goes_on():
             block = int(state.step) // BLOCK_STEPS
@@ -104,43 +123,61 @@ class Trainer:
                 rows[np.searchsorted(sums, sums[-1] * random.random((BLOCK_STEPS, plan.batch)))]
                 for rows, sums in tables
             ]
-            state = _advance(objective, plan, state, batches, jax.random.key(seed))
+            state = _advance(objective, layouts, numbers, state, batches, np.int32(seed))
             if score is None or (blocks - block - 1) % every == 0:
-                value = score(state.average) if score else -np.inf
+                average = np.asarray(state.average)
+                value = score(_unpacked(average, layouts[0])) if score else -np.inf
                 if value <= best.score:
-                    best = Best(int(state.step), value, state.average)
+                    best = Best(int(state.step), value, average)
             self.progress.update(task, completed=int(state.step))
             if path and (time.monotonic() - saved > CHECKPOINT_SECONDS or not goes_on()):
                 checkpoints.save(path, jax.tree.leaves((state, best)))
                 saved = time.monotonic()
         self.progress.update(task, total=int(state.step))
-        return [np.asarray(array) for array in best.weights]
+        return _unpacked(best.weights, layouts[0])
 
 
-def _optimiser(plan: Plan) -> optax.GradientTransformation:
-    rate = optax.warmup_cosine_decay_schedule(0, plan.rate, plan.steps // 50, plan.steps)
+def _unpacked(vector: Any, layout: Layout, library: Any = np) -> Weights:
+    parts = library.split(vector, np.cumsum([prod(shape) for shape in layout[:-1]]))
+    return [part.reshape(shape) for part, shape in zip(parts, layout, strict=True)]
+
+
+def _optimiser(plan: Plan, step: Any) -> optax.GradientTransformation:
+    """The rate rises in a line and falls as a cosine. Optax's schedules need a fixed length."""
+    warming = plan.steps // 50
+    falling = (1 + jnp.cos(jnp.pi * (step - warming) / (plan.steps - warming))) / 2
+    rate = plan.rate * jnp.where(step < warming, step / warming, falling)
     clipping = optax.clip_by_global_norm(LARGEST_GRADIENT)
     shrinking = optax.add_decayed_weights(plan.shrinkage)
     return optax.chain(clipping, optax.zero_nans(), shrinking, optax.adam(rate, *plan.momenta))
 
 
+@jax.jit
+def _first_optimisers(plan: Plan, vectors: list[Any]) -> list[Any]:
+    return [_optimiser(plan, 0).init(vector) for vector in vectors]
+
+
 @eqx.filter_jit
 def _advance(
-    objective: Objective, plan: Plan, state: TrainingState, batches: Batches, key: jax.Array
+    objective: Objective,
+    layouts: tuple[Layout, ...],
+    plan: Plan,
+    state: TrainingState,
+    batches: Batches,
+    seed: Any,
 ) -> TrainingState:
-    optimiser = _optimiser(plan)
-
     def step(state: TrainingState, batch: Batches) -> tuple[TrainingState, None]:
         weights, optimisers = list(state.weights), list(state.optimisers)
-        keys = jax.random.split(jax.random.fold_in(key, state.step), len(weights))
+        keys = jax.random.split(jax.random.fold_in(jax.random.key(seed), state.step), len(weights))
 
-        def loss(player_weights: Weights, player: int) -> jax.Array:
-            everyone = [*weights[:player], player_weights, *weights[player + 1 :]]
+        def loss(vector: jax.Array, player: int) -> jax.Array:
+            vectors = [*weights[:player], vector, *weights[player + 1 :]]
+            everyone = [_unpacked(*pair, jnp) for pair in zip(vectors, layouts, strict=True)]
             return objective.loss(player, everyone, batch, keys[player], state.step / plan.steps)
 
         for player in reversed(range(len(weights))):
             gradient = jax.grad(loss)(weights[player], player)
-            change, optimisers[player] = optimiser.update(
+            change, optimisers[player] = _optimiser(plan, state.step).update(
                 gradient, optimisers[player], weights[player]
             )
             weights[player] = optax.apply_updates(weights[player], change)
