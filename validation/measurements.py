@@ -13,6 +13,7 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,8 @@ ANALYSES = Path(__file__).parents[1] / "data"
 X_E = "-cos_dphi * hadron_pt / photon_pt"
 TRIGGERS = ((5, 7), (7, 9), (9, 12), (12, 15))
 WINDOWS = ((0, 0.6), (0.6, 1.37), (1.56, 1.81), (1.81, 2.37))
+BACKGROUNDS = {"sysAdmixture": 0.0, "sysBackground*": 0.0}
+PYTHIA_EVENTS = 10_000
 JAM_PDF, JAM_HADRONS = "JAM20-SIDIS_PDF_proton_nlo", "JAM20-SIDIS_FF_hadron_nlo"
 
 
@@ -39,14 +42,17 @@ class Case:
     points: float
     photon: dict[str, Any] = field(default_factory=dict)
 
+    @property
+    def config(self) -> dict[str, Any]:
+        return {"extends": str(ANALYSES / self.analysis), "objects": {"photon": self.photon}}
+
     def table(self, folder: Path, runner: partonic.Runner) -> partonic.TheoryTable:
         path = folder / f"{self.name}.table"
         if path.exists():
             return partonic.load_table(path)
-        config = {"extends": str(ANALYSES / self.analysis), "objects": {"photon": self.photon}}
         options = {"per_trigger": self.data.quantity == "yield", "balance": True, "runner": runner}
         return partonic.tabulate(
-            "nlo", config, self.variable, output=path, points=self.points, **options
+            "nlo", self.config, self.variable, output=path, points=self.points, **options
         )
 
 
@@ -59,7 +65,7 @@ def phenix_510(folder: Path) -> Iterator[Case]:
     path = folder / "phenix_510_photon/xsec.yaml"
     data = Data(path, column=2, normalisation_error=0.1)
     variable = partonic.Variable("photon_pt", edges_of(path))
-    yield Case("phenix_510", "PHENIX", data, "phenix_510.toml", variable, 1e7)
+    yield Case("phenix_510", "PHENIX", data, "phenix_510.toml", variable, 5e6)
 
 
 def phenix_200(folder: Path) -> Iterator[Case]:
@@ -68,7 +74,7 @@ def phenix_200(folder: Path) -> Iterator[Case]:
         variable = partonic.Variable(X_E, edges_of(path), label="xE")
         data = Data(path, column=2, quantity="yield")
         names = f"phenix_200_{low}-{high}", f"{low}–{high} GeV"
-        yield Case(*names, data, "phenix_200.toml", variable, 3e6, {"pt": [low, high]})
+        yield Case(*names, data, "phenix_200.toml", variable, 1.5e6, {"pt": [low, high]})
 
 
 def atlas(folder: Path) -> Iterator[Case]:
@@ -102,10 +108,10 @@ def variants(case: Case, sets: Path | None) -> dict[str, tuple[Data, dict[str, A
     }
     if case.name == "phenix_510":
         found["values at the centres"] = replace(data, at_centres=True), {}
+        found["above 8 GeV"] = replace(data, range=(8, 30)), {}
         found["above 10 GeV"] = replace(data, range=(10, 30)), {}
-    if data.quantity == "yield":
-        found["xE below 0.8"] = replace(data, range=(0, 0.8)), {}
     if case.name.startswith("atlas"):
+        found["backgrounds independent"] = replace(data, correlation=BACKGROUNDS), {}
         found["above 65 GeV"] = replace(data, range=(65, 1500)), {}
     elif sets:
         found["JAM's PDF"] = data, {"pdf": sets / JAM_PDF}
@@ -115,6 +121,21 @@ def variants(case: Case, sets: Path | None) -> dict[str, tuple[Data, dict[str, A
     return found
 
 
+def beside_pythia(case: Case, comparison: partonic.Comparison, runner: partonic.Runner) -> None:
+    """An estimate of the yield that shares neither our calculation nor its sets."""
+    events = partonic.Generated("pythia", PYTHIA_EVENTS)
+    showered = partonic.fill_histogram(
+        events, case.config, case.variable, per_trigger=True, runner=runner
+    ).total(flow=False)
+    found = comparison.agreement
+    theory, error = found.theory.total(), np.sqrt(found.data_covariance.sum())
+    print(
+        f"  hadrons per photon: data {found.data.values.sum():.4f} +- {error:.4f}, NLO "
+        f"{theory.values:.4f} +- {theory.errors():.4f}, Pythia {showered.values:.4f} +- "
+        f"{showered.errors('statistical'):.4f}"
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
@@ -122,8 +143,9 @@ def main() -> None:
     parser.add_argument("measurements", type=Path)
     parser.add_argument("tables", type=Path)
     parser.add_argument("--sets", type=Path)
-    parser.add_argument("-o", "--output", type=Path, help="the folder for the figures")
+    parser.add_argument("-o", "--output", type=Path, required=True, help="for the figures")
     parser.add_argument("--only", default="", help="the beginning of a measurement's name")
+    parser.add_argument("--pythia", action="store_true", help="also give Pythia's yields")
     parser.add_argument("--workers", type=int)
     arguments = parser.parse_args()
     runner = partonic.Runner(arguments.workers)
@@ -144,12 +166,16 @@ def main() -> None:
                 print(
                     f"  {source} [%]", high, *([low] if source in ("scale", "inner_cone") else [])
                 )
+            if arguments.pythia and case.data.quantity == "yield":
+                beside_pythia(case, comparison, runner)
             report("default", comparison)
             for name, (data, options) in variants(case, arguments.sets).items():
                 report(name, partonic.compare(table, data, **options))
-        if arguments.output:
-            path = arguments.output / f"{cases.__name__}.png"
-            partonic.save_figure(partonic.plot_against_data(shown), path, force=True)
+        for number, titles in enumerate(batched(shown, 2, strict=False), 1):
+            with partonic.style():
+                figure = partonic.plot_against_data({title: shown[title] for title in titles})
+                path = arguments.output / f"{cases.__name__}_{number}.png"
+                partonic.save_figure(figure, path, force=True)
 
 
 if __name__ == "__main__":

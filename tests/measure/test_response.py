@@ -228,7 +228,7 @@ def test_a_models_prediction_is_corrected_to_itself_or_to_the_target(measure, da
     model = partonic.fit(simulation, DETECTOR, method="linear")
     x = Variable("reco_z", [0.1, 0.3, 0.45, 0.65, 1.0])
     found = measure(events[data.fields], simulation, x=x, model=model, true_x=true_x)
-    assert found.summary()["model"] == (None if true_x else model.fingerprint)
+    assert partonic.Data(found).source.summary()["model"] == (None if true_x else model.fingerprint)
     if true_x:
         truth = partonic.fill_histogram(events, TRUTH, replace(x, expression="z"))
     else:

@@ -217,6 +217,14 @@ def test_a_set_with_negative_values_still_trains_at_leading_order(reference, tmp
     assert scores.score(METHODS[0], "x1").mse == pytest.approx(0, abs=1e-20)
 
 
+def test_a_set_with_a_wrong_error_type_is_still_compared(reference, tmp_path, monkeypatch):
+    monkeypatch.delitem(phenix.ORDERS, "NLO QCD")
+    dss = {"fragmentation": str(reference / "public/DSS14_NLO_Pip"), "fragmentation_hadrons": [211]}
+    analysis = partonic.load_analysis(rhic(generator=dss))
+    found = phenix.Phenix.calculate(tmp_path, analysis, 20_000, 1, partonic.Runner())
+    assert found.summary()["LO QCD"]["slope"]["value"] == pytest.approx(7.4, abs=0.2)
+
+
 def test_a_finished_study_needs_force(study, setup):
     with pytest.raises(InputError, match="already exists"):
         partonic.run_study(study.paths[0].parent, setup, size=POINTS, methods=METHODS)
@@ -228,7 +236,7 @@ def test_a_finished_study_needs_force(study, setup):
         ({"size": "quik"}, "Did you mean 'quick'"),
         ({"size": 100}, "at least"),
         ({"methods": ["kernal"]}, "no method"),
-        ({"fragmentation": "DSS"}, "--fragmentation-hadrons"),
+        ({"fragmentation_hadrons": [211]}, "with --fragmentation"),
         ({"fragmentation": "absent", "fragmentation_hadrons": [211]}, "no such LHAPDF6 set"),
         ({"configs": ["rhic", "rhic"]}, "two set-ups"),
         ({"style": "none"}, "no style"),

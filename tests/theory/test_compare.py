@@ -105,13 +105,14 @@ def test_other_cuts_in_a_spectrums_file_are_named(table, predicted, caplog):
     assert "objects.hadron.eta is (-1.0, 1.0) against (-0.35, 0.35)" in caplog.text
 
 
-def test_the_figure_leaves_gaps_and_fits_its_page(table, predicted):
-    comparison = partonic.compare(table, Data(data_like(predicted, 1.2), leave_out=[2]))
+def test_the_figure_leaves_gaps_shows_all_data_and_fits_its_page(table, predicted):
+    comparison = partonic.compare(table, Data(data_like(predicted, 0.1, 0.5), leave_out=[2]))
     with partonic.style():
         figure = partonic.plot_against_data({"$ 5": comparison})
         FigureCanvasAgg(figure).draw()
     for corner in figure.get_tightbbox().corners():
         assert figure.bbox_inches.padded(0.02).contains(*corner)
+    assert figure.axes[1].get_ylim()[0] < 0.1
     heights = np.array(predicted["values"]) / np.diff(predicted["edges"]) * [1, np.nan, 1, 1, 1]
     np.testing.assert_allclose(partonic.figure_numbers(figure)["h5_hadron_pt_LO"].values(), heights)
 

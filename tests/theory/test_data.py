@@ -112,7 +112,8 @@ def test_a_heading_that_leaves_doubt_is_not_guessed(published, name, unit, cure)
 
 def errors_of(published, errors, **options):
     path = published([100, 200], BINS[:2], errors=errors)
-    return match_data(Data(path, **options), table()).additive
+    matched = match_data(Data(path, **options), table())
+    return matched.covariances(matched.values)
 
 
 def test_errors_in_every_spelling(published):
@@ -256,7 +257,7 @@ def test_yoda_as_windows_saves_it(tmp_path):
 
     first, second = read(":d01-x01-y01"), read(":d02")
     assert first.values.tolist() == [100, 20]
-    assert first.additive["sysScale"].tolist() == [[4, -4], [-4, 4]]
+    assert first.proportional["sysScale"].tolist() == [[4, -4], [-4, 4]]
     np.testing.assert_allclose(first.normalisation_shifts(np.array([50, 50]))["sysLumi"], 1)
     assert (second.values.tolist(), second.additive["total"].tolist()) == ([7], [[4]])
     with pytest.raises(InputError, match="has 2 tables.*a.yoda.gz:NAME.*d02-x01-y01"):
@@ -316,6 +317,18 @@ def test_a_normalisation_error_multiplies_the_theory():
     measured = match_data(spectrum(0.5 * INTEGRALS, covariance=parts | total), table())
     for matched in (given, measured):
         assert agreement_of(matched, theory).with_all_errors == (pytest.approx(expected), 6)
+
+
+@pytest.mark.parametrize("shape", [False, True])
+def test_large_common_errors_do_not_excuse_a_wrong_form(published, shape):
+    """Were one of the two in proportion to the data, the χ² could not exceed 2 / 0.3²."""
+    factors = np.array([1, 1, 1, 1, 1, 1.2])
+    errors = [{"symerror": "0.5%", "label": "stat"}, {"symerror": "30%", "label": "sys"}]
+    data = Data(published(HEIGHTS * factors, errors=errors), normalisation_error=0.3, shape=shape)
+    found = agreement_of(match_data(data, table()), partonic.load_spectrum(spectrum(relative=0)))
+    best = np.average(factors, weights=factors**-2)
+    expected = np.square((factors - best) / (0.005 * factors)).sum()
+    assert found.with_all_errors.chi2 == pytest.approx(expected, rel=0.05)
 
 
 def test_a_measurements_scale_does_not_cancel_the_theorys():

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -133,9 +134,11 @@ class Phenix:
                 )
             return path
 
-        spectra = {name: compare(table(order, ALL)).prediction for name, order in ORDERS.items()}
+        # As everywhere in a study, the sets' central members are all that is used.
+        central = partial(compare, pdf_errors="none", fragmentation_errors="none")
+        spectra = {name: central(table(order, ALL)).prediction for name, order in ORDERS.items()}
         data = measured_yields()
-        yields = {name: compare(table(order, SOFT), data) for name, order in ORDERS.items()}
+        yields = {name: central(table(order, SOFT), data) for name, order in ORDERS.items()}
         return cls(spectra, yields, folder)
 
     def summary(self) -> dict[str, Any]:

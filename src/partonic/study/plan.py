@@ -44,11 +44,8 @@ def generator_changes(
 ) -> dict[str, Any]:
     """What replaces the set-ups' own `[generator]` settings."""
     changes: dict[str, Any] = {"pdf": pdf} if pdf else {}
-    if bool(hadrons) != bool(fragmentation and not fragmentation.upper().startswith("KKP")):
-        raise InputError(
-            "a fragmentation set goes together with the hadrons that it describes, as in "
-            "--fragmentation FOLDER --fragmentation-hadrons 211. KKP needs none"
-        )
+    if hadrons and not fragmentation:
+        raise InputError("--fragmentation-hadrons describes a set. Give that with --fragmentation")
     if fragmentation:
         changes |= {"fragmentation": fragmentation, "fragmentation_hadrons": list(hadrons) or None}
     return changes

@@ -78,7 +78,7 @@ def run_study(
     pdf, fragmentation
         The names or folders of sets that replace those of every analysis.
     fragmentation_hadrons
-        The PDG codes of the hadrons that `fragmentation` describes. KKP takes none.
+        The PDG codes of the hadrons that `fragmentation` describes, if its files do not say.
     phenix
         Whether to compare with PHENIX. By default, that is done unless `configs` are given.
     style

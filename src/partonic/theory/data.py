@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from partonic.histograms.spectrum import PER_TRIGGER, SHARE, Spectrum
 from partonic.numeric import Bools, Floats, Ints
 from partonic.theory import data_bins
 from partonic.theory.data_checks import is_azimuthal_distance
-from partonic.theory.data_errors import is_normalisation
+from partonic.theory.data_errors import is_independent, is_normalisation
 from partonic.theory.data_options import Data, DataLike, as_data
 from partonic.theory.data_reading import BinnedData, read_data
 from partonic.theory.table import TheoryTable
@@ -42,6 +42,8 @@ class MatchedData:
     """By bin and inner bin of the table, how much of the second lies in the first."""
     read: BinnedData
     """All bins, as they were read."""
+    proportional: Mapping[str, Floats] = field(default_factory=dict)
+    """A published table's systematic covariances, which count as shares of the theory."""
 
     @property
     def is_shape(self) -> bool:
@@ -73,8 +75,24 @@ class MatchedData:
 
     def covariances(self, theory: Floats) -> dict[str, Floats]:
         """All of the data's, by source."""
-        shifts = self.normalisation_shifts(theory)
-        return {**self.additive, **{name: np.outer(item, item) for name, item in shifts.items()}}
+        shifts, slopes = self.normalisation_shifts(theory), np.diag(self._towards(theory))
+        if self.is_shape:
+            slopes = _keeping_the_sum(theory) @ slopes
+        return {
+            **self.additive,
+            **{name: slopes @ item @ slopes.T for name, item in self.proportional.items()},
+            **{name: np.outer(item, item) for name, item in shifts.items()},
+        }
+
+    def _towards(self, theory: Floats) -> Floats:
+        """Theory over data, but 1 for a value that is lost in its own noise.
+
+        A shift in proportion to the data, with one in proportion to the theory, would make up any
+        difference between the two, and so put a ceiling on the χ².
+        """
+        noise = sum(item.diagonal() for item in self.additive.values())
+        sizes = self.values**2 + noise
+        return 1 + self.values * (theory - self.values) / np.where(sizes > 0, sizes, np.inf)
 
     def covariance(self, theory: Floats) -> Floats:
         return sum(self.covariances(theory).values(), np.zeros((len(theory),) * 2))
@@ -109,19 +127,28 @@ def _matched(data: Data, read: BinnedData, table: TheoryTable) -> MatchedData:
         raise InputError("has an edge or an error that is not finite. Drop it with --leave-out")
     shares = data_bins.bin_shares(bins, table.axes, _unfolded(data, read, table))
     data_bins.check_apart(bins)
+    # A covariance that a file states is used as it is.
+    scaled = {
+        name: matrices.pop(name)
+        for name in read.correlations
+        if name in matrices and not is_independent(name)
+    }
+    numbers = np.flatnonzero(kept) + 1
     matched = MatchedData(
-        data.name, np.flatnonzero(kept) + 1, bins, values, SHARE, matrices, {}, shares, read
+        data.name, numbers, bins, values, SHARE, matrices, {}, shares, read, scaled
     )
     if data.shape or _is_shape(read):
         return _as_shape(matched)
-    shifts = {name: _common_shift(matrices[name]) for name in filter(is_normalisation, matrices)}
-    normalisations = {name: shift for name, shift in shifts.items() if shift is not None}
-    additive = {name: item for name, item in matrices.items() if name not in normalisations}
+    normalisations = {}
+    for sources in (matrices, scaled):
+        for name in [*filter(is_normalisation, sources)]:
+            if (shift := _common_shift(sources[name])) is not None:
+                normalisations[name] = shift
+                del sources[name]
     if data.normalisation_error:
-        name = NORMALISATION if NORMALISATION not in matrices else f"further {NORMALISATION}"
-        normalisations[name] = data.normalisation_error * values
-    unit = _common_unit(read.unit, table)
-    return replace(matched, unit=unit, additive=additive, normalisations=normalisations)
+        is_taken = NORMALISATION in read.covariances
+        normalisations["further " * is_taken + NORMALISATION] = data.normalisation_error * values
+    return replace(matched, unit=_common_unit(read.unit, table), normalisations=normalisations)
 
 
 def _unfolded(data: Data, read: BinnedData, table: TheoryTable) -> list[bool]:
@@ -157,9 +184,15 @@ def _as_shape(matched: MatchedData) -> MatchedData:
     if size < 2 or not total > 0:
         raise InputError("a shape needs at least two bins, with a positive sum")
     values = matched.values / total
-    slopes = (np.eye(size) - values[:, np.newaxis]) / total
+    slopes = _keeping_the_sum(values) / total
     additive = {name: slopes @ item @ slopes.T for name, item in matched.additive.items()}
-    return replace(matched, values=values, additive=additive)
+    proportional = {name: item / total**2 for name, item in matched.proportional.items()}
+    return replace(matched, values=values, additive=additive, proportional=proportional)
+
+
+def _keeping_the_sum(shares: Floats) -> Floats:
+    """The derivatives of the shares by the bins, at a sum of 1."""
+    return np.eye(len(shares)) - shares[:, np.newaxis]
 
 
 def _common_shift(matrix: Floats) -> Floats | None:

@@ -22,14 +22,17 @@ def is_normalisation(source: str) -> bool:
     return bool(_NORMALISATION.search(source.lower()))
 
 
+def is_independent(source: str) -> bool:
+    return bool(_INDEPENDENT.search(source.lower()))
+
+
 def covariances_of(
     errors: Mapping[str, Floats], correlations: Mapping[str | None, float]
 ) -> tuple[dict[str, Floats], dict[str, float]]:
     """By source: its covariance, and the correlation between bins that was assumed."""
     errors = _without_totals(_with_sides_joined(errors))
     assumed = {
-        label: 0.0 if _INDEPENDENT.search(label.lower()) else correlations.get(None, 1.0)
-        for label in errors
+        label: 0.0 if is_independent(label) else correlations.get(None, 1.0) for label in errors
     }
     # A luminosity is common to all bins whatever the other errors do.
     assumed |= {label: 1.0 for label in errors if is_normalisation(label)}

@@ -5,13 +5,23 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from numbers import Real
+from typing import Any, Protocol, runtime_checkable
 
 from partonic.errors import InputError
 from partonic.histograms.spectrum import Spectrum
-from partonic.measure.measurement import Measurement
 from partonic.write.spectra import SpectrumLike
 
 UNNAMED = "the data"
+
+
+@runtime_checkable
+class MeasurementLike(Protocol):
+    """A `Measurement`, whose own module would take a second to import."""
+
+    @property
+    def spectrum(self) -> Spectrum: ...
+
+    def summary(self) -> dict[str, Any]: ...
 
 
 @dataclass(frozen=True)
@@ -58,7 +68,7 @@ class Data:
         If the source is of another type, or a number is out of range.
     """
 
-    source: SpectrumLike | Measurement
+    source: SpectrumLike | MeasurementLike
     _: KW_ONLY
     column: int | str | None = None
     quantity: str | None = None
@@ -75,7 +85,7 @@ class Data:
     check: bool = True
 
     def __post_init__(self) -> None:
-        if not isinstance(self.source, Measurement | Spectrum | Mapping | str | os.PathLike):
+        if not isinstance(self.source, MeasurementLike | Spectrum | Mapping | str | os.PathLike):
             raise InputError(
                 f"expected a spectrum or a file as data, not {type(self.source).__name__}"
             )
@@ -106,7 +116,7 @@ class Data:
         return {} if self.correlation is None else {None: self.correlation}
 
 
-type DataLike = Data | SpectrumLike | Measurement
+type DataLike = Data | SpectrumLike | MeasurementLike
 
 
 def as_data(given: DataLike) -> Data:

@@ -15,14 +15,13 @@ from partonic.analysis.variations import STATISTICAL, TOTAL_ERROR
 from partonic.errors import InputError
 from partonic.histograms.spectrum import PER_TRIGGER, RATIO, SHARE
 from partonic.histograms.spectrum_data import OTHER
-from partonic.measure.measurement import Measurement
 from partonic.numeric import Floats
 from partonic.theory import data_checks as checks
 from partonic.theory import data_quantities as quantities
 from partonic.theory.data_bins import around, bins_of
 from partonic.theory.data_errors import covariances_of, is_normalisation
 from partonic.theory.data_hepdata import read_hepdata
-from partonic.theory.data_options import Data
+from partonic.theory.data_options import Data, MeasurementLike
 from partonic.theory.data_points import DataPoints
 from partonic.theory.data_yoda import read_yoda
 from partonic.theory.table import TheoryTable
@@ -95,7 +94,7 @@ def _of_spectrum(data: Data, table: TheoryTable) -> BinnedData:
                 f"--{item.name.replace('_', '-')} is for HEPData's tables. A spectrum has its "
                 "bins' integrals and their covariance"
             )
-    source = data.source.summary() if isinstance(data.source, Measurement) else data.source
+    source = data.source.summary() if isinstance(data.source, MeasurementLike) else data.source
     spectrum, document = as_spectrum(source), document_of(source)
     _check_count(len(spectrum.axes), table.axes)
     if data.check:

@@ -66,7 +66,7 @@ def _spectra(comparison: Comparison, *, has_data: bool) -> dict[str, Spectrum]:
     data, theory = agreement.data, agreement.data.theory(comparison.prediction)
     errors = (
         Fluctuation.of(name, np.pad(matrix, 1))
-        for name, matrix in data.covariances(theory.values).items()
+        for name, matrix in data.covariances(data.values).items()
     )
     measured = Spectrum(theory.axes, np.pad(data.values, 1), tuple(errors), unit=data.unit)
     axis, places = _axis(agreement, comparison.table.axes[0])
@@ -119,5 +119,17 @@ def _describe(comparison: Comparison, axes: list[Axes], title: str) -> None:
         unit, kind = ("pb", "shape") if agreement.data.is_shape else (agreement.data.unit, "width")
         label = content_label(table.axes, unit, kind)
         upper.set_ylabel(_height(agreement) or label)
+        _show_all_data(agreement, upper, lower[0])
         notes.append(f"χ² = {comparison.chi2:.1f}, ndf = {comparison.ndf}")
     upper.text(0.05, 0.06, as_text("\n".join(notes)), transform=upper.transAxes, size=11)
+
+
+def _show_all_data(agreement: DataAgreement, upper: Axes, lower: Axes) -> None:
+    """The limits of an overlay follow its precise bins, but no measured point may be lost."""
+    heights = np.concatenate([line.get_ydata() for line in upper.lines])
+    if upper.get_yscale() == "log" and (heights > 0).any():
+        upper.set_ylim(bottom=min(upper.get_ylim()[0], heights[heights > 0].min() / 3))
+    ratios, (bottom, top) = agreement.ratio[np.isfinite(agreement.ratio)], lower.get_ylim()
+    least, most = ratios.min(initial=1), ratios.max(initial=1)
+    margin = 0.2 * (most - least)
+    lower.set_ylim(min(bottom, least - margin), max(top, most + margin))
