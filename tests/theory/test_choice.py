@@ -36,6 +36,7 @@ def test_the_coupling(generator, given, expected):
 
 def test_a_second_pdf_that_is_the_first_moves_with_it():
     assert choose_sets(rhic(), "lo", pdf=OTHER, second_pdf=OTHER).second_pdf is None
+    assert choose_sets(rhic(), "lo", pdf=f"{OTHER}/0", second_pdf=OTHER).second_pdf.name == OTHER
     assert choose_sets(rhic(second_pdf="CT14qed_proton"), "lo").second_pdf.name == "CT14qed_proton"
 
 

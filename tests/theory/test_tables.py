@@ -24,6 +24,7 @@ STORED = Path(__file__).parents[1] / "stored"
 CONE = {"kind": "fixed-cone", "radius": 0.4, "fraction": 0.1}
 HYBRID = rhic(objects={"photon": {"isolation": CONE}})
 X_E = Variable("-cos_dphi * hadron_pt / photon_pt", [0.2, 0.4, 0.6, 0.85])
+DELTA_PHI = "delta_phi(photon_phi, hadron_phi)"
 POINTS = 20_000
 
 
@@ -168,6 +169,19 @@ def test_a_yield_and_a_models_prediction():
     np.testing.assert_allclose(ours.members("scale")["R2_F2"], doubled, rtol=2e-3)
 
 
+def test_a_last_edge_of_3_14_means_pi():
+    table = partonic.tabulate("lo", "rhic", Variable(DELTA_PHI, [2, 3, 3.14]), points=500)
+    assert table.direct_spectrum.edges[-1] == np.pi
+    assert table.direct_spectrum.values[-1] == table.direct.total.sum() > 0
+
+
+def test_a_bin_that_the_cuts_leave_partly_empty(caplog):
+    partonic.tabulate("lo", "rhic", Variable("photon_pt", [5, 10, 20]), points=500)
+    assert [record.message[:45] for record in caplog.records] == [
+        "the analysis cuts the photon at 15 GeV, insid"
+    ]
+
+
 def test_balance_evens_out_a_steep_spectrum():
     analysis = {"extends": "isolated-photon", "objects": {"photon": {"pt": [5, 100]}}}
     x = Variable("photon_pt", [5, 10, 20, 40, 70, 100])
@@ -192,6 +206,7 @@ def test_balance_evens_out_a_steep_spectrum():
         (HYBRID, Variable("part", [0, 1]), "no measurable variable"),
         (HYBRID, Variable("cos_dphi", [-1 + 1e-13, -0.9]), "not infrared safe"),
         (HYBRID, Variable("sin(hadron_phi - photon_phi)", [1e-9, 1]), "not infrared safe"),
+        (HYBRID, Variable(DELTA_PHI, [2, 3.13, 3.2]), "not infrared safe"),
         (HYBRID, Variable("photon_pt", [20, 30]), "no point falls in the bins"),
         (HYBRID, Variable("photon_pt", 400), "above the limit"),
     ],

@@ -13,7 +13,7 @@ from partonic.errors import InputError, explain
 from partonic.generate.fixed_order.checks import check_pdfs
 from partonic.sets.ensemble import Ensemble, load_ensemble
 from partonic.sets.fragmentation import for_hadrons, fragmentation_set
-from partonic.sets.lhapdf import find_member
+from partonic.sets.lhapdf import find_member, split_member
 from partonic.write.outputs import PathLike
 
 
@@ -54,7 +54,7 @@ def choose_sets(
     )
 
     first, second = load_ensemble(settings.pdf, pdf_errors, option="--pdf-errors"), None
-    if settings.second_pdf and find_member(settings.second_pdf).samefile(find_member(settings.pdf)):
+    if settings.second_pdf and _are_one_set(settings.pdf, settings.second_pdf):
         settings = _changed(settings, {"second_pdf": None})
     if settings.second_pdf:
         second = load_ensemble(settings.second_pdf, second_pdf_errors, option="--second-pdf-errors")
@@ -79,6 +79,12 @@ def choose_sets(
     )
     for_hadrons(final.central, described, hadron.pdg_ids)  # refuses hadrons that do not follow
     return Sets(first, second, final, described, settings.alpha_s)
+
+
+def _are_one_set(first: str, second: str) -> bool:
+    """`SET/0` is not `SET`, which has the error members too."""
+    is_same_member = split_member(first)[1] == split_member(second)[1]
+    return is_same_member and find_member(first).samefile(find_member(second))
 
 
 def _changed(settings: Generator, changes: dict[str, Any]) -> Generator:

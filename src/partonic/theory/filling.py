@@ -28,7 +28,7 @@ from partonic.selection.pairs import Pairs, select_pairs
 from partonic.sets.qcd import SLOTS
 from partonic.theory.convolution import at_nodes, convolve_pieces
 from partonic.theory.nodes import NodeAxis, no_z_axis, scale_axis, x_axis, z_axis
-from partonic.theory.safety import check_cancellation
+from partonic.theory.safety import MOST_TORN, check_cancellation
 from partonic.theory.spreading import Spreader, channels_by_order
 from partonic.theory.table import Interpolation, TheoryTable
 from partonic.theory.weights import NodeWeights
@@ -38,7 +38,7 @@ MAX_TABLE_BYTES = 2 * 10**9
 POINTS_PER_TASK = 2_000_000
 BALANCING_ROUNDS = 15
 TRIAL_POINTS = 60_000
-PROBES = 4000
+PROBES = 3000
 
 
 class TableRun(GeneratedSource):
@@ -169,10 +169,12 @@ class TableRun(GeneratedSource):
 
     def _probe_singularities(self) -> None:
         calculation = self._sampler.calculation
-        u, choice = calculation.process.near_singularities(np.random.default_rng(0), PROBES)
-        rows = calculation.rows(u, choice, np.ones(PROBES)).columns
-        pairs, bins = self._binned(rows)
-        check_cancellation([variable for variable, _ in self._request], rows, pairs.entry, bins)
+        variables, rng = [variable for variable, _ in self._request], np.random.default_rng(0)
+        for distance in MOST_TORN:
+            u, choice = calculation.process.near_singularities(rng, PROBES, distance)
+            rows = calculation.rows(u, choice, np.ones(PROBES)).columns
+            pairs, bins = self._binned(rows)
+            check_cancellation(variables, distance, rows, pairs.entry[bins >= 0], bins[bins >= 0])
 
 
 def _fill_chunk(chunk: Chunk) -> tuple[dict[Order, NodeWeights], BinSums]:

@@ -7,12 +7,14 @@ import numpy as np
 from partonic.analysis.description import Analysis
 from partonic.errors import InputError
 from partonic.histograms.variables import RECONSTRUCTED, Variable
-from partonic.numeric import Bools, Columns, Floats, Ints
+from partonic.numeric import Columns, Ints
 
 FRACTIONS = ("x1", "x2", "z")
-CANCELS = 0.01
+CANCELS = 0.2
 """Weights cancel if their sum is less than this share of their sizes."""
-MOST_TORN, FEW_POINTS = 0.02, 5
+MOST_TORN = {1e-4: 0.02, 1e-2: 0.12}
+"""By the distance from a singularity, the share of points that may fail to cancel within bins."""
+FEW_POINTS = 5
 
 
 def check_observable(variables: Sequence[Variable], analysis: Analysis, order: str) -> None:
@@ -40,27 +42,23 @@ def check_observable(variables: Sequence[Variable], analysis: Analysis, order: s
 
 
 def check_cancellation(
-    variables: Sequence[Variable], rows: Columns, entry: Ints, bins: Ints
+    variables: Sequence[Variable], distance: float, rows: Columns, entry: Ints, bins: Ints
 ) -> None:
     """Close to a singularity, an emission must be selected and binned as its counter-events are.
 
     The `rows` are of such points. Each pair has one of them as its `entry`, and one of the `bins`.
     """
     event, weight = rows["event"], rows["weight"]
-
-    def cancels(weights: Floats) -> Bools:
-        sizes = np.bincount(event, np.abs(weights))
-        return np.asarray(np.abs(np.bincount(event, weights)) <= CANCELS * sizes)
-
-    # Rows in different bins get clearly different factors, also if they give several pairs.
-    factors = np.random.default_rng(0).uniform(1, 10, bins.max(initial=0) + 2)
-    marks = np.bincount(entry, factors[bins] * (bins >= 0), len(event))
-    selected = cancels(weight) & (np.bincount(event, marks) > 0)
-    torn = selected & ~cancels(weight * marks)
-    if torn.sum() > max(MOST_TORN * selected.sum(), FEW_POINTS):
+    points, size = event.max(initial=0) + 1, bins.max(initial=0) + 1
+    cancels = np.abs(np.bincount(event, weight)) < CANCELS * np.bincount(event, np.abs(weight))
+    keys, key = np.unique(event[entry] * size + bins, return_inverse=True)
+    left = np.bincount(keys // size, np.abs(np.bincount(key, weight[entry], len(keys))), points)
+    selected = np.bincount(event[entry], np.abs(weight[entry]), points) * cancels
+    torn = np.count_nonzero((left > 2 * CANCELS * selected) & (selected > 0))
+    if torn > max(MOST_TORN[distance] * np.count_nonzero(selected), FEW_POINTS):
         shown = " and ".join(variable.expression for variable in variables)
         raise InputError(
-            f"the cuts or the bins in {shown} are not infrared safe: an infinitely soft or "
-            "collinear emission changes the bin of an event, so the result would diverge. Move "
-            "the edge or the cut that lies exactly on the value of the 2 → 2 process"
+            f"the cuts or the bins in {shown} are not infrared safe: a very soft or collinear "
+            "emission changes the bin of an event, so the result would be far off. Move the edge "
+            "or the cut that lies on the value of the 2 → 2 process, or very close to it"
         )

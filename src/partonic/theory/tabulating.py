@@ -1,11 +1,14 @@
 """The public function behind `tabulate`."""
 
 import logging
+import math
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from partonic.analysis.axes import Axis
+from partonic.analysis.description import Analysis
 from partonic.analysis.loading import Config, load_analysis
 from partonic.analysis.schema import Input
 from partonic.analysis.variations import STATISTICAL
@@ -17,6 +20,7 @@ from partonic.pipeline.models import ModelLike, analysis_for, as_model
 from partonic.pipeline.passes import DEFAULT_RUNNER, files_read
 from partonic.pipeline.spectrum_filling import check_axes_differ
 from partonic.pipeline.triggers import warn_of_conditions
+from partonic.theory.data_checks import is_azimuthal_distance, object_of_pt
 from partonic.theory.safety import check_observable
 from partonic.theory.storage import write_table
 from partonic.theory.table import TheoryTable
@@ -92,7 +96,7 @@ def tabulate(
     # These two name the branches of the user's own files.
     analysis = analysis.model_copy(update={"input": Input(), "variations": {}})
     variables = [as_variable(item) for item in (x, y) if item is not None]
-    request = [(variable, variable.axis(analysis)) for variable in variables]
+    request = [(variable, _axis(variable, analysis)) for variable in variables]
     check_axes_differ(request)
     is_predicted = any(variable.is_predicted(analysis) for variable in variables)
     check_model_is_used(analysis, has_model=bool(fitted), is_predicted=is_predicted)
@@ -114,6 +118,21 @@ def tabulate(
         for path in outputs:
             write_table(table, drafts[path])
     return table
+
+
+def _axis(variable: Variable, analysis: Analysis) -> Axis:
+    axis = variable.axis(analysis)
+    # The 2 → 2 process lies at exactly π, and an edge of 3.14 is not meant to leave it out.
+    if is_azimuthal_distance(axis, analysis) and 0 < math.pi - axis.edges[-1] < 0.01:
+        axis = replace(axis, edges=np.append(axis.edges[:-1], math.pi))
+    if name := object_of_pt(axis, analysis):
+        for cut in analysis.objects[name].pt:
+            if axis.edges[0] < cut < axis.edges[-1] and not np.isclose(axis.edges, cut).any():
+                log.warning(
+                    f"the analysis cuts the {name} at {cut:g} GeV, inside a bin, so that bin holds "
+                    f"only a part of its range. For all of it, change objects.{name}.pt"
+                )
+    return axis
 
 
 def _review(table: TheoryTable) -> None:

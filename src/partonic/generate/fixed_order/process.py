@@ -33,8 +33,6 @@ from partonic.numeric import Columns, Floats, Ints
 # Closer to a singularity, an emission and its counter-events cancel, and all are left out.
 SMALLEST_RATIO = 1e-8
 SMALLEST_DISTANCE = 1e-5
-# The uniform numbers that lead about ten times as far from a singularity as that.
-NEARLY_SOFT, NEARLY_COLLINEAR = 1e-3, 1e-4
 
 
 class PhotonProduction:
@@ -79,10 +77,12 @@ class PhotonProduction:
             quantities.append(rows["hadron_phi"] - rows["photon_phi"])
         return rows["photon_pt"] * rows.get("hadron_pt", 1.0), quantities
 
-    def near_singularities(self, rng: np.random.Generator, points: int) -> tuple[Floats, Ints]:
+    def near_singularities(
+        self, rng: np.random.Generator, points: int, distance: float
+    ) -> tuple[Floats, Ints]:
         u = rng.uniform(0.01, 0.99, (DIMENSIONS, points))
         is_soft = np.arange(points) % 2 == 0
-        u[ENERGY, is_soft], u[POLAR, ~is_soft] = NEARLY_SOFT, NEARLY_COLLINEAR
+        u[ENERGY, is_soft], u[POLAR, ~is_soft] = 1.5 * math.sqrt(distance), distance
         return u, np.where(is_soft, BEAMS, PARTON)
 
     def ranges(self) -> tuple[list[float], tuple[float, float]]:

@@ -107,8 +107,11 @@ class Process(Protocol):
     def emphasis(self, rows: Columns) -> tuple[Floats, list[Floats]]:
         """How much each row's precision counts, and quantities whose spectra are to be precise."""
 
-    def near_singularities(self, rng: np.random.Generator, points: int) -> tuple[Floats, Ints]:
-        """`u` and `choice` for points whose rows no infrared-safe variable can tell apart."""
+    def near_singularities(
+        self, rng: np.random.Generator, points: int, distance: float
+    ) -> tuple[Floats, Ints]:
+        """`u` and `choice` for emissions whose share of the momentum, or whose angle, is about
+        `distance`."""
 
     def ranges(self) -> tuple[list[float], tuple[float, float]]:
         """The least fraction of each leg that has a density, and the range of the scale."""
