@@ -141,5 +141,13 @@ def test_options_for_data_need_data(table):
     assert "need DATA" in result.output
 
 
+def test_a_glob_without_quotes_is_explained(table):
+    with pytest.raises(InputError, match="is a table, and not data.*glob in quotes"):
+        partonic.compare(table, table)
+    result = CliRunner().invoke(app, ["compare", str(table), "b.table", "c.table"])
+    assert result.exit_code == 2
+    assert "quotes" in result.output
+
+
 def test_labels_of_errors_may_have_commas():
     assert parse_correlation("sys,energy=0.5, model*=0") == {"sys,energy": 0.5, "model*": 0}

@@ -3,6 +3,7 @@
 import gzip
 import json
 import logging
+import sys
 from itertools import pairwise
 from types import SimpleNamespace
 
@@ -38,7 +39,15 @@ def spectrum(values=INTEGRALS, edges=EDGES, relative=0.1, **further):
 
 @pytest.fixture
 def published(tmp_path):
-    def write(values=HEIGHTS, bins=BINS, name="D(SIG)/DPT", unit="PB/GEV", errors=None, x="PT"):
+    def write(
+        values=HEIGHTS,
+        bins=BINS,
+        name="D(SIG)/DPT",
+        unit="PB/GEV",
+        errors=None,
+        x="PT",
+        qualifiers=(),
+    ):
         errors = errors or [{"symerror": "10%", "label": "stat"}]
         rows = [{"value": v if v == "-" else float(v), "errors": errors} for v in values]
         keys = ("low", "high") if len(bins[0]) == 2 else ("value",)
@@ -46,7 +55,9 @@ def published(tmp_path):
         header = {"name": name} | ({"units": unit} if unit else {})
         document = {
             "independent_variables": [{"header": {"name": x}, "values": cells}],
-            "dependent_variables": [{"header": header, "values": rows}],
+            "dependent_variables": [
+                {"header": header, "qualifiers": [*qualifiers], "values": rows}
+            ],
         }
         (tmp_path / "table.yaml").write_text(yaml.safe_dump(document))
         return tmp_path / "table.yaml"
@@ -145,12 +156,101 @@ def test_errors_in_every_spelling(published):
         {"stat": 3, "total": 5},
         {"stat": 3, "sys": 4, "Total": 5},
         {"stat": 3, "sys,total": 4},
+        {"stat": 3, "sys": 4, "stat+sys": 5},
+        {"stat": 3, "sys": 4, r"stat $\oplus$ syst.": 5},
+        {"staterr": 3, "sysScale": 2, "sysTotal": 4},
+        {"stat": 3, "sys,JES a": 1, "sys,JES total": 2.4, "sys,id": 3.2},
+        {"stat": 3, "sys": 4, "sys,a": 2.4, "sys,b": 3.2},
+        {"sys": 4, "total": 5},
         {"stat": 3, "sys,a": 2, "sys,total": 4, "total": 5},
     ],
 )
 def test_a_total_beside_its_parts_counts_once(published, errors):
     listed = [{"symerror": size, "label": label} for label, size in errors.items()]
     np.testing.assert_allclose(sum(errors_of(published, listed).values()), [[25, 16], [16, 25]])
+
+
+def labelled(published, errors, **options):
+    """The variance of a bin, and the covariance of two."""
+    listed = [{"symerror": size, "label": label} for label, size in errors.items()]
+    return sum(errors_of(published, listed, **options).values())[0].tolist()
+
+
+@pytest.mark.parametrize(
+    "label", ["total uncertainty", "Total error", "tot. err", "uncertainty", "stat+sys", "fit"]
+)
+def test_a_lone_error_is_independent(published, label, caplog):
+    assert labelled(published, {label: 5}) == [25, 0]
+    assert not caplog.text
+
+
+@pytest.mark.parametrize(
+    ("errors", "expected", "warning"),
+    [
+        ({"stat": 3, "total sys (excl. lumi)": 4, "lumi": 3}, [34, 25], ""),
+        ({"stat": 3, "total sys (incl. lumi)": 5, "lumi": 3}, [34, 25], ""),
+        ({"stat": 3, "sys,total": 4, "sys,lumi": 3}, [34, 25], "taken to leave out"),
+        ({"stat": 3, "sys,a": 4, "sys,lumi": 3, "sys,total": 5}, [34, 25], ""),
+        ({"stat": 3, "sys": 4, "lumi": 3, "total": 5}, [34, 25], ""),
+        ({"stat": 3, "sys": 4, "lumi": 12, "total": 13}, [169, 160], ""),
+        ({"stat": 3, "sys": 4, "lumi": 12, "stat+sys+lumi": 13}, [169, 160], ""),
+        ({"total": 5, "lumi": 3}, [25, 9], "taken to include"),
+        ({"uncertainty": 4, "lumi": 3}, [25, 9], ""),
+        ({"stat": 3, "sys,final-state radiation": 4}, [25, 16], ""),
+        ({"stat": 3, "sys,MC stat": 4}, [25, 0], ""),
+        ({"stat": 3, "sys,total uncorrelated": 4, "sys,total correlated": 4}, [41, 16], ""),
+        ({"stat": 3, "sys,total": 5, "sys,uncor": 4, "sys,cor": 3}, [34, 9], ""),
+        ({"stat": 3, "sys": 4, "total": 4}, [25, 16], "smaller than its parts"),
+        ({"sys": 4}, [16, 16], "no error that is independent"),
+    ],
+)
+def test_what_labels_mean_together(published, errors, expected, warning, caplog):
+    assert labelled(published, errors) == pytest.approx(expected)
+    assert warning in caplog.text if warning else not caplog.text
+
+
+def test_only_a_normalisation_ignores_the_default_correlation(published):
+    errors = {"stat": 1, "sys,normalised bkg shape": 2, "sys (excl. lumi)": 3, "normalization": 4}
+    assert labelled(published, errors, correlation=0) == [30, 16]
+
+
+def test_an_uncorrelated_systematic_error_multiplies_the_theory(published):
+    path = published(errors=[{"symerror": "10%", "label": "sys,uncor"}])
+    found = match_data(path, table()).covariance(2 * INTEGRALS)
+    np.testing.assert_allclose(found, np.diag((0.2 * INTEGRALS) ** 2))
+
+
+def test_a_table_without_errors_is_refused(published):
+    with pytest.raises(InputError, match="has no errors"):
+        match_data(published(errors=[{"symerror": 0}]), table())
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "units", "factor"),
+    [
+        ("SQRT(S)", "{}", "GeV", 1),
+        ("SQRT(S)", "{}", "TeV", 1e-3),
+        ("SQRT(S)", "{} GeV", None, 1),
+        ("SQRT(S)/NUCLEON", "{}", "GEV", 1),
+        (r"$\sqrt{s_{NN}}$ [TeV]", "{}", None, 1e-3),
+        ("RE", r"2 jets, $\sqrt{{s}} = {}$ GeV, $|y|<1$", None, 1),
+    ],
+)
+def test_the_energy_in_every_spelling(published, name, value, units, factor):
+    def read(energy):
+        qualifier = {"name": name, "value": value.format(energy * factor), "units": units}
+        return match_data(published(qualifiers=[qualifier]), table())
+
+    np.testing.assert_allclose(read(500).values, INTEGRALS)
+    with pytest.raises(InputError, match="taken at 200 GeV"):
+        read(200)
+
+
+def test_yaml_without_its_library_names_the_extra(published, monkeypatch):
+    path = published()
+    monkeypatch.setitem(sys.modules, "yaml", None)
+    with pytest.raises(InputError, match=r"needs pyyaml. Run pip install .*\[hepdata\]"):
+        match_data(path, table())
 
 
 def test_unions_gaps_missing_values_and_bins_left_out(published):
@@ -189,6 +289,19 @@ def test_an_angle_around_the_circle_gets_half_of_the_folded_one():
     assert theory([-1, -0.75, -0.5]) == [5, 1]
 
 
+@pytest.mark.parametrize("ours", [np.pi, 3.15])
+@pytest.mark.parametrize("theirs", [3.14, 3.142, 3.15])
+def test_a_rounded_pi_is_pi(published, ours, theirs):
+    variables = [("delta_phi(photon_phi, hadron_phi)", [2, 3, ours])]
+    angles = table(partonic.load_analysis("rhic"), variables)
+    path = published([1, 1], [(2, 3), (3, theirs)], x="DPHI")
+    matched = match_data(Data(path, quantity="differential", unit="pb", range=(2, 3.14)), angles)
+    np.testing.assert_allclose(matched.values, [1, np.pi - 3])
+    assert matched.shares.tolist() == [[1, 0], [0, 1]]
+    around = spectrum(np.ones(2), [3, theirs, 2 * np.pi - 3])
+    assert match_data(around, angles).shares.tolist() == [[0, 0.5], [0, 0.5]]
+
+
 def test_two_variables():
     both = table(variables=[("photon_pt", [5, 6, 7]), ("photon_eta", [-0.2, 0, 0.2])])
     theory = spectrum(np.array([[1.0, 2], [4, 8]]), [[5, 6, 7], [-0.2, 0, 0.2]])
@@ -212,6 +325,8 @@ def test_two_variables():
 def test_data_of_something_else_are_refused(further, triggers, message):
     with pytest.raises(InputError, match=message):
         match_data(spectrum(**further), table(triggers=triggers))
+    with pytest.raises(InputError, match=message):  # as `plot spectrum --json` prints it
+        match_data({"curves": {"": spectrum(**further)}}, table(triggers=triggers))
 
 
 @pytest.mark.parametrize("per_bin", [False, True])
@@ -221,7 +336,10 @@ def test_our_own_submission_comes_back_whole(tmp_path, unit, per_bin):
     parts = {"statistical": np.diag(INTEGRALS), "scale": np.outer(shift, shift)}
     axes = [{"name": "photon_pt", "latex": r"p_\mathrm{T}^{\gamma}", "unit": "GeV"}]
     given = spectrum(covariance=parts | {"total": sum(parts.values())}, unit=unit, axes=axes)
-    archive = partonic.export_spectrum(given, tmp_path / "a.tar.gz", per_bin=per_bin).paths[0]
+    words = {"title": "With covariance", "description": "And its covariance matrix"}
+    archive = partonic.export_spectrum(
+        given, tmp_path / "a.tar.gz", per_bin=per_bin, **words
+    ).paths[0]
     matched = match_data(archive, table(triggers=unit != "pb" or None))
     np.testing.assert_allclose(matched.values, INTEGRALS)
     assert list(matched.additive) == list(parts)
@@ -262,6 +380,8 @@ def test_yoda_as_windows_saves_it(tmp_path):
     assert (second.values.tolist(), second.additive["total"].tolist()) == ([7], [[4]])
     with pytest.raises(InputError, match="has 2 tables.*a.yoda.gz:NAME.*d02-x01-y01"):
         read("")
+    with pytest.raises(InputError, match="YODA has no columns"):
+        match_data(Data(f"{path}:d02", column=7), table())
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from typer import Argument, BadParameter, Option, Typer
+from typer import Argument, BadParameter, Context, Option, Typer
 
 import partonic
 from partonic.cli import options
@@ -14,8 +14,9 @@ from partonic.cli.figures_options import Style
 app = Typer()
 
 
-@app.command()
+@app.command(context_settings={"allow_extra_args": True})
 def compare(
+    context: Context,
     table: Annotated[
         str, Argument(metavar="TABLE", help="From tabulate, or a quoted glob of tables that add.")
     ],
@@ -65,6 +66,11 @@ def compare(
     json: options.Json = False,
 ) -> None:
     """Evaluate a table for any sets, and compare it with data."""
+    if context.args:
+        raise BadParameter(
+            f"{context.args[0]} is one file too many. To add several tables, give one glob in "
+            "quotes, such as 'runs/*.table'"
+        )
     measured = partonic.Data(
         data or "",
         column=column,

@@ -24,7 +24,9 @@ def _of_data(text: str, *names: str, metavar: str | None = None) -> object:
 
 
 Pdf = Annotated[str | None, _set("An LHAPDF6 set's name or folder. Default: the table's.")]
-SecondPdf = Annotated[str | None, _set("That of the second beam, if it differs.")]
+SecondPdf = Annotated[
+    str | None, _set("That of the second beam. Default: the table's if it has one, else the first.")
+]
 Fragmentation = Annotated[str | None, _set("KKP or an LHAPDF6 set. Default: the table's.")]
 FragmentationHadrons = Annotated[
     str | None,
@@ -32,7 +34,11 @@ FragmentationHadrons = Annotated[
 ]
 AlphaS = Annotated[
     float | None,
-    Option(metavar="X", help="alpha_s(MZ). Default: the PDF's own.", rich_help_panel=_SETS),
+    Option(
+        metavar="X",
+        help="alpha_s(MZ). Default: that of --pdf if given, else the table's.",
+        rich_help_panel=_SETS,
+    ),
 ]
 PdfErrors = Annotated[str | None, _errors("the PDF's")]
 SecondPdfErrors = Annotated[str | None, _errors("the second PDF's")]

@@ -53,7 +53,8 @@ def compare(
     output
         The folder for the prediction, the report and the figure, if any.
     pdf, second_pdf, fragmentation
-        The names or folders of sets that replace those of the table's analysis.
+        The names or folders of sets that replace those of the table's analysis. Each replaces
+        only its own, so `pdf` leaves a `second_pdf` of the analysis in place.
     fragmentation_hadrons
         The PDG codes of the hadrons that `fragmentation` describes.
     alpha_s

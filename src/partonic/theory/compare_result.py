@@ -9,6 +9,7 @@ from partonic.histograms.spectrum import Spectrum
 from partonic.numeric import Floats
 from partonic.theory.agreement import DataAgreement
 from partonic.theory.choice import Sets
+from partonic.theory.prediction import FRAGMENTATION, PDF, SECOND_PDF
 from partonic.theory.table import TheoryTable
 from partonic.write.spectra import definition_of
 
@@ -43,11 +44,7 @@ class Comparison:
     def origin(self) -> dict[str, Any]:
         """What was calculated, as plain data."""
         table, sets = self.table, self.sets
-        named = {
-            "pdf": sets.pdf,
-            "second_pdf": sets.second_pdf,
-            "fragmentation": sets.fragmentation,
-        }
+        named = {PDF: sets.pdf, SECOND_PDF: sets.second_pdf, FRAGMENTATION: sets.fragmentation}
         return {
             "beams": table.analysis.beams.model_dump(),
             **definition_of(table.analysis, table.conditions, table.model),

@@ -14,7 +14,7 @@ from partonic.histograms.spectrum import PER_TRIGGER, SHARE, Spectrum
 from partonic.numeric import Bools, Floats, Ints
 from partonic.theory import data_bins
 from partonic.theory.data_checks import is_azimuthal_distance
-from partonic.theory.data_errors import is_independent, is_normalisation
+from partonic.theory.data_labels import ErrorKind
 from partonic.theory.data_options import Data, DataLike, as_data
 from partonic.theory.data_reading import BinnedData, read_data
 from partonic.theory.table import TheoryTable
@@ -119,19 +119,29 @@ def match_data(given: DataLike, table: TheoryTable) -> MatchedData:
 
 
 def _matched(data: Data, read: BinnedData, table: TheoryTable) -> MatchedData:
+    is_angle = [is_azimuthal_distance(axis, table.analysis) for axis in table.axes]
+    if data.range and is_angle[0]:
+        lower, upper = data_bins.with_exact_pi(np.array(data.range, dtype=float))
+        data = replace(data, range=(lower, upper))
     kept = data_bins.kept_points(data, read.bins, read.values)
     bins, values = read.bins[kept], read.values[kept]
     matrices = {name: item[np.ix_(kept, kept)] for name, item in read.covariances.items()}
     matrices = {name: item for name, item in matrices.items() if item.any()}
     if not all(np.isfinite(item).all() for item in (bins, *matrices.values())):
         raise InputError("has an edge or an error that is not finite. Drop it with --leave-out")
-    shares = data_bins.bin_shares(bins, table.axes, _unfolded(data, read, table))
+    if read.quantity and not matrices:
+        raise InputError("has no errors in the compared bins. Choose a table or column that has")
+    axes = [
+        replace(axis, edges=data_bins.with_exact_pi(axis.edges, only_above=True)) if angle else axis
+        for axis, angle in zip(table.axes, is_angle, strict=True)
+    ]
+    shares = data_bins.bin_shares(bins, axes, _unfolded(data, read, is_angle))
     data_bins.check_apart(bins)
     # A covariance that a file states is used as it is.
     scaled = {
         name: matrices.pop(name)
         for name in read.correlations
-        if name in matrices and not is_independent(name)
+        if name in matrices and read.kinds[name].is_systematic
     }
     numbers = np.flatnonzero(kept) + 1
     matched = MatchedData(
@@ -141,7 +151,7 @@ def _matched(data: Data, read: BinnedData, table: TheoryTable) -> MatchedData:
         return _as_shape(matched)
     normalisations = {}
     for sources in (matrices, scaled):
-        for name in [*filter(is_normalisation, sources)]:
+        for name in [item for item in sources if read.kinds[item] is ErrorKind.NORMALISATION]:
             if (shift := _common_shift(sources[name])) is not None:
                 normalisations[name] = shift
                 del sources[name]
@@ -151,13 +161,12 @@ def _matched(data: Data, read: BinnedData, table: TheoryTable) -> MatchedData:
     return replace(matched, unit=_common_unit(read.unit, table), normalisations=normalisations)
 
 
-def _unfolded(data: Data, read: BinnedData, table: TheoryTable) -> list[bool]:
+def _unfolded(data: Data, read: BinnedData, is_angle: list[bool]) -> list[bool]:
     """By axis, whether the data have Δφ around the whole circle, where the table folds it."""
-    is_angle = [is_azimuthal_distance(axis, table.analysis) for axis in table.axes]
     if data.full_circle and not any(is_angle):
         raise InputError("--full-circle needs a table in delta_phi(...)")
     # A last edge of 3.2 is still that of a folded spectrum.
-    beyond = ((read.bins[..., 1] <= 0) | (read.bins[..., 0] > 3.14)).any(axis=0)
+    beyond = ((read.bins[..., 1] <= 0) | (read.bins[..., 0] >= math.pi)).any(axis=0)
     return [
         angle and (data.full_circle or out) for angle, out in zip(is_angle, beyond, strict=True)
     ]

@@ -13,6 +13,7 @@ from partonic.theory.data_options import Data
 
 EDGE_TOLERANCE = 2e-3
 """As a share of the bins beside an edge, since published edges are rounded."""
+PI_TOLERANCE = 0.01
 
 
 def bins_of(axes: Sequence[Axis]) -> Floats:
@@ -30,6 +31,19 @@ def around(places: Floats, axis: Axis) -> Floats:
     bins = np.column_stack([axis.edges[index], axis.edges[index + 1]])
     is_inside = (bins[:, 0] <= places) & (places <= bins[:, 1])
     return np.where(is_inside[:, np.newaxis], bins, places[:, np.newaxis])
+
+
+def with_exact_pi(edges: Floats, *, only_above: bool = False) -> Floats:
+    """An edge of 3.14 means π, where all of the 2 → 2 process lies. So for each multiple of π.
+
+    A table has been filled, so there an edge `only_above` π is as good as π.
+    """
+    exact = edges.copy()
+    for turn in (-2, -1, 1, 2):
+        distances = np.nan_to_num(np.abs(edges - turn * math.pi), nan=np.inf)
+        is_meant = (distances == distances.min(initial=np.inf)) & (distances < PI_TOLERANCE)
+        exact[is_meant & ((edges > turn * math.pi) | (not only_above))] = turn * math.pi
+    return exact
 
 
 def kept_points(data: Data, bins: Floats, values: Floats) -> Bools:

@@ -5,9 +5,10 @@ import math
 import re
 import tarfile
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from importlib.util import find_spec
+from itertools import takewhile
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -23,6 +24,9 @@ log = logging.getLogger(__name__)
 
 SUBMISSION = "submission.yaml"
 _OF_MATRIX = re.compile("(covariance|correlation) matri", re.IGNORECASE)
+_ROOT_S = r"(?:sqrt|√)\W*s(?![a-z])|(?:sqrt|√)\W*snn"
+_NUMBER = r"\d+\.?\d*(?:e[-+]?\d+)?"
+_IN_GEV = {"mev": 1e-3, "gev": 1.0, "tev": 1e3}
 
 type Document = Mapping[str, Any]
 type Opener = Callable[[str], bytes]
@@ -35,20 +39,25 @@ def read_hepdata(path: Path, selector: str | None, column: int | str | None) -> 
     entries: list[Document] = []
     if not is_table or path.with_name(SUBMISSION).is_file():
         entries = [item for item in _documents(opener(SUBMISSION)) if "data_file" in item]
+    matrices = [item for item in entries if _is_matrix(opener, item)]
     if is_table:  # a file has one table, so that FILE:2 can only mean a column
+        if selector is not None and column is not None:
+            raise InputError(f"has one table, so :{selector} names a column. Leave out --column")
         column = selector if column is None else column
         found = (item for item in entries if item["data_file"] == path.name)
         entry: Document = next(found, {"data_file": path.name})
     else:
-        tables = [item for item in entries if not _is_matrix(item)]
+        tables = [item for item in entries if item not in matrices]
         names = [str(item["name"]) for item in tables]
         entry = tables[chosen(names, selector, "table", f"Name it as {path.name}:NAME")]
     points = _points(_table(opener, entry), column)
     keywords = {item["name"]: item["values"] for item in entry.get("keywords") or ()}
-    energies = [item for item in keywords.get("cmenergies", ()) if isinstance(item, int | float)]
+    energies = [found for item in keywords.get("cmenergies", ()) for found in _in_gev(str(item))]
     following = entries[entries.index(entry) + 1 :] if entry in entries else []
-    covariances = _covariances(opener, following, len(points.values))
-    if not covariances and any(map(_is_matrix, entries)):
+    covariances = _covariances(
+        opener, takewhile(matrices.__contains__, following), len(points.values)
+    )
+    if not covariances and matrices:
         log.warning(
             f"{path}: its submission has covariances or correlations in a layout that is not read. "
             "To use them, write the data as a spectrum's JSON file"
@@ -62,9 +71,37 @@ def read_hepdata(path: Path, selector: str | None, column: int | str | None) -> 
     )
 
 
-def _is_matrix(entry: Document) -> bool:
-    is_named = "covariance" in str(entry.get("name", "")).lower()
-    return is_named or bool(_OF_MATRIX.search(str(entry.get("description", ""))[:60]))
+def _is_matrix(opener: Opener, entry: Document) -> bool:
+    """A matrix has no errors, and runs over the same bins twice."""
+    try:
+        if b"symerror" in opener(entry["data_file"]):  # most tables need not be parsed
+            return False
+        table = _table(opener, entry)
+        cells = [set(map(str, item["values"])) for item in table["independent_variables"]]
+        columns = table["dependent_variables"]
+    except OSError, ValueError, TypeError, LookupError:  # only its words are left to go by
+        is_named = "covariance" in str(entry.get("name", "")).lower()
+        return is_named or bool(_OF_MATRIX.search(str(entry.get("description", ""))[:60]))
+    if len(cells) == 1:
+        return len(columns) == len(cells[0]) > 1
+    return bool(cells) and all(cells.count(item) > 1 for item in cells)
+
+
+def _in_gev(text: str, unit: str = "") -> list[float]:
+    """The numbers in a text such as `0.2 TeV`. HEPData's own unit is GeV."""
+    found = re.search("[mgt]ev", f"{text} {unit}".lower())
+    factor = _IN_GEV[found[0] if found else "gev"]
+    return [factor * float(item) for item in re.findall(_NUMBER, text.lower())]
+
+
+def _energies(column: Document) -> Iterator[float]:
+    """From a qualifier that is named √s, or has an equation for it in its text."""
+    for name, item in _qualifiers(column).items():
+        text, unit = str(item.get("value")).lower(), f"{item.get('units')} {name}"
+        if re.match(rf"\W*(?:{_ROOT_S})[^=]*$", name.lower()):
+            yield from _in_gev(text, unit)
+        elif found := re.search(rf"(?:{_ROOT_S})[^=,]*=\W*({_NUMBER}\W*[mgt]ev)", text):
+            yield from _in_gev(found[1])
 
 
 def _in_folder(folder: Path) -> Opener:
@@ -76,16 +113,25 @@ def _in_folder(folder: Path) -> Opener:
 
 
 def _in_archive(path: Path) -> Opener:
+    files: dict[str, bytes] = {}
+    room = MAX_FILE_BYTES
+    try:
+        with tarfile.open(path) as archive:
+            for member in archive:
+                if (
+                    member.isfile()
+                    and member.size <= room
+                    and (file := archive.extractfile(member))
+                ):
+                    files.setdefault(PurePosixPath(member.name).name, file.read())
+                    room -= member.size
+    except tarfile.TarError, EOFError, zlib.error:
+        raise ValueError("it is no whole tar archive") from None
+
     def opened(name: str) -> bytes:
-        try:
-            with tarfile.open(path) as archive:
-                for member in archive:
-                    is_wanted = member.isfile() and PurePosixPath(member.name).name == name
-                    if is_wanted and (file := archive.extractfile(member)):
-                        return file.read(MAX_FILE_BYTES)
-        except tarfile.TarError, EOFError, zlib.error:
-            raise ValueError("it is no whole tar archive") from None
-        raise ValueError(f"it has no {name}")
+        if name not in files:
+            raise ValueError(f"it has no {name}")
+        return files[name]
 
     return opened
 
@@ -133,9 +179,6 @@ def _points(table: Document, wanted: int | str | None) -> DataPoints:
         [[number(row.get(key)) for key in keys] for row in item["values"]] for item in variables
     ]
     by_point = np.array(cells).swapaxes(0, 1)
-    energy = _qualifiers(column).get("SQRT(S)", {})
-    is_known = isinstance(energy.get("value"), int | float)
-    is_known &= str(energy.get("units")).lower() == "gev"
     return DataPoints(
         by_point[..., :2],
         values,
@@ -144,7 +187,7 @@ def _points(table: Document, wanted: int | str | None) -> DataPoints:
         heading=str(column["header"]["name"]),
         unit=str(column["header"].get("units") or ""),
         variables=tuple(str(item["header"]["name"]) for item in variables),
-        energies=(energy["value"],) if is_known else (),
+        energies=tuple(_energies(column)),
     )
 
 
@@ -170,12 +213,10 @@ def _size(error: Any, value: float) -> float:
     return number(error)
 
 
-def _covariances(opener: Opener, following: list[Document], size: int) -> dict[str, Floats]:
+def _covariances(opener: Opener, following: Iterable[Document], size: int) -> dict[str, Floats]:
     """As `export` writes them, right behind the table of the values."""
     found = {}
     for entry in following:
-        if not _is_matrix(entry):
-            break
         column = _table(opener, entry)["dependent_variables"][0]
         source = _qualifiers(column).get("Source")
         if not (source and str(column["header"]["name"]).startswith("Covariance of")):

@@ -3,9 +3,11 @@
 import logging
 import os
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+import zipfile
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -18,12 +20,14 @@ from partonic.histograms.spectrum_data import OTHER
 from partonic.numeric import Floats
 from partonic.theory import data_checks as checks
 from partonic.theory import data_quantities as quantities
-from partonic.theory.data_bins import around, bins_of
-from partonic.theory.data_errors import covariances_of, is_normalisation
+from partonic.theory.data_bins import around, bins_of, with_exact_pi
+from partonic.theory.data_errors import AssumedErrors, covariances_of, is_normalisation
 from partonic.theory.data_hepdata import read_hepdata
+from partonic.theory.data_labels import ErrorKind, meaning_of
 from partonic.theory.data_options import Data, MeasurementLike
 from partonic.theory.data_points import DataPoints
 from partonic.theory.data_yoda import read_yoda
+from partonic.theory.storage import HEADER
 from partonic.theory.table import TheoryTable
 from partonic.write.spectra import as_spectrum, document_of
 
@@ -47,6 +51,8 @@ class BinnedData:
     """What was assumed, by source."""
     inputs: frozenset[str] = frozenset()
     """The marks of the events that it was made of."""
+    kinds: Mapping[str, ErrorKind] = field(default_factory=dict)
+    """By source."""
 
 
 def file_of(data: Data) -> Path | None:
@@ -59,6 +65,11 @@ def file_of(data: Data) -> Path | None:
 def read_data(data: Data, table: TheoryTable) -> BinnedData:
     """The caller adds the file's name to any message."""
     found = _PUBLISHED.fullmatch(data.name)
+    if not found and _is_table(file_of(data)):
+        raise InputError(
+            "is a table, and not data. To add several tables, give one glob in quotes, such as "
+            "'runs/*.table'"
+        )
     if not found and Path(data.name).suffix.lower() in (".csv", ".root", ".zip", ".txt", ".dat"):
         raise InputError(
             "is in no format for data. Give a spectrum's JSON file, or a HEPData table that ends "
@@ -67,6 +78,10 @@ def read_data(data: Data, table: TheoryTable) -> BinnedData:
     if not found:
         return _of_spectrum(data, table)
     path, suffix, selector = Path(found[1]), found[2].lower(), found[3]
+    if suffix.startswith("yoda") and data.column is not None:
+        raise InputError(
+            f"YODA has no columns. Leave out --column, and name it as {path.name}:NAME"
+        )
     try:
         if suffix.startswith("yoda"):
             points = read_yoda(path, selector)
@@ -82,6 +97,35 @@ def read_data(data: Data, table: TheoryTable) -> BinnedData:
     return _of_published(points, data, table.axes, table.analysis)
 
 
+def _is_table(path: Path | None) -> bool:
+    if path is None:
+        return False
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return HEADER in archive.namelist()
+    except OSError, ValueError, zipfile.BadZipFile:
+        return False
+
+
+def _exact_bins(bins: Floats, axes: tuple[Axis, ...], analysis: Analysis) -> Floats:
+    exact = bins.copy()
+    for at, axis in enumerate(axes):
+        if checks.is_azimuthal_distance(axis, analysis):
+            exact[:, at] = with_exact_pi(bins[:, at])
+    return exact
+
+
+def _stated_kinds(sources: Iterable[str]) -> dict[str, ErrorKind]:
+    return {source: meaning_of(source).kind for source in sources}
+
+
+def _of_its_curve(document: Mapping[str, Any]) -> Mapping[str, Any]:
+    """What `plot spectrum --json` prints has the facts beside the values, in its one curve."""
+    if isinstance(curves := document.get("curves"), dict) and "values" not in document:
+        return {**document, **next(iter(curves.values()))}
+    return document
+
+
 def _check_count(count: int, axes: tuple[Axis, ...]) -> None:
     if count != len(axes):
         raise InputError(f"is binned in {count} variables, and the table in {len(axes)}")
@@ -95,7 +139,7 @@ def _of_spectrum(data: Data, table: TheoryTable) -> BinnedData:
                 "bins' integrals and their covariance"
             )
     source = data.source.summary() if isinstance(data.source, MeasurementLike) else data.source
-    spectrum, document = as_spectrum(source), document_of(source)
+    spectrum, document = as_spectrum(source), _of_its_curve(document_of(source))
     _check_count(len(spectrum.axes), table.axes)
     if data.check:
         checks.check_beams(document, table.analysis)
@@ -119,7 +163,11 @@ def _of_spectrum(data: Data, table: TheoryTable) -> BinnedData:
     inputs = frozenset(mark for item in of_events for mark in item.inputs)
     values, widths = factor * spectrum.values.ravel(), spectrum.widths.ravel()
     unit = None if unit == "pairs" else unit
-    return BinnedData(bins_of(spectrum.axes), values, matrices, unit, widths, inputs=inputs)
+    bins, kinds = (
+        _exact_bins(bins_of(spectrum.axes), table.axes, table.analysis),
+        _stated_kinds(matrices),
+    )
+    return BinnedData(bins, values, matrices, unit, widths, inputs=inputs, kinds=kinds)
 
 
 def _of_published(
@@ -128,6 +176,7 @@ def _of_published(
     _check_count(points.bins.shape[1], axes)
     if data.check:
         checks.check_energies(points.energies, analysis)
+    points = replace(points, bins=_exact_bins(points.bins, axes, analysis))
     name = quantities.quantity_of(points, data)
     quantity, (bins, places) = quantities.QUANTITIES[name], _bins_and_places(points, data, axes[0])
     if quantity.per_ring and not checks.object_of_pt(axes[0], analysis):
@@ -148,10 +197,10 @@ def _of_published(
     factors = divisors * data.factor
     if quantity.unit == "pb":
         factors = factors * quantities.picobarns(quantities.unit_of(points, data))
-    matrices, assumed = _covariances(points, data)
+    matrices, assumed, kinds = _covariances(points, data)
     matrices = {source: item * np.outer(factors, factors) for source, item in matrices.items()}
     values = points.values * factors
-    return BinnedData(bins, values, matrices, quantity.unit, divisors, name, assumed)
+    return BinnedData(bins, values, matrices, quantity.unit, divisors, name, assumed, kinds=kinds)
 
 
 def _bins_and_places(points: DataPoints, data: Data, axis: Axis) -> tuple[Floats, Floats]:
@@ -168,11 +217,11 @@ def _bins_and_places(points: DataPoints, data: Data, axis: Axis) -> tuple[Floats
     return bins, np.where(np.isfinite(given) & data.at_centres, given, bins[:, 0].mean(axis=1))
 
 
-def _covariances(points: DataPoints, data: Data) -> tuple[Mapping[str, Floats], dict[str, float]]:
+def _covariances(points: DataPoints, data: Data) -> AssumedErrors:
     if points.covariances and data.correlations:
         raise InputError("states its covariance, so it takes no --correlation")
     if points.covariances:
-        return points.covariances, {}
+        return AssumedErrors(points.covariances, {}, _stated_kinds(points.covariances))
     is_left_out = re.search("lumino|normali[sz]ation (err|unc)", points.description.lower())
     has_one = any(map(is_normalisation, points.errors)) or data.normalisation_error or data.shape
     if is_left_out and not has_one:
@@ -180,4 +229,4 @@ def _covariances(points: DataPoints, data: Data) -> tuple[Mapping[str, Floats], 
             f"{data.name}: may lack an error, which --normalisation-error would add. Its "
             f"description says: {points.description.strip():.400}"
         )
-    return covariances_of(points.errors, data.correlations)
+    return covariances_of(data.name, points.errors, data.correlations)

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from partonic.analysis.axes import Axis
+from partonic.analysis.variations import INNER_CONE, SCALE
 from partonic.histograms.propagation import Fluctuation
 from partonic.histograms.spectrum import Spectrum
 from partonic.numeric import Floats, Ints
@@ -16,14 +17,14 @@ from partonic.plots.layouts import maps_side_by_side, set_titles, spectra_side_b
 from partonic.plots.style import as_text, collision, content_label, style
 from partonic.theory.agreement import DataAgreement
 from partonic.theory.compare_result import Comparison
+from partonic.theory.prediction import FRAGMENTATION, PDF, SECOND_PDF
 
 DATA = "Data"
 _HEIGHTS = {
     "invariant": r"$E$ d³$\sigma$/d$p^3$ [pb/GeV²]",
     "per-rapidity": r"d²$\sigma$/d$p_\mathrm{T}$d$y$ [pb/GeV]",
 }
-_IN_BAND = {"scale": "scales", "inner_cone": "cone", "pdf": "PDF", "second_pdf": "PDF"}
-_IN_BAND |= {"fragmentation": "FF"}
+_IN_BAND = {SCALE: "scales", INNER_CONE: "cone", PDF: "PDF", SECOND_PDF: "PDF", FRAGMENTATION: "FF"}
 
 
 def plot_against_data(comparisons: Comparison | Mapping[str, Comparison]) -> Figure:
