@@ -128,7 +128,7 @@ def _surprise(shape: Couplings, weights: Weights, rows: Any) -> Any:
 def to_normal(shape: Couplings, weights: Weights, columns: Any) -> tuple[Any, Any]:
     """The inverse of `Couplings.evaluate`, and the logarithm of its Jacobian."""
     values, conditions = jnp.split(columns, [shape.dimensions])
-    (stretch, couplings), log_determinant = shape.parts(weights), 0
+    (stretch, couplings), log_determinant = shape.parts(weights), jnp.zeros(())
     if stretch:
         outputs = shape.outputs(stretch, conditions, values, jax.nn.silu)
         factor = slope_from(outputs[:, 1], 0, jax.nn.softplus)

@@ -24,7 +24,7 @@ def _exp(value: np.float32) -> np.float32:
     for coefficient in POWER_SERIES[1:]:
         result = result * (power - whole) + coefficient
     # These are the bits of 2 to the power of `whole`.
-    return result * np.int32((np.int32(whole) + 127) << 23).view(np.float32)  # type: ignore[no-any-return]
+    return result * np.int32((np.int32(whole) + 127) << 23).view(np.float32)
 
 
 @compiled_in_any_order

@@ -57,7 +57,7 @@ class Couplings(Table):
     """A bijection from the data to a standard normal: rational-quadratic spline couplings."""
 
     kind: Literal["couplings"] = "couplings"
-    dimensions: Size
+    dimensions: Annotated[Size, Field(ge=1)]
     conditions: Size
     width: Size
     pairs: Depth
