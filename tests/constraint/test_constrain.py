@@ -186,12 +186,38 @@ def test_replicas_are_reweighted_into_a_hessian_set(table, proton, tmp_path):
     assert result.summary()["measurements"][0]["after"] == pytest.approx(real, rel=1e-7)
 
 
+def test_photons_alone_tie_down_the_errors_of_the_pairs(table, pions, proton, prior):
+    photons = partonic.tabulate("lo", "isolated-photon", Variable("photon_pt", [6, 9]), points=2000)
+    alone = partonic.compare(photons, pdf=proton).prediction
+    data = [data_like(alone, 1.1), data_like(prior)]
+    options = {"fragmentation": pions, "pdf": proton}
+    settings = UpdateSettings(update="fragmentation")
+    result = partonic.constrain(
+        zip((photons, table), data, strict=True), settings=settings, **options
+    )
+
+    def members(source):
+        return np.hstack([[*item.members(source).values()] for item in (alone, prior)])
+
+    central = np.append(alone.values, prior.values)
+    own = [
+        sum(item.covariance[source] for source in ("statistical", "interpolation"))
+        + np.array(measured["covariance"]["total"])
+        for item, measured in zip((alone, prior), data, strict=True)
+    ]
+    shifts = members("scale") - central
+    covariance = block_diag(*own) + np.cov(members("pdf").T) + shifts.T @ shifts / 3
+    residuals = np.append(data[0]["values"], data[1]["values"]) - central
+    assert result.chi2_before == pytest.approx(chi2_of(residuals, covariance))
+
+
 def test_too_few_replicas_are_reported_everywhere(folder, table, proton, prior, tmp_path):
     (tmp_path / "data.json").write_text(json.dumps(data_like(prior, 1.0, 0.003)))
     arguments = folder / "lo.table", tmp_path / "data.json", "--pdf", proton, "-o", tmp_path
     text = run("constrain", *arguments, "--scale-errors", "none", "--name", "mine").stdout
     assert "cannot be trusted" in text
     assert "--method profiling" in text
+    assert "KKP-LO has no error members, so its uncertainty is left out" in text
     assert not json.loads((tmp_path / "report.json").read_text())["trusted"]
     assert "CAUTION: Only" in (tmp_path / "mine/mine.info").read_text()
 
@@ -241,6 +267,11 @@ def test_a_remainder_adds_the_missing_hadrons(table, pions):
     covariance = of_table * np.outer(*[total / main.values] * 2) + data["covariance"]["total"]
     covariance += np.outer(*[0.4 * kaons.values] * 2)
     assert result.chi2_before == pytest.approx(chi2_of(data["values"] - total, covariance))
+    assert "is pulled" not in " ".join(result.cautions)
+    settings = replace(settings, tolerance_squared=1e6)  # which holds the set in place
+    data = data_like(main, 1 + 3 * kaons.values / main.values, 0.001)
+    strained = partonic.constrain([(both, data)], fragmentation=pions, settings=settings)
+    assert "'remainder' is pulled" in " ".join(strained.cautions)
     assert "taken from KKP-LO, with an error of 40%" in result.description
 
 

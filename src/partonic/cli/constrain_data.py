@@ -9,7 +9,6 @@ from typer import BadParameter
 
 from partonic.cli.figures_options import parse_numbers
 from partonic.cli.theory_options import parse_correlation
-from partonic.errors import nearest
 
 
 def _yes_or_no(text: str) -> bool:
@@ -46,6 +45,8 @@ def split_data(text: str) -> tuple[str, dict[str, Any]]:
     source, *entries = _NEXT_KEY.split(text)
     for part in (item for item in (source, *entries) if not item.startswith("correlation=")):
         if (unknown := re.search(r",([\w-]+)=[^/]*$", part)) is not None:
+            from partonic.errors import nearest  # --help must not wait for pydantic
+
             key = unknown[1]
             raise BadParameter(f"{text}: DATA has no option {key!r}. {nearest(key, READERS)}")
     keywords = {}

@@ -14,7 +14,7 @@ def print_constraint(result: Summary) -> None:
         print(f"remainder: {item['name']} for {item['hadrons']}, within {item['error']:.0%}")
     for remark in {item["remark"]: None for item in result["measurements"] if item["remark"]}:
         print(remark)
-    print(result["tolerance"], end="\n\n")
+    print(*result["omissions"], result["tolerance"], "", sep="\n")
     (_print_plan if result["projection"] else _print_fit)(result)
     if result["effective_replicas"] is not None:
         print(f"Effective replicas: {result['effective_replicas']:.1f}")

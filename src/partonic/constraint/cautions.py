@@ -28,7 +28,7 @@ VISIBLE = 1e-3
 
 
 def find_cautions(fit: SetFit) -> list[str]:
-    checks = (_of_replicas, _of_shift, _of_chi2, _of_linearity, _of_signs, _of_tables)
+    checks = (_of_replicas, _of_shifts, _of_chi2, _of_linearity, _of_signs, _of_tables)
     return list(dict.fromkeys(caution for check in checks for caution in check(fit)))
 
 
@@ -47,14 +47,24 @@ def _of_replicas(fit: SetFit) -> Iterator[str]:
         )
 
 
-def _of_shift(fit: SetFit) -> Iterator[str]:
+def _is_far(shift: float, parameters: float) -> bool:
     """Each parameter that the data determine is expected to move by one standard deviation."""
-    squared = float(fit.update.shift @ fit.update.shift)
-    if squared > chdtri(max(fit.update.constrained, 1), THREE_SIGMA):
+    return bool(shift**2 > chdtri(max(parameters, 1), THREE_SIGMA))
+
+
+def _of_shifts(fit: SetFit) -> Iterator[str]:
+    if _is_far(shift := float(np.linalg.norm(fit.update.shift)), fit.update.constrained):
         yield (
-            f"The set has moved by {np.sqrt(squared):.1f} of its standard deviations, far outside "
-            "what its members describe. The data contradict the set, or an error is missing"
+            f"The set has moved by {shift:.1f} of its standard deviations, far outside what its "
+            "members describe. The data contradict the set, or an error is missing"
         )
+    for name, pull in fit.source_pulls().items():
+        whitened = fit.whitening @ fit.theory_covariances[name] @ fit.whitening.T
+        if _is_far(pull, whitened.trace()):
+            yield (
+                f"The theory's error {name!r} is pulled by {pull:.1f} standard deviations, so it "
+                "may be too small, or hide a disagreement"
+            )
 
 
 def _of_chi2(fit: SetFit) -> Iterator[str]:

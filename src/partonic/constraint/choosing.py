@@ -42,13 +42,18 @@ def choose_theory(
     options = {key: value for key, value in options.items() if value is not None}
     if "fragmentation_hadrons" in options:
         options["fragmentation_hadrons"] = tuple(options["fragmentation_hadrons"])
-    has_hadrons = any("hadron" in table.analysis.objects for table in tables)
+    kinds = {"hadron" in table.analysis.objects for table in tables}
+    if settings.fragmentation_scale and len(kinds) > 1:
+        raise InputError(
+            "only some tables have a fragmentation scale, so their variations cannot be matched. "
+            "Leave out --fragmentation-scale"
+        )
     chosen: dict[Any, tuple[Sets, Remainder | None]] = {}
     calculations: dict[int, TableCalculation] = {}
     for table in tables:
         analysis, own = table.analysis, options
         hadron = analysis.objects.get("hadron")
-        if has_hadrons and not hadron:
+        if any(kinds) and not hadron:
             own = {key: value for key, value in options.items() if FRAGMENTATION not in key}
         alike = analysis.generator.model_dump_json(), analysis.beams.particles, table.order
         key = *alike, hadron and hadron.pdg_ids

@@ -52,7 +52,7 @@ def _show_fraction(ax: Axes, axis: Axis, *, has_label: bool) -> None:
     ax.minorticks_off()
     if axis.log:  # plain text, which is much quicker to typeset than powers
         ax.set_xticks([0.001, 0.01, 0.1], ["0.001", "0.01", "0.1"])
-        ax.set_xlim(axis.edges[[0, -1]])
+        ax.set_xlim(axis.edges[0], axis.edges[-1])
     ax.tick_params(labelbottom=has_label)
     ax.set_xlabel(f"${axis.latex}$" * has_label)
 
@@ -112,7 +112,7 @@ def plot_fit_pulls(result: Constraint) -> Figure:
         ax.set(ylim=(lower - 0.1 * (upper - lower), upper + 0.25 * (upper - lower)))
         ax.set(xlim=axis.edges[[0, -1]], xlabel="Bin", ylabel=label)
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-        ax.legend(loc="upper left", ncols=3, frameon=False)
+        ax.legend(loc="upper left", ncols=3, frameon=True, framealpha=1, edgecolor="none")
         for stretch in fit.data.stretches[1:]:
             ax.axvline(stretch.start + 0.5, color="black", linewidth=0.6)
     for part, stretch in zip(fit.data.parts, fit.data.stretches, strict=True):
@@ -127,7 +127,7 @@ def _draw_shifts(fit: SetFit, ax: Axes) -> None:
     update, sources = fit.update, fit.source_pulls()
     moves, widths = np.abs(update.shifts[:MOST_DIRECTIONS]), update.widths[:MOST_DIRECTIONS]
     names = [*(str(number + 1) for number in range(len(moves))), *sources]
-    axis = Axis("parameter", np.arange(len(names) + 1) - 0.5, False, "parameter", "", "")
+    axis = Axis("parameter", np.arange(-0.5, len(names)), False, "parameter", "", "")
     ax.axhspan(-1, 1, color=COLOURS[0], alpha=0.15, linewidth=0)
     bars = ax.errorbar(range(len(moves)), moves, widths, fmt="o", color=COLOURS[1])
     ax.plot(range(len(moves), len(names)), list(sources.values()), "s", color=COLOURS[2])

@@ -151,7 +151,7 @@ class SetFit:
         """By how many standard deviations each of the theory's errors moves to meet the data."""
         forces = self._forces(self.after)
         matrices = self.theory_covariances.items()
-        return {name: float(np.sqrt(max(forces @ item @ forces, 0))) for name, item in matrices}
+        return {name: abs(float(forces @ item @ forces)) ** 0.5 for name, item in matrices}
 
     def pulls(self, theory: Floats) -> Floats:
         """How far each bin lies from what the others lead to expect, by the correlated errors."""

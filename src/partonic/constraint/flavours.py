@@ -42,7 +42,7 @@ def fraction_name(role: str) -> str:
 
 def reported_fractions(role: str, density: Density) -> Floats:
     fractions = np.array(REPORTED[fraction_name(role)])
-    return fractions[fractions >= np.exp(density.log_x[0]) * (1 - 1e-9)]
+    return np.asarray(fractions[np.log(fractions) > density.log_x[0] - 1e-9])
 
 
 def drawn_edges(role: str, density: Density) -> Floats:

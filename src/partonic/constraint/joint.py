@@ -45,7 +45,7 @@ class JointData:
 
     @property
     def axis(self) -> Axis:
-        return Axis("bin", np.arange(len(self.values) + 1) + 0.5, False, "Bin", "", "")
+        return Axis("bin", np.arange(0.5, len(self.values) + 1), False, "Bin", "", "")
 
     def named(self, bins: Bools) -> str:
         """Some bins, by their numbers in their files."""

@@ -107,6 +107,18 @@ class Constraint:
         return f"{text} The new members are at 68%."
 
     @property
+    def omissions(self) -> list[str]:
+        """The errors of the theory that the χ² lacks, in words."""
+        texts = [
+            f"{set_name(item)} has no error members, so its uncertainty is left out."
+            for item in self.fit.theory.sets.values()
+            if not item.members
+        ]
+        if self.fit.settings.scale_errors == "none":
+            texts.append("The errors of the scales are left out.")
+        return texts
+
+    @property
     def description(self) -> str:
         """For the new set's info file. It keeps what its parent says of itself."""
         fit, basis = self.fit, self.fit.theory.basis
@@ -121,6 +133,7 @@ class Constraint:
         else:
             sentences.insert(0, "PROJECTION from pseudo-data, and not a measurement.")
         sentences.append(self.tolerance)
+        sentences += self.omissions
         for remainder in self._remainders():
             sentences.append(
                 f"The hadrons {remainder['hadrons']} were taken from {remainder['name']}, with an "
@@ -153,6 +166,7 @@ class Constraint:
             "tolerance": self.tolerance,
             "confidence": ONE_SIGMA,
             "scale_errors": fit.settings.scale_errors,
+            "omissions": self.omissions,
             "chi2_before": self.chi2_before,
             "chi2_after": self.chi2_after,
             "ndf": self.ndf,

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -72,7 +73,7 @@ def _written(
         marks = " ".join([*_used_data(ensemble), *map(data_mark, fit.data.parts)])
         ensemble = replace(ensemble, info={**ensemble.info, DATA_KEY: marks})
     for item in fit.theory.sets.values():
-        if item.info.get("Format"):  # which the built-in sets lack
+        with suppress(InputError):  # a built-in set has no files
             inputs += member_files(find_member(item.name)).values()
     with staged(paths, force=force, inputs=inputs) as drafts:
         drafts[paths[0]].write_text(json_text(result.summary()), encoding="utf-8")
