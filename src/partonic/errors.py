@@ -63,7 +63,7 @@ def explain(error: ValidationError) -> str:
 EXTRAS = {
     "dask": ("distributed",),
     "generate": ("pythia8mc",),
-    "generative": ("jax", "equinox", "optax", "flowjax"),
+    "generative": ("jax", "equinox", "optax"),
     "hepdata": ("hepdata_lib", "hepdata_validator"),
     "nlo": ("vegas",),
     "onnx": ("onnx",),
