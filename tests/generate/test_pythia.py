@@ -15,7 +15,7 @@ import uproot
 from builders import rhic
 
 import partonic
-from partonic import Generated, InputError
+from partonic import Generated, InputError, Variable
 from partonic.generate import pythia
 
 NO_MPI = "PartonLevel:MPI = off"
@@ -24,7 +24,7 @@ EARLIER = [Path(__file__).parents[1] / f"stored/pythia_v1_seed{seed}.root" for s
 
 
 def test_the_cross_section_and_the_truth():
-    for item in generators.pythia(20_000):
+    for item in generators.pythia(7500):
         assert abs(item.pull) < 3, item
         assert item.error < 0.1 * item.reference
 
@@ -125,20 +125,78 @@ def photons_with(settings, points, **generator):
     return partonic.fill_grid(Generated("pythia", points), analysis).cutflow.pairs
 
 
-def plain_loop(settings, events):
-    """The photons' cross section and its error, as Pythia's manual says to take them."""
+def hard_photons(final):
+    return sum(p.id() == 22 and 5 <= p.pT() <= 100 for p in final)
+
+
+def plain_loop(settings, events, count=hard_photons):
+    """The cross section of what is counted and its error, as Pythia's manual says to take them."""
     plain = pythia8mc.Pythia("", False)
     for line in ("Print:quiet = on", "Beams:eCM = 500", *settings):
         assert plain.readString(line)
     assert plain.init()
     counts = [
-        plain.infoPython().weight()
-        * sum(p.id() == 22 and p.isFinal() and 5 <= p.pT() <= 100 for p in plain.event)
+        plain.infoPython().weight() * np.array(count([p for p in plain.event if p.isFinal()]))
         for _ in range(events)
         if plain.next()
     ]
     factor = 1e9 * plain.infoPython().sigmaGen() / plain.infoPython().weightSum()
-    return factor * sum(counts), factor * np.linalg.norm(counts)
+    return factor * np.sum(counts, axis=0), factor * np.linalg.norm(counts, axis=0)
+
+
+PROMPT = [
+    *(NO_MPI, "PartonLevel:ISR = off", "PhaseSpace:bias2Selection = off"),
+    *("PromptPhoton:qg2qgamma = on", "PromptPhoton:qqbar2ggamma = on", "PhaseSpace:pTHatMin = 6"),
+]
+
+
+def test_repeated_hadronisation_changes_only_the_errors(tmp_path):
+    def pions_by_pt(final):
+        found = [p.pT() for p in final if p.idAbs() == 211]
+        return hard_photons(final) * np.histogram(found, edges)[0]
+
+    edges, path, events = [2.5, 3, 4, 100], tmp_path / "a.root", 2500
+    photon = {"pt": [5, 100], "eta": [-9, 9], "isolation": False, "take": "all"}
+    analysis = rhic(
+        objects={"photon": photon, "hadron": {"pt": [2.5, 100], "eta": [-9, 9]}},
+        cuts={"away_side": False},
+        generator={"pythia": {"settings": PROMPT}},
+    )
+    made = partonic.generate_events("pythia", analysis, path, points=events)
+    ours = partonic.fill_spectra(path, analysis, {"pt": Variable("hadron_pt", edges)})["pt"]
+    errors = np.sqrt(np.diag(ours.covariance["statistical"]))
+    expected, plain = plain_loop([*PROMPT, "111:mayDecay = off"], 2 * events, pions_by_pt)
+    assert np.all(abs(ours.values - expected) < 3 * np.hypot(errors, plain))
+    assert np.all(plain < 0.1 * expected)
+    # With our number of showers, the plain loop's errors would be larger by √2.
+    assert np.all(errors < 0.9 * math.sqrt(2) * plain)
+    numbers = uproot.open({path: "events"})["event"].array().tolist()
+    assert len(set(numbers)) == made.entries
+
+
+def test_photons_that_are_not_the_hard_one_count_in_full(tmp_path):
+    """They come from π⁰, while the hard photon is beyond the cuts, so most showers are dropped."""
+
+    def soft_photons(final):
+        return sum(p.id() == 22 and 0.2 <= p.pT() <= 4 for p in final)
+
+    settings = [*PROMPT, "PhaseSpace:pTHatMax = 9", "111:mayDecay = on"]
+    path, events = tmp_path / "a.root", 1500
+    photon = {"pt": [0.2, 4], "eta": [-9, 9], "isolation": False, "take": "all"}
+    analysis = {
+        "extends": "isolated-photon",
+        "objects": {"photon": photon},
+        "generator": {"pythia": {"settings": settings}},
+    }
+    made = partonic.generate_events("pythia", analysis, path, points=events)
+    expected, error = plain_loop(settings, 500, soft_photons)
+    error = math.hypot(error, made.cross_section_error)
+    assert made.cross_section == pytest.approx(expected, abs=3 * error)
+    assert error < 0.1 * expected
+    # The dropped showers count towards the number that was asked for.
+    numbers = uproot.open({path: "events"})["event"].array()
+    assert 0.95 * events < numbers[-1] < events
+    assert 0.15 * events < made.entries < 0.3 * events
 
 
 def test_a_weight_that_the_shower_changes():

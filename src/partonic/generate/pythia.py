@@ -14,19 +14,19 @@ from partonic.analysis.mapping import PARTICLE
 from partonic.analysis.schema import PhysicsObject
 from partonic.errors import InputError
 from partonic.generate.objects import LIST_COLUMNS, photon_and_hadron
+from partonic.generate.pythia_job import Aim, PythiaJob, Required
 from partonic.generate.pythia_process import chunk_from_process
-from partonic.generate.pythia_worker import Aim, PythiaJob, Required
 
 # The error is least if a hard process is showered with the root of its chance to be selected.
 # For `rhic`, that root falls by a factor of e over these rapidities beyond the acceptance.
-PHOTON_FALLOFF, RECOIL_FALLOFF = 0.2, 0.6
+PHOTON_FALLOFF, RECOIL_FALLOFF = 0.3, 1.0
 # The beams and seeds are ours to set, and a setting must not load a library or another file.
 _ALLOWED = re.compile(r"(?!beams:|random:|init:plugins)\w+(:\w+)+ *=.+", re.IGNORECASE)
 LARGEST_SEED = 900_000_000
 
 
 class PythiaEngine:
-    block = 2500
+    block = 5000
     keeps_rejected_events = True
     remark = ""
     columns = (*LIST_COLUMNS, "x1", "x2", "parton_pt", "weight", "event")

@@ -11,7 +11,8 @@ import threading
 from contextlib import suppress
 
 from partonic.errors import InputError
-from partonic.generate.pythia_worker import ChunkArrays, PythiaJob, run_chunk
+from partonic.generate.pythia_job import PythiaJob
+from partonic.generate.pythia_worker import ChunkArrays, run_chunk
 
 
 def chunk_from_process(job: PythiaJob, seed: int, events: int) -> ChunkArrays:

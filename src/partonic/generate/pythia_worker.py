@@ -1,9 +1,6 @@
 """Runs Pythia for one chunk of events. It lives in a worker process, so it imports little."""
 
 import math
-import random
-from collections import defaultdict
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,11 +8,10 @@ import pythia8mc
 from numpy.typing import NDArray
 
 from partonic.errors import InputError
+from partonic.generate.pythia_effort import Effort, truth_of
+from partonic.generate.pythia_job import PythiaJob
 
 PICOBARN_PER_MILLIBARN = 1e9
-# An unpromising hard process is showered less often, down to this probability, and weighs more
-# in return. So the early veto costs precision but never biases.
-LEAST_SURVIVAL = 0.05
 # The share of a chunk that Pythia may give up, beyond a few events.
 FAILED_SHARE, FEW_FAILURES = 0.01, 3
 # Settings under which no weight gives the cross section: the value that each needs, and why.
@@ -34,80 +30,8 @@ FIXED: dict[str, tuple[bool | int | float, str]] = {
     ),
 }
 
-Window = tuple[float, float]
-Truth = tuple[float, float, float]
+FinalState = list[tuple[float, float, float, int]]
 ChunkArrays = tuple[dict[str, NDArray[Any]], dict[str, NDArray[Any]]]
-
-
-@dataclass(frozen=True)
-class Required:
-    """An event is stored if it has such a particle."""
-
-    pdg_ids: tuple[int, ...]
-    pt: Window
-    eta: tuple[Window, ...]
-
-
-@dataclass(frozen=True)
-class Aim:
-    """Where a particle of the hard process must go for the event to be showered for certain."""
-
-    eta: tuple[Window, ...]
-    falloff: float
-    """The distance in rapidity over which the chance falls by a factor of e."""
-
-    def chance(self, eta: float) -> float:
-        distance = min(max(lower - eta, eta - upper, 0) for lower, upper in self.eta)
-        return math.exp(-distance / self.falloff)
-
-
-@dataclass(frozen=True)
-class PythiaJob:
-    settings: tuple[str, ...]
-    rapidity: float
-    """Of the centre of mass, in which Pythia works."""
-    wanted: tuple[Required, ...]
-    photon: Aim
-    recoil: Aim
-    highest_pt: float
-    """A harder process has the least chance to be showered."""
-    particle_pt_min: float
-    particle_eta_max: float
-    checks_failures: bool
-
-
-class _Roulette(pythia8mc.UserHooks):  # type: ignore[misc]
-    def __init__(self, pythia: Any, job: PythiaJob, seed: int) -> None:
-        super().__init__()
-        self._pythia, self._job, self._random = pythia, job, random.Random(seed)
-        self.hard_weights: defaultdict[int, float] = defaultdict(float)
-        """By process, the sum over all that were drawn, whatever became of them."""
-        self.factor = 1.0
-        """What the last event weighs more for having survived."""
-        self.truth: Truth | None = None
-        """Of the last hard process. Pythia forgets it if the event turns out diffractive."""
-
-    def canVetoProcessLevel(self) -> bool:
-        return True
-
-    def doVetoProcessLevel(self, process: Any) -> bool:
-        info = self._pythia.infoPython()
-        self.hard_weights[info.code()] += info.weight()
-        # The two outgoing particles. A soft process has yet to choose them.
-        self.truth = _truth(info) if process.size() >= 7 else None
-        survival = 1.0 if self.truth is None else self._survival(process[5], process[6])
-        self.factor = 1 / survival
-        return self._random.random() >= survival
-
-    def _survival(self, photon: Any, recoil: Any) -> float:
-        job = self._job
-        if photon.id() != 22:
-            photon, recoil = recoil, photon
-        if photon.pT() > job.highest_pt:
-            return LEAST_SURVIVAL
-        chance = job.photon.chance(photon.eta() + job.rapidity)
-        chance *= job.recoil.chance(recoil.eta() + job.rapidity)
-        return max(chance, LEAST_SURVIVAL)
 
 
 def run_chunk(job: PythiaJob, seed: int, events: int) -> ChunkArrays:
@@ -118,29 +42,31 @@ def run_chunk(job: PythiaJob, seed: int, events: int) -> ChunkArrays:
         if not pythia.readString(line):
             raise InputError(f"Pythia does not accept {line!r} in generator.pythia.settings")
     _check_settings(pythia.settings)
-    roulette = _Roulette(pythia, job, seed)
-    pythia.setUserHooksPtr(roulette)
+    effort = Effort(pythia, job, seed)
+    pythia.setUserHooksPtr(effort)
     if not pythia.init():
         raise InputError("Pythia cannot start with these settings; check generator.pythia.settings")
 
-    rows, particles, failures = [], [], 0
-    for event in range(events):
+    rows, particles = [], []
+    made = failures = 0
+    while made < events:
+        # An event that is dropped after its shower counts too.
+        effort.spare = events - made - 1
         while not pythia.next():
-            failures += 1
-            _check_failures(job, failures, event, events)
-        if job.rapidity:
-            pythia.event.bst(0.0, 0.0, math.tanh(job.rapidity), math.cosh(job.rapidity))
-        final = _final_state(pythia.event, job)
+            failures += effort.stands_for
+            _check_failures(job, failures, events - effort.spare - 1, events)
+        made = events - effort.spare
+        info = pythia.infoPython()
+        final, share = _hadronised(pythia, job, effort)
         if final:
-            info = pythia.infoPython()
             # Only now is the weight whole, since showers may change it.
-            whole = info.weight() * roulette.factor
-            rows.append((event, len(final), whole, *(roulette.truth or _truth(info))))
+            whole = info.weight() * effort.factor * share
+            rows.append((made - 1, len(final), whole, *(effort.truth or truth_of(info))))
             particles += final
 
     number, count, weight, x1, x2, parton_pt = np.array(rows).reshape(-1, 6).T
     pt, eta, phi, pdg_id = np.array(particles).reshape(-1, 4).T
-    weight = weight * _picobarn_per_weight(pythia.infoPython(), roulette.hard_weights)
+    weight = weight * _picobarn_per_weight(pythia.infoPython(), effort.hard_weights)
     single = {"x1": x1, "x2": x2, "parton_pt": parton_pt}
     momenta = {"pt": pt, "eta": eta, "phi": phi}
     return (
@@ -177,25 +103,42 @@ def _check_failures(job: PythiaJob, failures: int, made: int, events: int) -> No
         )
 
 
-def _truth(info: Any) -> Truth:
-    return info.x1(), info.x2(), info.pTHat()
+def _hadronised(pythia: Any, job: PythiaJob, effort: Effort) -> tuple[FinalState, float]:
+    """One hadronisation with the wanted particles, and the factor with which it stands for all.
+
+    It is drawn in proportion to its candidate pairs, so it carries their mean number exactly.
+    """
+    chosen: list[Any] = []
+    made = all_pairs = chosen_pairs = 0
+    for attempt in range(effort.hadronisations):
+        if attempt:
+            pythia.event.assign(effort.partons)
+            # The copy has its junctions. Like next(), we count only hadronisations that succeed.
+            if not pythia.forceHadronLevel(False):
+                continue
+        if job.rapidity:
+            pythia.event.bst(0.0, 0.0, math.tanh(job.rapidity), math.cosh(job.rapidity))
+        record = pythia.event.particles()  # a copy
+        pairs = _candidate_pairs(record, job)
+        made, all_pairs = made + 1, all_pairs + pairs
+        if pairs and (not chosen or effort.random.random() < pairs / all_pairs):
+            chosen, chosen_pairs = record, pairs
+    return (_final_state(chosen, job), all_pairs / made / chosen_pairs) if chosen else ([], 0.0)
 
 
-def _final_state(event: Any, job: PythiaJob) -> list[tuple[float, float, float, int]]:
-    """The particles to store, or none if the event lacks a wanted one."""
-    final = [(item.pT(), item) for item in event if item.isFinal()]
-    for wanted in job.wanted:
-        if not any(
-            wanted.pt[0] <= pt <= wanted.pt[1]
-            and item.id() in wanted.pdg_ids
-            and any(lower <= item.eta() <= upper for lower, upper in wanted.eta)
-            for pt, item in final
-        ):
-            return []
-    kept = [
-        (pt, item.eta(), item.phi(), item.id()) for pt, item in final if pt >= job.particle_pt_min
-    ]
-    return [particle for particle in kept if abs(particle[1]) <= job.particle_eta_max]
+def _candidate_pairs(record: list[Any], job: PythiaJob) -> int:
+    least = min(wanted.pt[0] for wanted in job.wanted)
+    hard = [item for item in record if item.pT() >= least and item.isFinal()]
+    return math.prod(
+        sum(wanted.accepts(item.id(), item.pT(), item.eta()) for item in hard)
+        for wanted in job.wanted
+    )
+
+
+def _final_state(record: list[Any], job: PythiaJob) -> FinalState:
+    final = [(item.pT(), item.eta(), item.phi(), item.id()) for item in record if item.isFinal()]
+    pt_min, eta_max = job.particle_pt_min, job.particle_eta_max
+    return [item for item in final if item[0] >= pt_min and abs(item[1]) <= eta_max]
 
 
 def _picobarn_per_weight(info: Any, hard_weights: dict[int, float]) -> float:
