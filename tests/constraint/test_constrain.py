@@ -81,6 +81,11 @@ def data_like(spectrum, factors=TILT, relative=0.03):
     return {"edges": spectrum.edges.tolist(), "values": values.tolist(), "covariance": covariance}
 
 
+def of_one_file(data):
+    covariance = data["covariance"] | {"statistical": data["covariance"]["total"]}
+    return data | {"inputs": {"statistical": ["one file"]}, "covariance": covariance}
+
+
 def chi2_of(residuals, covariance):
     return residuals @ np.linalg.solve(covariance, residuals)
 
@@ -170,6 +175,10 @@ def test_replicas_are_reweighted_into_a_hessian_set(table, proton, tmp_path):
         sum(weights) ** 2 / sum(weights**2)
     )
     assert not result.cautions
+    profiled = replace(NO_SCALES, method="profiling")
+    expected = partonic.constrain([(table, data)], pdf=proton, settings=profiled).summary()
+    for key in ("constrained_parameters", "penalty"):
+        assert result.summary()[key] == pytest.approx(expected[key], abs=0.1)
 
     def gluon(density):
         return density.table(np.array([0.02]), [5.0])[0, 0, PARTONS.index(21)]
@@ -220,6 +229,36 @@ def test_too_few_replicas_are_reported_everywhere(folder, table, proton, prior, 
     assert "KKP-LO has no error members, so its uncertainty is left out" in text
     assert not json.loads((tmp_path / "report.json").read_text())["trusted"]
     assert "CAUTION: Only" in (tmp_path / "mine/mine.info").read_text()
+    assert "The set has moved" not in text  # the data agree with it
+    child = partonic.constrain([(table, data_like(prior))], pdf=tmp_path / "mine")
+    assert child.cautions[0].startswith("mine comes from an update that could not be trusted")
+
+
+def test_a_set_remembers_its_data_and_their_events(table, pions, proton, prior, tmp_path):
+    first, second = (of_one_file(data_like(prior, factors)) for factors in (TILT, 1.0))
+    new = partonic.constrain([(table, first)], tmp_path / "a", fragmentation=pions).set
+    of_pdf = {"pdf": proton, "settings": UpdateSettings(update="pdf", method="profiling")}
+    for data, options, message in (
+        (Data(first, factor=1.01), {"independent": True}, "already been updated.*Start from"),
+        (first, of_pdf, "already been updated.*original set in place of pions_updated"),
+        (second, {}, "same events.*--independent"),
+    ):
+        with pytest.raises(InputError, match=message):
+            partonic.constrain([(table, data)], fragmentation=new, **options)
+    pdf = partonic.constrain(
+        [(table, second)], tmp_path / "b", fragmentation=new, independent=True, **of_pdf
+    ).set
+    with pytest.raises(InputError, match="proton_updated has already been updated"):
+        partonic.constrain([(table, first)], pdf=pdf)
+
+
+def test_the_coupling_is_recorded_and_must_be_the_pdfs_own(table, pions, proton, prior):
+    pairs, own = [(table, data_like(prior))], load_ensemble(proton).central.alpha_s
+    result = partonic.constrain(pairs, pdf=proton, alpha_s=0.125)
+    assert result.summary()["measurements"][0]["alpha_s"] == 0.125
+    assert "alpha_s(MZ) = 0.125." in result.description
+    assert f"Give --alpha-s {own:g}" in result.cautions[0]
+    assert not partonic.constrain(pairs, fragmentation=pions, alpha_s=0.125).cautions
 
 
 @pytest.mark.parametrize(
@@ -260,6 +299,9 @@ def test_a_remainder_adds_the_missing_hadrons(table, pions):
     data = data_like(main, 1.4)
     with pytest.raises(InputError, match=r"also counts \[-321, 321\].*--remainder KKP"):
         partonic.constrain([(both, data)], fragmentation=pions)
+    wrong = UpdateSettings(remainder=Path(pions))
+    with pytest.raises(InputError, match=r"--remainder pions describes .* lacks \[-321, 321\]"):
+        partonic.constrain([(both, data)], fragmentation=pions, settings=wrong)
     settings = replace(NO_SCALES, remainder="KKP", remainder_error=0.4)
     result = partonic.constrain([(both, data)], fragmentation=pions, settings=settings)
     total = main.values + kaons.values
@@ -292,7 +334,7 @@ def test_a_projection_has_the_counting_errors_of_its_pairs(table, pions, per_tri
     assert result.chi2_after == pytest.approx(0, abs=1e-12)
 
 
-def test_a_projected_set_says_so(folder, table, proton, tmp_path):
+def test_a_projected_set_says_so(folder, table, pions, proton, prior, tmp_path):
     arguments = "project", folder / "lo.table", "--pdf", proton, "-o", tmp_path
     text = run(*arguments, "--luminosity", 0.02).stdout
     values = partonic.compare(table, pdf=proton).prediction.values
@@ -301,19 +343,19 @@ def test_a_projected_set_says_so(folder, table, proton, tmp_path):
     assert (
         load_ensemble(str(tmp_path / "proton_projected")).info["SetDesc"].startswith("PROJECTION")
     )
+    sets = {"pdf": tmp_path / "proton_projected", "fragmentation": pions}
+    settings = UpdateSettings(update="fragmentation")
+    result = partonic.constrain([(table, data_like(prior))], settings=settings, **sets)
+    assert result.cautions[0].startswith("proton_projected rests on a projection")
 
 
 def test_refusals(table, pions, proton, prior):
-    data, marked = data_like(prior), {"inputs": {"statistical": ["one file"]}}
-    first, second = (
-        item
-        | marked
-        | {"covariance": item["covariance"] | {"statistical": item["covariance"]["total"]}}
-        for item in (data, data_like(prior, 1.0))
-    )
+    data = data_like(prior)
+    first, second = of_one_file(data), of_one_file(data_like(prior, 1.0))
     own = {"fragmentation": pions}
     for pairs, options, message in (
         ([(table, data), (table, Data(data, leave_out=[1]))], own, "the same data"),
+        ([(table, data), (table, Data(data, factor=1.01))], own, "the same data"),
         ([(table, first), (table, second)], own, "from the same events"),
         ((table, data), own, "list of pairs"),
         ([(table, data)], {}, "none of the sets has error members"),

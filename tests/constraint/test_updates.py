@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import optimize
 
-from partonic.constraint.updates import profile, replica_coordinates, reweight
+from partonic.constraint.updates import profile, replica_coordinates, reweight, seen_part
 
 
 def toy(bins, parameters):
@@ -72,6 +72,21 @@ def test_replicas_as_a_hessian_set_keep_their_mean_and_covariance():
         np.average(values, axis=1, weights=weights)
     )
     assert update.effective_replicas == pytest.approx(weights.sum() ** 2 / (weights @ weights))
+
+
+def test_a_reweighting_is_judged_where_the_data_see_it():
+    """Of three bins, one has twice the set's precision, one its equal, and one sees nothing."""
+    values, coordinates = np.random.default_rng(3).normal(size=(3, 400)), replica_coordinates(400)
+    values = np.array([[2.0], [1.0], [1e-3]]) * values
+    chi2 = np.square(np.array([[2.0], [0.0], [0.0]]) - values).sum(axis=0)
+    seen = seen_part(reweight(chi2, coordinates, 1.0), values @ coordinates / 399, 1.0)
+    weights, old = np.exp(-chi2 / 2), np.cov(values[:2])
+    moved = np.average(values[:2], axis=1, weights=weights) - values[:2].mean(axis=1)
+    ratios = np.linalg.eigvals(np.linalg.solve(old, np.cov(values[:2], aweights=weights)))
+    assert seen.shifts @ seen.shifts == pytest.approx(moved @ np.linalg.solve(old, moved), 1e-3)
+    assert seen.widths**2 == pytest.approx(np.sort(ratios), 1e-3)
+    assert seen.constrained == pytest.approx(4 / 5 + 1 / 2, abs=0.15)
+    assert abs(seen.shifts[0]) == pytest.approx(4 / 5, abs=0.1)
 
 
 def test_a_single_survivor_leaves_no_vanishing_error():

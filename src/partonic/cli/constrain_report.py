@@ -12,6 +12,8 @@ def print_constraint(result: Summary) -> None:
         print(f"{role}: {item['name']}, with {errors or 'no errors'}{updated}")
     for item in result["remainders"]:
         print(f"remainder: {item['name']} for {item['hadrons']}, within {item['error']:.0%}")
+    couplings = {f"{item['alpha_s']:g}": None for item in result["measurements"]}
+    print(f"alpha_s(MZ): {', '.join(couplings)}")
     for remark in {item["remark"]: None for item in result["measurements"] if item["remark"]}:
         print(remark)
     print(*result["omissions"], result["tolerance"], "", sep="\n")

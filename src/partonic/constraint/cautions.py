@@ -10,9 +10,11 @@ from scipy.special import chdtrc, chdtri
 from partonic.analysis.variations import STATISTICAL
 from partonic.constraint.fitting import SetFit
 from partonic.constraint.flavours import SINGLE, drawn_edges, fraction_name
+from partonic.constraint.history import inherited_cautions
 from partonic.constraint.joint import data_name
 from partonic.theory.agreement import agreement_of
 from partonic.theory.compare_cautions import cautions_of
+from partonic.theory.prediction import FRAGMENTATION
 
 log = logging.getLogger(__name__)
 
@@ -23,13 +25,28 @@ LEAST_P_VALUE = 0.01
 THREE_SIGMA = 0.0027
 MOST_NONLINEARITY = 1.0
 """A χ². It is the size of the fit's own error."""
+COUPLING_ROUNDING = 5e-4
+"""αs(MZ) is commonly given to three digits."""
 VISIBLE = 1e-3
 """Below this share of its peak, a density's sign does not count."""
 
 
 def find_cautions(fit: SetFit) -> list[str]:
-    checks = (_of_replicas, _of_shifts, _of_chi2, _of_linearity, _of_signs, _of_tables)
+    of_fit = (_of_replicas, _of_shifts, _of_chi2, _of_linearity, _of_signs, _of_tables)
+    checks = (inherited_cautions, _of_coupling, *of_fit)
     return list(dict.fromkeys(caution for check in checks for caution in check(fit)))
+
+
+def _of_coupling(fit: SetFit) -> Iterator[str]:
+    theory = fit.theory
+    if theory.role == FRAGMENTATION or not (fitted := theory.basis.ensemble.central.alpha_s):
+        return
+    for used in theory.couplings:
+        if abs(used - fitted) > COUPLING_ROUNDING:
+            yield (
+                f"{theory.basis.name} was fitted with αs(MZ) = {fitted:g}, which the new set still "
+                f"states, but the update used {used:g}. Give --alpha-s {fitted:g}"
+            )
 
 
 def _of_replicas(fit: SetFit) -> Iterator[str]:
@@ -53,7 +70,10 @@ def _is_far(shift: float, parameters: float) -> bool:
 
 
 def _of_shifts(fit: SetFit) -> Iterator[str]:
-    if _is_far(shift := float(np.linalg.norm(fit.update.shift)), fit.update.constrained):
+    update = fit.seen_update
+    # A mean of few replicas also moves by chance.
+    by_chance = len(update.shift) / (update.effective_replicas or np.inf)
+    if _is_far(shift := float(np.linalg.norm(update.shift)), update.constrained + by_chance):
         yield (
             f"The set has moved by {shift:.1f} of its standard deviations, far outside what its "
             "members describe. The data contradict the set, or an error is missing"

@@ -9,13 +9,14 @@ from partonic.analysis.loading import load_analysis
 from partonic.constraint.basis import SetBasis, set_name
 from partonic.constraint.calculation import Remainder, TableCalculation
 from partonic.constraint.predictions import JointTheory
-from partonic.constraint.settings import FRAGMENTATION, ROLES, UpdateSettings
+from partonic.constraint.settings import ROLES, UpdateSettings
 from partonic.errors import InputError
 from partonic.sets.ensemble import Ensemble
 from partonic.sets.fragmentation import CHARGED_PIONS, NEUTRAL_PION, for_hadrons, fragmentation_set
 from partonic.sets.hadrons import conjugates
 from partonic.theory.agreement import check_scale_errors
 from partonic.theory.choice import Sets, choose_sets
+from partonic.theory.prediction import FRAGMENTATION
 from partonic.theory.storage import TableLike, as_table
 from partonic.theory.table import TheoryTable
 
@@ -85,7 +86,7 @@ def _sets_and_remainder(
                     f"the fragmentation set describes {list(described)}, but the table also counts "
                     f"{list(rest)}. Give a set for all of them, or take those from --remainder KKP"
                 )
-            remainder = _remainder(table, settings.remainder, rest)
+            remainder = _remainder(table, fspath(settings.remainder), rest)
             analysis = _with_hadrons(analysis, own)
     return choose_sets(analysis, table.order, **options), remainder
 
@@ -109,8 +110,18 @@ def _central_set(
 
 
 def _remainder(table: TheoryTable, name: str, hadrons: tuple[int, ...]) -> Remainder:
-    found, described = _central_set(table, name, hadrons)
-    return Remainder(Ensemble(found.name, for_hadrons(found.central, described, hadrons)), hadrons)
+    try:
+        found, described = _central_set(table, name, hadrons)
+    except InputError as error:
+        raise InputError(f"--remainder: {error}") from None
+    try:
+        summed = for_hadrons(found.central, described, hadrons)
+    except InputError:
+        raise InputError(
+            f"--remainder {set_name(found)} describes {sorted(described)}, but the main set lacks "
+            f"{sorted(hadrons)}. Give --remainder a set for just those, or KKP"
+        ) from None
+    return Remainder(Ensemble(found.name, summed, info=found.info), hadrons)
 
 
 def _with_hadrons(analysis: Analysis, hadrons: tuple[int, ...]) -> Analysis:

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Sequence
 
 from partonic.constraint.choosing import choose_theory, load_tables
 from partonic.constraint.fitting import SetFit
+from partonic.constraint.history import check_unused
 from partonic.constraint.joint import JointData, check_distinct
 from partonic.constraint.result import Constraint
 from partonic.constraint.settings import DEFAULT_SETTINGS, UpdateSettings
-from partonic.constraint.storage import check_unused, conclude
+from partonic.constraint.storage import conclude
 from partonic.errors import InputError
 from partonic.theory.data import match_data
 from partonic.theory.data_options import DataLike, as_data
@@ -52,7 +53,8 @@ def constrain(
         The names of the data's errors that move in all measurements at once, such as
         `"luminosity"`. The others are independent between measurements.
     independent
-        Whether measurements that come from the same files have no event in common.
+        Whether measurements that come from the same files have no event in common, with each
+        other or with the data of an earlier update.
     settings
         The `UpdateSettings`, with the method and the tolerance.
     style
@@ -90,6 +92,6 @@ def constrain(
         "fragmentation_errors": fragmentation_errors,
     }
     fit = SetFit(choose_theory(tables, options, settings), joint, settings)
-    check_unused(fit)
+    check_unused(fit, independent=independent)
     files = [file for data in given if (file := file_of(data))]
     return conclude(fit, output, style=style, force=force, inputs=files)

@@ -124,7 +124,7 @@ def plot_fit_pulls(result: Constraint) -> Figure:
 
 def _draw_shifts(fit: SetFit, ax: Axes) -> None:
     """The directions that the data tighten most, and then the theory's other errors."""
-    update, sources = fit.update, fit.source_pulls()
+    update, sources = fit.seen_update, fit.source_pulls()
     moves, widths = np.abs(update.shifts[:MOST_DIRECTIONS]), update.widths[:MOST_DIRECTIONS]
     names = [*(str(number + 1) for number in range(len(moves))), *sources]
     axis = Axis("parameter", np.arange(-0.5, len(names)), False, "parameter", "", "")

@@ -6,17 +6,18 @@ from functools import cached_property
 
 import numpy as np
 
-from partonic.analysis.variations import TOTAL_ERROR
+from partonic.analysis.variations import STATISTICAL, TOTAL_ERROR
 from partonic.constraint.joint import JointData
 from partonic.constraint.predictions import JointTheory
 from partonic.constraint.settings import PROFILING, REWEIGHTING, UpdateSettings
-from partonic.constraint.updates import Update, profile, reweight
+from partonic.constraint.updates import Update, profile, reweight, seen_part
 from partonic.errors import InputError
 from partonic.histograms.spectrum import Spectrum
 from partonic.numeric import Floats
 from partonic.theory.agreement import chi_square, inverse_of, with_scale_errors
+from partonic.theory.prediction import INTERPOLATION
 
-TABLE_ERRORS = ("statistical", "interpolation")
+TABLE_ERRORS = (STATISTICAL, INTERPOLATION)
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,6 +137,13 @@ class SetFit:
             return reweight(chi2, self.theory.basis.coordinates, tolerance)
         residuals = self.whitening @ (self.data.values - self.before)
         return profile(residuals, self.whitening @ self.slopes, tolerance)
+
+    @cached_property
+    def seen_update(self) -> Update:
+        """To judge the update by. For replicas, it has other coordinates than the set."""
+        if self.method == PROFILING:
+            return self.update
+        return seen_part(self.update, self.whitening @ self.slopes, self.settings.tolerance_squared)
 
     @cached_property
     def after(self) -> Floats:

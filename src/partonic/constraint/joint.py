@@ -110,10 +110,12 @@ def data_name(data: MatchedData) -> str:
 
 
 def data_mark(data: MatchedData) -> str:
-    """The same for a copy of the data, whichever of their bins are compared."""
+    """The same for a copy of the data, whichever bins are compared, and with any factor."""
     read = data.read
     variances = sum((item.diagonal() for item in read.covariances.values()), 0 * read.values)
-    text = " ".join(f"{number:.5g}" for number in (*read.values, *variances, *read.bins.ravel()))
+    peak = np.abs(read.values[np.isfinite(read.values)]).max(initial=0) or 1
+    numbers = *read.values / peak, *variances / peak**2, *read.bins.ravel()
+    text = " ".join(f"{number:.5g}" for number in numbers)
     return f"data-{hashlib.sha256(text.encode()).hexdigest()[:16]}"
 
 

@@ -32,6 +32,17 @@ class JointTheory:
                     found[f"{role}_{len(found)}" if role in found else role] = ensemble
         return found
 
+    @property
+    def in_use(self) -> list[Ensemble]:
+        """The sets and the remainders."""
+        remainders = (item.remainder.ensemble for item in self.calculations if item.remainder)
+        return [*self.sets.values(), *remainders]
+
+    @property
+    def couplings(self) -> list[float]:
+        """Each αs(MZ) with which a table is evaluated."""
+        return sorted({item.sets.alpha_s for item in self.calculations})
+
     @cached_property
     def predictions(self) -> list[Spectrum]:
         """Tables that differ are taken to have independent Monte Carlo errors."""

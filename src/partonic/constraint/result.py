@@ -125,6 +125,8 @@ class Constraint:
         names = ", ".join(data_name(part) for part in fit.data.parts)
         orders = ", ".join({item.table.order.upper(): 0 for item in fit.theory.calculations})
         sentences = [f"{basis.name}, updated by partonic with {fit.method} at {orders}."]
+        couplings = " and ".join(f"{value:g}" for value in fit.theory.couplings)
+        sentences.append(f"The update used alpha_s(MZ) = {couplings}.")
         if self.assumptions is None:
             sentences.append(
                 f"Data: {names}. chi2 = {self.chi2_before:.1f} before and {self.chi2_after:.1f} "
@@ -152,7 +154,7 @@ class Constraint:
         dict
             What `partonic constrain --json` prints.
         """
-        fit, theory, update = self.fit, self.fit.theory, self.fit.update
+        fit, theory, update = self.fit, self.fit.theory, self.fit.seen_update
         return {
             "set": self.set and str(self.set),
             "update": theory.role,
@@ -211,6 +213,7 @@ class Constraint:
         return [
             part.summary()
             | {"order": item.table.order, "remark": item.table.remark}
+            | {"alpha_s": item.sets.alpha_s}
             | {"chi2_before": fit.chi2_alone(fit.before, stretch)}
             | {"chi2_after": fit.chi2_alone(fit.after, stretch)}
             | {key: values[stretch].tolist() for key, values in by_bin.items()}

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from numbers import Real
 
 from partonic.errors import InputError, nearest
+from partonic.theory.prediction import FRAGMENTATION, PDF, SECOND_PDF
+from partonic.write.outputs import PathLike
 
-PDF, SECOND_PDF, FRAGMENTATION = ROLES = ("pdf", "second_pdf", "fragmentation")
+ROLES = (PDF, SECOND_PDF, FRAGMENTATION)
 PROFILING, REWEIGHTING = METHODS = ("profiling", "reweighting")
 
 
@@ -49,7 +51,7 @@ class UpdateSettings:
     tolerance_squared: float = 1.0
     scale_errors: str = "shifts"
     fragmentation_scale: bool = False
-    remainder: str | None = None
+    remainder: PathLike | None = None
     remainder_error: float = 0.3
     name: str | None = None
 

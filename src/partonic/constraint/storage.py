@@ -9,10 +9,9 @@ from typing import Any
 
 from partonic.constraint.cautions import find_cautions
 from partonic.constraint.fitting import SetFit
-from partonic.constraint.joint import data_mark
+from partonic.constraint.history import history_keys
 from partonic.constraint.result import Constraint
 from partonic.errors import InputError
-from partonic.sets.ensemble import Ensemble
 from partonic.sets.lhapdf import find_member, member_files
 from partonic.sets.writing import write_set
 from partonic.write.json_text import json_text
@@ -21,22 +20,6 @@ from partonic.write.outputs import PathLike, staged
 log = logging.getLogger(__name__)
 
 REPORT = "report.json"
-DATA_KEY = "PartonicData"
-"""In a set's info file, the marks of all data with which it has been updated."""
-
-
-def _used_data(ensemble: Ensemble) -> list[str]:
-    return str(ensemble.info.get(DATA_KEY, "")).split()
-
-
-def check_unused(fit: SetFit) -> None:
-    basis = fit.theory.basis
-    for part in fit.data.parts:
-        if data_mark(part) in _used_data(basis.ensemble):
-            raise InputError(
-                f"{basis.name} has already been updated with {part.name}, which would count "
-                "twice. Start from the set as it was before"
-            )
 
 
 def conclude(
@@ -69,10 +52,9 @@ def _written(
     paths = (folder / REPORT, *figure_paths(folder, FIGURES))
     result = replace(result, set=folder / name, paths=paths)
     ensemble = basis.updated(fit.update)
-    if is_real:
-        marks = " ".join([*_used_data(ensemble), *map(data_mark, fit.data.parts)])
-        ensemble = replace(ensemble, info={**ensemble.info, DATA_KEY: marks})
-    for item in fit.theory.sets.values():
+    history = history_keys(fit, is_projection=not is_real, is_trusted=not result.cautions)
+    ensemble = replace(ensemble, info={**ensemble.info, **history})
+    for item in fit.theory.in_use:
         with suppress(InputError):  # a built-in set has no files
             inputs += member_files(find_member(item.name)).values()
     with staged(paths, force=force, inputs=inputs) as drafts:

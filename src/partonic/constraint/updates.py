@@ -14,6 +14,8 @@ from partonic.numeric import Floats
 # Below this, the weights of all replicas but the best would vanish in rounding, and the errors too.
 LEAST_LOG_WEIGHT = -25.0
 NEGLIGIBLE_VARIANCE = 1e-14
+LEAST_STRENGTH = 0.1
+"""The data do not see a direction whose variance they would lower by less than about 1%."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +74,18 @@ def reweight(chi2: Floats, coordinates: Floats, tolerance_squared: float) -> Upd
     _, widths, directions = np.linalg.svd(spread, full_matrices=False)
     kept = np.flatnonzero(widths**2 > NEGLIGIBLE_VARIANCE)[::-1]
     return Update(mean, directions[kept].T * widths[kept], weights)
+
+
+def seen_part(update: Update, slopes: Floats, tolerance_squared: float) -> Update:
+    """A reweighting in only those directions that the data see, from the whitened slopes.
+
+    In all N − 1 coordinates, N replicas are the corners of a simplex. The length of the shift and
+    the sum of the variances then depend on the weights alone, whatever the data say.
+    """
+    _, strengths, right = np.linalg.svd(slopes / np.sqrt(tolerance_squared), full_matrices=False)
+    seen = right[: max(np.count_nonzero(strengths > LEAST_STRENGTH), 1)]
+    axes, widths, _ = np.linalg.svd(seen @ update.directions, full_matrices=False)
+    return Update(seen @ update.shift, (axes * widths)[:, ::-1], update.weights)
 
 
 def replica_coordinates(count: int) -> Floats:
