@@ -209,10 +209,13 @@ def pythia(points):
         "particle_pt_min": 0.2,
         "particle_eta_max": 1.2,
     }
-    grid = fill("pythia", points, {"extends": "rhic", "generator": {"pythia": stored}})
-    yield Comparison("pairs", *total(grid), 2563.2, 8.8)
+    # It also cuts the hard process in rapidity, and so lacks the 0.5% with the largest boost.
+    central = {"central": "abs(log(x1 / x2)) < 1.6"}
+    analysis = {"extends": "rhic", "cuts": central, "generator": {"pythia": stored}}
+    grid = fill("pythia", points, analysis)
+    yield Comparison("pairs", *total(grid), 2559.7, 8.8)
     summary = grid.summary()
-    for name, known in (("x1", (0.032041, 0.000048)), ("z", (0.43627, 0.00061))):
+    for name, known in (("x1", (0.032017, 0.000048)), ("z", (0.43636, 0.00061))):
         yield Comparison(f"mean {name}", summary["mean"][name], summary["mean_error"][name], *known)
 
 

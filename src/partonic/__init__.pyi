@@ -78,8 +78,8 @@ from .study.run_study import run_study as run_study
 from .theory.compare import compare as compare
 from .theory.compare_result import Comparison as Comparison
 from .theory.data_options import Data as Data
-from .theory.figures import plot_against_data as plot_against_data
 from .theory.exporting import export_table as export_table
+from .theory.figures import plot_against_data as plot_against_data
 from .theory.storage import load_table as load_table
 from .theory.storage import save_table as save_table
 from .theory.table import TheoryTable as TheoryTable

@@ -49,5 +49,7 @@ def test_different_cross_sections_are_not_pooled():
 
 
 def test_a_text_file_keeps_the_identity_that_format_1_recorded():
-    opened = lhe.open_file(str(Path(__file__).parents[1] / "cases/process_u.lhe"), (250.0, 250.0), True)
+    opened = lhe.open_file(
+        str(Path(__file__).parents[1] / "cases/process_u.lhe"), (250.0, 250.0), True
+    )
     assert opened.table.origin.uuid == "3b1da4398cf12e01593766c4cda4d545"

@@ -14,7 +14,7 @@ from partonic.constraint.updates import Update, profile, reweight, seen_part
 from partonic.errors import InputError
 from partonic.histograms.spectrum import Spectrum
 from partonic.numeric import Floats
-from partonic.theory.agreement import chi_square, inverse_of, with_scale_errors
+from partonic.theory.agreement import chi_square, conditional_pulls, inverse_of, with_scale_errors
 from partonic.theory.prediction import INTERPOLATION
 
 TABLE_ERRORS = (STATISTICAL, INTERPOLATION)
@@ -157,14 +157,9 @@ class SetFit:
 
     def source_pulls(self) -> dict[str, float]:
         """By how many standard deviations each of the theory's errors moves to meet the data."""
-        forces = self._forces(self.after)
+        forces = self.whitening.T @ (self.whitening @ (self.data.values - self.after))
         matrices = self.theory_covariances.items()
         return {name: abs(float(forces @ item @ forces)) ** 0.5 for name, item in matrices}
 
     def pulls(self, theory: Floats) -> Floats:
-        """How far each bin lies from what the others lead to expect, by the correlated errors."""
-        precisions = np.linalg.norm(self.whitening, axis=0)
-        return self._forces(theory) / np.where(precisions > 0, precisions, np.nan)
-
-    def _forces(self, theory: Floats) -> Floats:
-        return self.whitening.T @ (self.whitening @ (self.data.values - theory))
+        return conditional_pulls(self.data.values - theory, self.covariance, self.data.independent)

@@ -11,7 +11,7 @@ import scipy
 from partonic.analysis.variations import TOTAL_ERROR
 from partonic.errors import InputError, nearest
 from partonic.histograms.spectrum import Spectrum
-from partonic.numeric import Floats
+from partonic.numeric import Bools, Floats
 from partonic.theory.data import MatchedData
 
 SCALE_ERRORS = ("shifts", "envelope", "none")
@@ -65,6 +65,12 @@ def chi_square(residuals: Floats, covariance: Floats) -> ChiSquare:
     return ChiSquare(float(residuals @ inverse @ residuals) if is_explained else math.inf, rank)
 
 
+def conditional_pulls(residuals: Floats, covariance: Floats, kept: Bools) -> Floats:
+    """How far each bin lies from what all others lead to expect, by the correlated errors."""
+    inverse, _ = inverse_of(covariance * np.outer(kept, kept))
+    return _per_error(inverse @ residuals, inverse.diagonal())
+
+
 @dataclass(frozen=True, eq=False)
 class DataAgreement:
     """How well a prediction describes data. The arrays have an entry for each compared bin."""
@@ -107,10 +113,7 @@ class DataAgreement:
 
     @property
     def conditional_pulls(self) -> Floats:
-        """How far each bin lies from what all others lead to expect, by the correlated errors."""
-        kept = self.data.independent
-        inverse, _ = inverse_of(self.covariance * np.outer(kept, kept))
-        return _per_error(inverse @ self.residuals, inverse.diagonal())
+        return conditional_pulls(self.residuals, self.covariance, self.data.independent)
 
     def summary(self) -> dict[str, Any]:
         whole, alone = self.with_all_errors, self.with_data_errors
