@@ -67,9 +67,9 @@ class NodeAxis:
         sizes = np.array([*map(len, self.segments)])
         segment = group * (len(self.breaks) + 1) + np.searchsorted(self.breaks, values, "right")
         knots, size = self.coordinate(self.values), min(STENCIL, sizes.max())
-        first, shares = _lagrange(knots, offsets_of(sizes), segment, self.coordinate(values), size)
-        nodes = first[:, np.newaxis] + np.arange(size)
-        return first, shares * self.shape(values)[:, np.newaxis] / self.shape(self.values)[nodes]
+        at_knots, at_values = self.shape(self.values), self.shape(values)
+        places = self.coordinate(values)
+        return _lagrange(knots, offsets_of(sizes), segment, places, size, at_knots, at_values)
 
     @property
     def groups(self) -> Ints:
@@ -136,18 +136,25 @@ def _rounded(values: Floats) -> Floats:
 
 @compiled
 def _lagrange(
-    knots: Floats, starts: Ints, segment: Ints, values: Floats, size: int
+    knots: Floats,
+    starts: Ints,
+    segment: Ints,
+    values: Floats,
+    size: int,
+    shape_at_knots: Floats,
+    shape_at_values: Floats,
 ) -> tuple[Ints, Floats]:
     first, shares = np.empty(len(values), np.int64), np.zeros((len(values), size))
     for row in range(len(values)):
         start, stop, value = starts[segment[row]], starts[segment[row] + 1], values[row]
-        count, passed = min(size, stop - start), start
-        for node in range(start, stop):
-            passed += knots[node] <= value
+        count, passed, beyond = min(size, stop - start), start, stop
+        while passed < beyond:
+            middle = (passed + beyond) // 2
+            passed, beyond = (middle + 1, beyond) if knots[middle] <= value else (passed, middle)
         lowest = min(max(passed - STENCIL // 2, start), stop - count)
         first[row] = min(lowest, len(knots) - size)
         for node in range(lowest, lowest + count):
-            above = below = 1.0
+            above, below = shape_at_values[row], shape_at_knots[node]
             for other in range(lowest, lowest + count):
                 if other != node:
                     above *= value - knots[other]

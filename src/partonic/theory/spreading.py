@@ -32,7 +32,14 @@ class Spreader:
         """The `axes` are those of the scale, x1, x2 and z."""
         self._axes, self._channels = axes, channels
         self._shape = tuple(len(axes[at].values) for at in STORED_ORDER)
-        self._sums = {order: _zeros(*self._shape, len(own)) for order, own in channels.items()}
+        # The order with the real emission has the most channels, and alone reaches most nodes.
+        dense = max(channels, key=lambda order: len(channels[order]))
+        self._sums = {
+            order: (np.zeros if order == dense else _lazy_zeros)(
+                (*self._shape, len(own)), np.float32
+            )
+            for order, own in channels.items()
+        }
 
     def finish(self) -> dict[Order, NodeWeights]:
         """It gives back the memory of each order as it goes."""
@@ -56,10 +63,10 @@ class Spreader:
                 _spread(self._sums[order], *rows, slots, np.ascontiguousarray(values), *shares)
 
 
-def _zeros(*shape: int) -> Singles:
+def _lazy_zeros(shape: tuple[int, ...], dtype: type[np.float32]) -> Singles:
     """They take memory only where they are written to. NumPy's own come in pages of 2 MB."""
-    pages = mmap.mmap(-1, 4 * math.prod(shape), flags=mmap.MAP_PRIVATE)
-    return np.frombuffer(pages, np.float32).reshape(shape)
+    pages = mmap.mmap(-1, np.dtype(dtype).itemsize * math.prod(shape), flags=mmap.MAP_PRIVATE)
+    return np.frombuffer(pages, dtype).reshape(shape)
 
 
 @compiled_in_any_order

@@ -23,6 +23,8 @@ class NodeWeights:
     @classmethod
     def of_dense(cls, dense: Singles) -> Self:
         filled = np.asarray(dense.any(axis=(2, 3, 4)))
+        if filled.mean() > 0.8:  # not worth a copy
+            return cls(np.ones_like(filled), dense.reshape(-1, *dense.shape[2:]))
         return cls(filled, dense[filled])
 
     def at_scale(self, node: int) -> Singles:
