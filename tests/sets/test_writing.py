@@ -7,6 +7,7 @@ import written_sets
 
 from partonic import InputError
 from partonic.analysis.schema import Generator
+from partonic.sets import writing
 from partonic.sets.ensemble import load_ensemble
 from partonic.sets.fragmentation import fragmentation_set
 from partonic.sets.writing import write_set
@@ -71,3 +72,11 @@ def test_lhapdf_gives_our_values_and_bands(parent, tmp_path, combine):
     found = written_sets.differences(python, ensemble, tmp_path / "new")
     assert found["values"] < 1e-9
     assert found["bands"] < 1e-7
+
+
+def test_numbers_are_written_as_python_would():
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(300, 4)) * 10.0 ** rng.integers(-40, 9, (300, 4))
+    rows[:2] = [0, 1, 1e-5, 1000], [9.9999999996, 9.9999999949, -0.099999999999, 1e-99]
+    expected = "".join(" ".join(f"{value: .9e}" for value in row) + "\n" for row in rows)
+    assert writing._rows_text(rows) == expected

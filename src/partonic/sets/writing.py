@@ -129,9 +129,22 @@ def _member_text(density: Density, kind: str, partons: list[int]) -> str:
     header = {"PdfType": kind, "Format": "lhagrid1"}
     header |= {key: value for key, value in density.header.items() if key.startswith("AlphaS")}
     parts = [keys_text(header | _interpolation(density))]
-    row = " ".join(["%.9e"] * len(partons)) + "\n"
     for block in np.split(np.arange(len(q)), np.flatnonzero(np.diff(q) == 0) + 1):
         axes = "".join(" ".join(map(str, axis)) + "\n" for axis in (x, q[block], partons))
-        table = row * (len(x) * len(block)) % tuple(values[:, block].ravel().tolist())
-        parts.append(axes + table)
+        parts.append(axes + _rows_text(values[:, block].reshape(-1, len(partons))))
     return "---\n".join([*parts, ""])
+
+
+def _rows_text(rows: Floats) -> str:
+    """Each number as `% .9e`. Python's own formatting takes seconds for a whole set."""
+    sizes = np.abs(rows) * (np.abs(rows) >= 1e-99)
+    # The factor moves on to the next exponent where the digits would round up to 10.
+    exponents = np.floor(np.log10(np.where(sizes > 0, sizes, 1) * (1 + 6e-11))).astype(np.int64)
+    digits = np.rint(sizes * 10.0 ** (9 - exponents)).astype(np.int64)
+    text = np.tile(np.frombuffer(b" 0.000000000e+00 ", np.uint8), (*rows.shape, 1))
+    for number, places in ((digits, [1, *range(3, 12)]), (np.abs(exponents), [14, 15])):
+        for place in reversed(places):
+            text[..., place] += (number % 10).astype(np.uint8)
+            number //= 10
+    text[rows < 0, 0], text[exponents < 0, 13], text[:, -1, -1] = b"--\n"
+    return text.tobytes().decode()
