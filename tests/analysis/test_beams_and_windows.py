@@ -129,17 +129,3 @@ def test_a_file_must_have_the_energies_and_its_truth_is_that_of_the_formulas(tmp
         partonic.fit(file("2212 2212 400 100"), jets(sqrt_s=400))
     partonic.init_analysis(file("2212 2212 400 100"), draft := tmp_path / "draft.toml")
     assert load_analysis(draft).beams.energies == (400, 100)
-
-
-def test_a_shift_must_not_reach_into_a_gap_of_a_generated_file(tmp_path):
-    partonic.generate_events(
-        "lo", photon(abs_eta=[0.5, 2]), path := tmp_path / "a.root", points=500
-    )
-    shift = {"up": {"photon_eta": "photon_eta + 0.1"}, "down": {"photon_eta": "photon_eta - 0.1"}}
-
-    def fill(window):
-        return partonic.fill_grid(path, photon(abs_eta=window) | {"variations": {"tilt": shift}})
-
-    assert fill([0.7, 1.8]).cutflow.pairs.count > 100
-    with pytest.raises(InputError, match=r"photon eta in \[-2, -0.5\] and \[0.5, 2\]"):
-        fill([0.55, 1.8])

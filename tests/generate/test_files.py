@@ -207,3 +207,20 @@ def test_a_generators_own_events_are_recognised_through_a_grid(tmp_path):
     model = partonic.fit(tmp_path / "grid.root", "rhic", method="linear")
     samples = [partonic.evaluate(Generated("lo", 500, seed), model).sample for seed in (1, 2)]
     assert samples == ["training", "independent"]
+
+
+def test_a_shift_must_not_reach_into_a_gap_of_a_generated_file(tmp_path):
+    def photon(**keys):
+        return rhic(objects={"photon": keys})
+
+    partonic.generate_events(
+        "lo", photon(abs_eta=[0.5, 2]), path := tmp_path / "a.root", points=500
+    )
+    shift = {"up": {"photon_eta": "photon_eta + 0.1"}, "down": {"photon_eta": "photon_eta - 0.1"}}
+
+    def fill(window):
+        return partonic.fill_grid(path, photon(abs_eta=window) | {"variations": {"tilt": shift}})
+
+    assert fill([0.7, 1.8]).cutflow.pairs.count > 100
+    with pytest.raises(InputError, match=r"photon eta in \[-2, -0.5\] and \[0.5, 2\]"):
+        fill([0.55, 1.8])
