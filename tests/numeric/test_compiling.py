@@ -41,6 +41,12 @@ def test_a_read_only_install_keeps_its_loops_in_the_users_cache(start, tmp_path)
     assert first.stderr == second.stderr == ""
 
 
+def test_a_stored_loop_starts_without_the_compiler(start, tmp_path):
+    (tmp_path / "loop.py").write_text(LOOP + "import sys; print('numba.np.linalg' in sys.modules)")
+    first, second = (start(tmp_path / "home").stdout.split() for _ in range(2))
+    assert (first, second) == (["2.0", "0", "True"], ["2.0", "1", "False"])
+
+
 def test_without_any_writable_folder_loops_still_run(start, tmp_path):
     done = start(tmp_path / "__pycache__")
     assert done.stdout.split() == ["2.0", "0"]

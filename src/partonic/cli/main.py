@@ -37,7 +37,7 @@ app = Typer(
 
 def main() -> None:
     # Imports make a million lasting objects, and collecting among them takes a fifth of the start.
-    gc.set_threshold(200_000)
+    gc.set_threshold(500_000)
     atexit.register(gc.freeze)
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter("Warning: %(message)s"))

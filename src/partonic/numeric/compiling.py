@@ -3,12 +3,14 @@
 import logging
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 log = logging.getLogger(__name__)
 
@@ -16,16 +18,28 @@ log = logging.getLogger(__name__)
 CACHE_BYTES = 2**21
 
 
+class _LoopCache(FunctionCache):
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """numba would first import its whole compiler and SciPy, which takes a quarter of a short
+        command's time. A loop that is already compiled needs only the runtime."""
+        rtsys.initialize(target_context)
+        return self._load_overload(sig, target_context)  # type: ignore[no-untyped-call]
+
+
 def compile_loop(function: Callable[..., Any], **options: Any) -> Any:
-    jit = partial(numba.njit, nogil=True, error_model="numpy", **options)
+    loop = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    # Our loops take no other package's types. numba would import those packages before its first
+    # call, outside its own lock, where threads can deadlock. To compile, it imports them within.
+    loop._compilation_chain_init_hook = lambda: None
     # numba caches beside the source or, if that is read-only, in the user's cache folder. It
     # raises if neither is writable.
     with suppress(RuntimeError):
-        loop = jit(cache=True)(function)
-        if _has_room(Path(loop.stats.cache_path)):
+        stored = _LoopCache(function)  # type: ignore[no-untyped-call]
+        if _has_room(Path(stored.cache_path)):
+            loop._cache = stored
             return loop
     _warn_of_no_cache()
-    return jit()(function)
+    return loop
 
 
 _room_by_disk: dict[int, bool] = {}

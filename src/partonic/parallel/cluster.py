@@ -16,7 +16,6 @@ from threadpoolctl import threadpool_limits
 from partonic.errors import InputError, require_extra
 from partonic.events.layout import Source
 from partonic.numeric.allocator import keep_freed_memory
-from partonic.numeric.starting import start_numba
 from partonic.parallel.executor import Executor, Tracker
 from partonic.parallel.work import Chunk, Task, add
 
@@ -126,7 +125,6 @@ def _run[Result](
     ranges: list[tuple[int, int, int]],
 ) -> Result:
     keep_freed_memory(own_process=False)
-    start_numba()
     with threadpool_limits(1, "blas"):
         return function([Chunk(position, sources[position], *ends) for position, *ends in ranges])
 

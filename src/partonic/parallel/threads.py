@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 from threadpoolctl import threadpool_limits
 
-from partonic.numeric.starting import start_numba
 from partonic.parallel.executor import Executor, Tracker
 from partonic.parallel.work import Task
 
@@ -43,7 +42,6 @@ class Threads(Executor):
 @contextmanager
 def thread_pool(workers: int) -> Iterator[ThreadPoolExecutor]:
     """After an error, waiting tasks are dropped. An interruption does not wait for running ones."""
-    start_numba()
     # The pool's threads fill the cores, so BLAS must not start any of its own.
     with threadpool_limits(1, "blas"):
         pool, interrupted = ThreadPoolExecutor(workers), False

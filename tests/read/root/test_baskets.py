@@ -5,7 +5,6 @@ import awkward as ak
 import numpy as np
 import pytest
 import uproot
-import zstandard
 from builders import rows, write_tree
 from hypothesis import given
 from hypothesis import strategies as st
@@ -120,7 +119,7 @@ def test_damage_to_any_byte_is_refused_or_stays_within_the_basket(tmp_path, comp
             os.pwrite(file.fileno(), bytes([byte[0] ^ 0x84]), at)
             try:
                 found = baskets.read(file.fileno(), 0, 24)
-            except ValueError, KeyError, zstandard.ZstdError:
+            except ValueError, KeyError:
                 refused += 1
             else:
                 assert found is None or (ak.is_valid(found) and ak.all(found[12:] == lists))

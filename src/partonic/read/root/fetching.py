@@ -13,18 +13,29 @@ import cramjam
 import deflate
 import numpy as np
 import xxhash
-import zstandard
+from llvmlite.binding import add_symbol
 from numba import types
+from zstandard import backend_cffi
 
 from partonic.numeric import Bytes, Ints, compiled
 
 _BLOCK_HEADER = 9
-_SMALL_BLOCK = 65_536
+_WRONG_SIZE = "a compressed block is damaged, or does not have its stated size"
 _ZSTD = int.from_bytes(b"ZS")
 _pread = types.ExternalFunction(
     "pread", types.intp(types.intc, types.uintp, types.uintp, types.int64)
 )
 _per_thread = threading.local()
+ffi, libzstd = backend_cffi.ffi, backend_cffi.lib
+
+
+def _address(pointer: Any) -> int:
+    return int(ffi.cast("intptr_t", pointer))
+
+
+# Under a name of our own, since ROOT may have loaded another version of the library.
+add_symbol("partonic_zstd", _address(ffi.addressof(libzstd, "ZSTD_decompressDCtx")))
+_decompress = types.ExternalFunction("partonic_zstd", types.intp(*[types.intp] * 5))
 
 
 def overlapping(starts: Ints, start: int, stop: int) -> tuple[int, int]:
@@ -56,17 +67,10 @@ def fetch(descriptor: int, positions: Ints, starts: Ints) -> Bytes:
 def expand(stored: Bytes, begins: Ints, ends: Ints, starts: Ints) -> Bytes:
     """The contents of the records between `begins` and `ends`, laid end to end at `starts`."""
     contents, blocks = _blocks(stored, begins, ends, starts)
-    source, target, sizes = stored.data, contents.data, blocks[:, 4] - blocks[:, 3]
-    if len(blocks) > 1 and (blocks[:, 0] == _ZSTD).all() and sizes.max() <= _SMALL_BLOCK:
-        # In one call, or threads would hand over Python's lock for each, which takes far longer.
-        frames = [source[begin:end] for begin, end in blocks[:, 1:3].tolist()]
-        found = _decompressor().multi_decompress_to_buffer(frames, sizes.data)
-        for index, (start, stop) in enumerate(blocks[:, 3:].tolist()):
-            target[start:stop] = found[index]
-        return contents
-    for codec, begin, end, start, stop in blocks.tolist():
+    source, target = stored.data, contents.data
+    for codec, begin, end, start, stop in _expand_zstd(_zstd(), stored, contents, blocks).tolist():
         if _CODECS[codec](source[begin:end], target[start:stop]) != stop - start:
-            raise ValueError("a compressed block does not have its stated size")
+            raise ValueError(_WRONG_SIZE)
     return contents
 
 
@@ -99,16 +103,32 @@ def _blocks(stored: Bytes, begins: Ints, ends: Ints, starts: Ints) -> tuple[Byte
     return contents, blocks[:count]
 
 
-def _decompressor() -> Any:
-    """One for each thread, since making it costs as much as a small block does."""
+def _zstd() -> int:
+    """The address of this thread's decompressor, which costs as much to make as a block does."""
     if not hasattr(_per_thread, "zstd"):
-        _per_thread.zstd = zstandard.ZstdDecompressor()
-    return _per_thread.zstd
+        _per_thread.zstd = ffi.gc(libzstd.ZSTD_createDCtx(), libzstd.ZSTD_freeDCtx)
+    if not _per_thread.zstd:
+        raise MemoryError
+    return _address(_per_thread.zstd)
 
 
-def _zstd(block: memoryview, target: memoryview) -> int:
-    reader = _decompressor().stream_reader(block)
-    return int(reader.readinto(target) + len(reader.read(1)))
+@compiled
+def _expand_zstd(decompressor: int, stored: Bytes, contents: Bytes, blocks: Ints) -> Ints:
+    """Gives the blocks of other codecs. From Python, each block would hand over its lock."""
+    source, target = np.intp(stored.ctypes.data), np.intp(contents.ctypes.data)
+    others, count = np.empty_like(blocks), 0
+    for block in range(len(blocks)):
+        begin, end, start, stop = blocks[block, 1:]
+        if blocks[block, 0] != _ZSTD:
+            for column in range(blocks.shape[1]):
+                others[count, column] = blocks[block, column]
+            count += 1
+            continue
+        # An error is a negative size.
+        size = _decompress(decompressor, target + start, stop - start, source + begin, end - begin)
+        if size != stop - start:
+            raise ValueError(_WRONG_SIZE)
+    return others[:count]
 
 
 def _lz4(block: memoryview, target: memoryview) -> int:
@@ -129,7 +149,6 @@ def _copying(
 
 
 _CODECS = {
-    _ZSTD: _zstd,
     int.from_bytes(b"L4"): _lz4,
     int.from_bytes(b"ZL"): _copying(deflate.zlib_decompress),
     int.from_bytes(b"XZ"): _copying(lambda block, _: lzma.decompress(block)),
