@@ -22,7 +22,8 @@ import sys, time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from partonic.numeric.allocator import keep_freed_memory
-from partonic.read.root.tables import RootTable, open_root
+from partonic.read.root.files import open_root
+from partonic.read.root.tables import RootTable
 
 def read(table, start, stop):
     with table.reader() as reader:

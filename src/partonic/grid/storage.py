@@ -23,7 +23,7 @@ from partonic.histograms.bin_sums import BinSums
 from partonic.histograms.sums import Histogram, Sums
 from partonic.read.checks.repeats import Marks
 from partonic.read.recognition import GRID_KEY, text_reader
-from partonic.read.root.tables import open_root
+from partonic.read.root.files import open_root
 from partonic.selection.cutflow import CutFlow
 from partonic.write.outputs import PathLike, create_root, staged
 

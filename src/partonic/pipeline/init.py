@@ -30,7 +30,7 @@ from partonic.read.guessing.numbers import CROSS_SECTION, Choice
 from partonic.read.guessing.objects import PHOTON, meson_among
 from partonic.read.paths import Location, locate
 from partonic.read.recognition import open_text, open_trees
-from partonic.read.root.tables import share_root
+from partonic.read.root.files import share_root
 from partonic.write.outputs import PathLike, staged
 
 RHIC_SQRT_S, LHC_SQRT_S = 500.0, 13000.0

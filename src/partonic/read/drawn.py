@@ -20,7 +20,8 @@ from partonic.numeric import Columns, starts_of_runs
 from partonic.read.data_sets import Listed
 from partonic.read.formats.generator_record import TREE
 from partonic.read.recognition import text_reader
-from partonic.read.root.tables import RootTable, open_root
+from partonic.read.root.files import open_root
+from partonic.read.root.tables import RootTable
 from partonic.read.table import Reader
 
 RECORD_KEY = "partonic_sample"

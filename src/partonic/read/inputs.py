@@ -29,7 +29,7 @@ from partonic.read.need import Need
 from partonic.read.normalisation import pooling_fields
 from partonic.read.pooled import pool_sources
 from partonic.read.recognition import open_text, open_trees, recognise, refuse_several
-from partonic.read.root.tables import share_root
+from partonic.read.root.files import share_root
 from partonic.read.source import PROCESS_COLUMN, TableSource
 
 _ONE_WORKER = Runner(workers=1)

@@ -7,7 +7,8 @@ from partonic.errors import InputError, NameMismatch, nearest
 from partonic.read.formats import blackhat, delphes, hepmc, lhe, nanoaod
 from partonic.read.formats.format import Opened
 from partonic.read.paths import Location, is_url
-from partonic.read.root.tables import RootTable, tree_names
+from partonic.read.root.files import tree_names
+from partonic.read.root.tables import RootTable
 from partonic.read.table import ColumnTable
 from partonic.read.text.streams import open_stream
 

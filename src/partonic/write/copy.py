@@ -10,7 +10,8 @@ import awkward as ak
 
 from partonic.errors import InputError
 from partonic.events.layout import Origin
-from partonic.read.root.tables import CHUNK_BYTES, open_root
+from partonic.read.root.files import open_root
+from partonic.read.root.tables import CHUNK_BYTES
 from partonic.read.root.workarounds import read_branch
 from partonic.write.copy_obstacles import FOLDER_CLASSES, find_obstacles
 from partonic.write.friend import COLLECTION, PROVENANCE_KEY

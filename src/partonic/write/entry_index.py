@@ -12,7 +12,7 @@ import numpy as np
 import uproot
 
 from partonic.events.layout import Origin
-from partonic.read.root.tables import open_root
+from partonic.read.root.files import open_root
 
 log = logging.getLogger(__name__)
 

@@ -15,7 +15,8 @@ from partonic.read.inputs import open_sources
 from partonic.read.need import Need
 from partonic.read.root import tables
 from partonic.read.root.baskets import Baskets
-from partonic.read.root.tables import UPROOT_ONLY, RootTable, open_root
+from partonic.read.root.files import open_root
+from partonic.read.root.tables import UPROOT_ONLY, RootTable
 
 CODECS = [None, uproot.ZLIB(1), uproot.LZ4(1), uproot.LZMA(1), uproot.ZSTD(1)]
 ENTRIES = 300
@@ -132,7 +133,7 @@ def test_damage_to_any_byte_is_refused_or_stays_within_the_basket(tmp_path, comp
 
 def test_chunks_follow_long_baskets_beside_a_large_branch_of_short_ones(monkeypatch):
     monkeypatch.setattr(tables, "LONGEST_CHUNK", 10)
-    weights = SimpleNamespace(uncompressed_bytes=400, num_baskets=1000)
+    weights = SimpleNamespace(uncompressed_bytes=400, first_entries=range(1001))
     for baskets, size, leads in ((10, 200, True), (10, 2, False), (1, 200, False)):
-        particles = SimpleNamespace(uncompressed_bytes=size, num_baskets=baskets)
+        particles = SimpleNamespace(uncompressed_bytes=size, first_entries=range(baskets + 1))
         assert (tables._leading([weights, particles], 1000, 20) is particles) == leads

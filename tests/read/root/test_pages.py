@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from native import needs, root_script
 
 from partonic import InputError
+from partonic.read.root.files import open_root
 from partonic.read.root.pages import Pages
-from partonic.read.root.tables import RootTable, open_root
+from partonic.read.root.tables import RootTable
 
 ENTRIES = 3000
 WRITE = """

@@ -12,8 +12,9 @@ from native import needs, root_script
 import partonic
 from partonic import InputError
 from partonic.read.root.baskets import Baskets
+from partonic.read.root.files import open_root
 from partonic.read.root.packed_floats import Coding, Undecodable
-from partonic.read.root.tables import RootTable, open_root
+from partonic.read.root.tables import RootTable
 
 CASES = Path(__file__).parents[2] / "cases"
 ENTRIES = 120

@@ -13,7 +13,8 @@ from partonic.read.formats.event_record import with_truth
 from partonic.read.formats.format import Format, Opened, StatedBeams
 from partonic.read.formats.nanoaod_labels import declared_in_titles
 from partonic.read.guessing.glimpse import Glimpse, flat
-from partonic.read.root.tables import RootTable, open_root, tree_names
+from partonic.read.root.files import open_root, tree_names
+from partonic.read.root.tables import RootTable
 from partonic.read.table import ColumnTable, read_in_chunks
 
 WEIGHT = "genWeight"

@@ -11,7 +11,7 @@ from partonic.read.formats import weight_groups
 from partonic.read.formats.declared import DeclaredGroup, StoredWeight, WeightValues
 from partonic.read.formats.weight_labels import WeightLabel, read_label
 from partonic.read.guessing.glimpse import Glimpse, flat
-from partonic.read.root.tables import open_root
+from partonic.read.root.files import open_root
 
 USUAL_SCALES = {9: (0, 1, 3, 5, 7, 8), 8: (0, 1, 3, 4, 6, 7)}
 """By the list's length. CMS sorts the points by their factors, and may omit the central one."""

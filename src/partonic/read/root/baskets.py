@@ -1,11 +1,11 @@
 """Reads plain numeric branches straight from their baskets.
 
-uproot finds the baskets. Reading through it would parse the tree's metadata again for every chunk,
+Reading through uproot would parse the tree's metadata again for every chunk,
 which takes as long as decompressing it. The layout is that of ROOT's io/doc/TFile/datarecord.md.
 """
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import awkward as ak
 import numpy as np
@@ -29,13 +29,25 @@ _BROKEN_NUMBERS = "a basket's lists do not hold whole numbers"
 _memmove = types.ExternalFunction("memmove", types.intp(types.intp, types.intp, types.intp))
 
 
-@dataclass(frozen=True)
-class Baskets:
-    """Where the baskets of one branch lie."""
+class BasketList(NamedTuple):
+    """A branch's baskets as its metadata states them, in arrays that have room to spare."""
 
-    first_entries: Ints
-    positions: Ints
-    sizes: Ints
+    written: int
+    first_entries: NDArray[Any]
+    positions: NDArray[Any]
+    sizes: NDArray[Any]
+    uncompressed_bytes: int
+    has_offsets: bool
+
+    @classmethod
+    def of(cls, branch: Any) -> Self:
+        names = ("fWriteBasket", "fBasketEntry", "fBasketSeek", "fBasketBytes", "fTotBytes")
+        return cls._make([*map(branch.member, names), branch.member("fEntryOffsetLen") > 0])
+
+
+class Encoding(NamedTuple):
+    """How a branch stores its entries."""
+
     dtype: np.dtype[Any]
     list_header: int | None
     """The bytes before each entry's list, or None for one number per entry."""
@@ -43,28 +55,45 @@ class Baskets:
 
     @classmethod
     def of(cls, branch: Any) -> Self | None:
-        """None for objects and for baskets inside the metadata, which uproot reads."""
+        """None for objects, which uproot reads."""
         if packing := Packing.of(branch):
-            dtype, header = np.dtype(np.uint8), packing.list_header
-        else:
-            item, header = branch.interpretation, None
-            if type(item) is uproot.AsJagged:
-                item, header = item.content, item.header_bytes
-            if type(item) is not uproot.AsDtype or item.from_dtype.kind not in "biuf":
-                return None
-            dtype = item.from_dtype
-        count = branch.member("fWriteBasket")
-        first_entries, positions, sizes = (
-            np.array(branch.member(name), dtype=np.int64)
-            for name in ("fBasketEntry", "fBasketSeek", "fBasketBytes")
-        )
-        no_offsets = header is not None and not branch.member("fEntryOffsetLen")
-        if no_offsets or branch.embedded_baskets or not 0 < count < len(first_entries):
+            return cls(np.dtype(np.uint8), packing.list_header, packing)
+        item, header = branch.interpretation, None
+        if type(item) is uproot.AsJagged:
+            item, header = item.content, item.header_bytes
+        if type(item) is not uproot.AsDtype or item.from_dtype.kind not in "biuf":
             return None
-        found = first_entries[: count + 1], positions[:count], sizes[:count]
-        whole = found[0][0] == 0 and found[0][-1] == branch.tree.num_entries
-        rising = (found[0][1:] >= found[0][:-1]).all()
-        return cls(*found, dtype, header, packing) if whole and rising else None
+        return cls(item.from_dtype, header, None)
+
+
+@dataclass(frozen=True)
+class Baskets:
+    """Where the baskets of one branch lie."""
+
+    first_entries: Ints
+    positions: Ints
+    sizes: Ints
+    uncompressed_bytes: int
+    encoding: Encoding
+
+    @classmethod
+    def of(cls, branch: Any) -> Self | None:
+        encoding = Encoding.of(branch)
+        return encoding and cls.listed(BasketList.of(branch), encoding, branch.tree.num_entries)
+
+    @classmethod
+    def listed(cls, stated: BasketList, encoding: Encoding, entries: int) -> Self | None:
+        """None unless they hold all of the tree's entries. Others may lie inside the metadata."""
+        count, is_list = stated.written, encoding.list_header is not None
+        if (is_list and not stated.has_offsets) or not 0 < count < len(stated.first_entries):
+            return None
+        firsts = stated.first_entries[: count + 1].astype(np.int64)
+        positions = stated.positions[:count].astype(np.int64)
+        is_whole = firsts[0] == 0 and firsts[-1] == entries and positions.all()
+        if not is_whole or (firsts[1:] < firsts[:-1]).any():
+            return None
+        sizes = stated.sizes[:count].astype(np.int64)
+        return cls(firsts, positions, sizes, stated.uncompressed_bytes, encoding)
 
     def read(self, descriptor: int, start: int, stop: int) -> ak.Array | None:
         """None if a basket of lists does not store where they begin."""
@@ -73,9 +102,10 @@ class Baskets:
         stored = fetch(descriptor, self.positions[first:last], places)
         bodies, starts, data_sizes, keys = _read_keys(stored, places, entries)
         contents = expand(stored, bodies, places[1:], starts)
-        width, header, offsets = self.dtype.itemsize, self.list_header, None
+        dtype, header, packing = self.encoding
+        width, offsets = dtype.itemsize, None
         if header is None:
-            row = self.packing.width if self.packing else width
+            row = packing.width if packing else width
             spans = _spans_of_numbers(starts, data_sizes, entries, start, stop, row)
         elif _lack_offsets(contents, starts, data_sizes):
             return None
@@ -83,14 +113,14 @@ class Baskets:
             spans, offsets = _spans_of_lists(
                 contents, starts, data_sizes, keys, entries, start, stop, header, width
             )
-        numbers = _numbers(contents, spans, self.dtype)
-        if self.packing is None:
+        numbers = _numbers(contents, spans, dtype)
+        if packing is None:
             return as_array(numbers, offsets)
         if offsets is not None:
-            offsets, left_over = np.divmod(offsets, self.packing.width)
+            offsets, left_over = np.divmod(offsets, packing.width)
             if left_over.any():
                 raise ValueError(_BROKEN_NUMBERS)
-        return self.packing.unpack(numbers, offsets)
+        return packing.unpack(numbers, offsets)
 
 
 def _numbers(contents: Bytes, spans: Ints, dtype: np.dtype[Any]) -> NDArray[Any]:

@@ -1,28 +1,28 @@
 """TTrees and RNTuples in ROOT files."""
 
 import os
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import awkward as ak
 import uproot
 
 from partonic.errors import InputError
 from partonic.events.layout import Origin
+from partonic.numeric import Ints
 from partonic.read.paths import anchored, is_url
-from partonic.read.root.baskets import Baskets
+from partonic.read.root.baskets import Baskets, Encoding
+from partonic.read.root.files import blaming, open_root
+from partonic.read.root.outline import outline_of
 from partonic.read.root.packed_floats import Undecodable
 from partonic.read.root.pages import Pages
-from partonic.read.root.recovery import recover
 from partonic.read.root.workarounds import align_late_columns, check_flushed, member_of, read_branch
 from partonic.read.table import Reader
-from partonic.read.text.streams import reading
 
-TREE_CLASSES = ("TTree", "TNtuple", "TNtupleD", "ROOT::RNTuple")
 COORDINATES = {
     "PtEtaPhi": ("fPt", "fEta", "fPhi"),
     "CylindricalEta3D": ("fRho", "fEta", "fPhi"),
@@ -39,57 +39,28 @@ LONGEST_CHUNK = 10
 RNTUPLE_CHUNK_BYTES = 32_000_000
 RNTUPLE_CHUNK_ENTRIES = 50_000
 
-_SHARED: ContextVar[tuple[str, Any] | None] = ContextVar("open ROOT file", default=None)
+type _Columns = dict[str, tuple[str, tuple[str, ...]]]
+"""By name: the branch, and the fields that lead to a member inside it."""
 
 
-@contextmanager
-def open_root(path: str) -> Iterator[Any]:
-    """Open a ROOT file. Whatever fails while it is read is reported as that file's fault."""
-    if (shared := _SHARED.get()) and shared[0] == anchored(path):
-        yield shared[1]
-        return
-    with _blaming(path), _open(path) as file:
-        if file.fEND > file.source.num_bytes:
-            raise InputError(
-                f"{path}: the file is cut short, at {file.source.num_bytes:,} of "
-                f"{file.fEND:,} bytes. Copy it or make it again"
-            )
-        directory = file.root_directory
-        yield directory if directory.fSeekKeys else recover(anchored(path), file)
+@dataclass
+class _Types:
+    """What uproot has found out about the trees that have one signature."""
+
+    columns: _Columns | None = None
+    encodings: dict[str, Encoding] = field(default_factory=dict)
 
 
-def _blaming(path: str) -> AbstractContextManager[None]:
-    return reading(path, " as a ROOT file", "a complete, undamaged ROOT file")
+@lru_cache(maxsize=16)
+def _types_of(signature: bytes) -> _Types:
+    return _Types()
 
 
-@contextmanager
-def share_root(path: str) -> Iterator[Any]:
-    """Let every `open_root` within use one open file, since a wide tree takes long to open."""
-    with open_root(path) as directory:
-        token = _SHARED.set((anchored(path), directory))
-        try:
-            yield directory
-        finally:
-            _SHARED.reset(token)
+class _Extent(NamedTuple):
+    """A branch's or field's size, and the entries at which its records begin."""
 
-
-def _open(path: str) -> Any:
-    # Not uproot.open, which would take a colon in the path for the start of a tree's name.
-    try:
-        if is_url(path):
-            return uproot.ReadOnlyFile(path, array_cache=None)
-        return uproot.ReadOnlyFile(Path(path), array_cache=None, handler=uproot.MemmapSource)
-    except ValueError as error:
-        if not str(error).startswith("not a ROOT file"):
-            raise
-        raise InputError(
-            f"{path}: is not a ROOT file, nor LHE or HepMC text. Give one of those"
-        ) from None
-
-
-def tree_names(directory: Any) -> list[str]:
-    classes = directory.classnames(cycle=False)
-    return [name for name, classname in classes.items() if classname in TREE_CLASSES]
+    uncompressed_bytes: int
+    first_entries: Sequence[int] | Ints
 
 
 class RootTable:
@@ -98,60 +69,62 @@ class RootTable:
     event_starts = ()
 
     def __init__(self, path: str, directory: Any, name: str) -> None:
-        tree, self._path = directory[name], anchored(path)
+        self._path = anchored(path)
+        self._reads_directly = not is_url(self._path) and not os.environ.get(UPROOT_ONLY)
+        if self._reads_directly and (outline := outline_of(directory, name)):
+            entries, weight, types = outline.entries, outline.weight, _types_of(outline.signature)
+        else:
+            tree, types = directory[name], _Types()
+            entries = tree.num_entries
+            weight = tree.member("fWeight") if isinstance(tree, uproot.TTree) else 1.0
+        self.columns = types.columns = types.columns or _columns_of(directory[name])
         self.origin = Origin(
-            name=path,
-            tree=name,
-            uuid=directory.file.hex_uuid,
-            entries=tree.num_entries,
-            tree_weight=tree.member("fWeight") if isinstance(tree, uproot.TTree) else 1.0,
+            name=path, tree=name, uuid=directory.file.hex_uuid, entries=entries, tree_weight=weight
         )
         self._header = bytes(directory.file.source.chunk(0, HEADER_BYTES).raw_data)
         self._records: dict[str, Baskets | Pages | None] = {}
-        # By name: the branch, and the fields that lead to a member inside it.
-        self.columns: dict[str, tuple[str, tuple[str, ...]]] = {}
-        for path_in_tree, branch in tree.items(full_paths=True):
-            members = _members(branch) if isinstance(tree, uproot.TTree) else []
-            for fields in members or [()]:
-                self.columns[".".join((path_in_tree, *fields))] = path_in_tree, fields
 
     def boundaries(self, columns: Collection[str]) -> Sequence[int]:
         """Also notes where these columns' data lie, so that reading them needs no metadata."""
-        entries, names = self.origin.entries, [self.columns[name][0] for name in columns]
+        entries, names = self.origin.entries, dict.fromkeys(self.columns[c][0] for c in columns)
         with open_root(self._path) as directory:
-            tree = directory[self.origin.tree]
-            branches = {name: tree[name] for name in names}
-            is_ttree = isinstance(tree, uproot.TTree)
-            for branch in branches.values() if is_ttree else ():
-                check_flushed(self.origin.name, branch)
-            if not is_url(self._path) and not os.environ.get(UPROOT_ONLY):
-                find = Baskets.of if is_ttree else Pages.of
-                for name, item in branches.items():
-                    with self._decoding(name):
-                        self._records[name] = find(item)
-            pages = [
-                item for name in branches if isinstance(item := self._records.get(name), Pages)
-            ]
-            if is_ttree:
-                size = sum(item.uncompressed_bytes for item in branches.values())
-                step = entries * CHUNK_BYTES / max(size, 1)
-                stops = _leading(branches.values(), entries, step).entry_offsets
-            elif len(pages) == len(branches):
-                stops = max(pages, key=lambda item: item.uncompressed_bytes).first_entries.tolist()
-                size = sum(item.uncompressed_bytes for item in pages)
-                step = entries * RNTUPLE_CHUNK_BYTES / max(size, 1)
-            else:  # uproot reads whole clusters
-                stops = [cluster.num_first_entry for cluster in tree.cluster_summaries]
-                step = RNTUPLE_CHUNK_ENTRIES
+            extents = [self._extent(directory, name) for name in names]
+            known = [*filter(None, extents)]
+            size = max(sum(item.uncompressed_bytes for item in known), 1)
+            if len(known) < len(extents):  # uproot reads whole clusters
+                clusters = directory[self.origin.tree].cluster_summaries
+                stops: Iterable[int] = [cluster.num_first_entry for cluster in clusters]
+                step: float = RNTUPLE_CHUNK_ENTRIES
+            elif isinstance(known[0], Pages):
+                stops = max(known, key=lambda item: item.uncompressed_bytes).first_entries
+                step = entries * RNTUPLE_CHUNK_BYTES / size
+            else:
+                step = entries * CHUNK_BYTES / size
+                stops = _leading(known, entries, step).first_entries
         boundaries = [0]
-        for stop in stops:
+        for stop in map(int, stops):
             if boundaries[-1] + step <= stop < entries:
-                boundaries.append(int(stop))
+                boundaries.append(stop)
         return [*boundaries, entries]
+
+    def _extent(self, directory: Any, name: str) -> Baskets | Pages | _Extent | None:
+        with self._decoding(name):
+            if records := self._located(lambda: directory, name):
+                return records
+        if not isinstance(tree := directory[self.origin.tree], uproot.TTree):
+            return None
+        check_flushed(self.origin.name, tree[name])
+        return _Extent(tree[name].uncompressed_bytes, tree[name].entry_offsets)
+
+    def _located(self, directory: Callable[[], Any], name: str) -> Baskets | Pages | None:
+        """None if it is left to uproot."""
+        if self._reads_directly and name not in self._records:
+            self._records[name] = _locate(directory(), self.origin.tree, name)
+        return self._records.get(name)
 
     @contextmanager
     def reader(self) -> Iterator[Reader]:
-        with _blaming(self._path), ExitStack() as stack:
+        with blaming(self._path), ExitStack() as stack:
 
             @cache
             def descriptor() -> int:
@@ -160,17 +133,17 @@ class RootTable:
                 return file.fileno()
 
             @cache
-            def open_tree() -> Any:
-                directory = stack.enter_context(open_root(self._path))
-                self._check_unchanged(bytes(directory.file.source.chunk(0, HEADER_BYTES).raw_data))
-                return directory[self.origin.tree]
+            def directory() -> Any:
+                opened = stack.enter_context(open_root(self._path))
+                self._check_unchanged(bytes(opened.file.source.chunk(0, HEADER_BYTES).raw_data))
+                return opened
 
             @lru_cache(maxsize=1)  # the members of one branch are read in a row
             def whole(branch: str, start: int, stop: int) -> ak.Array:
-                records = self._records.get(branch)
+                records = self._located(directory, branch)
                 if records and (array := records.read(descriptor(), start, stop)) is not None:
                     return array
-                tree = open_tree()
+                tree = directory()[self.origin.tree]
                 if tree[branch].num_entries != tree.num_entries:
                     raise InputError(
                         f"{self.origin.name}: branch {branch!r} has {tree[branch].num_entries:,} "
@@ -212,6 +185,25 @@ class RootTable:
             )
 
 
+def _locate(directory: Any, tree_name: str, name: str) -> Baskets | Pages | None:
+    if (outline := outline_of(directory, tree_name)) is None:
+        tree = directory[tree_name]
+        return (Baskets.of if isinstance(tree, uproot.TTree) else Pages.of)(tree[name])
+    known = _types_of(outline.signature).encodings
+    encoding = known.get(name) or Encoding.of(directory[tree_name][name])
+    if encoding and not encoding.packing:  # a range may be stated outside the tree
+        known[name] = encoding
+    return encoding and Baskets.listed(outline.baskets(name), encoding, outline.entries)
+
+
+def _columns_of(tree: Any) -> _Columns:
+    return {
+        ".".join((path, *fields)): (path, fields)
+        for path, branch in tree.items(full_paths=True)
+        for fields in (isinstance(tree, uproot.TTree) and _members(branch)) or [()]
+    }
+
+
 def _members(branch: Any) -> list[tuple[str, ...]]:
     """The fields of a leaf list such as "pt/F:eta:phi", or the momentum of unsplit vectors."""
     leaves = branch.member("fLeaves")
@@ -233,7 +225,7 @@ def _leading(branches: Collection[Any], entries: int, step: float) -> Any:
     """The branch whose baskets the chunks follow. It is the largest, unless that wastes much."""
 
     def span(branch: Any) -> float:
-        return entries / max(int(branch.num_baskets), 1)
+        return entries / max(len(branch.first_entries) - 1, 1)
 
     def work(leader: Any) -> float:
         """The bytes to decompress, where a basket counts once for each chunk that it reaches."""
