@@ -71,13 +71,17 @@ class Checks(Table):
     cancellation: StrictBool = True
     """The rows of an event follow each other, and weights cancel only within events."""
     infrared_safety: StrictBool = True
-    """Objects and sums are infrared safe where partons come with counter-events."""
+    """Objects, sums, cuts and bins are infrared safe where there are counter-events."""
     whole_record: StrictBool = True
     """A generator's record holds the whole final state, where the analysis needs that."""
     varied_weights: StrictBool = True
     """Variations give whole weights and momenta, and not ratios."""
     equal_beams: StrictBool = True
     """The beams have equal energies, where a model treats them alike."""
+    all_triggers: StrictBool = True
+    """Where triggers are counted, the input was not skimmed for pairs."""
+
+    LATER_KEYS = ("all_triggers",)
     closing_line: StrictBool = True
     """A text file ends with its closing line. Its last event must be whole in any case."""
 

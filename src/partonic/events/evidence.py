@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 KEPT_EVENTS = 1024
+SOFTEST_EVENTS = 400
 
 
 class Place(NamedTuple):
@@ -56,6 +57,23 @@ KEPT_EVENT = np.dtype(
 )
 
 
+@dataclass(frozen=True, eq=False)
+class Softest:
+    """Of the events with a trigger, those whose hardest candidate for a partner is softest."""
+
+    events: int
+    """All that have a trigger."""
+    pt: NDArray[Any]
+    """By window in η, the lowest values in rising order. It is 0 where there is no candidate."""
+
+    @classmethod
+    def of(cls, events: int, pt: NDArray[Any]) -> Self:
+        return cls(events, np.sort(pt)[:, :SOFTEST_EVENTS].copy())
+
+    def __add__(self, other: Self) -> Self:
+        return self.of(self.events + other.events, np.hstack([self.pt, other.pt]))
+
+
 @dataclass(frozen=True)
 class Evidence:
     """It is no part of a result, so results that differ only in it are equal."""
@@ -67,6 +85,8 @@ class Evidence:
     marks: Mapping[Place, tuple[NDArray[Any], ...]] = field(default_factory=dict, compare=False)
     kept: Mapping[tuple[str, str], NDArray[Any]] = field(default_factory=dict, compare=False)
     """By sample and way of choosing them, the events of the highest priority."""
+    partners: Mapping[tuple[Place, str], Softest] = field(default_factory=dict, compare=False)
+    """By input and object, if triggers are counted."""
 
     @classmethod
     def counting(cls, place: Place, findings: Findings) -> Self:
@@ -80,6 +100,7 @@ class Evidence:
             _merged(self.counts, other.counts, Counter.__add__),
             _merged(self.marks, other.marks, lambda first, second: first + second),
             _merged(self.kept, other.kept, most_wanted),
+            _merged(self.partners, other.partners, Softest.__add__),
         )
 
 

@@ -1,5 +1,6 @@
 """What a figure shows along an axis: any expression of the pairs, and its bins."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 
@@ -7,13 +8,14 @@ import numpy as np
 
 from partonic.analysis.axes import DEFAULT_BINS, Axis
 from partonic.analysis.description import Analysis
-from partonic.analysis.expressions import Expression, parse
+from partonic.analysis.expressions import Call, Expression, parse
 from partonic.analysis.schema import MAX_BINS
 from partonic.errors import InputError, nearest
 from partonic.numeric import Floats
 
 RECONSTRUCTED = "reco_"
 """Before a target's name, it means a model's prediction."""
+PI_TOLERANCE = 0.01
 
 
 @dataclass(frozen=True)
@@ -120,6 +122,33 @@ def _parsed(text: str, analysis: Analysis, *, condition: bool) -> Expression:
 def predicted_names(analysis: Analysis) -> set[str]:
     """The variables that only a model gives."""
     return {RECONSTRUCTED + target for target in analysis.targets} - analysis.axes.keys()
+
+
+def resolved(text: str, analysis: Analysis) -> Expression | None:
+    """In terms of the objects. None if the text has names that the analysis does not know."""
+    observables = {name: item.root for name, item in analysis.observable_expressions.items()}
+    try:
+        expression = parse(text, analysis.values | observables)
+    except ValueError:
+        return None
+    known = {*analysis.object_variables, *analysis.axes, *analysis.sums, *predicted_names(analysis)}
+    return expression if known.issuperset(expression.variables) else None
+
+
+def is_azimuthal_distance(axis: Axis, analysis: Analysis) -> bool:
+    found = resolved(axis.name, analysis)
+    return bool(found and isinstance(found.root, Call) and found.root.operation == "delta_phi")
+
+
+def up_to_pi(axis: Axis, analysis: Analysis) -> Axis:
+    """The 2 → 2 process lies at exactly Δφ = π, and an edge of 3.14 is not meant to cut it off."""
+    return ending_at_pi(axis) if is_azimuthal_distance(axis, analysis) else axis
+
+
+def ending_at_pi(axis: Axis) -> Axis:
+    """If its last edge is π rounded down."""
+    is_rounded = 0 < math.pi - axis.edges[-1] < PI_TOLERANCE
+    return replace(axis, edges=np.append(axis.edges[:-1], math.pi)) if is_rounded else axis
 
 
 def check_model_is_used(analysis: Analysis, *, has_model: bool, is_predicted: bool) -> None:

@@ -8,7 +8,7 @@ from partonic.analysis.description import Analysis
 from partonic.analysis.loading import Config, files_of, load_analysis
 from partonic.analysis.triggers import trigger_selection
 from partonic.errors import InputError
-from partonic.histograms.variables import Variable, as_variable, check_model_is_used
+from partonic.histograms.variables import Variable, as_variable, check_model_is_used, up_to_pi
 from partonic.measure.backgrounds import Purity, SimulatedBackground
 from partonic.measure.job import Exposure, MeasuringJob
 from partonic.measure.measurement import Measurement
@@ -107,7 +107,7 @@ def measure_spectrum(
     loaded = None if model is None else as_model(model)
     variables = [as_variable(item) for item in (x, y) if item is not None]
     analysis = analysis_for(loaded, config) if loaded else load_analysis(config)
-    request = [(item, item.axis(analysis)) for item in variables]
+    request = [(item, up_to_pi(item.axis(analysis), analysis)) for item in variables]
     check_axes_differ(request)
     # Training cuts ask for a match, which would remove every miss.
     true_analysis = load_analysis(truth, base=analysis.model_copy(update={"training_cuts": {}}))

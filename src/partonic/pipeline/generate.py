@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +15,9 @@ from partonic.generate.objects import check_positive
 from partonic.generate.source import Generated
 from partonic.histograms.trials import error_of_total
 from partonic.parallel.runner import Runner
-from partonic.parallel.work import Chunk
+from partonic.parallel.work import Chunk, add
 from partonic.pipeline.passes import DEFAULT_RUNNER, files_read
+from partonic.pipeline.torn_events import EdgeCheck, Tears
 from partonic.read.formats.generator_record import KEY, TREE, RunHeader
 from partonic.read.need import Need
 from partonic.selection.cutflow import Tally
@@ -84,17 +86,24 @@ def generate_events(
     """
     request = Generated(generator, points, seed)
     # `input` describes the user's own files, and has no say in ours.
-    analysis = load_analysis(config).model_copy(update={"input": Input(), "variations": {}})
+    given = load_analysis(config)
+    analysis = given.model_copy(update={"input": Input(), "variations": {}})
     entries, total = 0, Tally(count=0, sum_weights=0.0, variance=0.0)
+    # The file lacks the rows that fail the cuts, so it is too late to check these as it is read.
+    check, tears = EdgeCheck(given), []
 
-    def process(chunk: Chunk) -> tuple[ak.Array, Tally]:
+    def process(chunk: Chunk) -> tuple[ak.Array, Tally, Tears]:
         table = source.table(chunk.start, chunk.stop)
-        pairs, cutflow = select_pairs(source.events(table), analysis)
-        return table if source.engine.keeps_rejected_events else table[pairs.entry], cutflow.pairs
+        pairs, cutflow = select_pairs(events := source.events(table), analysis)
+        kept = table if source.engine.keeps_rejected_events else table[pairs.entry]
+        return kept, cutflow.pairs, check.count(events, pairs)
 
-    def keep_totals(results: Iterator[tuple[int, tuple[ak.Array, Tally]]]) -> Iterator[ak.Array]:
+    def keep_totals(
+        results: Iterator[tuple[int, tuple[ak.Array, Tally, Tears]]],
+    ) -> Iterator[ak.Array]:
         nonlocal entries, total
-        for _, (table, tally) in results:
+        for _, (table, tally, torn) in results:
+            tears.append(torn)
             entries, total = entries + len(table), total + tally
             yield table
 
@@ -105,6 +114,7 @@ def generate_events(
         source = request.open(analysis, Need.WEIGHTS)
         with runner.map_unread(process, [source], "Generating") as results:
             write_tree(directory, TREE, keep_totals(results))
+        check.judge(source.origin.name, *reduce(add, tears))
         run = source.run
         error = error_of_total(total.sum_weights, total.variance, run.points)
         if total.count > FEW_PAIRS:

@@ -13,10 +13,11 @@ from partonic.errors import InputError
 from partonic.events.layout import Events, Source
 from partonic.events.provenance import Provenance
 from partonic.events.samples.pools import pools_of
-from partonic.histograms.nested_sums import for_trials
+from partonic.histograms.nested_sums import Uncorrected, for_trials
 from partonic.parallel.forks import fork_safe, is_fork_safe
 from partonic.parallel.runner import Runner
 from partonic.parallel.work import add
+from partonic.pipeline.torn_events import EdgeCheck
 from partonic.read.checks.verdict import judge
 from partonic.selection.cutflow import CutFlow
 from partonic.selection.pairs import Pairs, select_pairs
@@ -40,28 +41,36 @@ def sum_over_pairs[Result](
     label: str,
     pairs_per_chunk: int = PAIRS_PER_CHUNK,
     triggers: Selection | None = None,
+    edges: EdgeCheck | None = None,
 ) -> tuple[Result, CutFlow, Provenance]:
-    """Select the pairs, and add up what `function` makes of each chunk of them."""
+    """Select the pairs, and add up what `function` makes of each chunk of them.
+
+    It needs `edges` if it fills other bins than those of the analysis' observables.
+    """
+    check = edges or EdgeCheck(analysis, [analysis.axes[name] for name in analysis.observables])
     groups = sources[0].origin.variations
     numbers = sum(group.size * (NUMBERS_PER_PAIR if group.selects_again else 1) for group in groups)
     pairs_per_chunk = pairs_per_chunk * NUMBERS_PER_PAIR // (NUMBERS_PER_PAIR + numbers)
 
-    def process(chunks: Iterator[Events]) -> tuple[Result, CutFlow]:
+    def process(chunks: Iterator[Events]) -> tuple[Result, CutFlow, Uncorrected]:
         flows: list[CutFlow] = []
+        tears = []
 
         def select(events: Events) -> tuple[Pairs, int]:
             pairs, cutflow = select_pairs(events, analysis, triggers)
             flows.append(cutflow)
+            tears.append(check.count(events, pairs))
             return pairs, len(events)
 
         total = reduce(add, map(function, rechunked(map(select, chunks), pairs_per_chunk)))
-        return total, reduce(add, flows)
+        return total, reduce(add, flows), Uncorrected(torn=reduce(add, tears))
 
     if is_fork_safe(function):
         fork_safe(process)
-    total, cutflow = sum_over_pools(process, sources, runner, label)
+    total, cutflow, found = sum_over_pools(process, sources, runner, label)
     provenance = Provenance.now(source.origin for source in sources)
     review(cutflow, provenance)
+    check.judge(provenance.name, *found["torn"])
     return total, cutflow.after_preselection(provenance.inputs), provenance
 
 

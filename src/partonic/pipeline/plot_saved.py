@@ -1,5 +1,6 @@
 """A finished spectrum as one of a figure's curves."""
 
+import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,7 +10,7 @@ from partonic.analysis.axes import Axis
 from partonic.errors import InputError
 from partonic.histograms.binning import same_bins
 from partonic.histograms.spectrum import PER_TRIGGER, Spectrum
-from partonic.histograms.variables import Variable
+from partonic.histograms.variables import Variable, ending_at_pi
 from partonic.write.spectra import as_spectrum
 
 SPECTRUM_SUFFIX = ".json"
@@ -74,6 +75,9 @@ class SavedCurve:
                 f'{self.name}: does not have the unit "{PER_TRIGGER}". Save it with --normalise '
                 "per-trigger, or state that unit in it if its values are such yields"
             )
+        both = zip(spectrum.axes, axes, strict=True)
+        stated = (ending_at_pi(own) if axis.edges[-1] == math.pi else own for own, axis in both)
+        spectrum = replace(spectrum, axes=tuple(stated))
         for position, axis in enumerate(axes):
             if not same_bins(axis, spectrum.axes[position]):
                 try:

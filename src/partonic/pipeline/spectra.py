@@ -25,12 +25,14 @@ from partonic.histograms.variables import (
     as_variable,
     check_model_is_used,
     predicted_names,
+    up_to_pi,
 )
 from partonic.parallel.runner import Runner
 from partonic.pipeline.grid import add_grid_files, check_variations
 from partonic.pipeline.models import ModelLike, analysis_for, as_model, open_for_model
 from partonic.pipeline.passes import DEFAULT_RUNNER, sum_over_pairs
-from partonic.pipeline.spectrum_filling import Request, SpectrumFiller, check_axes_differ
+from partonic.pipeline.spectrum_filling import Binner, Request, SpectrumFiller, check_axes_differ
+from partonic.pipeline.torn_events import EdgeCheck
 from partonic.pipeline.triggers import further_run, warn_of_conditions, warn_of_skim, with_triggers
 from partonic.read.checks.repeats import input_marks
 from partonic.read.data_sets import listed_files
@@ -199,7 +201,8 @@ class Dataset:
             if not self.is_predicted(variable):
                 ends = self._drawn.usual_range(expression, self.analysis, positive=variable.log)
                 variable = replace(variable, range=ends)
-        return variable.axis(self.analysis)
+        axis = variable.axis(self.analysis)
+        return axis if self._grid else up_to_pi(axis, self.analysis)  # a grid's bins are final
 
     def is_predicted(self, variable: Variable) -> bool:
         return variable.is_predicted(self.analysis)
@@ -255,8 +258,11 @@ class Dataset:
             counts_triggers=bool(triggers),
             correlated=with_errors,
         )
+        each_axis = [[item] for request in requests for item in request]
+        binner = Binner(each_axis, analysis, sources[0].origin.name, estimator)
+        edges = EdgeCheck(analysis, [axis for [axis] in binner.axes], binner)
         (sums, tallies), cutflow, provenance = sum_over_pairs(
-            filler, sources, selection, runner, "Filling", triggers=triggers
+            filler, sources, selection, runner, "Filling", triggers=triggers, edges=edges
         )
         marks = input_marks(provenance.inputs, cutflow.evidence)
         weights = self._drawn.record if self._drawn else provenance

@@ -11,12 +11,13 @@ from partonic.analysis.description import Analysis
 from partonic.analysis.expressions import UNDECIDED
 from partonic.analysis.triggers import Selection
 from partonic.analysis.variations import Group, stretches
-from partonic.events.evidence import Evidence, Findings
+from partonic.events.evidence import Evidence, Findings, Softest
 from partonic.events.layout import Events
 from partonic.numeric import Bools, Floats, Ints
 from partonic.selection.bad_values import check_measured, check_truth
 from partonic.selection.cutflow import CutFlow
 from partonic.selection.objects import Rows, find_objects, without_swaps
+from partonic.selection.partners import softest_partners
 from partonic.selection.shifted_rows import same_rows_in
 from partonic.selection.sizes import (
     keep_worst,
@@ -137,7 +138,8 @@ def select_pairs(
 ) -> tuple[Pairs, CutFlow]:
     """The pairs also carry the truth and the further variables that the events were read for."""
     findings: Findings = {}
-    pairs, steps = _pairs_of(events, analysis, findings, triggers)
+    partners: dict[str, Softest] = {}
+    pairs, steps = _pairs_of(events, analysis, findings, triggers, partners)
     selected = pairs.entry
     versions = events.shifted if events.shifts_select_again else ()
     shifted = (_pairs_of(version, analysis, {}, triggers)[0] for version in versions)
@@ -150,6 +152,7 @@ def select_pairs(
         skipped = np.isin(events.event, invalid)
         pairs = pairs.of_events(lambda event: ~np.isin(event, invalid))
     found = Evidence.counting(events.place, findings)
+    found = replace(found, partners={(events.place, k): item for k, item in partners.items()})
     return pairs, CutFlow.of(events, steps, selected, skipped, found)
 
 
@@ -164,7 +167,11 @@ def _weighted(events: Events, entry: Ints) -> Pairs:
 
 
 def _pairs_of(
-    events: Events, analysis: Analysis, findings: Findings, triggers: Selection | None
+    events: Events,
+    analysis: Analysis,
+    findings: Findings,
+    triggers: Selection | None,
+    partners: dict[str, Softest] | None = None,
 ) -> tuple[Pairs, dict[str, Ints]]:
     rows, steps = apply_cuts(events, analysis, findings)
     variables = Variables(rows, analysis)
@@ -199,13 +206,15 @@ def _pairs_of(
     if events.shifts_follow_pairs:
         pairs = replace(pairs, moved=tuple(_moved(rows, item, analysis) for item in events.shifted))
     if triggers:
-        pairs = replace(pairs, triggers=_triggers_of(events, analysis, triggers))
+        alone, _ = apply_cuts(events, analysis, part=triggers)
+        pairs = replace(pairs, triggers=_triggers_of(alone, analysis, triggers))
+        if partners is not None and analysis.input.checks.all_triggers:
+            partners.update(softest_partners(alone, rows, analysis))
     return pairs, steps
 
 
-def _triggers_of(events: Events, analysis: Analysis, selection: Selection) -> Pairs:
-    rows, _ = apply_cuts(events, analysis, part=selection)
-    triggers, variables = _weighted(events, rows.entry), Variables(rows, analysis)
+def _triggers_of(rows: Rows, analysis: Analysis, selection: Selection) -> Pairs:
+    triggers, variables = _weighted(rows.events, rows.entry), Variables(rows, analysis)
     for group, members in stretches(triggers.variations):
         if group.name in analysis.variations and not analysis.variations[group.name].triggers:
             triggers.varied[:, members] = triggers.weight[:, np.newaxis]

@@ -11,9 +11,9 @@ import scipy
 from partonic.analysis.axes import Axis
 from partonic.errors import InputError
 from partonic.histograms.spectrum import PER_TRIGGER, SHARE, Spectrum
+from partonic.histograms.variables import is_azimuthal_distance
 from partonic.numeric import Bools, Floats, Ints
 from partonic.theory import data_bins
-from partonic.theory.data_checks import is_azimuthal_distance
 from partonic.theory.data_labels import ErrorKind
 from partonic.theory.data_options import Data, DataLike, as_data
 from partonic.theory.data_reading import BinnedData, read_data

@@ -8,12 +8,12 @@ import numpy as np
 
 from partonic.analysis.axes import Axis
 from partonic.errors import InputError
+from partonic.histograms.variables import PI_TOLERANCE
 from partonic.numeric import Bools, Floats
 from partonic.theory.data_options import Data
 
 EDGE_TOLERANCE = 2e-3
 """As a share of the bins beside an edge, since published edges are rounded."""
-PI_TOLERANCE = 0.01
 
 
 def bins_of(axes: Sequence[Axis]) -> Floats:

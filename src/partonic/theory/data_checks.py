@@ -10,9 +10,8 @@ from pydantic import ValidationError
 from partonic.analysis.axes import Axis
 from partonic.analysis.beams import Beams
 from partonic.analysis.description import Analysis
-from partonic.analysis.expressions import Call, Expression, parse
 from partonic.errors import InputError, explain
-from partonic.histograms.variables import predicted_names
+from partonic.histograms.variables import resolved
 from partonic.theory.table import TheoryTable
 from partonic.write.spectra import definition_of
 
@@ -21,22 +20,6 @@ log = logging.getLogger(__name__)
 ENERGY_TOLERANCE = 5e-3
 """Published energies are rounded, such as 5020 GeV."""
 CURE = "Tabulate what was measured, or add --no-check"
-
-
-def resolved(text: str, analysis: Analysis) -> Expression | None:
-    """In terms of the objects. None if the text has names that the analysis does not know."""
-    observables = {name: item.root for name, item in analysis.observable_expressions.items()}
-    try:
-        expression = parse(text, analysis.values | observables)
-    except ValueError:
-        return None
-    known = {*analysis.object_variables, *analysis.axes, *analysis.sums, *predicted_names(analysis)}
-    return expression if known.issuperset(expression.variables) else None
-
-
-def is_azimuthal_distance(axis: Axis, analysis: Analysis) -> bool:
-    found = resolved(axis.name, analysis)
-    return bool(found and isinstance(found.root, Call) and found.root.operation == "delta_phi")
 
 
 def object_of_pt(axis: Axis, analysis: Analysis) -> str | None:

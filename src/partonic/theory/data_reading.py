@@ -17,6 +17,7 @@ from partonic.analysis.variations import STATISTICAL, TOTAL_ERROR
 from partonic.errors import InputError
 from partonic.histograms.spectrum import PER_TRIGGER, RATIO, SHARE
 from partonic.histograms.spectrum_data import OTHER
+from partonic.histograms.variables import is_azimuthal_distance
 from partonic.numeric import Floats
 from partonic.theory import data_checks as checks
 from partonic.theory import data_quantities as quantities
@@ -110,7 +111,7 @@ def _is_table(path: Path | None) -> bool:
 def _exact_bins(bins: Floats, axes: tuple[Axis, ...], analysis: Analysis) -> Floats:
     exact = bins.copy()
     for at, axis in enumerate(axes):
-        if checks.is_azimuthal_distance(axis, analysis):
+        if is_azimuthal_distance(axis, analysis):
             exact[:, at] = with_exact_pi(bins[:, at])
     return exact
 

@@ -8,6 +8,7 @@ from partonic.analysis.description import Analysis
 from partonic.errors import InputError
 from partonic.histograms.variables import RECONSTRUCTED, Variable
 from partonic.numeric import Columns, Ints
+from partonic.pipeline.torn_events import cancelling, torn
 
 FRACTIONS = ("x1", "x2", "z")
 CANCELS = 0.2
@@ -49,13 +50,11 @@ def check_cancellation(
     The `rows` are of such points. Each pair has one of them as its `entry`, and one of the `bins`.
     """
     event, weight = rows["event"], rows["weight"]
-    points, size = event.max(initial=0) + 1, bins.max(initial=0) + 1
-    cancels = np.abs(np.bincount(event, weight)) < CANCELS * np.bincount(event, np.abs(weight))
-    keys, key = np.unique(event[entry] * size + bins, return_inverse=True)
-    left = np.bincount(keys // size, np.abs(np.bincount(key, weight[entry], len(keys))), points)
-    selected = np.bincount(event[entry], np.abs(weight[entry]), points) * cancels
-    torn = np.count_nonzero((left > 2 * CANCELS * selected) & (selected > 0))
-    if torn > max(MOST_TORN[distance] * np.count_nonzero(selected), FEW_POINTS):
+    is_near = cancelling(event, weight, CANCELS)
+    kept = is_near[event[entry]]
+    event, weight, bins = event[entry[kept]], weight[entry[kept]], bins[kept]
+    points, failing = np.unique(event[weight != 0]), np.unique(torn(event, weight, bins)[0])
+    if len(failing) > max(MOST_TORN[distance] * len(points), FEW_POINTS):
         shown = " and ".join(variable.expression for variable in variables)
         raise InputError(
             f"the cuts or the bins in {shown} are not infrared safe: a very soft or collinear "

@@ -1,7 +1,6 @@
 """The public function behind `tabulate`."""
 
 import logging
-import math
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,13 +13,13 @@ from partonic.analysis.schema import Input
 from partonic.analysis.variations import STATISTICAL
 from partonic.errors import InputError, nearest, require_extra
 from partonic.generate.source import Generated
-from partonic.histograms.variables import Variable, as_variable, check_model_is_used
+from partonic.histograms.variables import Variable, as_variable, check_model_is_used, up_to_pi
 from partonic.parallel.runner import Runner
 from partonic.pipeline.models import ModelLike, analysis_for, as_model
 from partonic.pipeline.passes import DEFAULT_RUNNER, files_read
 from partonic.pipeline.spectrum_filling import check_axes_differ
 from partonic.pipeline.triggers import warn_of_conditions
-from partonic.theory.data_checks import is_azimuthal_distance, object_of_pt
+from partonic.theory.data_checks import object_of_pt
 from partonic.theory.safety import check_observable
 from partonic.theory.storage import write_table
 from partonic.theory.table import TheoryTable
@@ -121,10 +120,7 @@ def tabulate(
 
 
 def _axis(variable: Variable, analysis: Analysis) -> Axis:
-    axis = variable.axis(analysis)
-    # The 2 → 2 process lies at exactly π, and an edge of 3.14 is not meant to leave it out.
-    if is_azimuthal_distance(axis, analysis) and 0 < math.pi - axis.edges[-1] < 0.01:
-        axis = replace(axis, edges=np.append(axis.edges[:-1], math.pi))
+    axis = up_to_pi(variable.axis(analysis), analysis)
     if name := object_of_pt(axis, analysis):
         for cut in analysis.objects[name].pt:
             if axis.edges[0] < cut < axis.edges[-1] and not np.isclose(axis.edges, cut).any():

@@ -6,6 +6,7 @@ from partonic.errors import InputError
 from partonic.events.evidence import Evidence, Suspicion
 from partonic.read.checks.cancellation import refuse_cancellation, refuse_scattered_rows
 from partonic.read.checks.repeats import marks_by_input, refuse_repeated_events
+from partonic.read.checks.skims import refuse_skim
 
 LEAST_ENTRIES = 20
 """A smaller file is judged only together with the others."""
@@ -22,6 +23,7 @@ def judge(evidence: Evidence, name: str) -> None:
     refuse_repeated_events(marks_by_input(evidence.marks))
     refuse_cancellation(evidence.kept)
     refuse_scattered_rows(evidence.kept)
+    refuse_skim(evidence.partners, name)
 
 
 def _judge_counts(counts: Counter[tuple[Suspicion, bool]], name: str) -> None:
