@@ -1,18 +1,21 @@
 """Times whole processes beside RDataFrame: python benchmarks/rdataframe.py FOLDER [CASE...]
 
 It needs ROOT with its compiler on the PATH, PARTONIC_REFERENCE_DATA, and 10 GB in FOLDER.
-Each figure is the best of REPEATS runs.
+Each figure is the median of REPEATS runs.
 """
 
 import json
 import math
 import os
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
+from statistics import median_low
 
 import awkward as ak
 import uproot
+from agreement import check_same_grid
 from samples import PEERS, Samples
 
 CORES = "2"
@@ -50,9 +53,9 @@ def timed(command):
 
 
 def race(*commands):
-    """The best of a few turns each, which also fills the page cache."""
+    """Each one's median, of runs that are taken in turns."""
     rounds = [[timed(command) for command in commands] for _ in range(REPEATS)]
-    return [min(timings) for timings in zip(*rounds, strict=True)]
+    return [median_low(timings) for timings in zip(*rounds, strict=True)]
 
 
 def report(name, peer, ours, theirs):
@@ -73,23 +76,27 @@ def check(ours, theirs):
 def grid(samples, name):
     program, make = samples.cases()[name]
     inputs = make()
-    command = [
-        *PARTONIC,
-        "grid",
-        *inputs,
-        "-c",
-        "rhic",
-        "-o",
-        samples.folder / "grid.root",
-        *OPTIONS,
-    ]
-    ours, theirs = race(command, [samples.program(program), CORES, *inputs])
-    check(ours, theirs)
-    report(name, "RDataFrame", ours, theirs)
-    if name == "copies":
-        theirs = timed([sys.executable, PEERS / "columnar.py", *inputs])
+    ours_file, their_file = (samples.folder / own for own in ("grid.root", "peer.root"))
+    peers = {"bare": [samples.program(program), CORES, *inputs]}
+    if program == "rdataframe_peer":
+        peers["same job"] = [samples.program("whole_grid"), CORES, their_file, *inputs]
+    for path in inputs:  # into the page cache
+        shutil.copyfile(path, os.devnull)
+    command = [*PARTONIC, "grid", *inputs, "-c", "rhic", "-o", ours_file, *OPTIONS]
+    ours, *others = race(command, *peers.values())
+    for peer, theirs in zip(peers, others, strict=True):
         check(ours, theirs)
-        report(name, "awkward", ours, theirs)
+        report(name, peer, ours, theirs)
+    if "same job" in peers:
+        check_same_grid(ours_file, their_file)
+
+
+def columnar(samples):
+    inputs = samples.cases()["copies"][1]()
+    command = [*PARTONIC, "grid", *inputs, "-c", "rhic", "-o", samples.folder / "grid.root"]
+    ours, theirs = race([*command, *OPTIONS], [sys.executable, PEERS / "columnar.py", *inputs])
+    check(ours, theirs)
+    report("copies", "awkward", ours, theirs)
 
 
 def predict(samples):
@@ -132,6 +139,6 @@ def scaling(samples):
 
 if __name__ == "__main__":
     samples = Samples(sys.argv[1])
-    others = {"predict": predict, "scaling": scaling}
+    others = {"columnar": columnar, "predict": predict, "scaling": scaling}
     for name in sys.argv[2:] or [*samples.cases(), *others]:
         others[name](samples) if name in others else grid(samples, name)

@@ -12,7 +12,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from itertools import chain
 from multiprocessing import get_context, parent_process
 from multiprocessing.connection import Connection
 from typing import Any
@@ -48,21 +47,21 @@ class Forks(Executor):
         self, function: Callable[[Task], Result], tasks: Iterable[Task], tracker: Tracker
     ) -> Iterator[Iterator[Result]]:
         def tracked(results: Iterator[Result]) -> Iterator[Result]:
-            for task, result in zip([first, *others], results, strict=True):
+            for task, result in zip(listed, results, strict=True):
                 done(task)
                 yield result
 
-        first, *others = tasks
+        listed = list(tasks)
         # Loads the compiled loops once, for all to inherit. The main thread only waits, since it
         # answers no signal from within such a loop.
         with thread_pool(1) as pool:
-            first_result = pool.submit(function, first).result()
+            pool.submit(function, listed[0][:1]).result()
         with (
             threadpool_limits(1, "blas"),
-            forked_map(function, others, self.workers) as results,
+            forked_map(function, listed, self.workers) as results,
             tracker as done,
         ):
-            yield tracked(chain([first_result], results))
+            yield tracked(results)
 
 
 @contextmanager

@@ -176,11 +176,13 @@ def thinned(inputs: Sequence[Marks], name: str) -> Marks:
 def refuse_repeated_events(inputs: Sequence[Marks]) -> None:
     if not inputs:
         return
+    contents = np.sort(np.concatenate([marked.marks["content"] for marked in inputs]))
+    if not len(twins := contents[~starts_of_runs(contents)]):
+        return
     marks = np.concatenate([marked.marks for marked in inputs])
     owner = np.repeat(np.arange(len(inputs)), [len(marked.marks) for marked in inputs])
-    order = np.argsort(marks["content"], kind="stable")
-    starts = starts_of_runs(marks["content"][order])
-    repeated = order[~(starts & np.append(starts[1:], True))]
+    repeated = np.flatnonzero(np.isin(marks["content"], twins))
+    repeated = repeated[np.argsort(marks["content"][repeated], kind="stable")]
     marks, owner = marks[repeated], owner[repeated]
     if found := _same_in_context(marks, owner) or _overlap(marks, owner, inputs):
         first, second = (inputs[owner[index]].name for index in found)

@@ -32,8 +32,8 @@ COORDINATES = {
 UPROOT_ONLY = "PARTONIC_UPROOT_ONLY"
 """The variable that switches off our own, faster readers of baskets and pages."""
 HEADER_BYTES = 100  # they hold the file's UUID and size
-CHUNK_BYTES = 8_000_000
-LONGEST_CHUNK = 10
+CHUNK_BYTES = 16_000_000
+LONGEST_CHUNK = 5
 """How many times longer a chunk may get, so that long baskets are decompressed only once."""
 # The pages of different columns end at different entries, so a chunk must span several.
 RNTUPLE_CHUNK_BYTES = 32_000_000
@@ -99,11 +99,11 @@ class RootTable:
                 stops = max(known, key=lambda item: item.uncompressed_bytes).first_entries
                 step = entries * RNTUPLE_CHUNK_BYTES / size
             else:
-                step = entries * CHUNK_BYTES / size
+                step = entries / max(round(size / CHUNK_BYTES), 1)
                 stops = _leading(known, entries, step).first_entries
         boundaries = [0]
         for stop in map(int, stops):
-            if boundaries[-1] + step <= stop < entries:
+            if boundaries[-1] + step <= stop < entries - step / 4:
                 boundaries.append(stop)
         return [*boundaries, entries]
 
