@@ -100,7 +100,7 @@ class RootTable:
                 step = entries * RNTUPLE_CHUNK_BYTES / size
             else:
                 step = entries / max(round(size / CHUNK_BYTES), 1)
-                stops = _leading(known, entries, step).first_entries
+                stops = _leading(known, entries, step).first_entries if step < entries else ()
         boundaries = [0]
         for stop in map(int, stops):
             if boundaries[-1] + step <= stop < entries - step / 4:
