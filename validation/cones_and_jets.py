@@ -105,6 +105,8 @@ def jet_flow(points):
         },
         "targets": dict.fromkeys(("x1", "x2"), False),
         "generator": {"scale": 10},
+        # The number of such soft jets is not safe, but only the sum of their pT is used.
+        "input": {"checks": {"infrared_safety": False}},
     }
     grid, known = fill("nlo", points, analysis), MADGRAPH["nlo"]
     sums = grid.sums.cells.moments[:, 1 + grid.quantities.index("flow")]

@@ -36,6 +36,19 @@ def test_each_check_has_a_key(settings, lowest_hadron, message, key):
     assert total(rhic(generator=settings | {"checks": {key: False}}, objects=objects)) > 0
 
 
+def test_kkps_protons_are_refused_where_they_turn_negative():
+    def protons(scale):
+        objects = {
+            "hadron": {"pdg_ids": [2212, -2212], "pt": [0.75, 1]},
+            "photon": {"pt": [13, 15]},
+        }
+        return rhic(generator={"scale": scale}, objects=objects)
+
+    with pytest.raises(InputError, match=r"range of KKP-LO .* but not z < 0.079 with Q > 61 GeV"):
+        total(protons(95))
+    assert total(protons(30)) > 0
+
+
 def test_a_sets_own_coupling_is_accepted():
     """At the Z's mass the Born term goes with αs(MZ) itself."""
     settings = {"pdf": "NNPDF31_lo_as_0130", "scale": 91.1876}

@@ -132,3 +132,13 @@ def test_dss14_is_not_for_protons(reference):
     with pytest.raises(InputError, match="do not confirm its Particle: 2212"):
         described(name)
     assert described(name, [211]) == (211,)
+
+
+@pytest.mark.parametrize("order", ["LO", "NLO"])
+@pytest.mark.parametrize("hadrons", [PIONS, PROTONS, CHARGED])
+def test_kkp_covers_no_place_where_its_evolution_turns_negative(order, hadrons):
+    z, q = np.geomspace(0.05, 0.9, 80)[:, np.newaxis], np.geomspace(10, 100, 80)
+    least = np.min([kkp.summed_form(order, parton, z, q, hadrons) for parton in "gudscb"], axis=0)
+    covered = kkp.kkp(order, hadrons).covers(z, q)
+    assert (least[covered] > 0).all()
+    assert covered[(z > 0.12) | (q < 45) | (hadrons != PROTONS)].all()

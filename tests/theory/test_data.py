@@ -246,6 +246,80 @@ def test_the_energy_in_every_spelling(published, name, value, units, factor):
         read(200)
 
 
+@pytest.mark.parametrize(
+    ("reaction", "beams"),
+    [
+        ("P P --> GAMMA X", "p p"),
+        ("PBAR P --> GAMMA X", "p pbar"),
+        ("AU AU --> GAMMA X", "Au Au"),
+        ("DEUT AU197 --> GAMMA X", "d Au"),
+        ("E+ P --> E+ GAMMA X", "e+ p"),
+        ("PI- P --> GAMMA X", None),
+        (r"$p+p\rightarrow p+\bar{p}+X$", "p p"),
+        (r"$p\bar{p} \to \gamma X$", "p pbar"),
+        ("0-10% Au+Au", "Au Au"),
+        ("pPb", "p Pb"),
+    ],
+)
+def test_the_reaction_must_have_the_tables_beams(published, reaction, beams):
+    path = published(qualifiers=[{"name": "RE", "value": reaction}])
+    for ours in {"p p", "p pbar", "Au Au", beams or "p p"}:
+        particles = {"particles": tuple(ours.split())}
+        theory = table(
+            PHOTON.model_copy(update={"beams": PHOTON.beams.model_copy(update=particles)})
+        )
+        if ours != beams:
+            with pytest.raises(InputError, match=f"collisions, and the table for {ours[0]}"):
+                match_data(path, theory)
+        matched = match_data(Data(path, check=ours == beams), theory)
+        np.testing.assert_allclose(matched.values, INTEGRALS)
+
+
+def test_a_columns_reaction_goes_before_the_submissions(published, tmp_path):
+    def read(reactions, *qualifiers):
+        entry = {
+            "data_file": "table.yaml",
+            "keywords": [{"name": "reactions", "values": reactions}],
+        }
+        (tmp_path / "submission.yaml").write_text(yaml.safe_dump(entry))
+        return match_data(published(qualifiers=qualifiers), table()).values
+
+    both = ["AU AU --> GAMMA X", "P P --> GAMMA X"]
+    for reactions in (both, ["5 to 7 GeV/c x 10"], ["NUCLEON NUCLEON --> X"]):
+        np.testing.assert_allclose(read(reactions), INTEGRALS)
+    for arguments in ([both[:1]], [both, {"name": "RE", "value": both[0]}]):
+        with pytest.raises(InputError, match="is for Au Au collisions"):
+            read(*arguments)
+
+
+@pytest.mark.parametrize(
+    ("unit", "quantity"),
+    [
+        ("pb", "integral"),
+        ("PB/GEV", "differential"),
+        ("pb/(GeV/c$^2$)", "differential"),
+        ("PB/GEV**2", "invariant"),
+        ("pb/(GeV/c)^2", "invariant"),
+        ("pb GeV$^{-2}$ c$^{3}$", "invariant"),
+    ],
+)
+def test_the_unit_must_fit_the_quantity(published, unit, quantity):
+    heights = {"integral": INTEGRALS, "differential": HEIGHTS}
+    heights["invariant"] = HEIGHTS / (2 * np.pi * CENTRES * 0.7)
+    path = published(heights.pop(quantity), name="X", unit=unit)
+    np.testing.assert_allclose(match_data(Data(path, quantity=quantity), table()).values, INTEGRALS)
+    for other in heights:
+        with pytest.raises(InputError, match="powers of 1/GeV"):
+            match_data(Data(path, quantity=other, unit="pb"), table())
+
+
+def test_the_unit_must_fit_the_heading(published):
+    np.testing.assert_allclose(match_data(published(unit="PB"), table()).values, INTEGRALS)
+    with pytest.raises(InputError, match="has 2 powers of 1/GeV, but dσ/dx has 1"):
+        match_data(path := published(unit="pb/GeV²"), table())
+    np.testing.assert_allclose(match_data(Data(path, check=False), table()).values, INTEGRALS)
+
+
 def test_yaml_without_its_library_names_the_extra(published, monkeypatch):
     path = published()
     monkeypatch.setitem(sys.modules, "yaml", None)
@@ -294,7 +368,7 @@ def test_an_angle_around_the_circle_gets_half_of_the_folded_one():
 def test_a_rounded_pi_is_pi(published, ours, theirs):
     variables = [("delta_phi(photon_phi, hadron_phi)", [2, 3, ours])]
     angles = table(partonic.load_analysis("rhic"), variables)
-    path = published([1, 1], [(2, 3), (3, theirs)], x="DPHI")
+    path = published([1, 1], [(2, 3), (3, theirs)], x="DPHI", unit="PB/RAD")
     matched = match_data(Data(path, quantity="differential", unit="pb", range=(2, 3.14)), angles)
     np.testing.assert_allclose(matched.values, [1, np.pi - 3])
     assert matched.shares.tolist() == [[1, 0], [0, 1]]

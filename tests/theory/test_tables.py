@@ -175,6 +175,23 @@ def test_a_last_edge_of_3_14_means_pi():
     assert table.direct_spectrum.values[-1] == table.direct.total.sum() > 0
 
 
+def test_a_plain_spectrum_also_takes_3_14_as_pi():
+    run = Generated("nlo", 10_000)
+    found = partonic.fill_histogram(run, HYBRID, Variable(DELTA_PHI, [2, 2.9, 3.14]))
+    beyond = partonic.fill_histogram(run, HYBRID, Variable(DELTA_PHI, [2, 2.9, 4]))
+    assert found.edges[-1] == np.pi
+    np.testing.assert_allclose(found.values, beyond.values)
+    with pytest.raises(InputError, match="bins in delta_phi.* not infrared safe"):
+        partonic.fill_histogram(run, HYBRID, Variable(DELTA_PHI, [2, 3.14, 3.2]))
+
+
+def test_no_file_is_generated_with_a_cut_that_tears_its_events(tmp_path):
+    analysis = rhic(cuts={"open": f"{DELTA_PHI} < 3.14"})
+    with pytest.raises(InputError, match="cuts or conditions are not infrared safe"):
+        partonic.generate_events("nlo", analysis, tmp_path / "nlo.root", points=10_000)
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_bin_that_the_cuts_leave_partly_empty(caplog):
     partonic.tabulate("lo", "rhic", Variable("photon_pt", [5, 10, 20]), points=500)
     assert [record.message[:45] for record in caplog.records] == [

@@ -6,7 +6,7 @@ import pytest
 import uproot
 from builders import particle_list, random_events, rhic
 from plain_loops import bin_of, covariance_of_ratios, frixione, rhic_pairs
-from toy_detector import DETECTOR, toy_events
+from toy_detector import DETECTOR, TRUTH, toy_events
 from varied_events import EDGES, assert_close, varied_pairs
 
 import partonic
@@ -88,6 +88,46 @@ def test_inputs_without_their_triggers(caplog):
     skimmed = [events[entry] for entry in {entry for entry, *_ in rhic_pairs(events)}]
     per_trigger(ak.Array(particle_list(skimmed)), "rhic")
     assert "skimmed for pairs" in caplog.text
+
+
+def skimmed(events, prefix, least_pt, widest_eta):
+    is_partner = (events[f"{prefix}_pt"] > least_pt) & (abs(events[f"{prefix}_eta"]) < widest_eta)
+    return events[ak.any(is_partner, axis=1)]
+
+
+@pytest.mark.parametrize(("least_pt", "widest_eta"), [(2, 0.35), (1.8, 0.45)])
+def test_a_skim_is_refused_also_if_it_is_looser_than_the_analysis(least_pt, widest_eta):
+    events = toy_events(2500, 1)
+    part = skimmed(events, "Tr", least_pt, widest_eta)
+    for chunk_size in (None, 100):
+        with pytest.raises(InputError, match=f"skimmed for pairs.* at least {least_pt}"):
+            per_trigger(part, DETECTOR, runner=Runner(1, chunk_size=chunk_size))
+
+    def photons(table):
+        return ak.sum((table.Ph_pt >= 5) & (table.Ph_pt <= 15) & (abs(table.Ph_eta) <= 0.35))
+
+    pairs = partonic.fill_histogram(part, DETECTOR, X).values
+    assert_close(per_trigger(events, DETECTOR).values, pairs / photons(events))
+    unchecked = DETECTOR | {"input": DETECTOR["input"] | {"checks": {"all_triggers": False}}}
+    assert_close(per_trigger(part, unchecked).values, pairs / photons(part))
+
+
+def test_a_skim_at_particle_level_is_refused_although_the_detector_hides_it():
+    data, simulation = (skimmed(toy_events(2500, seed), "GenTr", 2, 0.35) for seed in (1, 2))
+    with pytest.raises(InputError, match="skimmed for pairs"):
+        partonic.measure_spectrum(data, simulation, DETECTOR, TRUTH, X, per_trigger=True)
+
+
+@pytest.mark.parametrize("is_balanced", [False, True])
+def test_a_partner_in_every_event_need_not_come_from_a_skim(is_balanced):
+    """It may be the hardest of many, or recoil against the trigger alone."""
+    rng, events = np.random.default_rng(0), []
+    for pt in 5 + rng.exponential(2, 1500).clip(0, 9):
+        hadrons = [pt] if is_balanced else rng.exponential(1, 30)
+        events.append([(pt, 0.0, 0.0, 22), *((item, 0.1, 3.0, 211) for item in hadrons)])
+    found = per_trigger(ak.Array(particle_list(events)), "rhic")
+    pts = [pt for event in events for pt, *_ in event[1:] if pt >= 2]
+    assert_close(found.values, np.histogram(pts, EDGES)[0] / len(events))
 
 
 @pytest.mark.parametrize(("order", "points"), [("lo", 20_000), ("nlo", 40_000)])

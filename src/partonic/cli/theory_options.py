@@ -90,7 +90,7 @@ DataRange = Annotated[
 LeaveOut = Annotated[str | None, _of_data("Bins not to compare, from 1.", metavar="N,...")]
 Shape = Annotated[bool, _of_data("Divide data and theory by their own sums.", "--shape")]
 NoCheck = Annotated[
-    bool, _of_data("Accept data that record other beams, variables or models.", "--no-check")
+    bool, _of_data("Accept data that record other beams, variables, units or models.", "--no-check")
 ]
 
 

@@ -82,7 +82,7 @@ def generate_events(
     ------
     InputError
         If the generator is not installed or cannot make this analysis' events, the cross section
-        comes out clearly negative, or the output cannot be written.
+        comes out clearly negative, a cut is not infrared safe, or the output cannot be written.
     """
     request = Generated(generator, points, seed)
     # `input` describes the user's own files, and has no say in ours.
@@ -114,11 +114,11 @@ def generate_events(
         source = request.open(analysis, Need.WEIGHTS)
         with runner.map_unread(process, [source], "Generating") as results:
             write_tree(directory, TREE, keep_totals(results))
-        check.judge(source.origin.name, *reduce(add, tears))
         run = source.run
         error = error_of_total(total.sum_weights, total.variance, run.points)
         if total.count > FEW_PAIRS:
             check_positive(total.sum_weights, error, analysis.generator)
+        check.judge(source.origin.name, *reduce(add, tears))
         directory[KEY] = RunHeader(
             run=run,
             entries=entries,

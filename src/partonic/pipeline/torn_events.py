@@ -38,7 +38,8 @@ def cancelling(event: Ints, weight: Floats, remainder: float) -> Bools:
 
 def torn(event: Ints, weight: Floats, bins: Ints) -> tuple[Ints, Ints]:
     """Each event and bin in which the weights are left uncancelled. The bin −1 is none."""
-    event, weight, bins = (item[bins >= 0] for item in (event, weight, bins))
+    kept = bins >= 0
+    event, weight, bins = event[kept], weight[kept], bins[kept]
     size = bins.max(initial=0) + 1
     keys, key = np.unique(event * size + bins, return_inverse=True)
     events, left = keys // size, np.abs(np.bincount(key, weight))

@@ -41,6 +41,8 @@ class Density:
     """αs(MZ) of the set's fit, where that is known."""
     header: Mapping[str, Any] = field(default_factory=dict)
     """The keys at the top of the member's own file."""
+    gap: tuple[float, float] | None = None
+    """Below this x and above this Q, its values are no better than outside the grid."""
 
     @classmethod
     def on_grid(cls, name: str, x: Floats, q: Floats, values: Floats) -> Self:
@@ -68,6 +70,21 @@ class Density:
         values = self.table(x, [10.0])[:, 0]
         counts = dict(zip(PARTONS, values.sum(axis=0) * np.log(x[1] / x[0]), strict=True))
         return float(counts[2] - counts[-2]), float(counts[1] - counts[-1])
+
+    def range_in_words(self, x: str) -> str:
+        least, most = np.exp(self.log_x[[0, -1]])
+        lowest, highest = np.exp(self.log_q2[[0, -1]] / 2)
+        gap = self.gap and f", but not {x} < {self.gap[0]:.2g} with Q > {self.gap[1]:.2g} GeV"
+        return f"{least:.3g} ≤ {x} ≤ {most:.3g}, {lowest:.3g} ≤ Q ≤ {highest:.3g} GeV{gap or ''}"
+
+    def covers(self, x: Floats, q: Floats) -> Bools:
+        """A value on the edge is inside, however its logarithm was rounded."""
+
+        def within(values: Floats, knots: Floats) -> Bools:
+            return np.asarray((values >= knots[0] - 1e-6) & (values <= knots[-1] + 1e-6))
+
+        inside = within(np.log(x), self.log_x) & within(2 * np.log(q), self.log_q2)
+        return inside & ~((x < self.gap[0]) & (q > self.gap[1])) if self.gap else inside
 
     def table(self, x: Floats, q: Sequence[float]) -> Floats:
         """x f by x, Q and parton, for every x with every Q."""

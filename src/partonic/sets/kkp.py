@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -86,4 +87,9 @@ def kkp(order: str, hadrons: tuple[int, ...] = CHARGED_PIONS) -> Density:
             flavour = FLAVOUR_OF.get(abs(parton))
             if flavour and q[0] >= START[flavour]:
                 block[..., slot] = z * summed_form(order, flavour, z, q, hadrons)
-    return Density.on_grid(f"KKP-{order}", z[:, 0], np.concatenate(scales), np.hstack(list(blocks)))
+    q, values = np.concatenate(scales), np.hstack(list(blocks))
+    density = Density.on_grid(f"KKP-{order}", z[:, 0], q, values)
+    # Evolution makes no density negative, but the formula for baryons runs wild at small z.
+    at_z, at_q = np.nonzero((values < 0).any(axis=-1) & (q > START["b"]))
+    gap = (float(z[at_z.max() + 1, 0]), float(q[at_q.min() - 1])) if len(at_z) else None
+    return replace(density, gap=gap)

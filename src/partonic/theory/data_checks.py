@@ -46,6 +46,23 @@ def check_energies(energies: Sequence[float], analysis: Analysis) -> None:
         raise InputError(f"was taken at {energies[0]:g} GeV, and the table is for {ours:g}. {CURE}")
 
 
+def check_collisions(collisions: Sequence[tuple[str, str]], analysis: Analysis) -> None:
+    """A reaction does not say which beam travels along +z."""
+    ours = analysis.beams.particles
+    if collisions and sorted(ours) not in map(sorted, collisions):
+        theirs = " ".join(collisions[0])
+        raise InputError(f"is for {theirs} collisions, and the table for {' '.join(ours)}. {CURE}")
+
+
+def momentum_axes(axes: Sequence[Axis], analysis: Analysis) -> int | None:
+    """How many of them are in GeV. None if it is not known for all of them."""
+    others = [axis for axis in axes if axis.unit != "GeV" and not object_of_pt(axis, analysis)]
+    angles = {f"{name}_{field}" for name in analysis.objects for field in ("eta", "phi")}
+    formulas = (resolved(axis.name, analysis) for axis in others)
+    are_angles = all(item and angles.issuperset(item.variables) for item in formulas)
+    return len(axes) - len(others) if are_angles else None
+
+
 def check_beams(document: Mapping[str, Any], analysis: Analysis) -> None:
     if document.get("beams") is None:
         return

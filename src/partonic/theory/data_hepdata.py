@@ -18,6 +18,7 @@ from partonic.analysis.variations import TOTAL_ERROR
 from partonic.errors import InputError, how_to_install
 from partonic.numeric import Floats
 from partonic.theory.data_points import DataPoints, chosen, number, one_shift
+from partonic.theory.data_reactions import collisions_in
 from partonic.write.documents import MAX_FILE_BYTES
 
 log = logging.getLogger(__name__)
@@ -68,6 +69,7 @@ def read_hepdata(path: Path, selector: str | None, column: int | str | None) -> 
         covariances=covariances,
         description=str(entry.get("description", "")),
         energies=points.energies or tuple(energies),
+        collisions=points.collisions or collisions_in(map(str, keywords.get("reactions", ()))),
     )
 
 
@@ -161,16 +163,15 @@ def _qualifiers(column: Document) -> dict[str, Document]:
     return {str(item["name"]): item for item in column.get("qualifiers") or ()}
 
 
-def _title(column: Document) -> str:
+def _labels(column: Document) -> list[str]:
     values = (str(item["value"]) for item in _qualifiers(column).values())
-    return ", ".join([str(column["header"]["name"]), *values])
+    return [str(column["header"]["name"]), *values]
 
 
 def _points(table: Document, wanted: int | str | None) -> DataPoints:
     columns, variables = table["dependent_variables"], table["independent_variables"]
-    column = columns[
-        chosen(list(map(_title, columns)), wanted, "column", "Choose it with --column")
-    ]
+    titles = [", ".join(_labels(item)) for item in columns]
+    column = columns[chosen(titles, wanted, "column", "Choose it with --column")]
     values = np.array([number(row["value"]) for row in column["values"]])
     if not variables or any(len(item["values"]) != len(values) for item in variables):
         raise ValueError("expected a bin for each value")
@@ -188,6 +189,7 @@ def _points(table: Document, wanted: int | str | None) -> DataPoints:
         unit=str(column["header"].get("units") or ""),
         variables=tuple(str(item["header"]["name"]) for item in variables),
         energies=tuple(_energies(column)),
+        collisions=collisions_in(_labels(column)),
     )
 
 

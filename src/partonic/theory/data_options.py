@@ -60,7 +60,8 @@ class Data:
     shape
         Whether to divide data and theory by their own sums over the compared bins.
     check
-        Whether to refuse data that record other beams, variables or models than the table.
+        Whether to refuse data that record other beams, variables or models than the table, or a
+        unit that does not fit their quantity.
 
     Raises
     ------

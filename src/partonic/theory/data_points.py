@@ -28,6 +28,8 @@ class DataPoints:
     description: str = ""
     energies: tuple[float, ...] = ()
     """The collision energies that the file names, in GeV."""
+    collisions: tuple[tuple[str, str], ...] = ()
+    """The beams that the file names, of which one pair is the values'."""
 
 
 def number(value: Any) -> float:

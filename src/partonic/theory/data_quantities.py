@@ -50,7 +50,9 @@ _ABOVE_DIFFERENTIALS = {
     r"1/ntrigd2?n": "yield",
     r"d2?share|1/sig(ma)?d2?sig(ma)?": "shape",
 }
-_UNIT = re.compile(r"(b|[munpfa]b)(?:/?(?:gev|rad|c)-?\d?)*")
+_PER = r"(?:/?(?:gev|rad|c)-?\d?)*"
+_UNIT = re.compile(f"(b|[munpfa]b){_PER}")
+_ANY_UNIT = re.compile(f"(?:b|[munpfa]b|1)?{_PER}")
 _BRACKETED = re.compile(r"(.*\S)\s+[(\[](.*)[)\]]\s*")
 
 
@@ -61,9 +63,14 @@ def _plain(text: str) -> str:
     return re.sub(r"[\s$\\{}()\[\]^_*,]", "", text)
 
 
-def _name_and_unit(heading: str, unit: str = "") -> tuple[str, str]:
+def _split(heading: str, unit: str = "") -> tuple[str, str]:
     split = None if unit else _BRACKETED.fullmatch(heading)
-    return (_plain(split[1]), _plain(split[2])) if split else (_plain(heading), _plain(unit))
+    return (split[1], split[2]) if split else (heading, unit)
+
+
+def _name_and_unit(heading: str, unit: str = "") -> tuple[str, str]:
+    name, unit = _split(heading, unit)
+    return _plain(name), _plain(unit)
 
 
 def _stated_quantity(points: DataPoints) -> str | None:
@@ -122,6 +129,24 @@ def unit_of(points: DataPoints, data: Data) -> str:
         "it does not state a unit that is known for sure. Add --unit, such as pb or nb. Momenta "
         "must be in GeV, and --factor converts anything else"
     )
+
+
+def check_dimension(points: DataPoints, name: str, momenta: int | None) -> None:
+    """The stated unit must fit the quantity `name`, in bins of so many `momenta`."""
+    quantity, unit = QUANTITIES[name], _split(points.heading, points.unit)[1]
+    if not unit or not _ANY_UNIT.fullmatch(_barn(unit)) or (quantity.per_width and momenta is None):
+        return
+    # The power in (GeV/c)² is that of GeV, and the one in GeV/c² is not.
+    without_c = re.sub(r"c[\s$^{*]*-?\d", "", unit.lower())
+    powers = re.findall(r"gev(?:/?c)?-?(\d?)", _plain(without_c))
+    stated = sum(int(power or 1) for power in powers)
+    expected = (momenta or 0) * quantity.per_width + quantity.per_ring
+    # Under a heading that leaves no doubt, a bare pb only leaves out the variable's unit.
+    if stated != expected and (stated or _stated_quantity(points) != name):
+        raise InputError(
+            f"its unit {unit!r} has {stated} powers of 1/GeV, but {quantity.meaning} has "
+            f"{expected} here. Give the right --quantity, or add --no-check"
+        )
 
 
 def heights_to_integrals(

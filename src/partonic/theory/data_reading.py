@@ -177,6 +177,7 @@ def _of_published(
     _check_count(points.bins.shape[1], axes)
     if data.check:
         checks.check_energies(points.energies, analysis)
+        checks.check_collisions(points.collisions, analysis)
     points = replace(points, bins=_exact_bins(points.bins, axes, analysis))
     name = quantities.quantity_of(points, data)
     quantity, (bins, places) = quantities.QUANTITIES[name], _bins_and_places(points, data, axes[0])
@@ -186,6 +187,8 @@ def _of_published(
         raise InputError(f"--at-centres is for densities, and it has {quantity.meaning}")
     if data.unit and quantity.unit != "pb":
         raise InputError(f"it has {quantity.meaning}, which takes no --unit")
+    if data.check:
+        quantities.check_dimension(points, name, checks.momentum_axes(axes, analysis))
     width = 1.0
     if quantity.per_rapidity:
         width = data.rapidity_width or checks.rapidity_width(axes[0], analysis)

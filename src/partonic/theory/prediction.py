@@ -57,8 +57,7 @@ def outside_shares(table: TheoryTable, sets: Sets) -> dict[str, Floats]:
         densities = list(central.densities)
         for leg in legs:
             own, factor = theory.densities[leg], theory.factors[SCALE_OF_LEG[leg]]
-            in_scale = _within(2 * np.log(factor * scales), own.log_q2)
-            inside = np.outer(in_scale, _within(np.log(fractions[leg]), own.log_x))
+            inside = own.covers(fractions[leg], factor * scales[:, np.newaxis])
             densities[leg] = densities[leg] * inside[..., np.newaxis]
         inputs.append(replace(central, densities=tuple(densities)))
     whole, *parts = convolve(table.interpolation, inputs)[table.direct_spectrum.inside].T
@@ -74,10 +73,6 @@ def typical_scale(table: TheoryTable, sets: Sets) -> float:
     values = convolve(table.interpolation, [central, weighted])[table.direct_spectrum.inside]
     total, moment = values.sum(axis=0)
     return float(np.exp(np.clip(moment / total, *np.log(scales[[0, -1]]))))
-
-
-def _within(values: Floats, knots: Floats) -> Floats:
-    return np.asarray(np.abs(values - np.clip(values, knots[0], knots[-1])) < 1e-6, np.float64)
 
 
 class _Evaluator:

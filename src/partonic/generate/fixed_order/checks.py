@@ -96,18 +96,9 @@ def check_ranges(rows: Columns, scale: Floats, theory: Theory, settings: Generat
         sets.append((theory.densities[FINAL], "z", [rows["z"]], theory.factors[2]))
     for variation, column in zip(VARIATIONS, ("weight", *SCALE_WEIGHTS), strict=True):
         for density, name, fractions, factor in sets:
-            outside = _is_outside(2 * np.log(scale * variation * factor), density.log_q2)
-            outside |= _is_outside(np.log(fractions), density.log_x).any(axis=0)
-            least, most = np.exp(density.log_x[[0, -1]])
-            lowest, highest = np.exp(density.log_q2[[0, -1]] / 2)
-            limits = f"{least:.3g} ≤ {name} ≤ {most:.3g}, {lowest:.3g} ≤ Q ≤ {highest:.3g} GeV"
-            _check_share(rows, column, outside, f"{density.name} ({limits})")
+            inside = density.covers(np.array(fractions), scale * variation * factor).all(axis=0)
+            _check_share(rows, column, ~inside, f"{density.name} ({density.range_in_words(name)})")
         _check_share(rows, column, scale * variation * theory.factors[0] < 1, "αs (Q ≥ 1 GeV)")
-
-
-def _is_outside(values: Floats, knots: Floats) -> Bools:
-    """A value on the edge is inside, however its logarithm was rounded."""
-    return np.asarray((values < knots[0] - 1e-9) | (values > knots[-1] + 1e-9))
 
 
 def _check_share(rows: Columns, column: str, outside: Bools, what: str) -> None:
