@@ -284,7 +284,7 @@ def test_chunks_threads_and_dask_give_the_same(tmp_path):
     expected = fill(TABLE, ALL)
     for runner in (Runner(1, chunk_size=7), Runner(3, chunk_size=40), Runner(2)):
         assert_same_spectra(fill(path, ALL, runner), expected)
-    options = {"processes": False, "dashboard_address": None, "set_as_default": False}
+    options = {"processes": False, "dashboard_address": "127.0.0.1:0", "set_as_default": False}
     with Client(n_workers=1, local_directory=tmp_path, **options) as client:
         assert_same_spectra(fill(path, ALL, Runner(chunk_size=50, scheduler=client)), expected)
     assert_same_spectra(pickle.loads(pickle.dumps(expected)), expected)

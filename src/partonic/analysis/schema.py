@@ -80,10 +80,10 @@ class Checks(Table):
     """The beams have equal energies, where a model treats them alike."""
     all_triggers: StrictBool = True
     """Where triggers are counted, the input was not skimmed for pairs."""
-
-    LATER_KEYS = ("all_triggers",)
     closing_line: StrictBool = True
     """A text file ends with its closing line. Its last event must be whole in any case."""
+
+    LATER_KEYS = ("all_triggers",)
 
 
 class Input(Table):

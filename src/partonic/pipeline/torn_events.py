@@ -58,7 +58,8 @@ class EdgeCheck:
 
     def count(self, events: Events, pairs: Pairs) -> Tears:
         counts = tuple(np.zeros(size, np.int64) for size in (1, *(len(a) + 2 for a in self.axes)))
-        if not self.analysis.input.checks.infrared_safety or not len(near := _near(events, pairs)):
+        may_cancel = self.analysis.input.checks.infrared_safety and (events.weight < 0).any()
+        if not may_cancel or not len(near := _near(events, pairs)):
             return 0, counts
         counts[0][0] = len(torn(near.event, near.weight, np.zeros_like(near.event))[0])
         rows, indices = (self.binning or self._of_observables)(near)
