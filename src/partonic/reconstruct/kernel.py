@@ -3,7 +3,6 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.metrics.pairwise import rbf_kernel
 
 from partonic.analysis.description import Analysis
 from partonic.analysis.loading import Config
@@ -114,4 +113,6 @@ class Kernel(PointsReconstructor):
 
 
 def _kernel(points: Floats, centres: Floats, width: float) -> Floats:
+    from sklearn.metrics.pairwise import rbf_kernel  # slow to import, and few models need it
+
     return np.asarray(rbf_kernel(points, centres, gamma=1 / (2 * width**2)))

@@ -11,7 +11,14 @@ from typing import Self
 import numpy as np
 
 from partonic.analysis.mirror import Mirror
-from partonic.numeric import Floats, Ints, compiled, compiled_in_any_order, starts_of_runs
+from partonic.numeric import (
+    Floats,
+    Ints,
+    compiled,
+    compiled_in_any_order,
+    offsets_of,
+    starts_of_runs,
+)
 from partonic.reconstruct.least_squares import NormalEquations, Solution
 from partonic.reconstruct.polynomials import count_terms, fill_monomials, mirrored, recipe, terms
 from partonic.reconstruct.sampling import FOLDS
@@ -69,6 +76,12 @@ class Moments:
         return [equations.solve() for equations in self.equations()]
 
 
+def products_of_terms(u: Floats, factors: Floats, degree: int) -> Floats:
+    """For each row of `factors`, the matrix of Σ factor · term · term."""
+    sums = _sums(np.ascontiguousarray(u), np.ascontiguousarray(factors), 2 * degree)
+    return sums.take(_products(len(u), degree), 1)
+
+
 def _sums(u: Floats, factors: Floats, degree: int) -> Floats:
     """Σ factor · monomial, by factor and monomial.
 
@@ -76,9 +89,12 @@ def _sums(u: Floats, factors: Floats, degree: int) -> Floats:
     """
     split, partners, left, right = _halves(len(u), degree)
     recipes = recipe(split, degree), recipe(len(u) - split, degree)
-    products = _multiply(u[:split], u[split:], *recipes, factors, partners)
+    # Rows are worked out four at a time and columns two at a time, so each has room to spare.
+    widths = np.repeat(partners, len(factors))[::4]
+    offsets = offsets_of(np.repeat(widths + widths % 2, 4))
+    products = _multiply(u[:split], u[split:], *recipes, factors, offsets)
     rows = left * len(factors) + np.arange(len(factors))[:, np.newaxis]
-    return np.asarray(products[rows, right])
+    return np.asarray(products[offsets[rows] + right])
 
 
 @compiled
@@ -88,44 +104,44 @@ def _multiply(
     first_recipe: Ints,
     rest_recipe: Ints,
     factors: Floats,
-    partners: Ints,
+    offsets: Ints,
 ) -> Floats:
-    """A row per monomial in the `first` variables and factor, with its number of `partners`.
+    """A row per monomial in the `first` variables and factor, laid end to end at `offsets`.
 
     BLAS is slow at products as thin as these.
     """
-    count = len(factors)
-    left, right = np.empty((len(partners), BLOCK)), np.zeros((len(rest_recipe) + 2, BLOCK))
-    weighted = np.zeros((len(partners) * count + 3, BLOCK))
-    products = np.zeros((len(weighted), len(right)))
-    for start in range(0, factors.shape[1], BLOCK):
-        size = min(BLOCK, factors.shape[1] - start)
+    count, points = factors.shape
+    block = min(BLOCK, points)
+    left, right = np.empty((len(first_recipe) + 1, block)), np.empty((len(rest_recipe) + 2, block))
+    right[-1] = 0.0
+    weighted, products, rows = np.zeros((4, block)), np.zeros(offsets[-1]), len(left) * count
+    for start in range(0, points, BLOCK):
+        size = min(BLOCK, points - start)
         fill_monomials(left, first, first_recipe, start, size)
         fill_monomials(right, rest, rest_recipe, start, size)
-        for row in range(len(partners) * count):
-            product, term, factor = weighted[row], left[row // count], factors[row % count, start:]
-            for point in range(size):
-                product[point] = term[point] * factor[point]
-        for row in range(0, len(partners) * count, 4):
-            _add_four_rows(products, weighted, right, row, partners[row // count], size)
+        for top in range(0, rows, 4):
+            for row in range(top, min(top + 4, rows)):
+                product, term = weighted[row - top], left[row // count]
+                factor = factors[row % count, start:]
+                for point in range(size):
+                    product[point] = term[point] * factor[point]
+            _add_four_rows(products[offsets[top] : offsets[top + 4]], weighted, right, size)
     return products
 
 
 @compiled_in_any_order
-def _add_four_rows(
-    products: Floats, left: Floats, right: Floats, row: int, columns: int, size: int
-) -> None:
+def _add_four_rows(products: Floats, left: Floats, right: Floats, size: int) -> None:
     """Of left · rightᵀ, two columns at a time: eight sums keep the processor's multipliers busy."""
-    a, b, c, d = left[row], left[row + 1], left[row + 2], left[row + 3]
+    a, b, c, d, columns = left[0], left[1], left[2], left[3], len(products) // 4
     for column in range(0, columns, 2):
         x, y = right[column], right[column + 1]
         ax = bx = cx = dx = ay = by = cy = dy = 0.0
         for i in range(size):
             ax, bx, cx, dx = ax + a[i] * x[i], bx + b[i] * x[i], cx + c[i] * x[i], dx + d[i] * x[i]
             ay, by, cy, dy = ay + a[i] * y[i], by + b[i] * y[i], cy + c[i] * y[i], dy + d[i] * y[i]
-        for step, (with_x, with_y) in enumerate(((ax, ay), (bx, by), (cx, cy), (dx, dy))):
-            products[row + step, column] += with_x
-            products[row + step, column + 1] += with_y
+        for row, (with_x, with_y) in enumerate(((ax, ay), (bx, by), (cx, cy), (dx, dy))):
+            products[row * columns + column] += with_x
+            products[row * columns + column + 1] += with_y
 
 
 @cache

@@ -1,4 +1,4 @@
-"""A ReLU network, trained by scikit-learn and kept as plain arrays."""
+"""A ReLU network, kept as plain arrays, and its training."""
 
 from typing import Annotated
 
@@ -7,6 +7,7 @@ from pydantic import Field
 
 from partonic.analysis.table import Table
 from partonic.numeric import Bools, Floats
+from partonic.reconstruct.descent import Descent
 from partonic.reconstruct.state import Array
 
 BLOCK_ROWS = 4096
@@ -44,8 +45,6 @@ def train_network(
 
     The result is a running average of the parameters, which is steadier than the last ones.
     """
-    from sklearn.neural_network import MLPRegressor  # applying a model does not need it
-
     (x_mean, x_spread), (y_mean, y_spread) = standardisation(X), standardisation(y)
     inputs, outputs = (X - x_mean) / x_spread, (y - y_mean) / y_spread
     trains = ~validates
@@ -54,39 +53,29 @@ def train_network(
     batch = int(np.clip(trains.sum() // STEPS_PER_ROUND, 32, 512))
     rows = np.flatnonzero(trains)
     rows = np.resize(rows, max(len(rows), min(STEPS_PER_ROUND, len(rows)) * batch))
-    data = [values[rows].astype(np.float32) for values in (inputs, outputs, weight / weight.mean())]
-    regressor = MLPRegressor(
-        hidden_layer_sizes=sizes,
-        batch_size=batch,
-        learning_rate_init=rate,
-        alpha=1e-3,
-        random_state=np.random.RandomState(0),
+    X32, y32, weight32 = (
+        np.ascontiguousarray(values[rows], np.float32)
+        for values in (inputs, outputs, weight / weight.mean())
     )
+    inputs, outputs, weight = inputs[validates], outputs[validates], weight[validates]
+    descent = Descent((X.shape[1], *sizes, y.shape[1]), rate)
 
-    average: list[Floats] = []
-    best, best_loss, stalled = average, np.inf, 0
+    average = best = descent.parameters
+    best_loss, stalled = np.inf, 0
     for done in range(MAX_ROUNDS):
-        regressor.partial_fit(data[0], data[1].squeeze(), sample_weight=data[2])
-        latest, step = [*regressor.coefs_, *regressor.intercepts_], max(1 / (done + 1), 0.25)
-        average = [
-            old + step * (new - old) for old, new in zip(average or latest, latest, strict=True)
-        ]
-        residual = _network(average)(inputs[validates]) - outputs[validates]
-        loss = np.average(residual**2, axis=0, weights=weight[validates]).mean()
+        descent.run_through(X32, y32, weight32, batch)
+        average = average + max(1 / (done + 1), 0.25) * (descent.parameters - average)
+        residual = Network(layers=descent.layers(average))(inputs) - outputs
+        loss = np.average(residual**2, axis=0, weights=weight).mean()
         stalled = 0 if loss < 0.999 * best_loss else stalled + 1
         if loss < best_loss:
             best, best_loss = average, loss
         if stalled >= PATIENCE:
             break
 
-    layers = list(_network(best).layers)
+    layers = list(Network(layers=descent.layers(best)).layers)
     weights, biases = layers[0]
     layers[0] = weights / x_spread[:, np.newaxis], biases - (x_mean / x_spread) @ weights
     weights, biases = layers[-1]
     layers[-1] = weights * y_spread, biases * y_spread + y_mean
     return Network(layers=tuple(layers))
-
-
-def _network(parameters: list[Floats]) -> Network:
-    half = len(parameters) // 2
-    return Network(layers=tuple(zip(parameters[:half], parameters[half:], strict=True)))

@@ -16,7 +16,7 @@ from partonic.reconstruct.shift_fit import ShiftFit
 from partonic.reconstruct.state import ZERO, Polynomial, Uncertainty
 from partonic.reconstruct.uncertainty import DEGREE, UncertaintyFit
 
-# Rows times terms that are held in memory.
+# Rows times terms of a fit, which bounds its time and memory.
 MAX_VALUES = 30_000_000
 # A model's own training pairs are used while their mean square is above this share of the others'.
 NOT_OVERFITTED = 0.9
