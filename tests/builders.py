@@ -131,3 +131,8 @@ def at(density, x, q):
     x, q = np.broadcast_arrays(np.atleast_1d(x).astype(float), q)
     values = density(x.copy(), density.at_scales(np.log(q[:, np.newaxis] ** 2)))[:, 0]
     return dict(zip(PARTONS, values.T, strict=True))
+
+
+def no_pictures(figure, formats):
+    """Stands in for `render`."""
+    return [b""] * len(formats)

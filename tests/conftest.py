@@ -3,7 +3,7 @@ import os
 from pathlib import Path
 
 import pytest
-from builders import toy_pairs, write_tree
+from builders import no_pictures, toy_pairs, write_tree
 from hypothesis import settings
 
 import partonic
@@ -31,7 +31,12 @@ QUICK = (
 # With --dist=loadgroup, one process runs each group. Any other file is a group of its own.
 GROUPS = {
     "jax": ("generative/",),  # a process compiles each network once
-    "demo": ("pipeline/test_run.py", "plots/test_figures.py", "write/test_in_root.py"),
+    "demo": (
+        "pipeline/test_run.py",
+        "pipeline/test_sharing.py",
+        "plots/test_figures.py",
+        "write/test_in_root.py",
+    ),
     "nlo": ("pipeline/test_validity.py", "reconstruct/test_default.py", "study/test_study.py"),
 }
 # These start first, so that no process is left alone with one at the end.
@@ -67,7 +72,7 @@ def pytest_collection_modifyitems(config, items):
 @pytest.fixture
 def blank_pictures(monkeypatch):
     """Figures are made and their numbers saved, but not rendered, which takes most of the time."""
-    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)
+    monkeypatch.setattr("partonic.plots.rendering.render", no_pictures)
 
 
 @pytest.fixture(scope="session")

@@ -59,7 +59,7 @@ def test_the_stages_one_by_one(toy_file, tmp_path):
     )
     scores = json.loads(in_process("evaluate", test, "-m", model, "--json"))["scores"]
     assert scores["mine"]["z"]["rms"] < scores["leading-order"]["z"]["rms"]
-    table = in_process("evaluate", test, "-m", model, "-o", tmp_path / "report")
+    table = in_process("evaluate", test, "-m", model, "-o", tmp_path / "report", "--workers", 1)
     assert "300 pairs that no fit saw" in table
     assert json.loads((tmp_path / "report/evaluation.json").read_text())["scores"] == scores
 

@@ -10,7 +10,6 @@ from builders import rhic, toy_pairs, write_tree
 
 import partonic
 from partonic.cli.report import print_run
-from partonic.pipeline.evaluate import report_paths
 
 
 def test_the_demo_writes_everything(demo_results):
@@ -66,8 +65,8 @@ def test_friends_of_an_earlier_model_are_not_left_beside_new_ones(toy_file, tmp_
     assert [*tmp_path.rglob("*")] == [earlier.parent, earlier]
 
 
-def test_arrays_are_scored_but_get_no_friends(tmp_path, monkeypatch):
-    monkeypatch.setattr("partonic.plots.report.write_figures", lambda *_: None)
+@pytest.mark.usefixtures("blank_pictures")
+def test_arrays_are_scored_but_get_no_friends(tmp_path):
     table = toy_pairs(500, seed=3)
     results = partonic.run(ak.Array(table), "rhic", tmp_path)
     assert results.friends is None
@@ -77,13 +76,8 @@ def test_arrays_are_scored_but_get_no_friends(tmp_path, monkeypatch):
     np.testing.assert_allclose(spectrum.values(), expected)
 
 
-def test_run_writes_a_branch_for_each_variation(tmp_path, monkeypatch, capsys):
-    def empty_report(evaluation, folder, drafts):
-        for path in report_paths(folder):
-            drafts[path].touch()
-
-    # Drawing takes most of a run's time, and other tests look at the figures.
-    monkeypatch.setattr("partonic.pipeline.run.write_report", empty_report)
+@pytest.mark.usefixtures("blank_pictures")
+def test_run_writes_a_branch_for_each_variation(tmp_path, capsys):
     table = toy_pairs(400, 1)
     data = write_tree(tmp_path / "a.root", table)
     variations = {"more": {"up": "1.5 * weight"}, "pion": {"up": {"hadron_pt": "1.01 * hadron_pt"}}}

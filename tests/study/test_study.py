@@ -5,10 +5,9 @@ import shutil
 import numpy as np
 import pytest
 import uproot
-from builders import rhic
+from builders import no_pictures, rhic
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_rgb
-from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 from typer.testing import CliRunner
 
@@ -35,7 +34,7 @@ observables = { photon_eta.bins = 1, hadron_eta.bins = 1 }
 def blank_pictures():
     """Saving every picture takes four times as long as the study. `rendered` draws a few."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Figure, "savefig", lambda *_, **__: None)
+        patch.setattr("partonic.plots.rendering.render", no_pictures)
         yield
 
 

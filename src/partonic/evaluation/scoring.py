@@ -20,10 +20,15 @@ from partonic.selection.pairs import Pairs
 
 
 class Scorer:
-    """Whether the input holds training events is known only at its end, so both parts are kept."""
+    """Whether the input holds training events is known only at its end, so both parts are kept.
 
-    def __init__(self, models: Mapping[str, Model], analysis: Analysis) -> None:
-        self.analysis = analysis
+    A caller that has just trained the models on this input, with a holdout, sets `is_own_input`.
+    """
+
+    def __init__(
+        self, models: Mapping[str, Model], analysis: Analysis, *, is_own_input: bool = False
+    ) -> None:
+        self.analysis, self._is_own_input = analysis, is_own_input
         self._estimators = {name: model.estimator for name, model in models.items()}
         self._models = list(models.values())
         trainings = [model.training for model in models.values()]
@@ -41,7 +46,9 @@ class Scorer:
         pairs = pairs.with_truth()
         keys = event_keys(pairs.X(self.analysis), pairs.y, pairs.event)
         held_out = is_held_out(keys, self._holdout)
-        parts = {"held_out": pairs[held_out], "others": pairs[~held_out]}
+        parts = {"held_out": pairs[held_out]}
+        if not self._is_own_input:
+            parts["others"] = pairs[~held_out]
         return Uncorrected(
             recognised=np.array([np.isin(keys, known).sum() for known in self._fingerprints]),
             **{
@@ -65,7 +72,7 @@ class Scorer:
             ]
         )
         sample: SampleKind
-        if len(holdouts) and holdouts.min() > 0:
+        if self._is_own_input or (len(holdouts) and holdouts.min() > 0):
             sample, (pairs, scores) = "held-out", total["held_out"]
         else:
             sample = "training" if len(holdouts) else "independent"

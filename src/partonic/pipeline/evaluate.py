@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from partonic.analysis.loading import Config
 from partonic.evaluation.filling import fill_spectra
@@ -19,11 +19,16 @@ from partonic.pipeline.models import (
     open_for_model,
 )
 from partonic.pipeline.passes import DEFAULT_RUNNER, files_read, sum_over_pairs
+from partonic.pipeline.sharing import share_out, spare_cores
+from partonic.plots.report import SCORE_FIGURES, SPECTRA_FIGURE, figure_paths
 from partonic.read.inputs import Inputs
 from partonic.read.need import Need
 from partonic.selection.pairs import Pairs
 from partonic.write.json_text import json_text
 from partonic.write.outputs import PathLike, staged
+
+if TYPE_CHECKING:
+    from partonic.plots.standard import StandardFigures
 
 log = logging.getLogger(__name__)
 
@@ -83,7 +88,10 @@ def evaluate(
         sums, cutflow, provenance = sum_over_pairs(process, sources, analysis, runner, "Scoring")
         evaluation = scorer.finish(*sums, cutflow, provenance)
         if output is not None:
-            write_report(evaluation, Path(output), drafts)
+            write_scores(evaluation, Path(output), drafts)
+            figures = report_figures(Path(output), drafts)
+            spectra = figures.of_spectra(analysis, sums[1], cutflow.pairs.count, provenance.unit)
+            share_out([spectra, *figures.of_scores(evaluation)], spare_cores(runner, sources))
     if evaluation.sample == "training":
         log.warning(
             f"{evaluation.provenance.name}: holds events that a model was trained on, so its "
@@ -93,13 +101,15 @@ def evaluate(
 
 
 def report_paths(folder: Path) -> list[Path]:
-    from partonic.plots.report import figure_paths  # matplotlib is slow to import
+    figures = figure_paths(folder / "plots", [*SCORE_FIGURES, SPECTRA_FIGURE])
+    return [folder / "evaluation.json", *figures]
 
-    return [folder / "evaluation.json", *figure_paths(folder / "plots")]
 
-
-def write_report(evaluation: Evaluation, folder: Path, drafts: Mapping[Path, Path]) -> None:
-    from partonic.plots.report import write_figures
-
+def write_scores(evaluation: Evaluation, folder: Path, drafts: Mapping[Path, Path]) -> None:
     drafts[folder / "evaluation.json"].write_text(json_text(evaluation.summary()), encoding="utf-8")
-    write_figures(evaluation, folder / "plots", drafts)
+
+
+def report_figures(folder: Path, drafts: Mapping[Path, Path]) -> StandardFigures:
+    from partonic.plots.standard import StandardFigures  # matplotlib is slow to import
+
+    return StandardFigures(folder / "plots", drafts)

@@ -1,6 +1,7 @@
 """The whole job, in two passes over the input."""
 
 from dataclasses import dataclass
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -14,11 +15,12 @@ from partonic.grid.result import Grid
 from partonic.grid.storage import write_grid
 from partonic.parallel.forks import fork_safe
 from partonic.parallel.runner import Runner
-from partonic.pipeline.evaluate import report_paths, write_report
+from partonic.pipeline.evaluate import report_figures, report_paths, write_scores
 from partonic.pipeline.fit import TRAINING_PAIRS, ModelFit
 from partonic.pipeline.models import name_models
 from partonic.pipeline.passes import DEFAULT_RUNNER, files_read, sum_over_pairs
 from partonic.pipeline.predict import Friends, Predictor, write_friends
+from partonic.pipeline.sharing import alongside, share_out, spare_cores
 from partonic.read.inputs import Inputs, open_sources
 from partonic.read.need import Need
 from partonic.reconstruct.methods import DEFAULT_METHOD
@@ -109,6 +111,7 @@ def run(
             f"model's predictions. Remove {folder / 'predictions'}, or choose another folder"
         )
     paths = [grid_path, model_path, *predictions, *report_paths(folder)]
+    spare = spare_cores(runner, sources)
 
     @fork_safe
     def fill_and_train(pairs: Pairs) -> tuple[GridSums, Summary]:
@@ -119,18 +122,26 @@ def run(
             fill_and_train, sources, analysis, runner, "Filling and training", TRAINING_PAIRS
         )
         grid = Grid(analysis, in_grid, cutflow, sums, provenance, variations)
-        model = trainer.finish(summary, cutflow, provenance)
-        scorer = Scorer(name_models([model]), analysis)
+        spectra = {name: sums.views[name,] for name in analysis.observables}
+
+        def draw_spectra() -> None:
+            figures = report_figures(folder, drafts)
+            figures.of_spectra(analysis, spectra, cutflow.pairs.count, provenance.unit)()
+
+        # The fit takes the fork, so that this process keeps matplotlib for the other figures.
+        solve = partial(trainer.finish, summary, cutflow, provenance)
+        model = alongside(solve, draw_spectra, spare)
+        scorer = Scorer(name_models([model]), analysis, is_own_input=True)
         if in_files:
             targets = {path: drafts[path] for path in predictions}
             friends, *_, scores = write_friends(sources, Predictor(model), targets, runner, scorer)
         else:
             friends, scores = None, sum_over_pairs(scorer, sources, analysis, runner, "Scoring")[0]
-        spectra = {name: sums.views[name,] for name in analysis.observables}
         evaluation = scorer.finish(scores, spectra, cutflow, provenance)
-        write_grid(grid, drafts[grid_path])
         write_model(model, drafts[model_path])
-        write_report(evaluation, folder, drafts)
+        write_scores(evaluation, folder, drafts)
+        figures = report_figures(folder, drafts).of_scores(evaluation)
+        share_out([*figures, partial(write_grid, grid, drafts[grid_path])], spare)
     return Results(grid, model, evaluation, friends, paths)
 
 

@@ -3,21 +3,22 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from io import BytesIO
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
 import hist
 import numpy as np
-from matplotlib.artist import Artist
-from matplotlib.figure import Figure
 
 from partonic.analysis.axes import Axis
 from partonic.errors import InputError
 from partonic.histograms.sums import Histogram
 from partonic.numeric import Floats
 from partonic.write.outputs import PathLike, create_root, staged
+
+if TYPE_CHECKING:
+    from matplotlib.artist import Artist
+    from matplotlib.figure import Figure
 
 FORMATS = (".pdf", ".png", ".svg")
 # Not plain .root, which --force would let replace an ntuple of the same name.
@@ -90,17 +91,16 @@ def figure_files(pictures: PathLike | Iterable[PathLike]) -> list[Path]:
 
 def write_figure(figure: Figure, files: Sequence[Path], drafts: Mapping[Path, Path]) -> None:
     """Write what `figure_files` names."""
-    engine = figure.get_layout_engine()
-    for path in files[:-1]:
-        # Through memory, since the PDF writer hides a full disk behind an error of its own.
-        picture = BytesIO()
-        figure.savefig(picture, format=path.suffix[1:])
-        drafts[path].write_bytes(picture.getbuffer())
-        figure.set_layout_engine("none")  # laying out again would double the time
-    figure.set_layout_engine(engine)
-    for path in files[-1:]:
-        with create_root(drafts[path]) as directory:
-            directory.update(figure_numbers(figure))
+    from partonic.plots.rendering import render  # naming the files must not wait for matplotlib
+
+    if not files:
+        return
+    *pictures, numbers = files
+    formats = [path.suffix[1:] for path in pictures]
+    for path, picture in zip(pictures, render(figure, formats), strict=True):
+        drafts[path].write_bytes(picture)
+    with create_root(drafts[numbers]) as directory:
+        directory.update(figure_numbers(figure))
 
 
 def save_figure(

@@ -35,6 +35,7 @@ STYLES = tuple(
     and "font.family" in settings
     and not settings.get("text.usetex")
 )
+_PARSER = MathTextParser("path")  # it remembers what it has parsed
 _STYLE = ContextVar("style", default="ROOT")
 # The experiments' sizes are meant for one panel of ten inches.
 _SETTINGS = {
@@ -123,10 +124,8 @@ def looks(evaluation: Evaluation) -> dict[str, dict[str, str]]:
     }
 
 
-def heading(evaluation: Evaluation, *, scored: bool = True) -> str:
-    sample = f"{evaluation.cutflow.pairs.count:,} selected pairs"
-    if scored:
-        sample = f"{evaluation.pairs:,} {_SAMPLES[evaluation.sample]}"
+def heading(evaluation: Evaluation) -> str:
+    sample = f"{evaluation.pairs:,} {_SAMPLES[evaluation.sample]}"
     return f"{collision(evaluation.analysis.beams)}, {sample}"
 
 
@@ -150,7 +149,7 @@ def label(axis: Axis, template: str = "{}") -> str:
     """The quantity's symbol, set in `template`, and its unit."""
     symbol = f"${axis.latex}$" if axis.latex else as_text(axis.label)
     try:
-        MathTextParser("path").parse(symbol)
+        _PARSER.parse(symbol)
     except ValueError:
         raise InputError(
             f"matplotlib cannot typeset latex = {axis.latex!r} of {axis.name}. Write it without "
