@@ -72,7 +72,7 @@ def _remembering_ticks(axis: Axis) -> Iterator[None]:
         return type(axis)._update_ticks(axis)  # type: ignore[attr-defined]
 
     def ticks() -> Any:
-        inches = (ax.bbox.size / ax.figure.dpi).round(9)
+        inches = np.divide(ax.bbox.size, ax.figure.dpi).round(9)
         return ticks_for(*inches, *axis.get_view_interval())
 
     # The method is private. If matplotlib gives it up, nothing calls this, and only time is lost.

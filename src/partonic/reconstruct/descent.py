@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from partonic.numeric import Ints, compiled, offsets_of
+from partonic.numeric import Floats, Ints, compiled, offsets_of
 
 Singles = NDArray[np.float32]
 
@@ -38,10 +38,10 @@ class Descent:
     def parameters(self) -> Singles:
         return self._parameters.copy()
 
-    def layers(self, parameters: Singles) -> tuple[tuple[Singles, Singles], ...]:
+    def layers(self, parameters: Singles) -> tuple[tuple[Floats, Floats], ...]:
         """The weights and biases that a copy of `parameters`, or an average of some, stands for."""
         parts = zip(np.split(parameters, self._starts[1:-1]), self._sizes[1:], strict=True)
-        matrices = (part.reshape(-1, outputs) for part, outputs in parts)
+        matrices = (part.reshape(-1, outputs).astype(np.float64) for part, outputs in parts)
         return tuple((matrix[:-1], matrix[-1]) for matrix in matrices)
 
     def run_through(self, X: Singles, y: Singles, weight: Singles, batch: int) -> None:

@@ -38,12 +38,12 @@ class Terms:
         # A's upper triangle has the terms in their usual order. Below degree 2, one row holds all.
         self._shape = len(z) if degree == 2 else 1, len(z)
         count = polynomials.count_terms(len(u), degree)
-        self._places = tuple(index[:count] for index in np.triu_indices(len(z)))
+        self._rows, self._columns = (index[:count] for index in np.triu_indices(len(z)))
 
     def values(self, coefficients: Floats) -> Floats:
         """For each row of coefficients, a row of values at the points."""
         forms = np.zeros((len(coefficients), *self._shape))
-        forms[:, *self._places] = coefficients
+        forms[:, self._rows, self._columns] = coefficients
         rows = self._shape[0]
         return np.hstack([np.einsum("kip,ip->kp", forms @ z, z[:rows]) for z in self._blocks])
 
@@ -53,7 +53,7 @@ class Terms:
         for block, z in enumerate(self._blocks):
             own = factors[:, np.newaxis, block * BLOCK_ROWS : (block + 1) * BLOCK_ROWS]
             total += (own * z[: self._shape[0]]) @ z.T
-        return total[:, *self._places]
+        return total[:, self._rows, self._columns]
 
     def products(self, factors: Floats) -> Floats:
         """For each row of factors, the matrix of Σ factor · term · term."""
@@ -156,5 +156,5 @@ def _minimise(
         damping = max(change / 2, 1.0)
         solution, logs = solution + step / damping, logs + changes / damping
         if change < 1e-2:
-            return solution
+            return np.asarray(solution)
     return None
