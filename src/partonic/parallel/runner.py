@@ -44,8 +44,8 @@ class Runner:
     scheduler
         A Dask `Client`, or a scheduler's address, to work on instead of local threads.
     fork
-        Whether to allow forked workers, which speed up many small files. That is safe only on
-        Linux, and with no other thread running.
+        Whether to allow forked workers, which speed up many small files, and the fit and the
+        figures of `run`. That is safe only on Linux, and with no other thread running.
 
     Raises
     ------
@@ -113,7 +113,7 @@ class Runner:
     ) -> list[Result]:
         """uproot parses a tree's metadata in Python, so forks help here and threads would not."""
         groups = [files[at : at + FILES_AT_ONCE] for at in range(0, len(files), FILES_AT_ONCE)]
-        if len(groups) < 2 or not self._may_fork(opener, paths):
+        if len(groups) < 2 or not (is_fork_safe(opener) and self._may_fork(paths)):
             return [*map(opener, files)]
         with forked_map(lambda group: [*map(opener, group)], groups, self.cores) as opened:
             return [item for group in opened for item in group]
@@ -121,14 +121,18 @@ class Runner:
     def _executor(self, function: Callable[..., Any], sources: Sequence[Source]) -> Executor:
         if self.scheduler is not None:
             return Cluster(self.scheduler)
-        paths = (source.origin.name for source in sources)
-        forks = _are_small_files(sources) and self._may_fork(function, paths)
+        forks = is_fork_safe(function) and _are_small_files(sources) and self.spare_cores(sources)
         return Forks(self.cores) if forks else Threads(self.cores)
 
-    def _may_fork(self, function: Callable[..., Any], paths: Iterable[str]) -> bool:
+    def spare_cores(self, sources: Sequence[Source]) -> int:
+        """How many forks may help with a step between the passes over these sources."""
+        paths = (source.origin.name for source in sources)
+        return self.cores - 1 if self.scheduler is None and self._may_fork(paths) else 0
+
+    def _may_fork(self, paths: Iterable[str]) -> bool:
         # A connection to a server would not survive a fork.
         are_local = not any("://" in path for path in paths)
-        return self.fork and self.cores > 1 and are_local and is_fork_safe(function)
+        return self.fork and self.cores > 1 and are_local
 
     def _chunks(self, sources: Sequence[Source]) -> Iterator[Chunk]:
         for position, source in enumerate(sources):

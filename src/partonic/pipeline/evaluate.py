@@ -19,7 +19,7 @@ from partonic.pipeline.models import (
     open_for_model,
 )
 from partonic.pipeline.passes import DEFAULT_RUNNER, files_read, sum_over_pairs
-from partonic.pipeline.sharing import share_out, spare_cores
+from partonic.pipeline.sharing import share_out
 from partonic.plots.report import SCORE_FIGURES, SPECTRA_FIGURE, figure_paths
 from partonic.read.inputs import Inputs
 from partonic.read.need import Need
@@ -91,7 +91,7 @@ def evaluate(
             write_scores(evaluation, Path(output), drafts)
             figures = report_figures(Path(output), drafts)
             spectra = figures.of_spectra(analysis, sums[1], cutflow.pairs.count, provenance.unit)
-            share_out([spectra, *figures.of_scores(evaluation)], spare_cores(runner, sources))
+            share_out([spectra, *figures.of_scores(evaluation)], runner.spare_cores(sources))
     if evaluation.sample == "training":
         log.warning(
             f"{evaluation.provenance.name}: holds events that a model was trained on, so its "

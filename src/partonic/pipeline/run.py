@@ -20,7 +20,7 @@ from partonic.pipeline.fit import TRAINING_PAIRS, ModelFit
 from partonic.pipeline.models import name_models
 from partonic.pipeline.passes import DEFAULT_RUNNER, files_read, sum_over_pairs
 from partonic.pipeline.predict import Friends, Predictor, write_friends
-from partonic.pipeline.sharing import alongside, share_out, spare_cores
+from partonic.pipeline.sharing import alongside, share_out
 from partonic.read.inputs import Inputs, open_sources
 from partonic.read.need import Need
 from partonic.reconstruct.methods import DEFAULT_METHOD
@@ -111,7 +111,7 @@ def run(
             f"model's predictions. Remove {folder / 'predictions'}, or choose another folder"
         )
     paths = [grid_path, model_path, *predictions, *report_paths(folder)]
-    spare = spare_cores(runner, sources)
+    spare = runner.spare_cores(sources)
 
     @fork_safe
     def fill_and_train(pairs: Pairs) -> tuple[GridSums, Summary]:

@@ -9,17 +9,9 @@ import sys
 from collections.abc import Callable, Sequence
 from logging.handlers import BufferingHandler
 
-from partonic.events.layout import Source
 from partonic.parallel.forks import forked_map
-from partonic.parallel.runner import Runner
 
 type Job = Callable[[], object]
-
-
-def spare_cores(runner: Runner, sources: Sequence[Source]) -> int:
-    """How many forks may help. A Dask client has threads, and so has a connection to a server."""
-    are_local = not any("://" in source.origin.name for source in sources)
-    return runner.cores - 1 if runner.fork and runner.scheduler is None and are_local else 0
 
 
 def alongside[Result](job: Callable[[], Result], other: Job, spare: int) -> Result:
