@@ -3,9 +3,9 @@
 import jax
 import numpy as np
 import pytest
-from scipy.special import expit, softmax
+from scipy.special import expit
 
-from partonic.generative import loops, training
+from partonic.generative import loops, splines, training
 from partonic.generative.checkpoints import Checkpoints
 from partonic.generative.flow_fitting import to_normal
 from partonic.generative.networks import Couplings, Perceptron, TrainedNetwork, first_weights
@@ -16,17 +16,38 @@ from partonic.parallel.progress import progress_bar
 VALUES = np.linspace(-80, 80, 4000, dtype=np.float32)
 
 
-def test_the_loops_are_right_to_their_rounding():
-    exact = VALUES.astype(np.float64)
-    np.testing.assert_allclose(loops.silu(VALUES.copy()), exact * expit(exact), rtol=1e-5)
-    np.testing.assert_allclose(loops.softplus(VALUES.copy()), np.logaddexp(0, exact), rtol=1e-5)
-    columns = np.random.default_rng(0).permutation(VALUES).reshape(8, -1) * np.float32(3)
-    expected = np.cumsum(softmax(columns.astype(np.float64), axis=0), axis=0)
-    loops.running_softmax(columns)
-    np.testing.assert_allclose(columns, expected, atol=1e-6)
-    far = np.array([-1e4, 1e4, np.nan], np.float32)
-    for loop in (loops.silu, loops.softplus):
-        np.testing.assert_allclose(loop(far.copy()), [0, 1e4, np.nan], atol=1e-30)
+def test_the_functions_are_right_to_their_rounding():
+    exact = np.append(VALUES, [-1e4, 1e4, np.nan])
+    shape = Perceptron(inputs=1, outputs=1, width=1, depth=1, activation="smooth")
+    silu = TrainedNetwork(shape=shape, weights=2 * (np.ones((1, 1)), np.zeros(1)))
+    found = silu(exact[:, np.newaxis])[:, 0]
+    np.testing.assert_allclose(found, exact * expit(exact), rtol=1e-5, atol=1e-30)
+    exact = np.append(VALUES, [1e4, np.nan])
+    ones = loops.to_tiles(np.ones((len(exact), 1)))
+    splines.undo_stretches(loops.to_tiles(np.column_stack([0 * exact, exact])), ones)
+    with np.errstate(invalid="ignore"):
+        softplus = np.logaddexp(0, exact + np.log(np.e - 1))
+    np.testing.assert_allclose(1 / loops.from_tiles(ones, len(exact))[:, 0], softplus, rtol=2e-5)
+
+
+@pytest.mark.parametrize(
+    ("inputs", "width", "outputs", "depth", "rows"),
+    [(1, 1, 1, 1, 1), (3, 5, 11, 2, 16), (40, 7, 3, 3, 37), (2, 64, 4, 4, 0)],
+)
+@pytest.mark.parametrize("activation", ["smooth", "leaky"])
+def test_perceptrons_of_any_size_against_matrices(inputs, width, outputs, depth, rows, activation):
+    shape = Perceptron(
+        inputs=inputs, outputs=outputs, width=width, depth=depth, activation=activation
+    )
+    random = np.random.default_rng(3)
+    weights = [w + random.normal(0, 0.1, w.shape) for w in first_weights(shape, random, 1)]
+    given = random.normal(size=(rows, inputs))
+    expected = given @ weights[0].T + weights[1]
+    for matrix, bias in zip(weights[2::2], weights[3::2], strict=True):
+        gate = expit(expected) if activation == "smooth" else np.where(expected > 0, 1, 0.01)
+        expected = (expected * gate) @ matrix.T + bias
+    found = TrainedNetwork(shape=shape, weights=tuple(weights))(given)
+    np.testing.assert_allclose(found, expected, atol=1e-5, strict=True)
 
 
 def test_training_undoes_what_drawing_does_and_knows_its_jacobian():

@@ -12,7 +12,7 @@ from functools import reduce
 import numpy as np
 
 from partonic.generative.space import Space, mass_of
-from partonic.numeric import Floats, Ints, compiled
+from partonic.numeric import Floats, compiled
 
 X, Y, Z, E = range(4)
 TINY = 1e-9
@@ -74,7 +74,7 @@ def to_coordinates(space: Space, rows: Floats) -> Floats:
         rotate(momenta, node.members, Z, X, -theta)
         for child, momentum in zip(node.children, _breakup(node, masses), strict=True):
             if child.children:
-                _boost(momenta, child.members, Z, -np.arcsinh(momentum / masses[child]))
+                _boost(momenta, child.members, Z, -momentum / masses[child])
     return np.column_stack([plain, *columns])
 
 
@@ -95,18 +95,20 @@ def to_rows(space: Space, coordinates: Floats) -> Floats:
         pz = np.sqrt(px**2 + py**2 + masses[tree] ** 2) * np.sinh(rapidity)
         return np.column_stack([plain, px, py, pz])
     angles = [(node, next(columns), next(columns)) for node in _from_top(tree)]
-    momenta = np.zeros((len(plain), len(space.particles), 4))
+    # In this order of memory, each step runs through whole columns.
+    momenta = np.zeros((len(space.particles), 4, len(plain))).transpose(2, 0, 1)
     for node, cos_theta, phi in reversed(angles):
         for child, momentum in zip(node.children, _breakup(node, masses), strict=True):
             if child.children:
-                _boost(momenta, child.members, Z, np.arcsinh(momentum / masses[child]))
+                _boost(momenta, child.members, Z, momentum / masses[child])
             else:
                 momenta[:, child.members[0], Z] = momentum
-                momenta[:, child.members[0], E] = np.hypot(momentum, masses[child])
-        rotate(momenta, node.members, Z, X, np.arccos(cos_theta))
+                momenta[:, child.members[0], E] = np.sqrt(momentum**2 + masses[child] ** 2)
+        sin_theta = np.sqrt((1 - cos_theta) * (1 + cos_theta))
+        _mix(momenta, node.members, Z, X, cos_theta, -sin_theta, sin_theta)
         rotate(momenta, node.members, X, Y, phi)
     _boost_across(momenta, px, py, masses[tree])
-    _boost(momenta, tree.members, Z, rapidity)
+    _boost(momenta, tree.members, Z, np.sinh(rapidity))
     return np.column_stack([plain, momenta[..., :E].reshape(len(plain), 3 * len(tree.members))])
 
 
@@ -169,35 +171,37 @@ def _rapidity(momentum: Floats, axis: int) -> Floats:
 
 
 def _to_rest_frame(momenta: Floats, px: Floats, py: Floats, rapidity: Floats, mass: Floats) -> None:
-    _boost(momenta, tuple(range(momenta.shape[1])), Z, -rapidity)
+    _boost(momenta, tuple(range(momenta.shape[1])), Z, -np.sinh(rapidity))
     _boost_across(momenta, -px, -py, mass)
 
 
 def _boost_across(momenta: Floats, px: Floats, py: Floats, mass: Floats) -> None:
     everything, phi = tuple(range(momenta.shape[1])), np.arctan2(py, px)
     rotate(momenta, everything, X, Y, -phi)
-    _boost(momenta, everything, X, np.arcsinh(np.hypot(px, py) / mass))
+    _boost(momenta, everything, X, np.hypot(px, py) / mass)
     rotate(momenta, everything, X, Y, phi)
 
 
 def rotate(momenta: Floats, members: tuple[int, ...], start: int, end: int, angle: Floats) -> None:
     """Turn the axis `start` towards the axis `end`."""
     sin = np.sin(angle)
-    _mix(momenta, np.array(members), start, end, np.cos(angle), -sin, sin)
+    _mix(momenta, members, start, end, np.cos(angle), -sin, sin)
 
 
-def _boost(momenta: Floats, members: tuple[int, ...], axis: int, rapidity: Floats) -> None:
-    sinh = np.sinh(rapidity)
-    _mix(momenta, np.array(members), axis, E, np.sqrt(1 + sinh**2), sinh, sinh)
+def _boost(momenta: Floats, members: tuple[int, ...], axis: int, sinh: Floats) -> None:
+    """By the rapidity that has this sinh, which is a momentum over its mass."""
+    _mix(momenta, members, axis, E, np.sqrt(1 + sinh**2), sinh, sinh)
+
+
+def _mix(momenta: Floats, members: tuple[int, ...], one: int, other: int, *matrix: Floats) -> None:
+    for member in members:
+        _multiply(momenta[:, member, one], momenta[:, member, other], *matrix)
 
 
 @compiled
-def _mix(
-    momenta: Floats, members: Ints, one: int, other: int, same: Floats, upper: Floats, lower: Floats
-) -> None:
-    """Multiply two components by each row's matrix [[same, upper], [lower, same]]."""
-    for row in range(len(momenta)):
-        for member in members:
-            first, second = momenta[row, member, one], momenta[row, member, other]
-            momenta[row, member, one] = same[row] * first + upper[row] * second
-            momenta[row, member, other] = lower[row] * first + same[row] * second
+def _multiply(one: Floats, other: Floats, same: Floats, upper: Floats, lower: Floats) -> None:
+    """Two components in place, by each row's matrix [[same, upper], [lower, same]]."""
+    for row in range(len(one)):
+        first, second = one[row], other[row]
+        one[row] = same[row] * first + upper[row] * second
+        other[row] = lower[row] * first + same[row] * second

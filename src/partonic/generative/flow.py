@@ -43,16 +43,14 @@ class Flow(Table):
         return dimensions(self.residuals)
 
     def normals(self, noise: Floats, inputs: Floats) -> Floats:
+        """Before the calibration."""
         white = self.network(np.column_stack([noise, inputs])) if self.network else noise
-        normals = self.whitening.restore(from_normals(self.residuals, white), inputs)
-        for column, found in self.calibration.items():
-            normals[:, column] = found.to_normal(normals[:, column])
-        return np.asarray(normals)
+        return np.asarray(self.whitening.restore(from_normals(self.residuals, white), inputs))
 
     def generate(
         self, space: Space, given: Space, rows: Floats, noise: Floats
     ) -> tuple[Floats, Bools]:
         """A draw for each of the given `rows`, and which of them to keep."""
         inputs = to_normals(self.conditions, features(given, rows))
-        normals = self.normals(noise, inputs)
-        return to_rows(space, from_normals(self.marginals, normals)), np.ones(len(inputs), bool)
+        coordinates = from_normals(self.marginals, self.normals(noise, inputs), self.calibration)
+        return to_rows(space, coordinates), np.ones(len(inputs), bool)

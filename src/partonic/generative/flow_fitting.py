@@ -15,8 +15,8 @@ from partonic.generative.marginal import Marginal, among_varying, fit_marginals,
 from partonic.generative.networks import Couplings, TrainedNetwork, Weights, first_weights
 from partonic.generative.sample import Sample
 from partonic.generative.space import Space
-from partonic.generative.splines import LEAST_SLOPE, RANGE, slope_from, span
-from partonic.generative.training import Batches, Objective, Plan, Pool, Trainer
+from partonic.generative.splines import LEAST_SLOPE, RANGE, SLOPE_OFFSET, STRETCH_OFFSET, span
+from partonic.generative.training import Batches, Objective, Plan, Pool, Trainer, through_layers
 from partonic.generative.whitening import Whitening
 from partonic.numeric import Bools, Floats
 
@@ -130,13 +130,13 @@ def to_normal(shape: Couplings, weights: Weights, columns: Any) -> tuple[Any, An
     values, conditions = jnp.split(columns, [shape.dimensions])
     (stretch, couplings), log_determinant = shape.parts(weights), jnp.zeros(())
     if stretch:
-        outputs = shape.outputs(stretch, conditions, values, jax.nn.silu)
-        factor = slope_from(outputs[:, 1], 0, jax.nn.softplus)
+        outputs = _outputs(stretch, conditions, values)
+        factor = jax.nn.softplus(outputs[:, 1] + STRETCH_OFFSET)
         values, log_determinant = values * factor + outputs[:, 0], jnp.log(factor).sum(axis=0)
 
     def couple(values: Any, coupling: Any) -> tuple[Any, Any]:
         (own, order), (kept, moved) = coupling, jnp.split(values, [shape.kept])
-        outputs = shape.outputs(own, jnp.concatenate([kept, conditions]), moved, jax.nn.silu)
+        outputs = _outputs(own, jnp.concatenate([kept, conditions]), moved)
         moved, slope = _spline(outputs, moved)
         return jnp.concatenate([kept, moved])[order], jnp.log(slope).sum(axis=0)
 
@@ -144,6 +144,12 @@ def to_normal(shape: Couplings, weights: Weights, columns: Any) -> tuple[Any, An
     stacked = jax.tree.map(lambda *arrays: jnp.stack(arrays), *couplings)
     values, logs = jax.lax.scan(couple, values, stacked)
     return values, log_determinant + logs.sum(axis=0)
+
+
+def _outputs(weights: Weights, inputs: Any, moved: Any) -> Any:
+    """Of one part's perceptron, with the shape (moved dimensions, outputs, columns)."""
+    outputs = through_layers(weights, inputs, jax.nn.silu)
+    return outputs.reshape(len(moved), len(outputs) // len(moved), moved.shape[1])
 
 
 def _spline(outputs: Any, values: Any) -> tuple[Any, Any]:
@@ -162,7 +168,9 @@ def _spline(outputs: Any, values: Any) -> tuple[Any, Any]:
     before, own, after = numbers < found, numbers == found, numbers == found + 1
     left, bottom = (span(found[:, 0], bins, total(k, before)) - RANGE for k in (widths, heights))
     width, height = (span(1, bins, total(k, own)) for k in (widths, heights))
-    first, last = (slope_from(total(slopes, k), LEAST_SLOPE, jax.nn.softplus) for k in (own, after))
+    first, last = (
+        LEAST_SLOPE + jax.nn.softplus(total(slopes, k) + SLOPE_OFFSET) for k in (own, after)
+    )
     share, mean = jnp.clip((x - left) / width, 0, 1), height / width
     mixed = share * (1 - share)
     divisor = mean + (first + last - 2 * mean) * mixed

@@ -1,6 +1,6 @@
 """Rising maps that make each column a standard normal, so that networks learn only dependence."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Self
 
 import numpy as np
@@ -14,6 +14,7 @@ from partonic.numeric.intervals import edges_passed
 from partonic.reconstruct.state import Array
 
 LARGEST_NORMAL = 5.0
+LEAST_LEVEL = ndtr(-LARGEST_NORMAL)
 # A value that so many rows have exactly is an atom: it is learned as such, and not smeared.
 LEAST_ATOM_ROWS = 10
 ATOM_SHARE = 0.002
@@ -70,17 +71,24 @@ class Marginal(Table):
     def varies(self) -> bool:
         return bool(self.positions[0] < self.positions[-1])
 
-    def to_normal(self, values: Floats, within: Floats | float = 0.5) -> Floats:
+    def to_level(self, values: Floats, within: Floats | float = 0.5) -> Floats:
         """`within` places a value that is an atom inside the range that the atom takes."""
         values = np.clip(values, self.positions[0], self.positions[-1])
-        upper = _interpolate(values, self.positions, self.levels)
-        lower = _interpolate(-values, -self.positions[::-1], self.levels[::-1])
-        normal = ndtri(lower + within * (upper - lower))
-        return np.asarray(np.clip(normal, -LARGEST_NORMAL, LARGEST_NORMAL))
+        levels = _interpolate(values, self.positions, self.levels)
+        if not np.diff(self.positions).all():
+            lower = _interpolate(-values, -self.positions[::-1], self.levels[::-1])
+            levels = lower + within * (levels - lower)
+        return np.asarray(np.clip(levels, LEAST_LEVEL, 1 - LEAST_LEVEL))
+
+    def to_normal(self, values: Floats, within: Floats | float = 0.5) -> Floats:
+        return np.asarray(ndtri(self.to_level(values, within)))
+
+    def from_level(self, levels: Floats) -> Floats:
+        values = _interpolate(levels, self.levels, self.positions)
+        return np.asarray(np.floor(values) if self.whole else values)
 
     def from_normal(self, normal: Floats) -> Floats:
-        values = _interpolate(ndtr(normal), self.levels, self.positions)
-        return np.asarray(np.floor(values) if self.whole else values)
+        return self.from_level(ndtr(normal))
 
 
 Marginals = tuple[Marginal, ...]
@@ -111,10 +119,16 @@ def to_normals(
     return _side_by_side(normals, len(columns))
 
 
-def from_normals(marginals: Marginals, normals: Floats) -> Floats:
-    varying = iter(normals.T)
+def from_normals(
+    marginals: Marginals, normals: Floats, actual: Mapping[int, Marginal] | None = None
+) -> Floats:
+    """`actual` has the distributions of those columns that are not quite normal."""
+    levels = (
+        actual[position].to_level(column) if actual and position in actual else ndtr(column)
+        for position, column in enumerate(normals.T)
+    )
     columns = [
-        item.from_normal(next(varying) if item.varies else np.zeros(len(normals)))
+        item.from_level(next(levels) if item.varies else np.full(len(normals), 0.5))
         for item in marginals
     ]
     return _side_by_side(columns, len(normals))

@@ -1,10 +1,10 @@
 """Networks as a stated shape and a plain list of weights, which is all that is trained or saved.
 
-A network's layout is written once, for the arrays of both NumPy and JAX. Only training uses JAX,
-which takes longer to start and to compile than a million draws take without it.
+Only training uses JAX, which takes longer to start and to compile than a million draws take
+without it.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import batched, pairwise
 from typing import Annotated, Any, Literal, Self
 
@@ -12,8 +12,8 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from partonic.analysis.table import Table
-from partonic.generative.loops import silu
-from partonic.generative.splines import spline_outputs, undo_spline, undo_stretch
+from partonic.generative.loops import from_tiles, pack, room_for, through_perceptron, to_tiles
+from partonic.generative.splines import spline_outputs, undo_splines, undo_stretches
 from partonic.numeric import AnyFloats, Floats, Ints
 from partonic.reconstruct.state import Array
 
@@ -21,19 +21,7 @@ Weights = Sequence[Any]
 Size = Annotated[int, Field(ge=0, le=1024)]
 Depth = Annotated[int, Field(ge=1, le=16)]
 
-LEAK = 0.01
-ACTIVATIONS: dict[str, Any] = {"smooth": silu, "leaky": lambda x: np.maximum(x, LEAK * x)}
 COUPLING_DEPTH = 2
-# A block stays in the processor's cache. With a power of two, its rows would compete for it.
-BLOCK_ROWS = 2000
-
-
-def through_layers(weights: Weights, values: Any, activation: Callable[[Any], Any]) -> Any:
-    """A perceptron's outputs for one vector, or for each column of a matrix."""
-    for position, (matrix, bias) in enumerate(batched(weights, 2, strict=True)):
-        values = matrix @ (activation(values) if position else values)
-        values += bias if values.ndim == 1 else bias[:, np.newaxis]
-    return values
 
 
 class Perceptron(Table):
@@ -49,8 +37,9 @@ class Perceptron(Table):
         """The sizes of each perceptron's layers, from its inputs to its outputs."""
         return [[self.inputs, *self.depth * [self.width], self.outputs]]
 
-    def evaluate(self, weights: Weights, columns: AnyFloats) -> Any:
-        return through_layers(weights, columns, ACTIVATIONS[self.activation])
+    def evaluate(self, weights: Weights, tiles: AnyFloats) -> AnyFloats:
+        layers = pack(weights, is_leaky=self.activation == "leaky")
+        return through_perceptron(layers, tiles, room_for(layers))
 
 
 class Couplings(Table):
@@ -90,21 +79,17 @@ class Couplings(Table):
         orders = self.pairs * [places[::-1], np.argsort(places % 2, kind="stable")]
         return stretch, list(zip(groups, orders, strict=True))
 
-    def outputs(self, weights: Weights, inputs: Any, moved: Any, activation: Any) -> Any:
-        """Of one part's perceptron, with the shape (moved dimensions, outputs, columns)."""
-        outputs = through_layers(weights, inputs, activation)
-        return outputs.reshape(len(moved), len(outputs) // len(moved), moved.shape[1])
-
-    def evaluate(self, weights: Weights, columns: AnyFloats) -> Any:
+    def evaluate(self, weights: Weights, tiles: AnyFloats) -> AnyFloats:
         """From the normal to the data."""
-        values, conditions = np.split(columns, [self.dimensions])
+        values, conditions = np.split(tiles, [self.dimensions], axis=1)
         stretch, couplings = self.parts(weights)
         for own, order in reversed(couplings):
-            values = values[np.argsort(order)]
-            inputs, moved = np.concatenate([values[: self.kept], conditions]), values[self.kept :]
-            moved[:] = undo_spline(self.outputs(own, inputs, moved, silu), moved)
+            values, layers = values.take(np.argsort(order), axis=1), pack(own)
+            inputs = np.concatenate([values[:, : self.kept], conditions], axis=1)
+            undo_splines(layers, inputs, values, self.kept, room_for(layers))
         if stretch:
-            values = undo_stretch(self.outputs(stretch, conditions, values, silu), values)
+            layers = pack(stretch)
+            undo_stretches(through_perceptron(layers, conditions.copy(), room_for(layers)), values)
         return values
 
 
@@ -135,14 +120,9 @@ class TrainedNetwork(Table):
 
     def __call__(self, inputs: Floats) -> Floats:
         """A perceptron's outputs, or a flow's sample from rows of noise and conditions."""
-        weights = [array.astype(np.float32) for array in self.weights]
         # Those who use the results check that they are finite.
-        with np.errstate(all="ignore"):
-            blocks = [
-                self.shape.evaluate(weights, np.array(block.T, np.float32, order="C"))
-                for block in np.split(inputs, range(BLOCK_ROWS, len(inputs), BLOCK_ROWS))
-            ]
-        return np.concatenate(blocks, axis=1, dtype=np.float64).T
+        with np.errstate(over="ignore"):
+            return from_tiles(self.shape.evaluate(self.weights, to_tiles(inputs)), len(inputs))
 
     def probe(self) -> Floats:
         return self(np.sin(np.arange(4.0 * self.shape.inputs)).reshape(4, self.shape.inputs))

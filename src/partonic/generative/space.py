@@ -63,7 +63,7 @@ class Space(Table):
     def momenta(self, rows: Floats) -> Floats:
         """px, py, pz and E, with the shape (rows, particles, 4)."""
         three = rows[:, len(self.columns) :].reshape(len(rows), len(self.particles), 3)
-        energy = np.sqrt(np.sum(three**2, axis=-1) + self.masses**2)
+        energy = np.sqrt(np.einsum("rpk,rpk->rp", three, three) + self.masses**2)
         return np.concatenate([three, energy[..., np.newaxis]], axis=-1)
 
     def branches(self, rows: Floats) -> dict[str, Floats]:

@@ -5,17 +5,19 @@ A spline takes its outputs in this order: the bins' widths, their heights, and t
 The way to the normal is needed only in training, and is in `flow_fitting`.
 """
 
+from math import expm1, log
 from typing import Any
 
-import numpy as np
-
-from partonic.generative.loops import running_softmax, softplus
-from partonic.numeric import AnyFloats, compiled_in_any_order
+from partonic.generative.lanes import Lanes, absolute, if_less, in_each_lane, load, sqrt, store
+from partonic.generative.loops import PackedLayers, exp, outputs_of, softplus
+from partonic.numeric import AnyFloats, compiled
 
 # Stored flows depend on these. Beyond ± RANGE a spline changes nothing.
 RANGE = 4.5
 LEAST_WIDTH = 1e-3
 LEAST_SLOPE = 1e-3
+# Added before the softplus, they make an output of 0 a slope or a stretch of 1.
+SLOPE_OFFSET, STRETCH_OFFSET = log(expm1(1 - LEAST_SLOPE)), log(expm1(1))
 
 
 def spline_outputs(bins: int) -> int:
@@ -27,67 +29,67 @@ def span(count: Any, bins: int, share: Any) -> Any:
     return count * LEAST_WIDTH + (2 * RANGE - bins * LEAST_WIDTH) * share
 
 
-def slope_from(outputs: Any, least: float, softplus: Any) -> Any:
-    """A slope or a stretch, which is 1 for an output of 0."""
-    return least + softplus(outputs + float(np.log(np.expm1(1 - least))))
+_span = compiled(span)
 
 
-def undo_stretch(outputs: AnyFloats, values: AnyFloats) -> AnyFloats:
-    """`outputs` has a shift and a stretch for each row of `values`."""
-    return np.asarray((values - outputs[:, 0]) / slope_from(outputs[:, 1], 0, softplus))
+@compiled
+def undo_stretches(outputs: AnyFloats, tiles: AnyFloats) -> None:
+    """In place. The `outputs` have a shift and a stretch for each row of the tiles."""
+    for at in range(len(tiles)):
+        own, tile = outputs[at], tiles[at]
+        for row in range(len(tile)):
+            stretch = softplus(load(own, 2 * row + 1) + STRETCH_OFFSET)
+            store(tile, row, (load(tile, row) - load(own, 2 * row)) / stretch)
 
 
-def undo_spline(outputs: AnyFloats, values: AnyFloats) -> AnyFloats:
-    """`outputs` has the shape (rows, outputs, columns) for `values`, and is used up."""
-    bins = outputs.shape[1] // 3
-    for of_row in outputs:
-        running_softmax(of_row[:bins])
-        running_softmax(of_row[bins : 2 * bins])
-    ends = _ends_of_bins(outputs, values)
-    ends[2] = slope_from(ends[2], LEAST_SLOPE, softplus)
-    return _solve(ends.reshape(6, -1), values.reshape(-1)).reshape(values.shape)
+@compiled
+def undo_splines(
+    layers: PackedLayers, inputs: AnyFloats, tiles: AnyFloats, kept: int, room: AnyFloats
+) -> None:
+    """In place, for all but the first `kept` rows. The perceptron makes splines of the `inputs`."""
+    each = layers.sizes[-1] // (tiles.shape[1] - kept)
+    for at in range(len(tiles)):
+        outputs, tile = outputs_of(layers, inputs[at], room), tiles[at]
+        for row in range(kept, len(tile)):
+            store(tile, row, _undone(load(tile, row), outputs, (row - kept) * each, each // 3))
 
 
-_span = compiled_in_any_order(span)
+@compiled
+def _softmax(outputs: AnyFloats, start: int, bins: int) -> Lanes:
+    """In place, apart from the factor that it returns."""
+    largest, total = load(outputs, start), in_each_lane(0)
+    for row in range(start + 1, start + bins):
+        largest = if_less(largest, load(outputs, row), load(outputs, row), largest)
+    for row in range(start, start + bins):
+        term = exp(load(outputs, row) - largest)
+        store(outputs, row, term)
+        total = total + term
+    return 1 / total
 
 
-@compiled_in_any_order
-def _knot(number: int, bins: int, share: float) -> float:
-    return _span(number, bins, share) - RANGE  # type: ignore[no-any-return]
-
-
-@compiled_in_any_order
-def _ends_of_bins(outputs: AnyFloats, values: AnyFloats) -> AnyFloats:
-    """x, y and the slope's output at both ends of the bin that has each value as its y."""
-    (rows, columns), bins = values.shape, outputs.shape[1] // 3
-    ends, found = np.empty((3, 2, rows, columns), np.float32), np.empty(columns, np.int32)
-    for row in range(rows):
-        own = outputs[row]
-        found[:] = 0
-        for k in range(1, bins):
-            for at in range(columns):
-                found[at] += _knot(k, bins, own[bins + k - 1, at]) < values[row, at]
-        for at in range(columns):
-            k = found[at]
-            for axis in range(2):
-                # Without a branch, which the processor could not predict.
-                before = own[np.uint64(axis * bins + max(k - 1, 0)), at] * (k > 0)
-                ends[axis, 0, row, at] = _knot(k, bins, before)
-                ends[axis, 1, row, at] = _knot(k + 1, bins, own[np.uint64(axis * bins + k), at])
-                ends[2, axis, row, at] = own[np.uint64(2 * bins + k + axis), at]
-    return ends
-
-
-@compiled_in_any_order
-def _solve(ends: AnyFloats, values: AnyFloats) -> AnyFloats:
-    """The root of the paper's quadratic equation that lies in the bin."""
-    results = np.empty_like(values)
-    for at in range(len(values)):
-        value, first, last = np.float64(values[at]), ends[4, at], ends[5, at]
-        width, height = ends[1, at] - ends[0, at], ends[3, at] - ends[2, at]
-        slope, rise = height / width, value - ends[2, at]
-        bend = rise * (first + last - 2 * slope)
-        a, b, c = height * (slope - first) + bend, height * first - bend, -slope * rise
-        share = -2 * c / (b + np.sqrt(max(b * b - 4 * a * c, 0.0)))
-        results[at] = value if abs(value) >= RANGE else ends[0, at] + share * width
-    return results
+@compiled
+def _undone(value: Lanes, outputs: AnyFloats, start: int, bins: int) -> Lanes:
+    """The x at which a spline has this value. Its outputs begin at `start`, and are used up."""
+    widths, heights, slopes = start, start + bins, start + 2 * bins
+    per_width, per_height = _softmax(outputs, widths, bins), _softmax(outputs, heights, bins)
+    x = y = left = bottom = in_each_lane(-RANGE)
+    width = height = first = last = in_each_lane(0)
+    for k in range(bins):
+        across = _span(1, bins, load(outputs, widths + k) * per_width)
+        up = _span(1, bins, load(outputs, heights + k) * per_height)
+        # Each lane ends with the last bin that begins below its value.
+        left, bottom = if_less(y, value, x, left), if_less(y, value, y, bottom)
+        width, height = if_less(y, value, across, width), if_less(y, value, up, height)
+        first = if_less(y, value, load(outputs, slopes + k), first)
+        last = if_less(y, value, load(outputs, slopes + k + 1), last)
+        x, y = x + across, y + up
+    first = LEAST_SLOPE + softplus(first + SLOPE_OFFSET)
+    last = LEAST_SLOPE + softplus(last + SLOPE_OFFSET)
+    # The paper's quadratic equation, for the odds share / (1 − share). So nothing cancels in it.
+    below, twice_mean = value - bottom, 2 * height / width
+    above = if_less(height, below, 0, height - below)
+    linear = first * above - last * below
+    root = absolute(linear) + sqrt(linear * linear + twice_mean * twice_mean * below * above)
+    part = if_less(0, linear, twice_mean * below, root)
+    rest = if_less(0, linear, root, twice_mean * above)
+    return if_less(absolute(value), RANGE, left + width * part / (part + rest), value)

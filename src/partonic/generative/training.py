@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import batched
 from math import prod
 from typing import Any, NamedTuple
 
@@ -15,7 +16,8 @@ import optax
 from rich.progress import Progress
 
 from partonic.generative import checkpoints
-from partonic.generative.networks import LEAK, Perceptron, Weights, through_layers
+from partonic.generative.loops import LEAK
+from partonic.generative.networks import Perceptron, Weights
 from partonic.generative.settings import LearnSettings
 from partonic.numeric import Floats
 
@@ -32,6 +34,14 @@ ACTIVATIONS: dict[str, Any] = {
 Batches = Sequence[jax.Array]
 Layout = tuple[tuple[int, ...], ...]
 """The shapes of a network's weights."""
+
+
+def through_layers(weights: Weights, values: Any, activation: Callable[[Any], Any]) -> Any:
+    """A perceptron's outputs for one vector, or for each column of a matrix."""
+    for position, (matrix, bias) in enumerate(batched(weights, 2, strict=True)):
+        values = matrix @ (activation(values) if position else values)
+        values += bias if values.ndim == 1 else bias[:, np.newaxis]
+    return values
 
 
 def built(shape: Perceptron, weights: Weights) -> Callable[[jax.Array], Any]:
