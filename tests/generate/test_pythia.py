@@ -17,6 +17,7 @@ from builders import rhic
 import partonic
 from partonic import Generated, InputError, Variable
 from partonic.generate import pythia
+from partonic.generate.pythia_scanning import FinalParticles
 
 NO_MPI = "PartonLevel:MPI = off"
 # Runs of 200 and 400 events for `rhic`, from when multi-parton interactions were off by default.
@@ -60,7 +61,8 @@ def test_the_early_veto_and_the_bias_change_nothing(monkeypatch):
         return partonic.fill_grid(Generated("pythia", 10_000), analysis).cutflow.pairs
 
     vetoed = rate()
-    monkeypatch.setattr(pythia, "PHOTON_FALLOFF", math.inf)
+    for falloff in ("PHOTON_FALLOFF", "SETTLED_FALLOFF"):
+        monkeypatch.setattr(pythia, falloff, math.inf)
     plain = rate("PhaseSpace:bias2Selection = off")
     assert vetoed.sum_weights == pytest.approx(plain.sum_weights, abs=3 * (vetoed + plain).error)
     assert (vetoed + plain).error < 0.04 * plain.sum_weights
@@ -115,8 +117,8 @@ QUARKS = [
 ]
 
 
-def photons_with(settings, points, **generator):
-    photon = {"pt": [5, 100], "eta": [-9, 9], "isolation": False, "take": "all"}
+def photons_with(settings, points, cuts=None, **generator):
+    photon = {"pt": [5, 100], "eta": [-9, 9], "isolation": False, "take": "all"} | (cuts or {})
     analysis = {
         "extends": "isolated-photon",
         "objects": {"photon": photon},
@@ -197,6 +199,37 @@ def test_photons_that_are_not_the_hard_one_count_in_full(tmp_path):
     numbers = uproot.open({path: "events"})["event"].array()
     assert 0.95 * events < numbers[-1] < events
     assert 0.15 * events < made.entries < 0.3 * events
+
+
+def test_showers_that_are_abandoned_halfway_count_in_full(monkeypatch):
+    """Most of these photons come from π⁰, whatever the direction of the hard one."""
+
+    def central_photons(final):
+        return sum(p.id() == 22 and 0.2 <= p.pT() <= 100 and abs(p.eta()) <= 0.5 for p in final)
+
+    # Over half of the showers are abandoned, at 2 GeV, and none before.
+    steering = {"PHOTON": math.inf, "RECOIL": math.inf, "SETTLED": 1.0}
+    for name, falloff in steering.items():
+        monkeypatch.setattr(pythia, f"{name}_FALLOFF", falloff)
+    monkeypatch.setattr(pythia, "SETTLED_SHARE", 10)
+    settings = [*PROMPT, "PartonLevel:ISR = on", "111:mayDecay = on"]
+    ours = photons_with(settings, 2500, {"pt": [0.2, 100], "eta": [-0.5, 0.5]})
+    expected, error = plain_loop(settings, 1200, central_photons)
+    error = math.hypot(error, ours.error)
+    assert ours.sum_weights == pytest.approx(expected, abs=3 * error)
+    assert error < 0.1 * expected
+
+
+def test_the_search_for_final_particles_misses_none():
+    plain = pythia8mc.Pythia("", False)
+    for line in ("Print:quiet = on", "Beams:eCM = 500", *PROMPT):
+        assert plain.readString(line)
+    assert plain.init()
+    for pt_min, eta_max in 20 * [(0.0, math.inf), (0.3, 1.2), (2.0, 30.0), (1e3, 1.0)]:
+        assert plain.next()
+        final = [p for p in plain.event if p.isFinal()]
+        expected = [p.index() for p in final if p.pT() >= pt_min and abs(p.eta()) <= eta_max]
+        assert [p.index() for p in FinalParticles(pt_min, eta_max).of(plain.event)] == expected
 
 
 def test_a_weight_that_the_shower_changes():

@@ -19,7 +19,9 @@ from partonic.generate.pythia_process import chunk_from_process
 
 # The error is least if a hard process is showered with the root of its chance to be selected.
 # For `rhic`, that root falls by a factor of e over these rapidities beyond the acceptance.
-PHOTON_FALLOFF, RECOIL_FALLOFF = 0.3, 1.0
+PHOTON_FALLOFF, RECOIL_FALLOFF = 0.55, 1.0
+# The same for the photon when the shower has come down to this share of its lower pT.
+SETTLED_FALLOFF, SETTLED_SHARE = 0.2, 0.5
 # The beams and seeds are ours to set, and a setting must not load a library or another file.
 _ALLOWED = re.compile(r"(?!beams:|random:|init:plugins)\w+(:\w+)+ *=.+", re.IGNORECASE)
 LARGEST_SEED = 900_000_000
@@ -68,7 +70,8 @@ class PythiaEngine:
             tuple(Required(item.pdg_ids, item.pt, item.eta_windows) for item in required),
             Aim(photon.eta_windows, PHOTON_FALLOFF),
             Aim((hadron or next(iter(others), PhysicsObject())).eta_windows, RECOIL_FALLOFF),
-            1.5 * photon.pt[1] + 3.0,
+            Aim(photon.eta_windows, SETTLED_FALLOFF),
+            SETTLED_SHARE * photon.pt[0],
             user.particle_pt_min,
             user.particle_eta_max,
             analysis.generator.checks.failed_events,

@@ -1,4 +1,4 @@
-"""Decides how much time an event gets: whether it is showered, and how often it is hadronised.
+"""Decides how much time an event gets: how far it is showered, and how often it is hadronised.
 
 Each choice is made before what it is about, and a weight makes up for it. So a poor guess here
 costs precision but never biases.
@@ -12,14 +12,17 @@ from typing import Any
 import pythia8mc
 
 from partonic.generate.pythia_job import Aim, PythiaJob
+from partonic.generate.pythia_scanning import FinalParticles
 
-LEAST_SURVIVAL = 0.05
-"""The chance of the least promising hard process to be showered."""
+LEAST_STARTED, LEAST_FINISHED, LEAST_HADRONISED = 0.03, 0.01, 0.005
+"""The chances of the least promising hard process to get that far."""
+PT_POWER = 5
+"""Above its upper cut, a photon's chance falls with this power of its pT."""
 STRAYS = 5
 """One in so many events is hadronised if the shower leaves the hard photon outside its cuts."""
 MOST_HADRONISATIONS = 64
-SHOWER_COST = 3.0
-"""The time of a hard process and its shower, in hadronisations."""
+SHOWER_COST = 7.0
+"""The time of a shower, with the hard processes that were dropped for it, in hadronisations."""
 # Measured for `rhic`: half of the events give a pion if their partons have this many times its
 # lower pT, in quadrature. A parton outside the pion's window counts less, by this falloff.
 EVEN_ODDS, PARTON_FALLOFF = 4.6, 0.3
@@ -42,13 +45,14 @@ class Effort(pythia8mc.UserHooks):  # type: ignore[misc]
         differs = any(map(pythia.flag, ("ColourReconnection:forceHadronLevelCR", "RHadrons:allow")))
         self._hadron = job.wanted[1] if job.wanted[1:] and not differs else None
         self._showers, self._squares = 0, 0.0
+        self._final = FinalParticles(0.0, math.inf)
         self.hard_weights: defaultdict[int, float] = defaultdict(float)
         """By process, the sum over all that were drawn, whatever became of them."""
         self.spare = 0
         """How many more showered events may be dropped before the chunk is full."""
-        self.factor = 1.0
-        """What the last event weighs more for having survived."""
-        self.stands_for = 1
+        self.survival = 1.0
+        """The chance that the last event had of getting this far."""
+        self.stands_for = 1.0
         """For how many showered events, if others like it were dropped."""
         self.truth: Truth | None = None
         """Of the last hard process. Pythia forgets it if the event turns out diffractive."""
@@ -63,13 +67,25 @@ class Effort(pythia8mc.UserHooks):  # type: ignore[misc]
     def doVetoProcessLevel(self, process: Any) -> bool:
         info = self._pythia.infoPython()
         self.hard_weights[info.code()] += info.weight()
-        self.factor, self.stands_for, self.truth = 1.0, 1, None
+        self.survival, self.stands_for, self.truth = 1.0, 1.0, None
         if process.size() <= max(HARD_PARTICLES):  # a soft process has yet to choose them
             return False
         if not self._survives(self._chance_of_shower(*map(process.at, HARD_PARTICLES))):
             return True
         self.truth = truth_of(info)
         return False
+
+    def canVetoPT(self) -> bool:
+        return True
+
+    def scaleVetoPT(self) -> float:
+        return self._job.settled_scale
+
+    def doVetoPT(self, _: int, event: Any) -> bool:
+        """Most of the shower's time is yet to come, but the photon has nearly settled."""
+        aim = self._job.settled_photon
+        chance = max((self._promise(item, aim) for item in self._hard_photons(event)), default=1.0)
+        return not self._survives(max(chance, LEAST_FINISHED))
 
     def canVetoPartonLevel(self) -> bool:
         return bool(self._hadronises)
@@ -78,31 +94,39 @@ class Effort(pythia8mc.UserHooks):  # type: ignore[misc]
         """If the hadronisation fails, Pythia showers the process again and asks once more."""
         self._showers += 1
         self.hadronisations = 1
-        hard = map(event.at, HARD_PARTICLES) if self.truth else ()
-        photons = [event.at(item.iBotCopyId()) for item in hard if item.id() == PHOTON]
+        photons = self._hard_photons(event)
         if any(map(self._is_wanted, photons)):
             self._plan_hadronisations(event)
         elif photons and self.spare and self.stands_for == 1:
-            if not self._survives(1 / STRAYS):
+            before = self.survival
+            if not self._survives(max(before / STRAYS, LEAST_HADRONISED)):
                 self.spare -= 1
                 return True
-            self.stands_for = STRAYS
+            self.stands_for = before / self.survival
         return False
 
+    def _hard_photons(self, event: Any) -> list[Any]:
+        """As the shower has left them so far."""
+        hard = map(event.at, HARD_PARTICLES) if self.truth else ()
+        return [event.at(item.iBotCopyId()) for item in hard if item.id() == PHOTON]
+
     def _survives(self, chance: float) -> bool:
-        self.factor /= chance
-        return self.random.random() < chance
+        """So that the event's chance since it was drawn becomes this, unless it is less already."""
+        before, self.survival = self.survival, min(self.survival, chance)
+        return self.random.random() * before < self.survival
 
     def _chance_of_shower(self, photon: Any, recoil: Any) -> float:
         job = self._job
         if photon.id() != PHOTON:
             photon, recoil = recoil, photon
-        if photon.pT() > job.highest_pt:
-            return LEAST_SURVIVAL
-        chance = job.photon.chance(photon.eta() + job.rapidity)
-        if chance > LEAST_SURVIVAL:
+        chance = self._promise(photon, job.photon)
+        if chance > LEAST_STARTED:
             chance *= job.recoil.chance(recoil.eta() + job.rapidity)
-        return max(chance, LEAST_SURVIVAL)
+        return max(chance, LEAST_STARTED)
+
+    def _promise(self, photon: Any, aim: Aim) -> float:
+        excess = max(photon.pT() / self._job.wanted[0].pt[1], 1.0)
+        return float(aim.chance(photon.eta() + self._job.rapidity) / excess**PT_POWER)
 
     def _is_wanted(self, photon: Any) -> bool:
         job = self._job
@@ -113,12 +137,12 @@ class Effort(pythia8mc.UserHooks):  # type: ignore[misc]
         if not self._hadron:
             return
         aim, rapidity = Aim(self._hadron.eta, PARTON_FALLOFF), self._job.rapidity
-        partons = [item for item in event.particles() if item.isFinal() and item.id() != PHOTON]
+        partons = [item for item in self._final.of(event) if item.id() != PHOTON]
         reach = (
             math.hypot(*(item.pT() * aim.chance(item.eta() + rapidity) for item in partons)) ** 3
         )
         chance = reach / (reach + (EVEN_ODDS * self._hadron.pt[0]) ** 3) if reach else 0.0
-        weight = abs(self._pythia.infoPython().weight()) * self.factor
+        weight = abs(self._pythia.infoPython().weight()) / self.survival
         self._squares += (weight * chance) ** 2
         within, between = weight**2 * chance * (1 - chance), self._squares / self._showers
         best = math.sqrt(SHOWER_COST * within / between) if between else 0.0

@@ -44,8 +44,10 @@ class PythiaJob:
     """The photon, and the hadron if there is one."""
     photon: Aim
     recoil: Aim
-    highest_pt: float
-    """A harder process has the least chance to be showered."""
+    """Both as the hard process makes them."""
+    settled_photon: Aim
+    settled_scale: float
+    """Once the shower has come down to this pT, it moves the photon only a little further."""
     particle_pt_min: float
     particle_eta_max: float
     checks_failures: bool

@@ -1,6 +1,7 @@
 """Runs Pythia for one chunk of events. It lives in a worker process, so it imports little."""
 
 import math
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from partonic.errors import InputError
 from partonic.generate.pythia_effort import Effort, truth_of
 from partonic.generate.pythia_job import PythiaJob
+from partonic.generate.pythia_scanning import FinalParticles
 
 PICOBARN_PER_MILLIBARN = 1e9
 # The share of a chunk that Pythia may give up, beyond a few events.
@@ -48,19 +50,19 @@ def run_chunk(job: PythiaJob, seed: int, events: int) -> ChunkArrays:
         raise InputError("Pythia cannot start with these settings; check generator.pythia.settings")
 
     rows, particles = [], []
-    made = failures = 0
+    made, failures, hadroniser = 0, 0.0, Hadroniser(pythia, job, effort)
     while made < events:
         # An event that is dropped after its shower counts too.
         effort.spare = events - made - 1
         while not pythia.next():
             failures += effort.stands_for
-            _check_failures(job, failures, events - effort.spare - 1, events)
+            _check_failures(job, round(failures), events - effort.spare - 1, events)
         made = events - effort.spare
         info = pythia.infoPython()
-        final, share = _hadronised(pythia, job, effort)
+        final, share = hadroniser.final_state()
         if final:
             # Only now is the weight whole, since showers may change it.
-            whole = info.weight() * effort.factor * share
+            whole = info.weight() * share / effort.survival
             rows.append((made - 1, len(final), whole, *(effort.truth or truth_of(info))))
             particles += final
 
@@ -103,42 +105,39 @@ def _check_failures(job: PythiaJob, failures: int, made: int, events: int) -> No
         )
 
 
-def _hadronised(pythia: Any, job: PythiaJob, effort: Effort) -> tuple[FinalState, float]:
-    """One hadronisation with the wanted particles, and the factor with which it stands for all.
+class Hadroniser:
+    def __init__(self, pythia: Any, job: PythiaJob, effort: Effort) -> None:
+        self._pythia, self._job, self._effort = pythia, job, effort
+        edges = [abs(edge) for wanted in job.wanted for window in wanted.eta for edge in window]
+        self._candidates = FinalParticles(min(item.pt[0] for item in job.wanted), max(edges))
+        self._stored = FinalParticles(job.particle_pt_min, job.particle_eta_max)
 
-    It is drawn in proportion to its candidate pairs, so it carries their mean number exactly.
-    """
-    chosen: list[Any] = []
-    made = all_pairs = chosen_pairs = 0
-    for attempt in range(effort.hadronisations):
-        if attempt:
-            pythia.event.assign(effort.partons)
-            # The copy has its junctions. Like next(), we count only hadronisations that succeed.
-            if not pythia.forceHadronLevel(False):
-                continue
-        if job.rapidity:
-            pythia.event.bst(0.0, 0.0, math.tanh(job.rapidity), math.cosh(job.rapidity))
-        record = pythia.event.particles()  # a copy
-        pairs = _candidate_pairs(record, job)
-        made, all_pairs = made + 1, all_pairs + pairs
-        if pairs and (not chosen or effort.random.random() < pairs / all_pairs):
-            chosen, chosen_pairs = record, pairs
-    return (_final_state(chosen, job), all_pairs / made / chosen_pairs) if chosen else ([], 0.0)
+    def final_state(self) -> tuple[FinalState, float]:
+        """One hadronisation with the wanted particles, and the factor with which it stands for all.
 
+        It is drawn in proportion to its candidate pairs, so it carries their mean number exactly.
+        """
+        event, effort, rapidity = self._pythia.event, self._effort, self._job.rapidity
+        chosen: FinalState = []
+        made = all_pairs = chosen_pairs = 0
+        for attempt in range(effort.hadronisations):
+            if attempt:
+                event.assign(effort.partons)
+                # The copy has its junctions. Like next(), we count only those that succeed.
+                if not self._pythia.forceHadronLevel(False):
+                    continue
+            if rapidity:
+                event.bst(0.0, 0.0, math.tanh(rapidity), math.cosh(rapidity))
+            pairs = self._candidate_pairs(event)
+            made, all_pairs = made + 1, all_pairs + pairs
+            if effort.random.random() * all_pairs < pairs:
+                stored, chosen_pairs = self._stored.of(event), pairs
+                chosen = [(item.pT(), item.eta(), item.phi(), item.id()) for item in stored]
+        return (chosen, all_pairs / made / chosen_pairs) if chosen else ([], 0.0)
 
-def _candidate_pairs(record: list[Any], job: PythiaJob) -> int:
-    least = min(wanted.pt[0] for wanted in job.wanted)
-    hard = [item for item in record if item.pT() >= least and item.isFinal()]
-    return math.prod(
-        sum(wanted.accepts(item.id(), item.pT(), item.eta()) for item in hard)
-        for wanted in job.wanted
-    )
-
-
-def _final_state(record: list[Any], job: PythiaJob) -> FinalState:
-    final = [(item.pT(), item.eta(), item.phi(), item.id()) for item in record if item.isFinal()]
-    pt_min, eta_max = job.particle_pt_min, job.particle_eta_max
-    return [item for item in final if item[0] >= pt_min and abs(item[1]) <= eta_max]
+    def _candidate_pairs(self, event: Any) -> int:
+        hard = [(item.id(), item.pT(), item.eta()) for item in self._candidates.of(event)]
+        return math.prod(sum(starmap(wanted.accepts, hard)) for wanted in self._job.wanted)
 
 
 def _picobarn_per_weight(info: Any, hard_weights: dict[int, float]) -> float:
