@@ -5,14 +5,13 @@ needs its own dependencies installed. The script needs PARTONIC_REFERENCE_DATA, 
 Each figure is the median of REPEATS runs.
 """
 
-import os
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
 import uproot
-from rdataframe import OPTIONS, PARTONIC, REPEATS, timed
+from rdataframe import OPTIONS, PARTONIC, race, report, timed
 from samples import Samples
 
 CHECKOUT = Path(__file__).parents[1]
@@ -21,7 +20,6 @@ PARTICLES = (
     "q3=Particle[-3],q4=Particle[-2],bbar=Particle[-1]:4.7"
 )
 RESONANCES = "Wp=q1+q2,Wm=q3+q4,top=b+Wp,antitop=bbar+Wm"
-IN_PYTHON = "import partonic, sys; partonic.sample(sys.argv[1], events=1e6)"
 COMPARED_ROWS = 100_000
 
 
@@ -29,23 +27,6 @@ def unpack(commit, folder):
     folder.mkdir()
     archive = subprocess.check_output(["git", "archive", commit, "src"], cwd=CHECKOUT)
     subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
-
-
-def cost(command):
-    """The time, the CPU time and the peak memory."""
-    before = sum(os.times()[2:4])
-    timing = timed(command)
-    return timing.seconds, sum(os.times()[2:4]) - before, timing.megabytes
-
-
-def text(figures):
-    return "{:6.1f} s {:6.1f} CPU s {:5.0f} MB".format(*figures)
-
-
-def report(name, *commands):
-    now, then = np.median([[cost(item) for item in commands] for _ in range(REPEATS)], axis=0)
-    ratios = "{:.1f} times as fast, {:.1f} by CPU time".format(*then / now)
-    print(f"{name:8} now {text(now)}   earlier {text(then)}   {ratios}", flush=True)
 
 
 def first_rows(path):
@@ -69,8 +50,7 @@ if __name__ == "__main__":
         return [*versions[side], *PARTONIC, "sample", model, *options]
 
     timed(sample(0, "1"))  # compiles the loops
-    report("command", sample(0, "1e6"), sample(1, "1e6"))
+    report("10⁶ draws", commit, *race(sample(0, "1e6"), sample(1, "1e6")))
     differences = np.abs(first_rows(outputs[0]) - first_rows(outputs[1]))
     print(f"The draws differ by {np.median(differences):.1g} GeV, at most {differences.max():.1g}")
-    report("Python", *([*version, sys.executable, "-c", IN_PYTHON, model] for version in versions))
-    print(f"10⁷ draws, once: {text(cost(sample(0, '1e7')))}")
+    print(f"10⁷ draws, once: {timed(sample(0, '1e7'))}")

@@ -1,10 +1,10 @@
 """Times Pythia beside earlier commits: python benchmarks/showering.py FOLDER EVENTS COMMIT...
 
-Each version makes three `rhic` samples with multi-parton interactions, in turns and on one worker.
-The figure is the effective number of events, (Σw)²/Σw² of the selected pairs summed by event, per
-CPU second of the whole command. Then the spectra are compared with each commit's and with those of
-the built-in sample. An earlier commit needs its own dependencies installed, and the script needs
-PARTONIC_REFERENCE_DATA.
+Each version makes REPEATS `rhic` samples with multi-parton interactions, in turns and on one
+worker. The figure is the effective number of events, (Σw)²/Σw² of the selected pairs summed by
+event, per CPU second of the whole command. Then the spectra are compared with each commit's and
+with those of the built-in sample. An earlier commit needs its own dependencies installed, and the
+script needs PARTONIC_REFERENCE_DATA.
 """
 
 import os
@@ -15,13 +15,13 @@ from pathlib import Path
 
 import numpy as np
 from drawing import CHECKOUT, unpack
+from rdataframe import REPEATS
 from samples import Samples
 from scipy.stats import chi2
 
 import partonic
 from partonic import Variable
 
-RUNS = 3
 # It stores the same particles as the built-in sample, which matters for the isolation.
 ANALYSIS = """extends = "rhic"
 [generator.pythia]
@@ -92,7 +92,7 @@ def main(folder, events, *commits):
     seed = 200  # no two runs share a seed, nor does one with the built-in sample
     for source in sources.values():  # compiles, if that has not happened yet
         cpu_seconds(source, "-c", analysis, "-n", 100, "-o", folder / "trial.root", "--force")
-    for _ in range(RUNS):
+    for _ in range(REPEATS):
         for name, source in sources.items():
             seed += 1
             path = folder / f"{name}_{seed}.root"
@@ -107,6 +107,9 @@ def main(folder, events, *commits):
         # A rare heavy event lowers the figure, and the median of short runs tends to miss it.
         pooled = effective_events(samples[name]) / sum(seconds[name])
         print(f"{name}: median {statistics.median(rates[name]):.1f}, pooled {pooled:.1f} per CPU s")
+    for name in commits:
+        ratio = statistics.median(rates["checkout"]) / statistics.median(rates[name])
+        print(f"The median is {ratio:.2f} times that of {name}")
     compare(samples | {"built-in sample": partonic.demo_sample()})
 
 

@@ -13,8 +13,7 @@ from partonic.numeric import Bools, Floats, Ints, compiled, read_only
 from partonic.numeric.intervals import edges_passed
 from partonic.reconstruct.state import Array
 
-LARGEST_NORMAL = 5.0
-LEAST_LEVEL = ndtr(-LARGEST_NORMAL)
+LEAST_LEVEL = ndtr(-5.0)
 # A value that so many rows have exactly is an atom: it is learned as such, and not smeared.
 LEAST_ATOM_ROWS = 10
 ATOM_SHARE = 0.002
@@ -86,9 +85,6 @@ class Marginal(Table):
     def from_level(self, levels: Floats) -> Floats:
         values = _interpolate(levels, self.levels, self.positions)
         return np.asarray(np.floor(values) if self.whole else values)
-
-    def from_normal(self, normal: Floats) -> Floats:
-        return self.from_level(ndtr(normal))
 
 
 Marginals = tuple[Marginal, ...]

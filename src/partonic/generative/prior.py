@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy import linalg, sparse
+import scipy  # loads its parts on first use, and new events need none of these
 
 from partonic.analysis.table import Positive, Table
 from partonic.generative.sample import Sample, quantiles
@@ -66,7 +66,9 @@ class PriorResponse(Table):
         if data_noise == np.inf:
             return PriorChange(space, self, np.zeros(len(means)))
         distances = (np.subtract.outer(*2 * [np.arange(len(item))]) for item in self.knots)
-        usual = linalg.block_diag(*(np.exp(-((item / USUAL_REACH) ** 2) / 2) for item in distances))
+        usual = scipy.linalg.block_diag(
+            *(np.exp(-((item / USUAL_REACH) ** 2) / 2) for item in distances)
+        )
         to_means = USUAL_CHANGE**2 * usual @ self.response.T
         noise = self.covariance * (data_noise + 1 / self.effective_events)
         # Each observable's tents sum to 1, so the matrix is singular.
@@ -105,7 +107,7 @@ class PriorChange:
         return np.asarray(1 + gain * (own / both.mean(axis=1, keepdims=True) - 1)).ravel()
 
 
-def _tents(space: Space, knots: tuple[Floats, ...], values: Floats) -> sparse.csr_array:
+def _tents(space: Space, knots: tuple[Floats, ...], values: Floats) -> scipy.sparse.csr_array:
     """By row and knot, the weight of that knot in a linear interpolation."""
     parts = []
     for points, column in zip(knots, space.observables(values).values(), strict=True):
@@ -113,11 +115,11 @@ def _tents(space: Space, knots: tuple[Floats, ...], values: Floats) -> sparse.cs
         lower, upper = np.floor(place), np.ceil(place)
         shares = np.append(1 - (place - lower), place - lower)
         cells = np.tile(np.arange(len(values)), 2), np.append(lower, upper).astype(np.int64)
-        parts.append(sparse.csr_array((shares, cells), shape=(len(values), len(points))))
-    return sparse.hstack(parts, format="csr")
+        parts.append(scipy.sparse.csr_array((shares, cells), shape=(len(values), len(points))))
+    return scipy.sparse.hstack(parts, format="csr")
 
 
-def _row_means(space: Space, knots: tuple[Floats, ...], draws: Floats) -> sparse.csr_array:
+def _row_means(space: Space, knots: tuple[Floats, ...], draws: Floats) -> scipy.sparse.csr_array:
     turns = (_tents(space, knots, draws[turn::DRAWS_PER_ROW]) for turn in range(DRAWS_PER_ROW))
     return sum(turns) / DRAWS_PER_ROW
 
@@ -140,6 +142,8 @@ def _unfolded_means(
     return (sums / total, variance / total**2) if total > 0 else (sums, np.inf)
 
 
-def _covariance(one: sparse.csr_array, other: sparse.csr_array, share: Floats) -> Floats:
+def _covariance(
+    one: scipy.sparse.csr_array, other: scipy.sparse.csr_array, share: Floats
+) -> Floats:
     products = (one.T @ other.multiply(share[:, np.newaxis])).toarray()
     return np.asarray(products - np.outer(share @ one, share @ other))

@@ -60,15 +60,18 @@ class Space(Table):
     def positions(self, particles: Sequence[str]) -> list[int]:
         return [list(self.particles).index(name) for name in particles]
 
+    def _on_shell(self, rows: Floats) -> tuple[Floats, Floats]:
+        """Each particle's momentum, and its energy."""
+        three = rows[:, len(self.columns) :].reshape(len(rows), len(self.particles), 3)
+        return three, np.sqrt(np.einsum("rpk,rpk->rp", three, three) + self.masses**2)
+
     def momenta(self, rows: Floats) -> Floats:
         """px, py, pz and E, with the shape (rows, particles, 4)."""
-        three = rows[:, len(self.columns) :].reshape(len(rows), len(self.particles), 3)
-        energy = np.sqrt(np.einsum("rpk,rpk->rp", three, three) + self.masses**2)
-        return np.concatenate([three, energy[..., np.newaxis]], axis=-1)
+        return np.dstack(self._on_shell(rows))
 
     def branches(self, rows: Floats) -> dict[str, Floats]:
         """The columns that are written: a row's own, and the particles' energies."""
-        energies = zip(self.particles, self.momenta(rows)[..., 3].T, strict=True)
+        energies = zip(self.particles, self._on_shell(rows)[1].T, strict=True)
         return dict(zip(self.names, rows.T, strict=True)) | {f"{k}_e": e for k, e in energies}
 
     def resonance_masses(self, rows: Floats) -> dict[str, Floats]:
