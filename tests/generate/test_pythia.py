@@ -17,6 +17,7 @@ from builders import rhic
 import partonic
 from partonic import Generated, InputError, Variable
 from partonic.generate import pythia
+from partonic.generate.pythia_choice import draw_in_proportion
 from partonic.generate.pythia_scanning import FinalParticles
 
 NO_MPI = "PartonLevel:MPI = off"
@@ -174,6 +175,16 @@ def test_repeated_hadronisation_changes_only_the_errors(tmp_path):
     assert np.all(errors < 0.9 * math.sqrt(2) * plain)
     numbers = uproot.open({path: "events"})["event"].array().tolist()
     assert len(set(numbers)) == made.entries
+
+
+def test_each_hadronisation_counts_once_on_average_though_one_is_stored():
+    sizes, turns = np.array([0.25, 2.25, 1.25, 0.25, 0.25, 1.25]), 20_000
+    event = (np.array([0, 0, 0, 1, 2, 2]) + 3 * np.arange(turns)[:, np.newaxis]).ravel()
+    chosen, factor = draw_in_proportion(event, np.tile(sizes, turns), np.random.default_rng(1))
+    assert event[chosen].tolist() == list(range(3 * turns))
+    chances = np.bincount(chosen % 6) / turns
+    assert chances == pytest.approx([1 / 15, 9 / 15, 5 / 15, 1, 1 / 6, 5 / 6], abs=0.012)
+    assert np.bincount(chosen % 6, factor) / turns == pytest.approx(np.ones(6), abs=0.08)
 
 
 def test_photons_that_are_not_the_hard_one_count_in_full(tmp_path):

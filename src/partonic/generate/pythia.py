@@ -14,6 +14,7 @@ from partonic.analysis.mapping import PARTICLE
 from partonic.analysis.schema import PhysicsObject
 from partonic.errors import InputError
 from partonic.generate.objects import LIST_COLUMNS, photon_and_hadron
+from partonic.generate.pythia_choice import one_per_event
 from partonic.generate.pythia_job import Aim, PythiaJob, Required
 from partonic.generate.pythia_process import chunk_from_process
 
@@ -64,6 +65,7 @@ class PythiaEngine:
             "111:mayDecay": "off",
         }
         required, (_, *others) = required_objects(analysis).values(), analysis.objects.values()
+        self._analysis = analysis
         self._job = PythiaJob(
             (*(f"{key} = {value}" for key, value in defaults.items()), *user.settings),
             beams.rapidity,
@@ -92,4 +94,4 @@ class PythiaEngine:
         lists = ak.unflatten(ak.zip(particles), columns.pop("count"))
         columns["weight"] *= points / total
         columns["event"] += first_event
-        return ak.Array({PARTICLE: lists} | columns)
+        return one_per_event(ak.Array({PARTICLE: lists} | columns), self._analysis, rng)

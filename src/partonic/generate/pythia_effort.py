@@ -21,7 +21,7 @@ PT_POWER = 5
 STRAYS = 5
 """One in so many events is hadronised if the shower leaves the hard photon outside its cuts."""
 MOST_HADRONISATIONS = 64
-SHOWER_COST = 7.0
+SHOWER_COST = 6.0
 """The time of a shower, with the hard processes that were dropped for it, in hadronisations."""
 # Measured for `rhic`: half of the events give a pion if their partons have this many times its
 # lower pT, in quadrature. A parton outside the pion's window counts less, by this falloff.

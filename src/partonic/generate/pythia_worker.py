@@ -37,7 +37,7 @@ ChunkArrays = tuple[dict[str, NDArray[Any]], dict[str, NDArray[Any]]]
 
 
 def run_chunk(job: PythiaJob, seed: int, events: int) -> ChunkArrays:
-    """Per-event columns, whose weights sum to the stored cross section, and flat particles."""
+    """Columns by hadronisation, whose weights sum to their cross section, and flat particles."""
     pythia = pythia8mc.Pythia("", False)
     ours = "Check:abortIfVeto = off", "Random:setSeed = on", f"Random:seed = {seed}"
     for line in (*job.settings, *ours):
@@ -59,8 +59,8 @@ def run_chunk(job: PythiaJob, seed: int, events: int) -> ChunkArrays:
             _check_failures(job, round(failures), events - effort.spare - 1, events)
         made = events - effort.spare
         info = pythia.infoPython()
-        final, share = hadroniser.final_state()
-        if final:
+        finals, share = hadroniser.final_states()
+        for final in finals:
             # Only now is the weight whole, since showers may change it.
             whole = info.weight() * share / effort.survival
             rows.append((made - 1, len(final), whole, *(effort.truth or truth_of(info))))
@@ -112,14 +112,10 @@ class Hadroniser:
         self._candidates = FinalParticles(min(item.pt[0] for item in job.wanted), max(edges))
         self._stored = FinalParticles(job.particle_pt_min, job.particle_eta_max)
 
-    def final_state(self) -> tuple[FinalState, float]:
-        """One hadronisation with the wanted particles, and the factor with which it stands for all.
-
-        It is drawn in proportion to its candidate pairs, so it carries their mean number exactly.
-        """
+    def final_states(self) -> tuple[list[FinalState], float]:
+        """The hadronisations with the wanted particles, and each one's share of the event."""
         event, effort, rapidity = self._pythia.event, self._effort, self._job.rapidity
-        chosen: FinalState = []
-        made = all_pairs = chosen_pairs = 0
+        finals, made = [], 0
         for attempt in range(effort.hadronisations):
             if attempt:
                 event.assign(effort.partons)
@@ -128,16 +124,14 @@ class Hadroniser:
                     continue
             if rapidity:
                 event.bst(0.0, 0.0, math.tanh(rapidity), math.cosh(rapidity))
-            pairs = self._candidate_pairs(event)
-            made, all_pairs = made + 1, all_pairs + pairs
-            if effort.random.random() * all_pairs < pairs:
-                stored, chosen_pairs = self._stored.of(event), pairs
-                chosen = [(item.pT(), item.eta(), item.phi(), item.id()) for item in stored]
-        return (chosen, all_pairs / made / chosen_pairs) if chosen else ([], 0.0)
+            made += 1
+            if self._has_wanted(event) and (stored := self._stored.of(event)):
+                finals.append([(item.pT(), item.eta(), item.phi(), item.id()) for item in stored])
+        return finals, 1 / made
 
-    def _candidate_pairs(self, event: Any) -> int:
+    def _has_wanted(self, event: Any) -> bool:
         hard = [(item.id(), item.pT(), item.eta()) for item in self._candidates.of(event)]
-        return math.prod(sum(starmap(wanted.accepts, hard)) for wanted in self._job.wanted)
+        return all(any(starmap(wanted.accepts, hard)) for wanted in self._job.wanted)
 
 
 def _picobarn_per_weight(info: Any, hard_weights: dict[int, float]) -> float:

@@ -30,7 +30,7 @@ class LanesType(types.Type):  # type: ignore[misc]
 _TYPE = LanesType()
 
 
-@register_model(LanesType)  # type: ignore[untyped-decorator]
+@register_model(LanesType)
 class LanesModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, kind: Any) -> None:
         super().__init__(manager, kind, _FLOATS)
