@@ -35,8 +35,8 @@ def draw_in_proportion(event: Ints, size: Floats, rng: np.random.Generator) -> t
     return chosen, np.add.reduceat(size, starts) / size[chosen]
 
 
-def _pairs(table: ak.Array, analysis: Analysis) -> Ints:
+def _pairs(table: ak.Array, analysis: Analysis) -> Floats:
     columns = with_expressions(Opened(ArrayTable(table, "generate:pythia")), analysis).table
     source = TableSource(columns, find_layout(columns, analysis, Need.NOTHING), analysis)
     pairs, _ = select_pairs(source.read(0, len(table)), analysis)
-    return np.bincount(pairs.entry, minlength=len(table))
+    return np.bincount(pairs.entry, minlength=len(table)).astype(np.float64)
