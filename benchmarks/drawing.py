@@ -5,28 +5,19 @@ needs its own dependencies installed. The script needs PARTONIC_REFERENCE_DATA, 
 Each figure is the median of REPEATS runs.
 """
 
-import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import uproot
 from rdataframe import OPTIONS, PARTONIC, race, report, timed
 from samples import Samples
 
-CHECKOUT = Path(__file__).parents[1]
 PARTICLES = (
     "q1=Particle[-6],q2=Particle[-5],b=Particle[-4]:4.7,"
     "q3=Particle[-3],q4=Particle[-2],bbar=Particle[-1]:4.7"
 )
 RESONANCES = "Wp=q1+q2,Wm=q3+q4,top=b+Wp,antitop=bbar+Wm"
 COMPARED_ROWS = 100_000
-
-
-def unpack(commit, folder):
-    folder.mkdir()
-    archive = subprocess.check_output(["git", "archive", commit, "src"], cwd=CHECKOUT)
-    subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
 
 
 def first_rows(path):
@@ -37,8 +28,7 @@ def first_rows(path):
 
 if __name__ == "__main__":
     samples, commit = Samples(sys.argv[1]), sys.argv[2]
-    earlier = samples.made(commit, lambda folder: unpack(commit, folder))
-    versions = [["env", f"PYTHONPATH={folder / 'src'}"] for folder in (CHECKOUT, earlier)]
+    versions = [["env", f"PYTHONPATH={samples.source(version)}"] for version in (None, commit)]
     events = samples.reference / "samples/ttbar_hadronic_13TeV_LO.lhe.gz"
     learn = ["learn", "events", events, "--particles", PARTICLES, "--resonances", RESONANCES]
     learn = [*versions[1], *PARTONIC, *learn, "--steps", "600", "--workers", "1", "-o"]

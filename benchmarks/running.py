@@ -8,10 +8,8 @@ the script needs PARTONIC_REFERENCE_DATA.
 import json
 import sys
 
-from drawing import CHECKOUT
 from rdataframe import OPTIONS, PARTONIC, race, report, timed
 from samples import Samples
-from showering import source_of
 
 import partonic
 
@@ -28,7 +26,7 @@ def scores(timing):
 
 def main(folder, commit):
     samples = Samples(folder)
-    sources = {"now": CHECKOUT / "src", commit: source_of(commit, folder)}
+    sources = {"now": samples.source(), commit: samples.source(commit)}
 
     def commands(events, preset):
         for name, source in sources.items():

@@ -10,6 +10,7 @@ import uproot
 
 import partonic
 
+CHECKOUT = Path(__file__).parents[1]
 PEERS = Path(__file__).with_name("peers")
 ZSTD, LZ4, ZLIB = 505, 404, 101
 
@@ -28,6 +29,16 @@ class Samples:
                 make(Path(drafts, name))
                 Path(drafts, name).rename(path)
         return path
+
+    def source(self, commit=None):
+        """The folder to put on PYTHONPATH for an earlier commit, or else for the checkout."""
+
+        def unpack(folder):
+            folder.mkdir()
+            archive = subprocess.check_output(["git", "archive", commit, "src"], cwd=CHECKOUT)
+            subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+
+        return (self.made(commit, unpack) if commit else CHECKOUT) / "src"
 
     def program(self, name):
         source = self.reference / "peers" if name == "rdataframe_peer" else PEERS

@@ -14,7 +14,6 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from drawing import CHECKOUT, unpack
 from rdataframe import REPEATS
 from samples import Samples
 from scipy.stats import chi2
@@ -37,10 +36,6 @@ SPECTRA = {
     "other particles' pT": Variable("total", [0, 6, 8, 10, 13, 17, 100]),
     "multiplicity": Variable("multiplicity", [0, 8.5, 12.5, 16.5, 22.5, 200]),
 }
-
-
-def source_of(commit, folder):
-    return Samples(folder).made(commit, lambda draft: unpack(commit, draft)) / "src"
 
 
 def cpu_seconds(source, *arguments):
@@ -87,7 +82,8 @@ def main(folder, events, *commits):
     folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
     (analysis := folder / "analysis.toml").write_text(ANALYSIS)
-    sources = {"checkout": CHECKOUT / "src"} | {name: source_of(name, folder) for name in commits}
+    source_of = Samples(folder).source
+    sources = {"checkout": source_of()} | {name: source_of(name) for name in commits}
     samples, rates, seconds = ({name: [] for name in sources} for _ in range(3))
     seed = 200  # no two runs share a seed, nor does one with the built-in sample
     for source in sources.values():  # compiles, if that has not happened yet

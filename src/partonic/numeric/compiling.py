@@ -18,12 +18,12 @@ log = logging.getLogger(__name__)
 CACHE_BYTES = 2**21
 
 
-class _LoopCache(FunctionCache):
+class _LoopCache(FunctionCache):  # type: ignore[misc]
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         """numba would first import its whole compiler and SciPy, which takes a quarter of a short
         command's time. A loop that is already compiled needs only the runtime."""
         rtsys.initialize(target_context)
-        return self._load_overload(sig, target_context)  # type: ignore[no-untyped-call]
+        return self._load_overload(sig, target_context)
 
 
 def compile_loop(function: Callable[..., Any], **options: Any) -> Any:
@@ -34,7 +34,7 @@ def compile_loop(function: Callable[..., Any], **options: Any) -> Any:
     # numba caches beside the source or, if that is read-only, in the user's cache folder. It
     # raises if neither is writable.
     with suppress(RuntimeError):
-        stored = _LoopCache(function)  # type: ignore[no-untyped-call]
+        stored = _LoopCache(function)
         if _has_room(Path(stored.cache_path)):
             loop._cache = stored
             return loop

@@ -26,7 +26,7 @@ _pread = types.ExternalFunction(
     "pread", types.intp(types.intc, types.uintp, types.uintp, types.int64)
 )
 _per_thread = threading.local()
-ffi, libzstd = backend_cffi.ffi, backend_cffi.lib
+ffi, libzstd = backend_cffi.ffi, backend_cffi.lib  # type: ignore[attr-defined]
 
 
 def _address(pointer: Any) -> int:
