@@ -3,17 +3,23 @@
 import math
 import mmap
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
+from llvmlite import ir
+from numba.core import types
+from numba.extending import intrinsic
 
 from partonic.generate.fixed_order.calculation import Calculated
 from partonic.generate.fixed_order.terms import Order
-from partonic.numeric import Floats, Ints, compiled_in_any_order
+from partonic.numeric import Bools, Floats, Ints, compiled, offsets_of
 from partonic.theory.nodes import NodeAxis
 from partonic.theory.weights import NodeWeights, Singles
 
 # Where the stored axes stand among the scale, x1, x2 and z.
 STORED_ORDER = (0, 3, 1, 2)
+LANES = 8
+"""So many neighbouring weights are added at once."""
 
 
 def channels_by_order(calculated: Calculated) -> dict[Order, Ints]:
@@ -34,70 +40,124 @@ class Spreader:
         self._shape = tuple(len(axes[at].values) for at in STORED_ORDER)
         # The order with the real emission has the most channels, and alone reaches most nodes.
         dense = max(channels, key=lambda order: len(channels[order]))
+        # The last lanes may reach beyond the last weight.
         self._sums = {
             order: (np.zeros if order == dense else _lazy_zeros)(
-                (*self._shape, len(own)), np.float32
+                math.prod(self._shape) * len(own) + LANES, np.float32
             )
             for order, own in channels.items()
         }
+        self._filled = {order: np.zeros(self._shape[:2], bool) for order in channels}
 
     def finish(self) -> dict[Order, NodeWeights]:
         """It gives back the memory of each order as it goes."""
-        return {order: NodeWeights.of_dense(self._sums.pop(order)) for order in self._channels}
+        return {
+            order: NodeWeights.of_dense(
+                self._sums.pop(order)[:-LANES].reshape(*self._shape, -1), filled
+            )
+            for order, filled in self._filled.items()
+        }
 
     def add(self, calculated: Calculated, entry: Ints, bins: Ints, factor: float) -> None:
         """Add each listed row, times `factor`, to its bin."""
+        terms, places = [], []
         for batch, term, listed, listed_bins in calculated.by_term(entry, bins):
             # Some rows have only further weights.
             counts = term.passes[0][listed] if term.passes else slice(None)
-            points, its_bins = listed[counts], listed_bins[counts]
-            *others, z = (item[points] for item in (batch.scale, *term.fractions))
-            stencils = [axis.stencils(at) for axis, at in zip(self._axes, others, strict=False)]
-            stencils.append(self._axes[-1].stencils(z, its_bins))
-            firsts, shares = zip(*(stencils[at] for at in STORED_ORDER), strict=True)
-            corner = np.ravel_multi_index(firsts, self._shape)
-            # Rows that fall on the same nodes follow each other, while those are in the cache.
-            rows = np.argsort(corner), corner, points, factor * batch.volume
-            for order, channels, values in term.coefficients:
-                slots = np.searchsorted(self._channels[order], channels)
-                _spread(self._sums[order], *rows, slots, np.ascontiguousarray(values), *shares)
+            terms.append((term, points := listed[counts], factor * batch.volume))
+            where = (item[points] for item in (batch.scale, *term.fractions))
+            places.append((*where, listed_bins[counts]))
+        *others, z, its_bins = map(np.concatenate, zip(*places, strict=True))
+        stencils = [axis.stencils(at) for axis, at in zip(self._axes, others, strict=False)]
+        stencils.append(self._axes[-1].stencils(z, its_bins))
+        firsts, shares = zip(*(stencils[at] for at in STORED_ORDER), strict=True)
+        corner = np.ravel_multi_index(firsts, self._shape)
+        # The rows of all terms sweep through z together, so the table passes the cache only once.
+        sequence = np.argsort(firsts[1])
+        starts = offsets_of(np.array([len(points) for _, points, _ in terms]))
+        for order, own in self._channels.items():
+            values, has_order = np.zeros((len(z), len(own)), np.float32), np.zeros(len(z), bool)
+            for start, (term, points, volume) in zip(starts, terms, strict=False):
+                for item in (item for item in term.coefficients if item.order == order):
+                    slots = np.searchsorted(own, item.channels)
+                    given = np.ascontiguousarray(item.values)
+                    _gather(values[start:], slots, given, points, volume)
+                    has_order[start : start + len(points)] = True
+            table = self._sums[order], self._filled[order], self._shape
+            _spread(*table, sequence[has_order[sequence]], corner, values, *shares)
 
 
-def _lazy_zeros(shape: tuple[int, ...], dtype: type[np.float32]) -> Singles:
+def _lazy_zeros(size: int, dtype: type[np.float32]) -> Singles:
     """They take memory only where they are written to. NumPy's own come in pages of 2 MB."""
-    pages = mmap.mmap(-1, np.dtype(dtype).itemsize * math.prod(shape), flags=mmap.MAP_PRIVATE)
-    return np.frombuffer(pages, dtype).reshape(shape)
+    return np.frombuffer(mmap.mmap(-1, np.dtype(dtype).itemsize * size, mmap.MAP_PRIVATE), dtype)
 
 
-@compiled_in_any_order
+@compiled
+def _gather(rows: Singles, slots: Ints, values: Floats, points: Ints, volume: Floats) -> None:
+    for row, point in enumerate(points):
+        for column, slot in enumerate(slots):
+            rows[row, slot] += values[point, column] * volume[point]
+
+
+@compiled
 def _spread(
     sums: Singles,
+    filled: Bools,
+    shape: tuple[int, ...],
     sequence: Ints,
     corner: Ints,
-    points: Ints,
-    volume: Floats,
-    slots: Ints,
-    values: Floats,
+    values: Singles,
     in_scale: Floats,
     in_z: Floats,
     in_x1: Floats,
     in_x2: Floats,
 ) -> None:
-    _, nodes_z, nodes_x1, nodes_x2, width = sums.shape
-    flat, length = sums.reshape(-1), in_x2.shape[1] * width
-    line = np.zeros(length, np.float32)
+    """A row adds one line, by x2 and channel, at each of its nodes in the other three axes."""
+    (_, nodes_z, nodes_x1, nodes_x2), width = shape, values.shape[1]
+    length, lines = in_x2.shape[1] * width, in_scale.shape[1] * in_z.shape[1] * in_x1.shape[1]
+    line = np.zeros(length + LANES, np.float32)
+    starts, shares = np.empty(lines, np.int64), np.empty(lines, np.float32)
     for row in sequence:
-        point = points[row]
         for x2 in range(in_x2.shape[1]):
-            factor = in_x2[row, x2] * volume[point]
-            for column in range(len(slots)):
-                line[x2 * width + slots[column]] = values[point, column] * factor
+            for slot in range(width):
+                line[np.uint64(x2 * width + slot)] = values[row, slot] * in_x2[row, x2]
+        first_plane, count = corner[row] // (nodes_x1 * nodes_x2), 0
         for scale in range(in_scale.shape[1]):
             for z in range(in_z.shape[1]):
+                plane, share = scale * nodes_z + z, in_scale[row, scale] * in_z[row, z]
+                if share == 0:
+                    continue
+                filled.flat[first_plane + plane] = True
                 for x1 in range(in_x1.shape[1]):
-                    share = np.float32(in_scale[row, scale] * in_z[row, z] * in_x1[row, x1])
-                    node = corner[row] + ((scale * nodes_z + z) * nodes_x1 + x1) * nodes_x2
-                    # Unsigned indices need no test for wrapping around, so the loop vectorises.
-                    start = np.uint64(node * width)
-                    for offset in range(length):
-                        flat[start + np.uint64(offset)] += share * line[offset]
+                    at, count = np.uint64(count), count + 1
+                    starts[at] = (corner[row] + (plane * nodes_x1 + x1) * nodes_x2) * width
+                    shares[at] = share * in_x1[row, x1]
+        offset = 0
+        while offset < length:
+            if line[offset] == 0:  # most terms have few of the channels
+                offset += 1
+                continue
+            for index in range(count):
+                _add_lanes(sums, starts[index] + offset, shares[index], line, offset)
+            offset += LANES
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _add_lanes(_: Any, sums: Any, start: Any, share: Any, line: Any, offset: Any) -> Any:
+    """`sums[start:][:LANES] += share * line[offset:][:LANES]`, in single precision. numba would
+    not make vector instructions of so short a loop."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        vector = ir.VectorType(ir.FloatType(), LANES)
+
+        def address(array: int) -> Any:
+            data = context.make_array(signature.args[array])(context, builder, arguments[array]).data
+            return builder.bitcast(builder.gep(data, [arguments[array + 1]]), vector.as_pointer())
+
+        target, factor = address(0), vector(None)
+        for lane in range(LANES):
+            factor = builder.insert_element(factor, arguments[2], ir.IntType(32)(lane))
+        term = builder.fmul(factor, builder.load(address(3), align=4))
+        builder.store(builder.fadd(builder.load(target, align=4), term), target, align=4)
+
+    return types.void(sums, start, share, line, offset), generate

@@ -1,5 +1,6 @@
 """The weights of one order at a table's nodes."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -21,16 +22,16 @@ class NodeWeights:
     """By filled node, node in x1 and in x2, and channel. In pb."""
 
     @classmethod
-    def of_dense(cls, dense: Singles) -> Self:
-        filled = np.asarray(dense.any(axis=(2, 3, 4)))
+    def of_dense(cls, dense: Singles, filled: Bools) -> Self:
         if filled.mean() > 0.8:  # not worth a copy
             return cls(np.ones_like(filled), dense.reshape(-1, *dense.shape[2:]))
         return cls(filled, dense[filled])
 
     def at_scale(self, node: int) -> Singles:
-        """The `values` for one node in the scale."""
+        """The `values` for one node in the scale, with x1, x2 and the channel as one axis."""
         start = self.filled[:node].sum()
-        return self.values[start : start + self.filled[node].sum()]
+        by_node = self.values.reshape(len(self.values), math.prod(self.values.shape[1:]))
+        return by_node[start : start + self.filled[node].sum()]
 
     def dense(self, chosen: Bools) -> Singles:
         """By node in the scale, `chosen` node in z, x1, x2 and channel."""
