@@ -1,8 +1,9 @@
 """The commands `constrain` and `project`."""
 
+from dataclasses import fields
 from typing import Annotated, Any
 
-from typer import Argument, BadParameter, Option, Typer
+from typer import Argument, BadParameter, Context, Option, Typer
 
 import partonic
 from partonic.cli import options
@@ -40,8 +41,15 @@ Independent = Annotated[
 ]
 
 
+def _settings(context: Context) -> partonic.UpdateSettings:
+    """Each of its fields is an option of the same name."""
+    names = [field.name for field in fields(partonic.UpdateSettings)]
+    return partonic.UpdateSettings(**{name: context.params[name] for name in names})
+
+
 @app.command()
 def constrain(
+    context: Context,
     measurements: Annotated[
         list[str],
         Argument(
@@ -124,16 +132,7 @@ def constrain(
         fragmentation_errors=fragmentation_errors,
         shared_errors=shared_error or (),
         independent=independent,
-        settings=partonic.UpdateSettings(
-            update=update,
-            method=method,
-            tolerance_squared=tolerance_squared,
-            scale_errors=scale_errors,
-            fragmentation_scale=fragmentation_scale,
-            remainder=remainder,
-            remainder_error=remainder_error,
-            name=name,
-        ),
+        settings=_settings(context),
         style=style,
         force=force,
     )
@@ -142,6 +141,7 @@ def constrain(
 
 @app.command()
 def project(
+    context: Context,
     tables: Annotated[
         list[str], Argument(metavar="TABLE...", help="One for each planned spectrum.")
     ],
@@ -205,16 +205,7 @@ def project(
         second_pdf_errors=second_pdf_errors,
         fragmentation_errors=fragmentation_errors,
         independent=independent,
-        settings=partonic.UpdateSettings(
-            update=update,
-            method=method,
-            tolerance_squared=tolerance_squared,
-            scale_errors=scale_errors,
-            fragmentation_scale=fragmentation_scale,
-            remainder=remainder,
-            remainder_error=remainder_error,
-            name=name,
-        ),
+        settings=_settings(context),
         style=style,
         force=force,
     )

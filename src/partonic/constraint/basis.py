@@ -66,7 +66,7 @@ class SetBasis:
     def shifts_of(self, central: Floats, members: Floats) -> Floats:
         """Of any quantity, with the members along its last axis and then the coordinates."""
         if self.has_replicas:
-            return members @ self.coordinates / (len(self.coordinates) - 1)
+            return np.tensordot(members, self.coordinates / (len(self.coordinates) - 1), 1)
         group = self.ensemble.group("set")
         assert group
         return rules.deviations(group, central, members)
@@ -86,7 +86,9 @@ class SetBasis:
         return DensitySlice(central, self.shifts_of(central, np.stack(members, axis=-1)))
 
     def moved(self, shift: Floats) -> Density:
-        return replace(self.centre, values=self.centre.values + self._shifts @ shift)
+        return replace(
+            self.centre, values=self.centre.values + np.tensordot(self._shifts, shift, 1)
+        )
 
     def updated(self, update: Update) -> Ensemble:
         """A Hessian set at one standard deviation, in pairs if the old one has pairs."""

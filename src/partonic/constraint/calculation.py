@@ -42,15 +42,15 @@ class TableCalculation:
     @cached_property
     def prediction(self) -> Spectrum:
         """With every source of error."""
-        return self._predicted(self.sets)
+        return self._predicted(self.sets, with_scales=True)
 
     def prediction_with(self, densities: Mapping[str, Density]) -> Spectrum:
-        """With other central members for some roles. No set's errors are calculated."""
+        """With other central members for some roles. Neither sets nor scales are varied."""
         changes = {
             role: Ensemble(item.name, densities.get(role, item.central))
             for role, item in self.ensembles.items()
         }
-        return self._predicted(replace(self.sets, **changes))  # type: ignore[arg-type]
+        return self._predicted(replace(self.sets, **changes), with_scales=False)  # type: ignore[arg-type]
 
     @cached_property
     def outside(self) -> dict[str, Floats]:
@@ -61,10 +61,10 @@ class TableCalculation:
     def scale(self) -> float:
         return typical_scale(self.table, next(self._parts(self.sets)))
 
-    def _predicted(self, sets: Sets) -> Spectrum:
+    def _predicted(self, sets: Sets, *, with_scales: bool) -> Spectrum:
         apart = self.settings.fragmentation_scale
         main, *others = (
-            predict_spectrum(self.table, part, fragmentation_scale=apart)
+            predict_spectrum(self.table, part, fragmentation_scale=apart, with_scales=with_scales)
             for part in self._parts(sets)
         )
         for rest in others:

@@ -1,6 +1,7 @@
 """Loads the tables and their sets, and decides which set is to be updated."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from inspect import getfullargspec
 from os import fspath
 from typing import Any
 
@@ -22,6 +23,11 @@ from partonic.theory.table import TheoryTable
 
 type SetOptions = Mapping[str, Any]
 """The keywords of `choose_sets`."""
+
+
+def set_options(arguments: Mapping[str, Any]) -> SetOptions:
+    """Those of a public function's arguments that choose the sets."""
+    return {name: arguments[name] for name in getfullargspec(choose_sets).kwonlyargs}
 
 
 def load_tables(given: Iterable[TableLike]) -> list[TheoryTable]:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Sequence
 
-from partonic.constraint.choosing import choose_theory, load_tables
+from partonic.constraint.choosing import choose_theory, load_tables, set_options
 from partonic.constraint.fitting import SetFit
 from partonic.constraint.history import check_unused
 from partonic.constraint.joint import JointData, check_distinct
@@ -81,16 +81,7 @@ def constrain(
     check_distinct(parts, independent=independent)
     joint = JointData(parts, [shared_errors] if isinstance(shared_errors, str) else shared_errors)
     joint.check_shared_errors()
-    options = {
-        "pdf": pdf,
-        "second_pdf": second_pdf,
-        "fragmentation": fragmentation,
-        "fragmentation_hadrons": fragmentation_hadrons,
-        "alpha_s": alpha_s,
-        "pdf_errors": pdf_errors,
-        "second_pdf_errors": second_pdf_errors,
-        "fragmentation_errors": fragmentation_errors,
-    }
+    options = set_options(locals())
     fit = SetFit(choose_theory(tables, options, settings), joint, settings)
     check_unused(fit, independent=independent)
     files = [file for data in given if (file := file_of(data))]

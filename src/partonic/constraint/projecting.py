@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import combinations
 from numbers import Real
 
-from partonic.constraint.choosing import choose_theory, load_tables
+from partonic.constraint.choosing import choose_theory, load_tables, set_options
 from partonic.constraint.fitting import SetFit
 from partonic.constraint.joint import INDEPENDENT, JointData
 from partonic.constraint.pseudo_data import PlannedRun
@@ -104,16 +104,7 @@ def project(
                 f"twice. Project each alone, or tabulate both variables with -y. {INDEPENDENT}"
             )
     settings = replace(settings, method=settings.method or PROFILING)
-    options = {
-        "pdf": pdf,
-        "second_pdf": second_pdf,
-        "fragmentation": fragmentation,
-        "fragmentation_hadrons": fragmentation_hadrons,
-        "alpha_s": alpha_s,
-        "pdf_errors": pdf_errors,
-        "second_pdf_errors": second_pdf_errors,
-        "fragmentation_errors": fragmentation_errors,
-    }
+    options = set_options(locals())
     theory = choose_theory(loaded, options, settings)
     planned = zip(runs, names, theory.calculations, theory.at_centre, strict=True)
     parts = [run.data(name, calculation, expected) for run, name, calculation, expected in planned]

@@ -36,10 +36,11 @@ def scale_points(*, fragmentation_scale: bool = False) -> dict[str, tuple[float,
 
 
 def predict_spectrum(
-    table: TheoryTable, sets: Sets, *, fragmentation_scale: bool = False
+    table: TheoryTable, sets: Sets, *, fragmentation_scale: bool = False, with_scales: bool = True
 ) -> Spectrum:
     """In pb or per trigger. With `fragmentation_scale`, μfrag is varied apart from μF."""
-    scales = scale_points(fragmentation_scale=fragmentation_scale and bool(sets.fragmentation))
+    apart = fragmentation_scale and bool(sets.fragmentation)
+    scales = scale_points(fragmentation_scale=apart) if with_scales else {}
     spectrum = _cross_section(table, sets, scales)
     if not table.triggers:
         return spectrum
@@ -122,7 +123,7 @@ def _cross_section(
     varied_scales = [
         at_nodes(table.interpolation, evaluator.theory, item) for item in scales.values()
     ]
-    members = {scale_group(scales): varied_scales}
+    members = {scale_group(scales): varied_scales} if scales else {}
     for name, (ensemble, legs) in evaluator.roles.items():
         if group := ensemble.group(name):
             members[group] = [evaluator.with_member(member, legs) for member in ensemble.members]

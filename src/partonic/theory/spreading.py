@@ -151,7 +151,9 @@ def _add_lanes(_: Any, sums: Any, start: Any, share: Any, line: Any, offset: Any
         vector = ir.VectorType(ir.FloatType(), LANES)
 
         def address(array: int) -> Any:
-            data = context.make_array(signature.args[array])(context, builder, arguments[array]).data
+            data = context.make_array(signature.args[array])(
+                context, builder, arguments[array]
+            ).data
             return builder.bitcast(builder.gep(data, [arguments[array + 1]]), vector.as_pointer())
 
         target, factor = address(0), vector(None)
