@@ -18,16 +18,21 @@ from toy_detector import DETECTOR, EDGES, TRUTH, toy_events
 FILES, EVENTS, BASKET = 10, 1_000_000, 50_000
 
 
+def write_toy_file(path, entries, seed, tilt):
+    """Tilted events stand for data, and have no truth."""
+    events = toy_events(entries, seed, tilt)
+    columns = {key: events[key] for key in events.fields if not (tilt and "Gen" in key)}
+    with uproot.create(path, compression=uproot.ZSTD(1)) as file:
+        tree = file.mktree("events", {k: v.type.content for k, v in columns.items()})
+        for start in range(0, entries, BASKET):
+            tree.extend({k: v[start : start + BASKET] for k, v in columns.items()})
+
+
 def toy_files(samples, name, first_seed, tilt):
     def write(folder):
         folder.mkdir()
         for number in range(FILES):
-            events = toy_events(EVENTS, first_seed + number, tilt)
-            columns = {key: events[key] for key in events.fields if not (tilt and "Gen" in key)}
-            with uproot.create(folder / f"{number}.root", compression=uproot.ZSTD(1)) as file:
-                tree = file.mktree("events", {k: v.type.content for k, v in columns.items()})
-                for start in range(0, EVENTS, BASKET):
-                    tree.extend({k: v[start : start + BASKET] for k, v in columns.items()})
+            write_toy_file(folder / f"{number}.root", EVENTS, first_seed + number, tilt)
 
     return samples.made(name, write)
 

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba.core import types
+from numba import types
 from numba.extending import intrinsic
 
 from partonic.generate.fixed_order.calculation import Calculated
 from partonic.generate.fixed_order.terms import Order
-from partonic.numeric import Bools, Floats, Ints, compiled, offsets_of
-from partonic.theory.nodes import NodeAxis
+from partonic.numeric import Bools, Floats, Ints, compiled
+from partonic.theory.nodes import STENCIL, NodeAxis
 from partonic.theory.weights import NodeWeights, Singles
 
 # Where the stored axes stand among the scale, x1, x2 and z.
@@ -67,24 +67,28 @@ class Spreader:
             terms.append((term, points := listed[counts], factor * batch.volume))
             where = (item[points] for item in (batch.scale, *term.fractions))
             places.append((*where, listed_bins[counts]))
-        *others, z, its_bins = map(np.concatenate, zip(*places, strict=True))
+        columns = [*map(np.concatenate, zip(*places, strict=True))]
+        # The rows of all terms sweep through the bins and z together, so that the table passes
+        # through the cache only once.
+        sequence = np.argsort(columns[-1] + columns[-2])
+        *others, z, its_bins = (column[sequence] for column in columns)
         stencils = [axis.stencils(at) for axis, at in zip(self._axes, others, strict=False)]
         stencils.append(self._axes[-1].stencils(z, its_bins))
         firsts, shares = zip(*(stencils[at] for at in STORED_ORDER), strict=True)
-        corner = np.ravel_multi_index(firsts, self._shape)
-        # The rows of all terms sweep through z together, so the table passes the cache only once.
-        sequence = np.argsort(firsts[1])
-        starts = offsets_of(np.array([len(points) for _, points, _ in terms]))
+        ranks = np.empty_like(sequence)
+        ranks[sequence] = np.arange(len(sequence))
+        by_term = np.split(
+            ranks, np.cumsum([len(points) for _, points, _ in terms[:-1]], dtype=int)
+        )
         for order, own in self._channels.items():
             values, has_order = np.zeros((len(z), len(own)), np.float32), np.zeros(len(z), bool)
-            for start, (term, points, volume) in zip(starts, terms, strict=False):
+            for rows, (term, points, volume) in zip(by_term, terms, strict=True):
                 for item in (item for item in term.coefficients if item.order == order):
                     slots = np.searchsorted(own, item.channels)
-                    given = np.ascontiguousarray(item.values)
-                    _gather(values[start:], slots, given, points, volume)
-                    has_order[start : start + len(points)] = True
+                    _gather(values, rows, slots, np.ascontiguousarray(item.values), points, volume)
+                    has_order[rows] = True
             table = self._sums[order], self._filled[order], self._shape
-            _spread(*table, sequence[has_order[sequence]], corner, values, *shares)
+            _spread(*table, np.flatnonzero(has_order), values, firsts, *shares)
 
 
 def _lazy_zeros(size: int, dtype: type[np.float32]) -> Singles:
@@ -93,10 +97,12 @@ def _lazy_zeros(size: int, dtype: type[np.float32]) -> Singles:
 
 
 @compiled
-def _gather(rows: Singles, slots: Ints, values: Floats, points: Ints, volume: Floats) -> None:
-    for row, point in enumerate(points):
+def _gather(
+    values: Singles, rows: Ints, slots: Ints, given: Floats, points: Ints, volume: Floats
+) -> None:
+    for index, point in enumerate(points):
         for column, slot in enumerate(slots):
-            rows[row, slot] += values[point, column] * volume[point]
+            values[rows[index], slot] += given[point, column] * volume[point]
 
 
 @compiled
@@ -104,9 +110,9 @@ def _spread(
     sums: Singles,
     filled: Bools,
     shape: tuple[int, ...],
-    sequence: Ints,
-    corner: Ints,
+    rows: Ints,
     values: Singles,
+    firsts: tuple[Ints, ...],
     in_scale: Floats,
     in_z: Floats,
     in_x1: Floats,
@@ -114,24 +120,28 @@ def _spread(
 ) -> None:
     """A row adds one line, by x2 and channel, at each of its nodes in the other three axes."""
     (_, nodes_z, nodes_x1, nodes_x2), width = shape, values.shape[1]
-    length, lines = in_x2.shape[1] * width, in_scale.shape[1] * in_z.shape[1] * in_x1.shape[1]
+    length, lines = STENCIL * width, in_scale.shape[1] * in_z.shape[1] * STENCIL
     line = np.zeros(length + LANES, np.float32)
     starts, shares = np.empty(lines, np.int64), np.empty(lines, np.float32)
-    for row in sequence:
-        for x2 in range(in_x2.shape[1]):
+    for row in rows:
+        # Unsigned indices need no test for wrapping around.
+        for x2 in range(STENCIL):
+            share = np.float32(in_x2[row, x2])
             for slot in range(width):
-                line[np.uint64(x2 * width + slot)] = values[row, slot] * in_x2[row, x2]
-        first_plane, count = corner[row] // (nodes_x1 * nodes_x2), 0
+                line[np.uint64(x2 * width + slot)] = values[row, slot] * share
+        corner, count = firsts[2][row] * nodes_x2 + firsts[3][row], 0
         for scale in range(in_scale.shape[1]):
             for z in range(in_z.shape[1]):
-                plane, share = scale * nodes_z + z, in_scale[row, scale] * in_z[row, z]
-                if share == 0:
+                both = in_scale[row, scale] * in_z[row, z]
+                if both == 0:
                     continue
-                filled.flat[first_plane + plane] = True
-                for x1 in range(in_x1.shape[1]):
-                    at, count = np.uint64(count), count + 1
-                    starts[at] = (corner[row] + (plane * nodes_x1 + x1) * nodes_x2) * width
-                    shares[at] = share * in_x1[row, x1]
+                node, node_z = np.uint64(firsts[0][row] + scale), np.uint64(firsts[1][row] + z)
+                filled[node, node_z] = True
+                start = (np.int64(node) * nodes_z + np.int64(node_z)) * nodes_x1 * nodes_x2 + corner
+                for x1 in range(STENCIL):
+                    starts[np.uint64(count + x1)] = (start + x1 * nodes_x2) * width
+                    shares[np.uint64(count + x1)] = both * in_x1[row, x1]
+                count += STENCIL
         offset = 0
         while offset < length:
             if line[offset] == 0:  # most terms have few of the channels
