@@ -153,7 +153,7 @@ def test_tasks_and_a_cluster_change_nothing(monkeypatch):
 
     whole = values(Runner(1))
     monkeypatch.setattr(filling, "POINTS_PER_TASK", 20_000)
-    with Client(processes=False, n_workers=1, dashboard_address=None) as client:
+    with Client(processes=False, n_workers=1, dashboard_address="127.0.0.1:0") as client:
         np.testing.assert_allclose(values(Runner(scheduler=client)), whole, rtol=1e-5)
 
 
