@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
-from functools import reduce
 
 from partonic.parallel.work import Task, add
 
@@ -25,4 +24,9 @@ class Executor(ABC):
     ) -> Result:
         """Add the results, in an order that does not depend on the number of workers."""
         with self.map(function, tasks, tracker) as results:
-            return reduce(add, results)
+            # Not `reduce`, which keeps its last two terms alive while the next one is made.
+            total = next(results)
+            for result in results:
+                total = add(total, result)
+                del result
+            return total
