@@ -69,6 +69,23 @@ def test_a_grids_bins_are_checked_too():
     np.testing.assert_allclose(unchecked.view("angle").values(), emissions)
 
 
+@pytest.mark.usefixtures("blank_pictures")
+def test_events_are_drawn_in_the_bins_of_a_grid_beside_them():
+    analysis = rhic(observables={"angle": {"expression": DELTA_PHI, "bins": 1, "range": [2, 3.14]}})
+    emissions = TABLE[TABLE.weight > 0]
+    inputs = [emissions, partonic.fill_grid(emissions, analysis)]
+    drawn = partonic.spectrum_figure(inputs, analysis, "angle", normalise="bin")
+    expected = (1 + 1 / DISTANCE)[np.pi - DISTANCE <= 3.14].sum()
+    np.testing.assert_allclose([item.values for item in drawn.spectra.values()], expected)
+
+
+def test_only_a_fit_that_may_use_the_cells_depends_on_their_edges():
+    analysis = rhic(observables={"angle": {"expression": DELTA_PHI, "bins": 1, "range": [2, 3.14]}})
+    assert partonic.fit(TABLE, analysis, method="leading-order").training.pairs == 2 * EVENTS
+    with pytest.raises(InputError, match="bins in angle are not infrared safe"):
+        partonic.fit(TABLE, analysis, method="linear")
+
+
 def test_narrow_bins_are_only_noisy():
     """They part many events, but a few at each edge."""
     found = partonic.fill_histogram(TABLE, "rhic", Variable("hadron_pt", 1000, (2, 15)))

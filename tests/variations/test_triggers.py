@@ -130,6 +130,33 @@ def test_a_partner_in_every_event_need_not_come_from_a_skim(is_balanced):
     assert_close(found.values, np.histogram(pts, EDGES)[0] / len(events))
 
 
+def test_the_triggers_own_jet_is_no_sign_of_a_skim():
+    rng = np.random.default_rng(1)
+    photons = 5 + rng.exponential(2, 1000).clip(0, 9)
+    recoils, soft = photons * rng.lognormal(-0.15, 0.3, 1000), rng.exponential(0.1, 1000)
+    events = [
+        [(photon, 0.0, 0.0, 22), (recoil, 0.1, 3.0, 211), (beside, 0.1, 0.1, 211)]
+        for photon, recoil, beside in zip(photons, recoils, soft, strict=True)
+    ]
+    jet = {"jets": {"kind": "anti-kt", "radius": 0.4}, "pt": [6, 100], "eta": [-2, 2]}
+    analysis = {
+        "beams": {"particles": ["p", "p"], "sqrt_s": 500.0},
+        "objects": {"photon": {"pdg_ids": [22], "pt": [5, 15], "eta": [-1, 1]}, "jet": jet},
+        "cuts": {"away": "delta_phi(photon_phi, jet_phi) > 2.7"},
+        "observables": {"jet_pt": {"range": [6, 100], "bins": 1}},
+    }
+    found = per_trigger(ak.Array(particle_list(events)), analysis, "jet_pt")
+    assert_close(found.values, [np.mean(recoils >= 6)])
+
+
+def test_the_search_for_a_skim_keeps_within_the_limit_on_pairs(monkeypatch):
+    monkeypatch.setattr("partonic.selection.objects.MAX_PAIRS", 50)
+    photons = [(6.0 + index, 0.0, 0.6 * index, 22) for index in range(3)]
+    event = [*photons, (3.0, 0.1, -2.6, 211), *[(0.5, 1.0, 3.0, 211)] * 30]
+    analysis = rhic(objects={"photon": {"take": "all"}})
+    assert_close(per_trigger(ak.Array(particle_list([event])), analysis).values.sum(), 1)
+
+
 @pytest.mark.parametrize(("order", "points"), [("lo", 20_000), ("nlo", 40_000)])
 def test_fixed_order_photons_agree_with_a_separate_run(order, points):
     cuts = {"hard": "photon_pt > 8"}

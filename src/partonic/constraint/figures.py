@@ -16,8 +16,8 @@ from partonic.constraint.flavours import SINGLE, SUMMED, drawn_edges, fraction_n
 from partonic.constraint.joint import data_name
 from partonic.constraint.result import Constraint
 from partonic.numeric import Floats
+from partonic.plots.files import files_of_figure
 from partonic.plots.numbers import record, write_figure
-from partonic.plots.report import files_of_figure
 from partonic.plots.style import COLOURS, as_text, set_note, style
 
 LOOKS: dict[str, dict[str, Any]] = {

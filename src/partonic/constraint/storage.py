@@ -44,7 +44,7 @@ def _written(
     result: Constraint, folder: Path, style: str | None, force: bool, inputs: list[PathLike]
 ) -> Constraint:
     from partonic.constraint.figures import FIGURES, write_figures  # only files need matplotlib
-    from partonic.plots.report import figure_paths
+    from partonic.plots.files import figure_paths
 
     fit, basis = result.fit, result.fit.theory.basis
     is_real = result.assumptions is None

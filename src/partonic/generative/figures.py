@@ -11,9 +11,9 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
+from partonic.plots.files import files_of_figure
 from partonic.plots.numbers import record, write_figure
 from partonic.plots.overlay import STEEP
-from partonic.plots.report import files_of_figure
 from partonic.plots.style import COLOURS, PANEL_INCHES, panels, set_note, style
 
 if TYPE_CHECKING:  # they need the extra

@@ -27,7 +27,7 @@ from partonic.generative.training import Trainer
 from partonic.parallel.progress import progress_bar
 from partonic.parallel.runner import Runner
 from partonic.pipeline.passes import files_read
-from partonic.plots.report import figure_paths
+from partonic.plots.files import figure_paths
 from partonic.read.inputs import Inputs
 from partonic.write.json_text import json_text
 from partonic.write.outputs import PathLike, staged

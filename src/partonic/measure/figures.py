@@ -12,10 +12,10 @@ from partonic.measure.checks import STRESS, Agreement
 from partonic.measure.measurement import Measurement
 from partonic.numeric import Floats
 from partonic.plots.breakdown import draw_correlations, draw_errors, show_bins, unrolled
+from partonic.plots.files import files_of_figure
 from partonic.plots.maps import draw_map
 from partonic.plots.numbers import record, record_matrix, write_figure
 from partonic.plots.overlay import draw_spectra
-from partonic.plots.report import files_of_figure
 from partonic.plots.style import COLOURS, collision, panels, style
 
 LINES = ("-", "--", ":", "-.")

@@ -37,7 +37,7 @@ class ResponseFile(BaseModel):
 
 
 def measurement_paths(folder: Path) -> list[Path]:
-    from partonic.plots.report import figure_paths  # a result in memory needs no matplotlib
+    from partonic.plots.files import figure_paths  # a result in memory needs no matplotlib
 
     return [*(folder / name for name in FILES), *figure_paths(folder, FIGURES)]
 

@@ -20,7 +20,7 @@ from partonic.pipeline.models import (
 )
 from partonic.pipeline.passes import DEFAULT_RUNNER, files_read, sum_over_pairs
 from partonic.pipeline.sharing import share_out
-from partonic.plots.report import SCORE_FIGURES, SPECTRA_FIGURE, figure_paths
+from partonic.plots.files import SCORE_FIGURES, SPECTRA_FIGURE, figure_paths
 from partonic.read.inputs import Inputs
 from partonic.read.need import Need
 from partonic.selection.pairs import Pairs

@@ -17,6 +17,7 @@ from partonic.parallel.forks import fork_safe
 from partonic.parallel.runner import Runner
 from partonic.pipeline.grid import add_grid_files, grid_files, paths_of
 from partonic.pipeline.passes import DEFAULT_RUNNER, files_read, sum_over_pairs
+from partonic.pipeline.torn_events import EdgeCheck
 from partonic.read.data_sets import Listed
 from partonic.read.inputs import Inputs, as_list, open_sources
 from partonic.read.need import Need
@@ -94,7 +95,10 @@ def fit(
         read = files_read(sources, config)
 
         def train() -> Model:
-            sums = sum_over_pairs(trainer, sources, analysis, runner, "Training", TRAINING_PAIRS)
+            edges = None if trainer.may_use_cells else EdgeCheck(analysis)
+            sums = sum_over_pairs(
+                trainer, sources, analysis, runner, "Training", TRAINING_PAIRS, edges=edges
+            )
             return trainer.finish(*sums)
 
     with staged([] if output is None else [Path(output)], force=force, inputs=read) as drafts:
@@ -116,6 +120,10 @@ class ModelFit:
         self._analysis, self._holdout = analysis, holdout
         if saved:
             stored_name(self._estimator)
+
+    @property
+    def may_use_cells(self) -> bool:
+        return isinstance(self._estimator, PointsReconstructor)
 
     def __call__(self, pairs: Pairs) -> Summary:
         """An addable result for one chunk."""

@@ -19,8 +19,8 @@ from partonic.pipeline.plot_output import Outputs, Plot, draw_and_save
 from partonic.pipeline.plot_saved import names_spectrum
 from partonic.plots import style as styles
 from partonic.plots.curve import correlated_ratio
+from partonic.plots.files import as_paths
 from partonic.plots.layouts import maps_side_by_side, set_titles, spectra_side_by_side
-from partonic.plots.numbers import as_paths
 from partonic.plots.overlay import reference_among
 from partonic.plots.resolution import plot_resolution
 from partonic.plots.response import plot_response

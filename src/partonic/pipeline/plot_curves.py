@@ -112,7 +112,8 @@ class CurveSet:
             axis = replace(stored, edges=given.edges, log=given.log)
             return _labelled(replace(axis, label=unnamed) if unnamed else axis, asked)
         label, dataset = next(iter(self._datasets.items()))
-        first = dataset.axis(replace(asked, expression=self._variables[label][position].expression))
+        own = replace(asked, expression=self._variables[label][position].expression)
+        first = dataset.axis(own, beside=self._datasets.values())
         others = {axis.name: axis for axis in self._own_axes(position, first).values()}
         others.pop(first.name, None)
         # An axis that shows several variables names them all, unless it was given a label.

@@ -13,7 +13,8 @@ from partonic.histograms.spectrum import Spectrum
 from partonic.pipeline.plot_curves import Curves
 from partonic.pipeline.plot_saved import SPECTRUM_SUFFIX, names_spectrum
 from partonic.plots import style as styles
-from partonic.plots.numbers import as_paths, figure_files, figure_numbers, write_figure
+from partonic.plots.files import as_paths, figure_files
+from partonic.plots.numbers import figure_numbers, write_figure
 from partonic.read.paths import locate
 from partonic.write.outputs import PathLike, staged
 from partonic.write.spectra import write_spectrum

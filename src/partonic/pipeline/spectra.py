@@ -193,8 +193,11 @@ class Dataset:
     def has_model(self) -> bool:
         return self._model is not None
 
-    def axis(self, variable: Variable) -> Axis:
-        """Drawn columns have no bins, so theirs span nearly all of the first rows."""
+    def axis(self, variable: Variable, beside: Iterable[Dataset] = ()) -> Axis:
+        """Drawn columns have no bins, so theirs span nearly all of the first rows.
+
+        The bins must also suit the data sets that are drawn `beside` this one.
+        """
         lacks_range = variable.range is None and not isinstance(variable.bins, Iterable)
         if self._drawn and lacks_range and variable.expression.strip() not in self.analysis.axes:
             expression = variable.parsed(self.analysis)
@@ -202,7 +205,8 @@ class Dataset:
                 ends = self._drawn.usual_range(expression, self.analysis, positive=variable.log)
                 variable = replace(variable, range=ends)
         axis = variable.axis(self.analysis)
-        return axis if self._grid else up_to_pi(axis, self.analysis)  # a grid's bins are final
+        are_final = any(item._grid for item in (self, *beside))
+        return axis if are_final else up_to_pi(axis, self.analysis)
 
     def is_predicted(self, variable: Variable) -> bool:
         return variable.is_predicted(self.analysis)

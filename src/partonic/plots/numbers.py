@@ -4,25 +4,20 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import hist
 import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.figure import Figure
 
 from partonic.analysis.axes import Axis
-from partonic.errors import InputError
 from partonic.histograms.sums import Histogram
 from partonic.numeric import Floats
+from partonic.plots import rendering
+from partonic.plots.files import figure_files
 from partonic.write.outputs import PathLike, create_root, staged
-
-if TYPE_CHECKING:
-    from matplotlib.artist import Artist
-    from matplotlib.figure import Figure
-
-FORMATS = (".pdf", ".png", ".svg")
-# Not plain .root, which --force would let replace an ntuple of the same name.
-NUMBERS_SUFFIX = ".hist.root"
 
 _DRAWN: WeakKeyDictionary[Artist, list[Histogram]] = WeakKeyDictionary()
 
@@ -75,29 +70,13 @@ def figure_numbers(figure: Figure) -> dict[str, Histogram]:
     return found
 
 
-def as_paths(outputs: PathLike | Iterable[PathLike]) -> list[Path]:
-    single = isinstance(outputs, str) or not isinstance(outputs, Iterable)
-    return list(dict.fromkeys(map(Path, [outputs] if single else outputs)))  # type: ignore[arg-type]
-
-
-def figure_files(pictures: PathLike | Iterable[PathLike]) -> list[Path]:
-    """The pictures, and the file of their numbers beside the first."""
-    paths = as_paths(pictures)
-    for path in paths:
-        if path.suffix.lower() not in FORMATS:
-            raise InputError(f"{path}: a figure's name must end in {', '.join(FORMATS)}")
-    return [*paths, *(path.with_suffix(NUMBERS_SUFFIX) for path in paths[:1])]
-
-
 def write_figure(figure: Figure, files: Sequence[Path], drafts: Mapping[Path, Path]) -> None:
     """Write what `figure_files` names."""
-    from partonic.plots.rendering import render  # naming the files must not wait for matplotlib
-
     if not files:
         return
     *pictures, numbers = files
     formats = [path.suffix[1:] for path in pictures]
-    for path, picture in zip(pictures, render(figure, formats), strict=True):
+    for path, picture in zip(pictures, rendering.render(figure, formats), strict=True):
         drafts[path].write_bytes(picture)
     with create_root(drafts[numbers]) as directory:
         directory.update(figure_numbers(figure))

@@ -11,9 +11,9 @@ from partonic.analysis.description import Analysis
 from partonic.evaluation.result import Evaluation
 from partonic.histograms.sums import Sums
 from partonic.plots.comparison import plot_comparison
+from partonic.plots.files import SCORE_FIGURES, SPECTRA_FIGURE, files_of_figure
 from partonic.plots.numbers import write_figure
 from partonic.plots.pulls import plot_pulls
-from partonic.plots.report import SCORE_FIGURES, SPECTRA_FIGURE, files_of_figure
 from partonic.plots.resolution import plot_resolution
 from partonic.plots.response import plot_response
 from partonic.plots.spectra import spectra_figure

@@ -14,6 +14,8 @@ from partonic.selection.objects import Rows, find_objects
 ETA_MARGINS = (0.0, 0.25, 1.0, math.inf)
 """A skim's window in η is not known, and its edge in pT shows only in a window that covers it."""
 BALANCED = 1e-3
+OWN_JET = 0.4
+"""A candidate this close to the trigger may be its jet, whose pT has the edge of its cut."""
 
 
 def softest_partners(
@@ -22,10 +24,14 @@ def softest_partners(
     """For each further object, the events in which its hardest candidate is softest."""
     trigger, *partners = analysis.objects
     entries, event = len(triggers.events), triggers.events.event
-    start = replace(triggers, collections=pairs.collections)  # so that no jets are clustered again
+    # One trigger stands for its entry. It has the pairs' jets, so that none are clustered again.
+    start = replace(triggers[starts_of_runs(triggers.entry)], collections=pairs.collections)
+    origins = {name: collection.name for name, collection in pairs.collections.items()}
     for name in partners:
         partner = analysis.objects[name]
         away = {key: value for key, value in partner.away_from.items() if key == trigger}
+        if origins.get(name) != origins.get(trigger):
+            away = {trigger: max(away.get(trigger, 0.0), OWN_JET)}
         loose = {"pt": (0.0, math.inf), "eta": (-math.inf, math.inf), "abs_eta": ()}
         others = {"isolation": None, "away_from": away, "take": "all"}
         rows, _ = find_objects(start, {name: partner.model_copy(update=loose | others)})

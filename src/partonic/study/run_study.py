@@ -14,8 +14,8 @@ from partonic.parallel.runner import Runner
 from partonic.pipeline.passes import DEFAULT_RUNNER
 from partonic.pipeline.plot_choices import listed
 from partonic.plots import style as styles
+from partonic.plots.files import figure_paths, files_of_figure
 from partonic.plots.numbers import write_figure
-from partonic.plots.report import figure_paths, files_of_figure
 from partonic.reconstruct.methods import make_estimator
 from partonic.study import plan
 from partonic.study.distributions import Distributions

@@ -119,7 +119,7 @@ def compare(
 
 
 def _paths(folder: Path) -> list[Path]:
-    from partonic.plots.report import figure_paths  # a result in memory needs no matplotlib
+    from partonic.plots.files import figure_paths  # a result in memory needs no matplotlib
 
     return [folder / PREDICTION, folder / REPORT, *figure_paths(folder, [FIGURE])]
 
@@ -128,8 +128,8 @@ def _write(
     comparison: Comparison, folder: Path, drafts: Mapping[Path, Path], style: str | None
 ) -> None:
     from partonic.plots import style as styles
+    from partonic.plots.files import files_of_figure
     from partonic.plots.numbers import write_figure
-    from partonic.plots.report import files_of_figure
     from partonic.theory.figures import plot_against_data
 
     write_spectrum(comparison.prediction, drafts[folder / PREDICTION], **comparison.origin())
