@@ -39,12 +39,12 @@ def is_isolated(
         particles.pdg_id,
         entry,
         position if centres.name == particles.name else np.full_like(position, -1),
-        centres.eta[position].astype(np.float64),
-        centres.phi[position].astype(np.float64),
+        centres.eta.take(position).astype(np.float64),
+        centres.phi.take(position).astype(np.float64),
         isolation.radius,
         ignored,
     )
-    pt = centres.pt[position[owner]].astype(np.float64)
+    pt = centres.pt.take(position.take(owner)).astype(np.float64)
     if isinstance(isolation, Frixione):
         # 1 − cos r = 2 sin²(r/2), which keeps its precision at small r.
         profile = (np.sin(distance / 2) / math.sin(isolation.radius / 2)) ** (

@@ -52,13 +52,14 @@ class Rows:
                 if values is not None:
                     return np.asarray(values.take(self.positions[owner]), dtype=np.float64)
         is_whole = not self.positions and len(self) == len(self.events)
-        return self.events.columns[name][slice(None) if is_whole else self.entry]
+        column = self.events.columns[name]
+        return column[:] if is_whole else column.take(self.entry)
 
     def index(self, name: str) -> Ints:
         """An object's index in its entry's collection, which is 0 in a pair table."""
         if name not in self.positions:
             return np.zeros_like(self.entry)
-        return self.positions[name] - self.collections[name].offsets[self.entry]
+        return self.positions[name] - self.collections[name].offsets.take(self.entry)
 
 
 def find_objects(rows: Rows, objects: Mapping[str, PhysicsObject]) -> tuple[Rows, dict[str, Ints]]:

@@ -163,7 +163,8 @@ def _weighted(events: Events, entry: Ints) -> Pairs:
         largest = np.abs(varied[:, members]).max(axis=1, initial=0)
         what = f"a weight of the variation {group.name!r}"
         events.screen.require(np.isfinite(largest), largest, what, "not finite", entry.__getitem__)
-    return Pairs(entry, events.event[entry], events.weight[entry], {}, {}, {}, varied, groups)
+    event, weight = events.event.take(entry), events.weight.take(entry)
+    return Pairs(entry, event, weight, {}, {}, {}, varied, groups)
 
 
 def _pairs_of(
