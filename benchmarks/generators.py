@@ -32,7 +32,7 @@ def usage():
 
 def time_on_cluster(points="3e7", generator="nlo"):
     points = float(points)
-    with Client(n_workers=2, threads_per_worker=1, dashboard_address=None) as client:
+    with Client(n_workers=2, threads_per_worker=1, dashboard_address="127.0.0.1:0") as client:
         start = time.perf_counter()
         grid = partonic.fill_grid(
             Generated(generator, points), "rhic", runner=Runner(scheduler=client)

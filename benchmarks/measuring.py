@@ -76,6 +76,6 @@ if __name__ == "__main__":
     report("threads", *OPTIONS)
     print(f"a tenth  measure {race(measure('0.root', *OPTIONS))[0]}")
     with LocalCluster(
-        n_workers=int(CORES), threads_per_worker=1, dashboard_address=None
+        n_workers=int(CORES), threads_per_worker=1, dashboard_address="127.0.0.1:0"
     ) as cluster:
         report("Dask", "--json", "--force", "--scheduler", cluster.scheduler_address)
